@@ -1,0 +1,19 @@
+# A folder of src/ may include only folders before it in this list.
+set(CLPIPE_FOLDERS
+    base types expr document device reflect data pipeline schedule check runtime report job suite cli)
+
+# Gives `target` every .cpp file under the current folder.
+function(clpipe_folder_sources target folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  target_sources(${target} PRIVATE ${sources})
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${CLPIPE_UNITY} UNITY_BUILD_BATCH_SIZE 0)
+endfunction()
+
+# Makes the current folder of src/ the library clpipe_NAME, which needs the folders named in ARGN.
+function(clpipe_library name)
+  add_library(clpipe_${name} STATIC)
+  clpipe_folder_sources(clpipe_${name} ${CMAKE_CURRENT_SOURCE_DIR})
+  list(TRANSFORM ARGN PREPEND clpipe_)
+  target_link_libraries(clpipe_${name} PUBLIC ${ARGN})
+endfunction()

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "base/source.hpp"
+
+namespace clpipe {
+
+using Path = std::filesystem::path;
+
+/// Fails with `cannot-read` or `file-too-large` at `named_at`.
+std::string read_file(const Path& path, const Span& named_at, uint64_t max_bytes);
+
+/// A file that is renamed into place by `commit`, so that the earlier file stays whole until then.
+/// Where the file system allows, it has no name before that, so even a killed process leaves
+/// nothing behind. Missing folders are created. Every failure is `cannot-write` at `named_at`.
+class AtomicFile {
+public:
+    AtomicFile(Path path, Span named_at);
+    AtomicFile(const AtomicFile&) = delete;
+    AtomicFile& operator=(const AtomicFile&) = delete;
+    ~AtomicFile();
+
+    /// Threads may write different parts at once.
+    void write_at(uint64_t offset, std::span<const std::byte> bytes) const;
+    void append(std::string_view text);
+    void commit();
+    int descriptor() const { return descriptor_; }
+
+private:
+    [[noreturn]] void fail_with(int error_number) const;
+
+    Path path_;
+    Span named_at_;
+    Path temporary_;
+    bool has_name_ = false;
+    int descriptor_ = -1;
+    uint64_t appended_ = 0;
+};
+
+void write_file(const Path& path, std::string_view text, const Span& named_at = {});
+
+/// clpipe's folder under XDG_CACHE_HOME; empty when there is no home to put it in.
+Path cache_folder();
+
+}  // namespace clpipe

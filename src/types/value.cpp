@@ -1,0 +1,106 @@
+#include "types/value.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/diagnostic.hpp"
+#include "base/overloaded.hpp"
+
+namespace clpipe {
+namespace {
+
+[[noreturn]] void fail_as_not_a_number(const Value& value, const Span& span) {
+    const char* quote = std::holds_alternative<Text>(value.data) ? "\"" : "";
+    fail(error("wrong-type", span,
+               fmt::format("expected a number, but this is {0}{1}{0}", quote, to_string(value))));
+}
+
+std::string composite_text(const Composite& parts) {
+    std::string text;
+    for (size_t i = 0; i < parts.items.size(); ++i) {
+        if (i > 0) text += ", ";
+        if (!parts.names.empty()) text += parts.names[i] + ": ";
+        text += to_string(parts.items[i]);
+    }
+    return parts.names.empty() ? "[" + text + "]" : "{" + text + "}";
+}
+
+}  // namespace
+
+Value Value::composite(Composite parts) {
+    return {std::make_shared<const Composite>(std::move(parts)), {}};
+}
+
+bool Value::known() const {
+    if (const Composite* whole = parts()) {
+        return std::all_of(whole->items.begin(), whole->items.end(),
+                           [](const Value& item) { return item.known(); });
+    }
+    return !std::holds_alternative<Unknown>(data);
+}
+
+bool Value::is_number() const {
+    return std::holds_alternative<Int>(data) || std::holds_alternative<double>(data) ||
+           std::holds_alternative<bool>(data);
+}
+
+const Composite* Value::parts() const {
+    const auto* whole = std::get_if<CompositePtr>(&data);
+    return whole != nullptr ? whole->get() : nullptr;
+}
+
+Int to_integer(const Value& value, const Span& span) {
+    if (const auto* number = std::get_if<Int>(&value.data)) return *number;
+    const double number = to_real(value, span);
+    if (!std::isfinite(number) || number != std::floor(number)) {
+        fail(error("not-an-integer", span,
+                   fmt::format("expected an integer, but this is {}", to_string(value)))
+                 .help("round it with floor() or ceil(), or divide with // or cdiv()"));
+    }
+    if (number < -0x1p63 || number >= 0x1p64) {
+        fail(error("value-does-not-fit", span,
+                   fmt::format("{} does not fit in a long or a ulong", to_string(value))));
+    }
+    return static_cast<Int>(number);
+}
+
+double to_real(const Value& value, const Span& span) {
+    if (const auto* number = std::get_if<double>(&value.data)) return *number;
+    if (const auto* number = std::get_if<Int>(&value.data)) return static_cast<double>(*number);
+    if (const auto* truth = std::get_if<bool>(&value.data)) return *truth ? 1 : 0;
+    fail_as_not_a_number(value, span);
+}
+
+bool to_boolean(const Value& value, const Span& span) {
+    return to_real(value, span) != 0;
+}
+
+Type type_of(const Value& value) {
+    if (const Composite* whole = value.parts()) return whole->type;
+    return value.scalar ? numeric_type(*value.scalar) : nullptr;
+}
+
+std::string to_string(Int number) {
+    return fmt::format("{}", number);
+}
+
+std::string to_string(const Value& value) {
+    const bool narrow = value.scalar == Scalar::f32 || value.scalar == Scalar::f16;
+    return std::visit(Overloaded{
+                          [](Unknown) { return std::string("?"); },
+                          [](bool truth) { return std::string(truth ? "true" : "false"); },
+                          [](Int number) { return to_string(number); },
+                          [&](double number) {
+                              if (std::isnan(number)) return std::string("nan");
+                              return narrow ? fmt::format("{}", static_cast<float>(number))
+                                            : fmt::format("{}", number);
+                          },
+                          [](const Text& text) { return text.text; },
+                          [](const CompositePtr& parts) { return composite_text(*parts); },
+                      },
+                      value.data);
+}
+
+}  // namespace clpipe

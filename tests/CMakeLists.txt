@@ -1,0 +1,19 @@
+find_package(Catch2 REQUIRED)
+
+add_library(clpipe_test_main STATIC support/main.cpp)
+target_include_directories(clpipe_test_main PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(clpipe_test_main PUBLIC Catch2::Catch2)
+target_compile_definitions(clpipe_test_main PUBLIC CLPIPE_CATCH_VERSION=${Catch2_VERSION_MAJOR})
+
+# Optimising the tests themselves would cost minutes and gain nothing.
+add_compile_options(-O0)
+target_compile_options(clpipe_test_main PRIVATE -O0)
+
+foreach(folder IN LISTS CLPIPE_FOLDERS)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder} AND TARGET clpipe_${folder})
+    add_executable(test_${folder})
+    clpipe_folder_sources(test_${folder} ${CMAKE_CURRENT_SOURCE_DIR}/${folder})
+    target_link_libraries(test_${folder} PRIVATE clpipe_${folder} clpipe_test_main)
+    add_test(NAME unit.${folder} COMMAND test_${folder})
+  endif()
+endforeach()

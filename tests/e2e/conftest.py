@@ -1,0 +1,81 @@
+"""Fixtures for the tests that run the real binary, which CLPIPE_BINARY names."""
+
+import json
+import os
+import re
+import subprocess
+import textwrap
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+BINARY = Path(os.environ.get("CLPIPE_BINARY", ROOT / "build" / "clpipe")).resolve()
+
+
+@dataclass
+class Result:
+    status: int
+    stdout: str
+    stderr: str
+
+    @property
+    def output(self):
+        return self.stdout + self.stderr
+
+    @property
+    def codes(self):
+        return re.findall(r"(?m)^(?:error|warning)\[([a-z0-9-]+)\]", self.output)
+
+    @property
+    def json(self):
+        return json.loads(self.stdout)
+
+    def check(self, status, *phrases):
+        assert self.status == status, self.output
+        for phrase in phrases:
+            assert phrase in self.output, self.output
+        return self
+
+    def clean(self, *phrases):
+        assert self.codes == [], self.output
+        return self.check(0, *phrases)
+
+
+class Clpipe:
+    """Runs the binary in a folder of its own."""
+
+    binary = BINARY
+    root = ROOT
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.env = {"CLPIPE_DEVICE": "cpu", **os.environ, "NO_COLOR": "1"}
+        self.env.pop("GITHUB_ACTIONS", None)
+
+    def write(self, name, text):
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(textwrap.dedent(text).removeprefix("\n"), encoding="utf-8")
+        return path
+
+    def __call__(self, *arguments, env=None):
+        done = subprocess.run(
+            [self.binary, *map(str, arguments)], cwd=self.folder, env=self.env | (env or {}),
+            capture_output=True, encoding="utf-8", errors="replace", timeout=300, check=False)
+        return Result(done.returncode, done.stdout, done.stderr)
+
+    def run(self, pipeline, *options, env=None):
+        """Runs the text `pipeline` as p.yaml."""
+        self.write("p.yaml", pipeline)
+        return self("run", "p.yaml", *options, env=env)
+
+    def validate(self, pipeline, *options, env=None):
+        self.write("p.yaml", pipeline)
+        return self("validate", "p.yaml", *options, env=env)
+
+
+@pytest.fixture
+def clpipe(tmp_path):
+    return Clpipe(tmp_path)
