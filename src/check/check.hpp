@@ -1,0 +1,72 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "device/profile.hpp"
+#include "pipeline/walk.hpp"
+#include "schedule/scheduler.hpp"
+
+namespace clpipe {
+
+/// The most that a step's launches ask of their kernel.
+struct LaunchPeak {
+    uint64_t group_size = 0;
+    uint64_t local_argument_bytes = 0;
+};
+
+/// What a dry run learned.
+struct DryRun {
+    /// Every command was known and checked, so that a real run need not check again.
+    bool complete = true;
+    /// By step: another queue waits for it, so its commands need events.
+    std::vector<bool> signals;
+    /// By step.
+    std::vector<LaunchPeak> peaks;
+};
+
+/// Runs every rule that needs no built program. It works on a pipeline with errors too.
+/// `ProgramInfo::errors` and `missing_features` are left to `check_sources`.
+DryRun dry_run(const Pipeline& pipeline, const DeviceProfile& device, Diagnostics& diagnostics);
+
+/// Reports why a program would not build. For a profile, or after a live compiler has refused it.
+void check_sources(const Pipeline& pipeline, const Program& program, const DeviceProfile& device,
+                   Diagnostics& diagnostics);
+
+/// What a driver says about a built kernel.
+struct BuiltKernel {
+    struct Argument {
+        std::string name;
+        std::string type;
+        /// Absent for an argument passed by value.
+        std::optional<AddressSpace> space;
+    };
+
+    uint64_t max_group_size = 0;
+    uint64_t static_local_bytes = 0;
+    uint32_t argument_count = 0;
+    /// Empty when the driver does not tell.
+    std::vector<Argument> arguments;
+};
+
+/// `kernels` parallels `Pipeline::kernels`.
+void check_built(const Pipeline& pipeline, const DeviceProfile& device, const DryRun& dry,
+                 const std::vector<BuiltKernel>& kernels, Diagnostics& diagnostics);
+
+/// The rules on single commands, for a real run whose dry run was not complete.
+class CommandChecker {
+public:
+    CommandChecker(const Pipeline& pipeline, const DeviceProfile& device);
+    ~CommandChecker();
+
+    /// Fails with the first error that is not allowed. A launch like an earlier one costs little.
+    void check(const Command& command, const Placement& placement);
+
+private:
+    class State;
+    std::unique_ptr<State> state_;
+};
+
+}  // namespace clpipe

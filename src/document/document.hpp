@@ -1,0 +1,131 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/diagnostic.hpp"
+#include "base/files.hpp"
+#include "document/step_decl.hpp"
+#include "types/image.hpp"
+
+namespace clpipe {
+
+// A declaration with an error is kept and marked `broken` (or has a null expression), so that
+// its uses cause no further errors.
+
+struct Param {
+    Name name;
+    Value value;
+};
+
+struct Condition {
+    Expr test;
+    /// As written.
+    std::string text;
+};
+
+/// `float`, `Particle` or `float[4][n]`
+struct TypeRef {
+    Template name;
+    std::vector<Expr> extents;
+    Span span;
+};
+
+struct FieldDecl {
+    Name name;
+    TypeRef type;
+};
+
+struct StructDecl {
+    Name name;
+    std::vector<FieldDecl> fields;
+    bool packed = false;
+    Expr align;
+    bool broken = false;
+};
+
+struct InlineCode {
+    std::string text;
+    /// Starts at the first character of the code's first line, after the block's indentation.
+    Span span;
+    /// Its lines are the lines of the YAML file, each indented like the first.
+    bool keeps_lines = false;
+};
+
+struct DefineDecl {
+    Name name;
+    std::variant<Expr, Template> value;
+};
+
+struct ProgramDecl {
+    Span span;
+    std::optional<Name> name;
+    /// The files come first, then the code.
+    std::vector<Template> sources;
+    std::optional<InlineCode> code;
+    std::vector<DefineDecl> defines;
+    std::vector<Template> includes;
+    std::optional<Template> standard;
+    std::optional<Template> options;
+    bool broken = false;
+};
+
+/// A buffer or an image.
+struct ResourceDecl {
+    Name name;
+    bool is_image = false;
+    std::optional<Name> like;
+    /// A buffer's element type, or an image's channel type.
+    std::optional<TypeRef> type;
+    /// A buffer's `shape`, or an image's `size`.
+    Sizes shape;
+    std::optional<Template> order;
+    std::optional<ImageKind> kind;
+    std::optional<DataSpec> init;
+    Access access = Access::read_write;
+    Span access_span;
+    bool broken = false;
+};
+
+struct SamplerDecl {
+    Name name;
+    SamplerInfo info;
+    bool broken = false;
+};
+
+/// One case; a matrix has been expanded.
+struct Case {
+    Name name;
+    std::vector<Param> params;
+    std::optional<std::string> expected_failure;
+};
+
+enum class Order { inferred, explicit_events };
+
+/// A pipeline file as written: keys checked and expressions parsed, but no name resolved.
+struct Document {
+    Path path;
+    SourcePtr source;
+    std::optional<Template> name;
+    std::string description;
+    std::vector<Param> params;
+    std::vector<NamedExpr> lets;
+    std::vector<Condition> requirements;
+    std::vector<Condition> constraints;
+    std::vector<StructDecl> structs;
+    std::vector<ProgramDecl> programs;
+    std::vector<ResourceDecl> resources;
+    std::vector<SamplerDecl> samplers;
+    std::vector<StepDecl> steps;
+    std::vector<Case> cases;
+    Order order = Order::inferred;
+    std::vector<Name> allow;
+    Expr timeout;
+};
+
+/// Reports every independent error. Gives nothing when the text cannot be read as a pipeline at all.
+std::optional<Document> parse_document(const Path& path, std::string text, Diagnostics& diagnostics);
+std::optional<Document> load_document(const Path& path, Diagnostics& diagnostics);
+
+}  // namespace clpipe

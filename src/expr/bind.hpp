@@ -1,0 +1,57 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "expr/expr.hpp"
+#include "types/image.hpp"
+
+namespace clpipe {
+
+/// What expressions can ask about a buffer or an image without reading it.
+struct ResourceShape {
+    ArrayLayout layout;
+    std::optional<ImageInfo> image;
+};
+
+/// What names mean. Any method may fail, or throw `AlreadyReported`.
+class Scope {
+public:
+    virtual ~Scope() = default;
+
+    /// A bound expression, or null when nothing has that name.
+    virtual Expr find(const Name& name) = 0;
+    /// Built-in types included; null when nothing has that name.
+    virtual Type find_type(const Name& name) = 0;
+    /// For suggestions.
+    virtual std::vector<std::string> names() = 0;
+    /// Null when swaps can change the answer, so that it has to wait for evaluation.
+    virtual const ResourceShape* fixed_shape(uint32_t slot, const Span& span) = 0;
+    /// `device.NAME`; unknown when a profile lacks it.
+    virtual Value device_property(const Name& name) = 0;
+    virtual Value has_extension(const std::string& name) = 0;
+};
+
+/// Resolves names, functions and types, and folds what is constant. `indices` are the parameters
+/// of a formula. An error in a branch that may not be taken waits for evaluation.
+Expr bind_expr(const Expr& expr, Scope& scope, const std::vector<Name>& indices = {});
+Template bind_template(const Template& text, Scope& scope);
+
+/// What a bound expression needs besides constants.
+struct Dependencies {
+    std::vector<uint32_t> variables;
+    /// Every resource that it names, and those among them whose contents it reads.
+    std::vector<uint32_t> resources;
+    std::vector<uint32_t> contents;
+
+    bool empty() const { return variables.empty() && resources.empty(); }
+};
+
+/// Adds those of `expr`, which may be null, without repeats.
+void collect_dependencies(const Expr& expr, Dependencies& into);
+
+/// The `resource` node under `b`, `b[1:3]` or `b[4].pos`; null for any other bound expression.
+const ExprNode* selected_resource(const Expr& expr);
+
+}  // namespace clpipe

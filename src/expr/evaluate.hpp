@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+
+#include "expr/bind.hpp"
+
+namespace clpipe {
+
+/// The state that bound expressions are evaluated in.
+class Frame {
+public:
+    virtual ~Frame() = default;
+
+    /// Fails at `node` when the variable has not been set.
+    virtual const Value& variable(const ExprNode& node) = 0;
+    virtual const ResourceShape& shape(uint32_t slot) = 0;
+    /// Waits for the writer and reads `region` back. A dry run gives nothing.
+    virtual std::optional<HostArray> read(uint32_t slot, const Region& region, const Span& span) = 0;
+    /// Like `read` of everything, for a caller that may use only some of the elements.
+    virtual std::optional<HostArray> read_some(uint32_t slot, const Span& span) = 0;
+};
+
+/// `indices` are the values of a formula's parameters.
+Value evaluate(const Expr& expr, Frame& frame, std::span<const uint64_t> indices = {});
+
+/// A `Text`, or unknown. It is from the command line when its first characters are.
+Value render(const Template& text, Frame& frame);
+
+/// A resource, a slice of it, or one member of each element of either. A single index or range
+/// on an array of several axes counts elements flat; otherwise there is one for each axis.
+struct Selection {
+    uint32_t slot = 0;
+    Region region;
+    std::optional<Member> member;
+};
+
+/// For an expression with a `selected_resource`. Nothing when a bound is unknown.
+/// Fails with `slice-bounds` outside the array.
+std::optional<Selection> select(const Expr& expr, Frame& frame);
+
+}  // namespace clpipe

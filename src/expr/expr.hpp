@@ -1,0 +1,104 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/source.hpp"
+#include "types/value.hpp"
+
+namespace clpipe {
+
+enum class Operator {
+    add,
+    subtract,
+    multiply,
+    divide,
+    floor_divide,
+    modulo,
+    power,
+    shift_left,
+    shift_right,
+    bit_and,
+    bit_or,
+    bit_xor,
+    equal,
+    not_equal,
+    less,
+    less_equal,
+    greater,
+    greater_equal,
+    logical_and,
+    logical_or,
+    logical_not,
+    negate,
+    bit_not,
+};
+
+struct Function;
+struct ExprNode;
+/// Immutable, so trees share their parts. Null stands for an expression that was left out.
+using Expr = std::shared_ptr<const ExprNode>;
+
+struct ExprNode {
+    enum class Kind {
+        /// `value`
+        constant,
+        /// `name`; binding replaces it.
+        name,
+        /// `op` on `operands`
+        unary,
+        binary,
+        /// `name(operands...)`; binding sets `function`, or turns it into another kind.
+        call,
+        /// `operands[0].name`
+        member,
+        /// `operands[0][operands[1], ...]`
+        subscript,
+        /// `operands[0]:operands[1]` in a subscript; either may be null.
+        range,
+        /// `[operands...]`, from an expression or from YAML.
+        list,
+        /// A YAML mapping, whose operands are entries: `name: operands[0]`.
+        mapping,
+        entry,
+
+        // The rest come only from binding.
+
+        /// `type(operands...)`
+        cast,
+        /// The host variable in `slot`, called `name`.
+        variable,
+        /// The buffer or image that the name in `slot` stands for, called `name`.
+        resource,
+        /// Index number `slot` of the enclosing formula.
+        index,
+    };
+
+    Kind kind = Kind::constant;
+    Operator op = Operator::add;
+    uint32_t slot = 0;
+    Span span;
+    std::string name;
+    Value value;
+    Type type;
+    const Function* function = nullptr;
+    std::vector<Expr> operands;
+};
+
+Expr make_expr(ExprNode node);
+Expr constant_expr(Value value, Span span);
+
+/// Text with `${expr}` or `${expr:04}` in it.
+struct Template {
+    struct Part {
+        std::string literal;
+        /// Follows the literal; may be null.
+        Expr expr;
+        std::string format;
+    };
+    std::vector<Part> parts;
+    Span span;
+};
+
+}  // namespace clpipe

@@ -1,0 +1,121 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "data/compare.hpp"
+#include "data/data_file.hpp"
+#include "pipeline/pipeline.hpp"
+
+namespace clpipe {
+
+/// Some elements of one resource.
+struct View {
+    ResourceId resource = 0;
+    /// The name that it went by, which after a swap is not the resource's own.
+    uint32_t slot = 0;
+    Region region;
+    /// Only `save`, `print` and `expect` can pick a member.
+    std::optional<Member> member;
+    /// False in a dry run when a bound is device data; `region` is then the whole resource.
+    bool exact = true;
+    Span span;
+};
+
+/// What a view holds: its member's type if it has one.
+ArrayLayout layout_of(const View& view, const Pipeline& pipeline);
+/// "grid[1:3, 2:4].mass"
+std::string to_string(const View& view, const Pipeline& pipeline);
+
+struct Argument {
+    Binding::Kind kind = Binding::Kind::null;
+    View memory;
+    uint32_t sampler = 0;
+    std::vector<std::byte> value;
+    uint64_t local_bytes = 0;
+    /// False in a dry run when the value or the local size is device data.
+    bool known = true;
+};
+
+struct Launch {
+    KernelId kernel = 0;
+    std::vector<Argument> arguments;
+    /// `local` is the kernel's required size when the step gives none.
+    NDRange range;
+    /// False in a dry run when device data decides the global size or offset, or the local size.
+    bool global_known = true;
+    bool local_known = true;
+};
+
+/// `data` is bound, and is to be opened in the walk's frame before the command returns.
+struct Fill {
+    View target;
+    const DataSpec* data = nullptr;
+};
+
+/// Both sides have as many bytes. A region of an image is a box of whole pixels.
+struct Copy {
+    View source;
+    View target;
+};
+
+struct Save {
+    View source;
+    /// Its path is relative, and stays inside the output folder. Empty in a dry run when unknown.
+    DataFile file;
+    bool append = false;
+};
+
+struct Print {
+    /// Absent when `text` is the whole output; otherwise `text` is the heading.
+    std::optional<View> source;
+    std::string text;
+};
+
+struct Expect {
+    View source;
+    /// Null for a golden, whose path is empty in a dry run when unknown.
+    const DataSpec* equals = nullptr;
+    DataFile golden;
+    Tolerance tolerance;
+};
+
+/// An expression needs device data.
+struct ReadBack {
+    View source;
+    /// False when only some of the elements may be used.
+    bool uses_all = true;
+};
+
+/// A step that did no device work, but that others may name in `after`.
+struct NoWork {};
+
+/// Bytes that a command may read or write.
+struct Touch {
+    ResourceId resource = 0;
+    Range bytes;
+    bool writes = false;
+    /// The range is a bound on the real bytes, so an overlap proves nothing.
+    bool approximate = false;
+};
+
+/// One execution of a step, with every value worked out.
+struct Command {
+    const Step* step = nullptr;
+    std::variant<NoWork, Launch, Fill, Copy, Save, Print, Expect, ReadBack> work;
+    std::vector<Touch> touches;
+    /// Changes at each start and end of a loop's pass.
+    uint64_t epoch = 0;
+    /// False in a dry run when device data decides whether it happens.
+    bool certain = true;
+    /// A launch equal to its step's previous one.
+    bool repeated = false;
+};
+
+/// Where the data of a `fill` or an `expect` goes.
+DataTarget data_target(const View& view, const Pipeline& pipeline);
+
+}  // namespace clpipe

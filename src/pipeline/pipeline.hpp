@@ -1,0 +1,74 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "document/document.hpp"
+#include "expr/bind.hpp"
+#include "pipeline/step.hpp"
+#include "reflect/kernel_info.hpp"
+#include "reflect/program_source.hpp"
+
+namespace clpipe {
+
+/// A buffer or an image. Its index is also the slot of its name, until a swap.
+struct Resource : ResourceShape {
+    Name name;
+    Access access = Access::read_write;
+    Span type_span;
+    Span shape_span;
+    Span access_span;
+    bool has_init = false;
+    /// Its declaration has an error, so it has no layout and no step refers to it.
+    bool broken = false;
+};
+
+struct Sampler {
+    Name name;
+    SamplerInfo info;
+};
+
+struct Program {
+    /// Its `name`, or else its last file, or "inline code".
+    std::string label;
+    ProgramSource source;
+    /// Null when its source could not be assembled.
+    std::shared_ptr<const ProgramInfo> info;
+};
+
+/// A kernel that some step runs.
+struct Kernel {
+    uint32_t program = 0;
+    const KernelInfo* info = nullptr;
+};
+
+/// A document resolved for one device and one set of parameters.
+struct Pipeline {
+    std::string name;
+    Path path;
+    Order order = Order::inferred;
+    std::optional<double> timeout;
+    std::vector<Param> params;
+    std::vector<std::string> allow;
+    /// Those declared under `structs`.
+    std::vector<Type> structs;
+    std::vector<Program> programs;
+    std::vector<Kernel> kernels;
+    std::vector<Resource> resources;
+    std::vector<Sampler> samplers;
+    std::vector<std::string> variables;
+    std::vector<std::string> queues;
+    /// Every step at any depth. `body` lists the outermost, the `init` fills first.
+    std::vector<Step> steps;
+    Block body;
+
+    Path folder() const { return path.parent_path(); }
+    /// `step` may be null.
+    bool allows(std::string_view code, const Step* step = nullptr) const;
+    /// It has an `expect` or an `assert`.
+    bool checks_results() const;
+};
+
+}  // namespace clpipe

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "device/profile.hpp"
+#include "pipeline/pipeline.hpp"
+
+namespace clpipe {
+
+struct ResolveOptions {
+    /// May be null.
+    const Case* chosen_case = nullptr;
+    /// Each is "name=value", and wins over the case.
+    std::vector<std::string> assignments;
+    std::vector<std::string> allow;
+};
+
+struct Resolution {
+    /// With errors, it holds what could be resolved, so that the rules can still look at that.
+    Pipeline pipeline;
+    /// The requirement that is false. Then nothing else was resolved.
+    std::optional<Condition> unmet;
+};
+
+/// Leaves `ProgramInfo::errors` to the caller, because a live device's compiler overrules them.
+Resolution resolve(const Document& document, const DeviceProfile& device, const ResolveOptions& options,
+                   Diagnostics& diagnostics);
+
+}  // namespace clpipe

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "expr/evaluate.hpp"
+#include "pipeline/command.hpp"
+
+namespace clpipe {
+
+/// One loop that the walk is inside.
+struct LoopPass {
+    const Step* loop = nullptr;
+    /// Counts from 0.
+    uint64_t pass = 0;
+    /// Absent for `while` and `until`.
+    std::optional<uint64_t> passes;
+    /// The variable of a `for`.
+    Value value;
+};
+
+/// Where a walk is. As a frame, it reads device data through the visitor.
+class WalkState : public Frame {
+public:
+    /// Outermost first.
+    virtual const std::vector<LoopPass>& loops() const = 0;
+    /// "t=17, q=2", or "pass 3" for a loop with no variable. Empty outside loops.
+    virtual std::string position() const = 0;
+    /// The resource that the name in `slot` stands for now.
+    virtual ResourceId resource(uint32_t slot) const = 0;
+};
+
+/// The last stage of a walk: the rules in a dry run, the executor in a real one.
+class Visitor {
+public:
+    virtual ~Visitor() = default;
+
+    /// `command` is valid until this returns. A failure gets the pass added and goes to `failed`.
+    virtual void issue(const Command& command, WalkState& state) = 0;
+    /// For a `ReadBack`. A dry run gives nothing.
+    virtual std::optional<HostArray> read(const Command& command, WalkState& state) = 0;
+    /// A step could not be worked out or issued, an `assert` was false, or a loop passed its `max`.
+    /// Throwing ends the walk; returning goes on with the next step.
+    virtual void failed(const Diagnostic& diagnostic, const Step& step) = 0;
+    /// Before each pass. False leaves the loop as if the rest of its passes were unknown.
+    virtual bool begin_pass(WalkState& /*state*/) { return true; }
+    /// After each step that ran, blocks included. False ends the walk.
+    virtual bool finished(const Step& /*step*/, WalkState& /*state*/) { return true; }
+    /// A step whose commands are not known. It may have written anything.
+    virtual void opaque(const Step& /*step*/) {}
+};
+
+/// Runs the host's side of `pipeline`: conditions, loops, variables and swaps.
+/// Where device data is unknown it visits a conditional step once and a loop twice, as uncertain.
+void walk(const Pipeline& pipeline, Visitor& visitor);
+
+}  // namespace clpipe

@@ -1,0 +1,99 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/diagnostic.hpp"
+#include "types/image.hpp"
+
+namespace clpipe {
+
+enum class AddressSpace { global, constant, local };
+
+/// What a kernel does through a pointer or an image.
+struct Usage {
+    /// False only when that is certain; scheduling relies on these.
+    bool may_read = true;
+    bool may_write = true;
+    /// Set only where the code was understood; rules rely on these.
+    Span read;
+    Span write;
+    /// A read that none of the kernel's own writes can come before.
+    Span reads_old_contents;
+};
+
+/// A call of `read_image*` or `write_image*` on a parameter.
+struct ImageCall {
+    std::string function;
+    ChannelClass channels = ChannelClass::floating;
+    Span span;
+    /// Its sampler: a parameter, a constant in the source, or neither.
+    std::optional<size_t> sampler_parameter;
+    std::optional<SamplerInfo> sampler;
+    bool integer_coordinates = false;
+};
+
+struct Parameter {
+    enum class Kind { value, pointer, image, sampler, unsupported };
+
+    std::string name;
+    Span span;
+    /// The type as declared, such as "global const real*".
+    std::string spelling;
+    Kind kind = Kind::value;
+    /// Of a value, or what a pointer points to; null for `void`.
+    Type type;
+    AddressSpace space = AddressSpace::global;
+    ImageKind image_kind = ImageKind::image2d;
+    Access image_access = Access::read_only;
+    Usage usage;
+    std::vector<ImageCall> image_calls;
+    /// Its value can change the answer of `find_out_of_bounds`.
+    bool affects_bounds = false;
+};
+
+/// A `local` or `constant` variable.
+struct StaticData {
+    std::string name;
+    uint64_t bytes = 0;
+    Span span;
+};
+
+/// An optional feature that the source uses, by its extension's name.
+struct FeatureUse {
+    std::string extension;
+    Span span;
+};
+
+struct AccessModel;
+
+struct KernelInfo {
+    std::string name;
+    Span span;
+    std::vector<Parameter> parameters;
+    std::optional<Size3> required_group;
+    std::vector<StaticData> local_data;
+    /// The program's tables that it uses, also through the functions that it calls.
+    std::vector<StaticData> constant_data;
+    /// Null when its body could not be read.
+    std::shared_ptr<const AccessModel> accesses;
+};
+
+struct ProgramInfo {
+    std::vector<KernelInfo> kernels;
+    /// Struct tags and typedef names.
+    std::map<std::string, Type, std::less<>> types;
+    std::vector<StaticData> constant_data;
+    /// What the source uses and the device lacks. The rest is read as if the device had them.
+    std::vector<FeatureUse> missing_features;
+    /// What libclang could not compile. A live device's compiler has the last word on these.
+    std::vector<Diagnostic> errors;
+    /// False when an error may have hidden a kernel or falsified a signature or a layout.
+    bool declarations_intact = true;
+    std::vector<std::string> not_checked;
+};
+
+}  // namespace clpipe

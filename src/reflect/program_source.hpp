@@ -1,0 +1,63 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/diagnostic.hpp"
+#include "base/files.hpp"
+#include "document/document.hpp"
+#include "types/type.hpp"
+
+namespace clpipe {
+
+struct LocatedPath {
+    Path path;
+    Span span;
+};
+
+struct Define {
+    Name name;
+    std::string text;
+};
+
+/// One entry of `kernels`, with its expressions evaluated.
+struct ProgramRecipe {
+    Span span;
+    std::vector<LocatedPath> files;
+    std::optional<InlineCode> code;
+    /// Where inline code looks for includes.
+    Path folder;
+    std::vector<Define> defines;
+    std::vector<LocatedPath> includes;
+    /// Empty when absent.
+    Name standard;
+    Name options;
+    /// Gives the text of "clpipe/structs.h". It is called only if a source includes that.
+    std::function<std::string()> structs_header;
+};
+
+/// What a compiler is given. Defines and included files are part of `text`, so no path or user's
+/// text has to survive a driver's option parser, and the two strings are the whole cache key.
+struct ProgramSource {
+    std::string text;
+    std::string options;
+    /// 120 for OpenCL C 1.2, which is the default.
+    unsigned language_version = 120;
+    Span span;
+    Span standard_span;
+
+    /// The real place of a location that a compiler or a sanitizer reports.
+    Span locate(std::string_view file, uint32_t line, uint32_t column) const;
+};
+
+ProgramSource assemble_source(const ProgramRecipe& recipe);
+
+/// The errors in a driver's build log at their real places. Never empty.
+std::vector<Diagnostic> build_errors(const ProgramSource& source, std::string_view log);
+
+/// OpenCL C definitions of `structs`, each after those that it contains.
+std::string structs_header(const std::vector<Type>& structs);
+
+}  // namespace clpipe

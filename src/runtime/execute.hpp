@@ -1,0 +1,53 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runtime/build.hpp"
+#include "runtime/progress.hpp"
+#include "runtime/record.hpp"
+
+namespace clpipe {
+
+/// Lets a tool look at the data between steps. A run with one is serial.
+class Inspector {
+public:
+    virtual ~Inspector() = default;
+    /// The device has finished `command`. `read` fetches any view.
+    virtual void after(const Command& command, WalkState& state,
+                       const std::function<HostArray(const View&)>& read) = 0;
+};
+
+struct RunOptions {
+    Path out = ".";
+    bool serial = false;
+    /// Fills memory that has no `init` with a pattern that no test expects.
+    bool poison = false;
+    /// Surrounds buffers with checked bands.
+    bool guard = false;
+    bool check_nan = false;
+    /// Fills by writing, because Oclgrind takes data from clEnqueueFillBuffer for uninitialised.
+    bool fill_by_writing = false;
+    bool update_golden = false;
+    /// Times each command from its event.
+    bool profile = false;
+    /// Leaves out `save` and `print`, for repeated timing.
+    bool discard_output = false;
+    /// Ends the run when this step has run once.
+    std::optional<StepId> stop_after;
+    /// The slots of names whose data is saved as NAME.npy at the end.
+    std::vector<uint32_t> dump;
+    /// Gets the text of each `print`, in the order of the steps.
+    std::function<void(const std::string&)> print;
+    /// Both may be null.
+    Progress* progress = nullptr;
+    Inspector* inspector = nullptr;
+};
+
+/// Runs `pipeline` on fresh buffers. Whatever goes wrong is added to `diagnostics`, with its status.
+RunRecord execute(Device& device, const Pipeline& pipeline, const BuiltPipeline& built, const DryRun& dry,
+                  const RunOptions& options, Diagnostics& diagnostics);
+
+}  // namespace clpipe

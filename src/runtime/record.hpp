@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "base/files.hpp"
+#include "pipeline/step.hpp"
+
+namespace clpipe {
+
+/// One command on the device. Times are seconds of `std::chrono::steady_clock`.
+struct TimedCommand {
+    StepId step = 0;
+    /// The scheduler's serial.
+    uint64_t serial = 0;
+    uint32_t queue = 0;
+    double start = 0;
+    double end = 0;
+    /// What a transfer, a fill or a copy moved.
+    uint64_t bytes = 0;
+    /// The serials of the commands that it had to follow.
+    std::vector<uint64_t> follows;
+    std::string position;
+};
+
+/// Work on the host, on the same clock.
+struct HostPhase {
+    std::string name;
+    double start = 0;
+    double end = 0;
+};
+
+/// A golden that a run would write. Nothing is at `path` until the caller accepts the run.
+struct GoldenUpdate {
+    Path path;
+    /// The run's data, in the golden's format.
+    Path staged;
+    Span span;
+    /// False when the golden exists and the data is within its tolerance.
+    bool differs = true;
+};
+
+struct RunRecord {
+    uint64_t launches = 0;
+    /// Executions of `expect` and `assert`.
+    uint64_t checks = 0;
+    uint64_t failed_checks = 0;
+    double seconds = 0;
+    std::vector<Path> saved;
+    std::vector<GoldenUpdate> goldens;
+    /// Only with `RunOptions::profile`.
+    std::vector<TimedCommand> commands;
+    std::vector<HostPhase> phases;
+};
+
+}  // namespace clpipe
