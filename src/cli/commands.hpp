@@ -1,0 +1,20 @@
+#pragma once
+
+#include <CLI/CLI.hpp>
+#include <functional>
+
+#include "report/report.hpp"
+
+namespace clpipe {
+
+/// What a subcommand does once its options are parsed. A `Failure` that it throws is reported.
+using Action = std::function<ExitStatus(Report&)>;
+
+// Each gives `command` its description, options and example. Every subcommand also gets `--json`.
+// A new one is a file of its own, a line here and a line in the list in app.cpp.
+
+Action define_run(CLI::App& command);
+Action define_validate(CLI::App& command);
+Action define_devices(CLI::App& command);
+
+}  // namespace clpipe

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <CLI/CLI.hpp>
+#include <string>
+#include <vector>
+
+#include "job/run.hpp"
+
+namespace clpipe {
+
+/// Ends the command's `--help` with these command lines.
+void add_examples(CLI::App& command, const std::vector<std::string>& lines);
+
+/// An option that takes one value each time that it is given, so that it never swallows a file.
+CLI::Option* add_repeatable(CLI::App& command, const std::string& name, std::vector<std::string>& values,
+                            const std::string& value_name, const std::string& description);
+
+/// `--set` and `--allow`
+void add_parameter_options(CLI::App& command, Request& request);
+CLI::Option* add_case_option(CLI::App& command, Request& request);
+void add_device_option(CLI::App& command, Request& request);
+CLI::Option* add_profile_option(CLI::App& command, Request& request);
+/// `--timeout` and `--no-cache`
+void add_driver_options(CLI::App& command, Request& request);
+/// What `run` and `test` share: `--serial`, `--guard`, `--check-nan` and `--update-golden`.
+void add_execution_options(CLI::App& command, RunSettings& settings);
+
+}  // namespace clpipe

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "pipeline/pipeline.hpp"
+#include "report/report.hpp"
+#include "runtime/progress.hpp"
+
+namespace clpipe {
+
+/// A worker's report. It also tells the supervisor what to say if the worker dies or hangs.
+class Watch : public Report {
+public:
+    /// `activity` completes "the driver crashed while ...".
+    virtual void doing(const std::string& activity, const Span& place = {}) = 0;
+    /// `pipeline` is about to be executed; the result is for `RunOptions::progress`.
+    virtual Progress& executing(const Pipeline& pipeline) = 0;
+    /// Starts the clock again. Without `seconds` the supervisor's own limit holds.
+    virtual void limit(std::optional<double> seconds) = 0;
+};
+
+}  // namespace clpipe

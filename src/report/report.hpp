@@ -1,0 +1,38 @@
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+#include <string_view>
+
+#include "base/diagnostic.hpp"
+
+namespace clpipe {
+
+using Json = nlohmann::ordered_json;
+
+/// Everything that a command says goes through this, which keeps `--json` a single document and
+/// lets the same code run in a worker process.
+class Report {
+public:
+    virtual ~Report() = default;
+
+    /// Shown at once, or listed in the JSON document.
+    virtual void diagnose(const Diagnostics& diagnostics) = 0;
+    /// The command's result for a reader, with its line ends. Under `--json` it is dropped.
+    virtual void print(std::string_view text) = 0;
+    /// What the pipeline's `print` steps and its kernels wrote. Under `--json` it is `output`.
+    virtual void output(std::string_view text) = 0;
+    /// Text for standard error, with its line ends, such as the name of the device.
+    virtual void inform(std::string_view text) = 0;
+    /// A line that the next text replaces; shown only on a terminal.
+    virtual void progress(std::string_view /*line*/) {}
+    /// Sets a field of the JSON document.
+    virtual void set(const std::string& field, Json value) = 0;
+    /// False when `set` is ignored, so that a large value need not be built.
+    virtual bool wants_json() const = 0;
+
+    /// Shows one diagnostic and gives the status that it calls for.
+    ExitStatus refuse(const Diagnostic& diagnostic);
+};
+
+}  // namespace clpipe
