@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -32,13 +33,25 @@ struct DeviceProfile {
     std::map<std::string, Property, std::less<>> properties;
     /// Empty when not known.
     std::vector<SupportedFormats> image_formats;
+    /// Set when `extensions` is only part of the device's list: these alone are known to be absent.
+    std::optional<std::vector<std::string>> absent_extensions;
+    /// Where the figures come from; may be empty.
+    std::string source;
 
     std::optional<uint64_t> number(std::string_view property) const;
     std::optional<bool> flag(std::string_view property) const;
     std::optional<std::string> text(std::string_view property) const;
+    /// Empty when not known.
+    std::vector<uint64_t> numbers(std::string_view property) const;
     std::vector<std::string> words(std::string_view property) const;
     /// Also true for an OpenCL C feature. Nothing when the profile does not say.
     std::optional<bool> has_extension(std::string_view extension) const;
+    /// 120 for an OpenCL 1.2 device.
+    std::optional<unsigned> opencl_version() const;
+    /// The OpenCL C versions that it compiles, rising, as 120 or 300. Empty when not known.
+    std::vector<unsigned> language_versions() const;
+    /// Null when not known.
+    const std::vector<ImageFormat>* formats(ImageKind kind, Access access) const;
 };
 
 /// How to ask a driver for a property.
@@ -52,5 +65,7 @@ struct PropertyQuery {
 
 /// Every property that `device.NAME` may name.
 std::span<const PropertyQuery> property_queries();
+/// Null when there is none.
+const PropertyQuery* find_property(std::string_view name);
 
 }  // namespace clpipe
