@@ -33,9 +33,12 @@ public:
     virtual Value has_extension(const std::string& name) = 0;
 };
 
-/// Resolves names, functions and types, and folds what is constant. `indices` are the parameters
-/// of a formula. An error in a branch that may not be taken waits for evaluation.
+/// Null gives null. Resolves names, functions and types, and folds what is constant. `indices` are the
+/// parameters of a formula. An error in a branch that may not be taken waits for evaluation.
 Expr bind_expr(const Expr& expr, Scope& scope, const std::vector<Name>& indices = {});
+/// For an expression that may never be evaluated: only its names must be right, and an error in
+/// its values, such as a division by zero, waits for evaluation.
+Expr bind_guarded(const Expr& expr, Scope& scope, const std::vector<Name>& indices = {});
 Template bind_template(const Template& text, Scope& scope);
 
 /// What a bound expression needs besides constants.

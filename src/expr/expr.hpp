@@ -78,6 +78,9 @@ struct ExprNode {
     Kind kind = Kind::constant;
     Operator op = Operator::add;
     uint32_t slot = 0;
+    /// Set by `make_expr`: the levels of the tree, and its nodes with shared parts counted each time.
+    uint32_t depth = 1;
+    uint32_t weight = 1;
     Span span;
     std::string name;
     Value value;
@@ -86,8 +89,14 @@ struct ExprNode {
     std::vector<Expr> operands;
 };
 
+constexpr uint32_t max_expr_depth = 256;
+constexpr uint32_t max_expr_weight = 1'000'000;
+
+/// Fails with `expression-too-large` past either limit, so every walk of a tree is bounded.
 Expr make_expr(ExprNode node);
+Expr make_expr(ExprNode::Kind kind, Span span, std::vector<Expr> operands, std::string name = {});
 Expr constant_expr(Value value, Span span);
+[[noreturn]] void fail_as_too_deep(const Span& span);
 
 /// Text with `${expr}` or `${expr:04}` in it.
 struct Template {

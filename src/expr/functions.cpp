@@ -1,0 +1,271 @@
+#include "expr/functions.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+#include <filesystem>
+#include <numbers>
+
+#include "base/diagnostic.hpp"
+#include "expr/lanes.hpp"
+
+namespace clpipe {
+namespace {
+
+using Arguments = std::span<const Value>;
+
+Value whole_number(double (*rounding)(double), const Value& value, const Span& span) {
+    if (const auto number = exact_integer(value)) return Value::integer(*number);
+    const double rounded = rounding(to_real(value, span));
+    return rounded >= -0x1p63 && rounded < 0x1p64 ? Value::integer(static_cast<Int>(rounded))
+                                                  : Value::real(rounded);
+}
+
+Value absolute(Arguments x, const Span& span) {
+    if (const auto number = exact_integer(x[0])) return Value::integer(*number < 0 ? -*number : *number);
+    return Value::real(std::fabs(to_real(x[0], span)));
+}
+
+/// NaN wins, so that it cannot hide in a check such as `max(error) < 1`.
+Value extreme(const Value& a, const Value& b, std::partial_ordering keeps_first, const Span& span) {
+    const std::partial_ordering order = compare_numbers(a, b, span);
+    if (order == std::partial_ordering::unordered) return std::isnan(to_real(a, span)) ? a : b;
+    return order == keeps_first || std::is_eq(order) ? a : b;
+}
+
+Value smaller(Arguments x, const Span& span) {
+    return extreme(x[0], x[1], std::partial_ordering::less, span);
+}
+
+Value larger(Arguments x, const Span& span) {
+    return extreme(x[0], x[1], std::partial_ordering::greater, span);
+}
+
+Value clamped(Arguments x, const Span& span) {
+    return extreme(larger(x, span), x[2], std::partial_ordering::less, span);
+}
+
+Value ceiling_quotient(Arguments x, const Span& span) {
+    const Value a = Value::integer(to_integer(x[0], span));
+    const Value b = Value::integer(to_integer(x[1], span));
+    const Int quotient = to_integer(apply_binary(Operator::floor_divide, a, b, span), span);
+    return Value::integer(quotient + (to_integer(a, span) % to_integer(b, span) != 0 ? 1 : 0));
+}
+
+Value next_multiple(Arguments x, const Span& span) {
+    return apply_binary(Operator::multiply, ceiling_quotient(x, span), Value::integer(to_integer(x[1], span)),
+                        span);
+}
+
+uint64_t positive_operand(std::string_view function, const Value& value, const Span& span) {
+    const Int number = to_integer(value, span);
+    if (number < 1) {
+        fail(error("bad-operand", span,
+                   fmt::format("{}() needs at least 1, but this is {}", function, to_string(number)))
+                 .help("guard it with max(x, 1)"));
+    }
+    return static_cast<uint64_t>(number);
+}
+
+Value integer_log2(Arguments x, const Span& span) {
+    return Value::integer(Int{std::bit_width(positive_operand("ilog2", x[0], span))} - 1);
+}
+
+Value next_power_of_two(Arguments x, const Span& span) {
+    return checked_integer(Int{1} << std::bit_width(positive_operand("next_pow2", x[0], span) - 1), span);
+}
+
+Value is_power_of_two(Arguments x, const Span& span) {
+    const Int number = to_integer(x[0], span);
+    return Value::boolean(number > 0 && (number & (number - 1)) == 0);
+}
+
+Value bits_set(Arguments x, const Span& span) {
+    const Int number = to_integer(x[0], span);
+    if (number < 0) {
+        fail(error("bad-operand", span,
+                   fmt::format("popcount() needs at least 0, but this is {}", to_string(number)))
+                 .help("give it a width with a mask, as in popcount(x & 0xffffffff)"));
+    }
+    return Value::integer(std::popcount(static_cast<uint64_t>(number)));
+}
+
+Value dot_product(Arguments x, const Span& span) {
+    Value total = Value::integer(0);
+    for_each_leaf(apply_binary(Operator::multiply, x[0], x[1], span),
+                  [&](const Value& term) { total = apply_binary(Operator::add, total, term, span); });
+    return total;
+}
+
+Value vector_length(Arguments x, const Span& span) {
+    return Value::real(std::sqrt(to_real(dot_product(std::array{x[0], x[0]}, span), span)));
+}
+
+std::filesystem::path path_operand(const Value& value, const Span& span) {
+    if (const auto* text = std::get_if<Text>(&value.data)) return text->text;
+    fail(error("wrong-type", span, fmt::format("expected a path, but this is {}", to_string(value))));
+}
+
+constexpr Function real_function(std::string_view name, double (*unary)(double)) {
+    return {name, Function::Kind::lanewise, 1, 1, nullptr, unary, nullptr};
+}
+
+constexpr Function real_function2(std::string_view name, double (*binary)(double, double)) {
+    return {name, Function::Kind::lanewise, 2, 2, nullptr, nullptr, binary};
+}
+
+template <double (*rounding)(double)>
+Function rounding_function(std::string_view name) {
+    const auto apply = [](Arguments x, const Span& span) { return whole_number(rounding, x[0], span); };
+    return {name, Function::Kind::lanewise, 1, 1, apply, rounding, nullptr};
+}
+
+void add_real_functions(std::vector<Function>& table) {
+    table.insert(table.end(),
+                 {
+                     real_function("sqrt", ::sqrt),
+                     real_function("cbrt", ::cbrt),
+                     real_function("fabs", ::fabs),
+                     real_function("exp", ::exp),
+                     real_function("exp2", ::exp2),
+                     real_function("expm1", ::expm1),
+                     real_function("log", ::log),
+                     real_function("log2", ::log2),
+                     real_function("log10", ::log10),
+                     real_function("log1p", ::log1p),
+                     real_function("sin", ::sin),
+                     real_function("cos", ::cos),
+                     real_function("tan", ::tan),
+                     real_function("asin", ::asin),
+                     real_function("acos", ::acos),
+                     real_function("atan", ::atan),
+                     real_function("sinh", ::sinh),
+                     real_function("cosh", ::cosh),
+                     real_function("tanh", ::tanh),
+                     real_function("asinh", ::asinh),
+                     real_function("acosh", ::acosh),
+                     real_function("atanh", ::atanh),
+                     real_function("erf", ::erf),
+                     real_function("erfc", ::erfc),
+                     real_function("tgamma", ::tgamma),
+                     real_function("logb", ::logb),
+                     real_function("lgamma",
+                                   [](double x) {
+                                       int sign = 0;
+                                       return lgamma_r(x, &sign);
+                                   }),
+                     real_function("rsqrt", [](double x) { return 1 / std::sqrt(x); }),
+                     real_function("exp10", [](double x) { return std::pow(10.0, x); }),
+                     real_function("radians", [](double x) { return x * (std::numbers::pi / 180); }),
+                     real_function("degrees", [](double x) { return x * (180 / std::numbers::pi); }),
+                     real_function("sign", [](double x) { return x > 0   ? 1.0
+                                                                 : x < 0 ? -1.0
+                                                                         : x; }),
+                     real_function2("atan2", ::atan2),
+                     real_function2("hypot", ::hypot),
+                     real_function2("fmod", ::fmod),
+                     real_function2("remainder", ::remainder),
+                     real_function2("copysign", ::copysign),
+                     real_function2("fmin", ::fmin),
+                     real_function2("fmax", ::fmax),
+                     real_function2("fdim", ::fdim),
+                     real_function2("nextafter", ::nextafter),
+                     real_function2("ldexp",
+                                    [](double x, double n) {
+                                        return std::ldexp(
+                                            x, static_cast<int>(std::fmin(std::fmax(n, -9999), 9999)));
+                                    }),
+                     rounding_function<::floor>("floor"),
+                     rounding_function<::ceil>("ceil"),
+                     rounding_function<::round>("round"),
+                     rounding_function<::trunc>("trunc"),
+                     rounding_function<::rint>("rint"),
+                 });
+}
+
+void add_lanewise_functions(std::vector<Function>& table) {
+    const auto add = [&](std::string_view name, unsigned count,
+                         decltype(Function::apply) apply) -> Function& {
+        return table.emplace_back(Function{name, Function::Kind::lanewise, count, count, apply});
+    };
+    add("abs", 1, absolute).unary = ::fabs;
+    add("pow", 2, [](Arguments x, const Span& s) {
+        return apply_binary(Operator::power, x[0], x[1], s);
+    }).binary = ::pow;
+    add("clamp", 3, clamped);
+    add("cdiv", 2, ceiling_quotient);
+    add("round_up", 2, next_multiple);
+    add("ilog2", 1, integer_log2);
+    add("is_pow2", 1, is_power_of_two);
+    add("next_pow2", 1, next_power_of_two);
+    add("popcount", 1, bits_set);
+    add("bool", 1, [](Arguments x, const Span& s) { return Value::boolean(to_boolean(x[0], s)); });
+    add("isnan", 1, [](Arguments x, const Span& s) { return Value::boolean(std::isnan(to_real(x[0], s))); });
+    add("isinf", 1, [](Arguments x, const Span& s) { return Value::boolean(std::isinf(to_real(x[0], s))); });
+    add("isfinite", 1,
+        [](Arguments x, const Span& s) { return Value::boolean(std::isfinite(to_real(x[0], s))); });
+    add("fma", 3, [](Arguments x, const Span& s) {
+        return Value::real(std::fma(to_real(x[0], s), to_real(x[1], s), to_real(x[2], s)));
+    });
+    add("mix", 3, [](Arguments x, const Span& s) {
+        return Value::real(to_real(x[0], s) + (to_real(x[1], s) - to_real(x[0], s)) * to_real(x[2], s));
+    });
+    add("stem", 1, [](Arguments x, const Span& s) { return Value::text(path_operand(x[0], s).stem()); });
+    add("filename", 1,
+        [](Arguments x, const Span& s) { return Value::text(path_operand(x[0], s).filename()); });
+}
+
+std::vector<Function> function_table() {
+    using Kind = Function::Kind;
+    constexpr unsigned any_number = ~0U;
+    std::vector<Function> table{
+        {"if", Kind::choice, 3, 3},
+        {"min", Kind::reduction, 1, any_number, smaller},
+        {"max", Kind::reduction, 1, any_number, larger},
+        {"dot", Kind::whole, 2, 2, dot_product},
+        {"length", Kind::whole, 1, 1, vector_length},
+    };
+    for (const char* name : {"sum", "mean", "any", "all"}) table.push_back({name, Kind::reduction});
+    for (const char* name : {"len", "sizeof", ".shape", ".width", ".height", ".depth"}) {
+        table.push_back({name, Kind::geometry});
+    }
+    add_lanewise_functions(table);
+    add_real_functions(table);
+    return table;
+}
+
+}  // namespace
+
+std::span<const Function> functions() {
+    static const std::vector<Function> table = function_table();
+    return table;
+}
+
+const Function* find_function(std::string_view name) {
+    for (const Function& function : functions()) {
+        if (function.name == name) return &function;
+    }
+    return nullptr;
+}
+
+Value call_function(const Function& function, std::span<const Value> arguments, const Span& span) {
+    const bool whole = function.kind == Function::Kind::whole;
+    bool has_lanes = false;
+    for (const Value& argument : arguments) {
+        if (whole ? !argument.known() : is_unknown(argument)) return {};
+        has_lanes = has_lanes || argument.parts() != nullptr;
+    }
+    if (has_lanes && !whole) {
+        return map_lanes(arguments, span,
+                         [&](Arguments lane) { return call_function(function, lane, span); });
+    }
+    if (function.apply != nullptr) return function.apply(arguments, span);
+    const double first = to_real(arguments[0], span);
+    if (function.unary != nullptr) return Value::real(function.unary(first));
+    return Value::real(function.binary(first, to_real(arguments[1], span)));
+}
+
+}  // namespace clpipe

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "expr/operators.hpp"
+
+namespace clpipe {
+
+struct Function {
+    enum class Kind {
+        /// Takes numbers, and goes lane by lane over lists and vectors.
+        lanewise,
+        /// Takes its arguments as they are.
+        whole,
+        /// `sum`, `mean`, `min`, `max`, `any` and `all`: one argument is reduced to a number.
+        /// `min` and `max` of several are lanewise, and `apply` takes two of them at a time.
+        reduction,
+        /// `if`, which evaluates only one branch.
+        choice,
+        /// `len`, `sizeof`, `.shape` and an image's extents, which read no data.
+        geometry,
+    };
+
+    std::string_view name;
+    Kind kind = Kind::lanewise;
+    unsigned least_arguments = 1;
+    unsigned most_arguments = 1;
+    /// Null when `unary` or `binary` says it all.
+    Value (*apply)(std::span<const Value> arguments, const Span& span) = nullptr;
+    /// What it does to doubles. With `apply` also set, integers get exact treatment of their own.
+    double (*unary)(double) = nullptr;
+    double (*binary)(double, double) = nullptr;
+};
+
+std::span<const Function> functions();
+/// Null when there is none. The names of `.shape`, `.width` and their kin start with the dot.
+const Function* find_function(std::string_view name);
+
+/// For a `lanewise` or `whole` function, or `min` or `max` of two. Unknown gives unknown.
+Value call_function(const Function& function, std::span<const Value> arguments, const Span& span);
+
+/// `type(arguments...)`. A fraction is cut off as in C, and a value out of range fails.
+Value cast_value(const Type& type, std::span<const Value> arguments, const Span& span);
+
+}  // namespace clpipe

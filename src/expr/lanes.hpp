@@ -1,0 +1,29 @@
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "types/value.hpp"
+
+namespace clpipe {
+
+constexpr uint64_t max_list_values = 4'000'000;
+constexpr unsigned max_list_depth = 64;
+
+/// Fails past either limit. Lists share their parts, so without a limit a few could double forever.
+Value make_list(Composite parts, const Span& span);
+
+inline bool is_unknown(const Value& value) {
+    return std::holds_alternative<Unknown>(value.data);
+}
+
+using LaneOperation = std::function<Value(std::span<const Value>)>;
+
+/// Applies `operation` to the first item of each composite among `arguments`, then to the second,
+/// and so on. Any other argument is repeated. At least one must be a composite.
+Value map_lanes(std::span<const Value> arguments, const Span& span, const LaneOperation& operation);
+
+/// Calls `visit` with each part of `value` that is not a composite.
+void for_each_leaf(const Value& value, const std::function<void(const Value&)>& visit);
+
+}  // namespace clpipe

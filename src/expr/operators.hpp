@@ -1,0 +1,35 @@
+#pragma once
+
+#include <compare>
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "expr/expr.hpp"
+
+namespace clpipe {
+
+std::string_view symbol_of(Operator op);
+bool is_comparison(Operator op);
+
+// On any values. Unknown gives unknown; lists and vectors go lane by lane, except that `==` and `!=`
+// between two of them give one answer. `and` and `or` are lazy, so they are the evaluator's.
+
+Value apply_unary(Operator op, const Value& operand, const Span& span);
+Value apply_binary(Operator op, const Value& left, const Value& right, const Span& span);
+
+// The scalar rules behind those, for evaluators that know their types.
+
+/// `+ - * // % ** << >> & | ^`. Nothing on overflow, division by zero, or a negative shift or exponent.
+std::optional<Int> integer_operation(Operator op, Int left, Int right);
+/// `+ - * / // % **`, with IEEE results for a division by zero.
+double real_operation(Operator op, double left, double right);
+
+/// Exact even between an integer and a double. Both must be numbers.
+std::partial_ordering compare_numbers(const Value& left, const Value& right, const Span& span);
+/// Of an integer or a boolean; nothing for any other value.
+std::optional<Int> exact_integer(const Value& value);
+/// Fails with `integer-overflow` outside [min_int, max_int].
+Value checked_integer(Int number, const Span& span);
+
+}  // namespace clpipe

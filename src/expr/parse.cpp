@@ -1,0 +1,221 @@
+#include "expr/parse.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <utility>
+
+#include "base/diagnostic.hpp"
+#include "expr/lexer.hpp"
+#include "expr/operators.hpp"
+#include "expr/syntax_hints.hpp"
+
+namespace clpipe {
+namespace {
+
+/// Python's, from the loosest to the tightest.
+enum Precedence {
+    by_or,
+    by_and,
+    by_not,
+    by_comparison,
+    by_bit_or,
+    by_bit_xor,
+    by_bit_and,
+    by_shift,
+    by_sum,
+    by_product,
+    by_sign,
+    by_power
+};
+
+struct Infix {
+    Operator op;
+    Precedence precedence;
+};
+
+constexpr std::array<Infix, 20> infix_operators{{
+    {Operator::add, by_sum},
+    {Operator::subtract, by_sum},
+    {Operator::multiply, by_product},
+    {Operator::divide, by_product},
+    {Operator::floor_divide, by_product},
+    {Operator::modulo, by_product},
+    {Operator::power, by_power},
+    {Operator::shift_left, by_shift},
+    {Operator::shift_right, by_shift},
+    {Operator::bit_and, by_bit_and},
+    {Operator::bit_or, by_bit_or},
+    {Operator::bit_xor, by_bit_xor},
+    {Operator::equal, by_comparison},
+    {Operator::not_equal, by_comparison},
+    {Operator::less, by_comparison},
+    {Operator::less_equal, by_comparison},
+    {Operator::greater, by_comparison},
+    {Operator::greater_equal, by_comparison},
+    {Operator::logical_and, by_and},
+    {Operator::logical_or, by_or},
+}};
+
+const Infix* infix_of(const Token& token) {
+    if (token.kind != Token::Kind::symbol) return nullptr;
+    for (const Infix& infix : infix_operators) {
+        if (token.text == symbol_of(infix.op)) return &infix;
+    }
+    return nullptr;
+}
+
+Expr operation_expr(Operator op, Span span, std::vector<Expr> operands) {
+    ExprNode node;
+    node.kind = operands.size() == 1 ? ExprNode::Kind::unary : ExprNode::Kind::binary;
+    node.op = op;
+    node.span = std::move(span);
+    node.operands = std::move(operands);
+    return make_expr(std::move(node));
+}
+
+class ExprParser {
+public:
+    ExprParser(std::string_view text, const Span& span) : lexer_(text, span), token_(lexer_.next()) {}
+
+    Expr whole() {
+        Expr expr = operation(by_or);
+        if (token_.kind != Token::Kind::end) fail_here("an operator");
+        return expr;
+    }
+
+private:
+    using Kind = ExprNode::Kind;
+
+    void advance() { previous_ = std::exchange(token_, lexer_.next()); }
+
+    bool accept(std::string_view symbol) {
+        if (!token_.is(symbol)) return false;
+        advance();
+        return true;
+    }
+
+    [[noreturn]] void fail_here(std::string_view wanted) const {
+        fail(unexpected_token(token_, previous_, wanted));
+    }
+
+    /// From `start` to the end of the last token taken.
+    Span since(Span start) const {
+        const uint32_t end = previous_.span.offset + previous_.span.length;
+        start.length = end > start.offset ? end - start.offset : 0;
+        return start;
+    }
+
+    Expr operation(Precedence loosest) {
+        if (++nesting_ > max_expr_depth) fail_as_too_deep(token_.span);
+        const Span start = token_.span;
+        Expr left = prefixed();
+        // The right side of the last comparison: `a < b < c` means `a < b and b < c`.
+        Expr compared;
+        for (const Infix* infix = infix_of(token_); infix != nullptr && infix->precedence >= loosest;
+             infix = infix_of(token_)) {
+            advance();
+            const Expr right =
+                operation(infix->precedence == by_power ? by_sign : Precedence(infix->precedence + 1));
+            if (compared && infix->precedence == by_comparison) {
+                const Expr link = operation_expr(infix->op, since(compared->span), {compared, right});
+                left = operation_expr(Operator::logical_and, since(start), {left, link});
+            } else {
+                left = operation_expr(infix->op, since(start), {left, right});
+            }
+            compared = infix->precedence == by_comparison ? right : nullptr;
+        }
+        --nesting_;
+        return left;
+    }
+
+    Expr prefixed() {
+        const Span start = token_.span;
+        if (accept("+")) return operation(by_sign);
+        if (!accept("-") && !accept("~") && !accept("not")) return suffixed();
+        const Operator op = previous_.is("-")   ? Operator::negate
+                            : previous_.is("~") ? Operator::bit_not
+                                                : Operator::logical_not;
+        const Expr operand = operation(op == Operator::logical_not ? by_not : by_sign);
+        if (op == Operator::negate && operand->kind == Kind::constant && operand->value.is_number()) {
+            Value negated = apply_unary(op, operand->value, since(start));
+            negated.scalar = operand->value.scalar;
+            return constant_expr(std::move(negated), since(start));
+        }
+        return operation_expr(op, since(start), {operand});
+    }
+
+    Expr suffixed() {
+        const Span start = token_.span;
+        Expr expr = primary();
+        while (accept(".") || accept("[")) {
+            if (previous_.is("[")) {
+                if (token_.is("]")) fail_here("an index");
+                std::vector<Expr> operands = items("]", &ExprParser::index_or_range);
+                operands.insert(operands.begin(), expr);
+                expr = make_expr(Kind::subscript, since(start), std::move(operands));
+            } else {
+                if (token_.kind != Token::Kind::word) fail_here("the name of a field");
+                advance();
+                expr = make_expr(Kind::member, since(start), {expr}, std::string(previous_.text));
+            }
+        }
+        return expr;
+    }
+
+    Expr primary() {
+        const Span start = token_.span;
+        if (accept("(")) {
+            Expr inner = operation(by_or);
+            if (!accept(")")) fail_here("')'");
+            return inner;
+        }
+        if (accept("[")) {
+            std::vector<Expr> listed = items("]", &ExprParser::value);
+            return make_expr(Kind::list, since(start), std::move(listed));
+        }
+        if (token_.kind != Token::Kind::literal && token_.kind != Token::Kind::word) fail_here("a value");
+        advance();
+        if (previous_.kind == Token::Kind::literal) return constant_expr(previous_.value, start);
+        std::string name(previous_.text);
+        if (!accept("(")) return make_expr(Kind::name, start, {}, std::move(name));
+        std::vector<Expr> arguments = items(")", &ExprParser::value);
+        return make_expr(Kind::call, since(start), std::move(arguments), std::move(name));
+    }
+
+    Expr value() { return operation(by_or); }
+
+    Expr index_or_range() {
+        const Span start = token_.span;
+        Expr begin = token_.is(":") ? nullptr : value();
+        if (!accept(":")) return begin;
+        const Expr end = token_.is(",") || token_.is("]") || token_.is(":") ? nullptr : value();
+        if (token_.is(":")) {
+            fail(error("expression-syntax", token_.span, "a slice cannot have a step")
+                     .help("pick every other element with a formula, such as i -> b[2 * i]"));
+        }
+        return make_expr(Kind::range, since(start), {begin, end});
+    }
+
+    std::vector<Expr> items(std::string_view closer, Expr (ExprParser::*item)()) {
+        std::vector<Expr> found;
+        while (!accept(closer)) {
+            found.push_back((this->*item)());
+            if (!accept(",") && !token_.is(closer)) fail_here(fmt::format("',' or '{}'", closer));
+        }
+        return found;
+    }
+
+    Lexer lexer_;
+    Token token_;
+    Token previous_;
+    uint32_t nesting_ = 0;
+};
+
+}  // namespace
+
+Expr parse_expr(std::string_view text, const Span& span) {
+    return ExprParser(text, span).whole();
+}
+
+}  // namespace clpipe

@@ -1,0 +1,194 @@
+#include <fmt/core.h>
+
+#include <numeric>
+
+#include "base/diagnostic.hpp"
+#include "base/words.hpp"
+#include "expr/evaluator.hpp"
+#include "expr/lanes.hpp"
+
+namespace clpipe {
+namespace {
+
+using Describe = std::function<std::string()>;
+
+std::optional<uint64_t> position_of(const Expr& bound, Evaluator& evaluator, const Describe& describe) {
+    const Value value = evaluator.value_of(bound);
+    if (is_unknown(value)) return std::nullopt;
+    const Int position = to_integer(value, bound->span);
+    if (position < 0) {
+        fail(error("slice-bounds", bound->span,
+                   fmt::format("index {} is before the start of {}", to_string(position), describe()))
+                 .help("indices start at 0 and do not wrap; the last element of b is b[len(b) - 1]"));
+    }
+    return static_cast<uint64_t>(position);
+}
+
+bool is_range(const Expr& index) {
+    return index->kind == ExprNode::Kind::range;
+}
+
+/// Narrows a resource one subscript or member at a time. As in NumPy, subscripts apply to the axes
+/// until a single element is left, and after that to the arrays and vectors inside it.
+class Narrowing {
+public:
+    Narrowing(const ExprNode& resource, const ArrayLayout& layout, Evaluator& evaluator)
+        : resource_(resource), layout_(layout), evaluator_(evaluator), open_axes_(layout.shape.size()) {
+        picked_.selection = {resource.slot, Region::whole(layout.shape), std::nullopt};
+        picked_.part = {layout.type, 0, ""};
+        std::iota(open_axes_.begin(), open_axes_.end(), 0);
+    }
+
+    Picked apply(const ExprNode& node) && {
+        follow(node);
+        if (!picked_.part.path.empty()) picked_.selection.member = picked_.part;
+        return std::move(picked_);
+    }
+
+private:
+    Region& region() { return picked_.selection.region; }
+
+    void follow(const ExprNode& node) {
+        if (node.kind == ExprNode::Kind::resource) return;
+        follow(*node.operands[0]);
+        if (node.kind == ExprNode::Kind::member) return take_member(node);
+        const std::span<const Expr> indices = std::span(node.operands).subspan(1);
+        if (subscripted_ && open_axes_.empty()) {
+            for (const Expr& index : indices) take_item(index);
+            return;
+        }
+        if (indices.size() == 1 && open_axes_.size() != 1) flatten(node);
+        take_axes(indices, node);
+        subscripted_ = true;
+    }
+
+    void take_member(const ExprNode& node) {
+        const TypeInfo& type = *picked_.part.type;
+        const auto member = member_of(picked_.part, node.name);
+        if (!member) {
+            Diagnostic problem = error("unknown-field", name_span(node),
+                                       fmt::format("{} has no field '{}'", type.name, node.name));
+            if (type.kind != TypeInfo::Kind::scalar) fail(problem.suggest(node.name, member_names(type)));
+            fail(problem.help(fmt::format("the number of elements is len({0}), and the extents are {0}.shape",
+                                          resource_.name)));
+        }
+        picked_.part = *member;
+    }
+
+    void take_item(const Expr& index) {
+        Member& part = picked_.part;
+        if (part.path.empty() && region().parent.size() < layout_.shape.size()) {
+            fail(error("wrong-type", index->span,
+                       fmt::format("a single index already picks one element of '{}'", resource_.name))
+                     .help(fmt::format("put one index for each axis in the same brackets, as in {}[r, c]",
+                                       resource_.name)));
+        }
+        if (!part.type->element || is_range(index)) {
+            fail(error("wrong-type", index->span,
+                       fmt::format("this {} cannot be {}", part.type->name,
+                                   is_range(index) ? "sliced" : "indexed"))
+                     .help("inside an element, only an array or a vector takes an index, and only a single "
+                           "one"));
+        }
+        const auto range = range_of(index, part.type->count, evaluator_, [&] { return part.type->name; });
+        picked_.known = picked_.known && range;
+        const uint64_t item = range.value_or(Range{}).begin;
+        part = {part.type->element, part.offset + item * part.type->element->size,
+                fmt::format("{}[{}]", part.path, item)};
+    }
+
+    void flatten(const ExprNode& node) {
+        if (picked_.known && !region().is_contiguous()) {
+            fail(
+                error("wrong-count", node.span, "this slice has gaps, so its elements cannot be counted flat")
+                    .help("give one index or range for each of its axes"));
+        }
+        region() = {{element_count(region().parent)}, {region().hull()}, {region().count()}};
+        open_axes_ = {0};
+    }
+
+    void take_axes(std::span<const Expr> indices, const ExprNode& node) {
+        if (indices.size() > open_axes_.size()) {
+            fail(error("wrong-count", node.span,
+                       fmt::format("this has {} indices, but the shape of '{}' is {}", indices.size(),
+                                   resource_.name, to_string(region().shape)))
+                     .help("give one index for each axis, or a single flat one"));
+        }
+        const bool exact = picked_.known;
+        std::vector<size_t> still_open;
+        for (size_t k = 0; k < open_axes_.size(); ++k) {
+            if (k < indices.size() && exact) take_axis(indices[k], open_axes_[k]);
+            if (k >= indices.size() || is_range(indices[k])) still_open.push_back(open_axes_[k]);
+        }
+        open_axes_ = std::move(still_open);
+        region().shape.clear();
+        for (const size_t axis : open_axes_) region().shape.push_back(region().ranges[axis].size());
+    }
+
+    void take_axis(const Expr& index, size_t axis) {
+        Range& held = region().ranges[axis];
+        const auto range = range_of(index, held.size(), evaluator_, [&] {
+            const std::string whole =
+                fmt::format("{}'{}'", subscripted_ ? "this slice of " : "", resource_.name);
+            return region().ranges.size() > 1 ? fmt::format("axis {} of {}", axis, whole) : whole;
+        });
+        picked_.known = picked_.known && range;
+        if (range) held = {held.begin + range->begin, held.begin + range->end};
+    }
+
+    const ExprNode& resource_;
+    const ArrayLayout& layout_;
+    Evaluator& evaluator_;
+    Picked picked_;
+    /// The axes of the region that no single index has picked yet.
+    std::vector<size_t> open_axes_;
+    bool subscripted_ = false;
+};
+
+std::optional<Range> single_index(const Expr& index, uint64_t extent, Evaluator& evaluator,
+                                  const Describe& describe) {
+    const auto position = position_of(index, evaluator, describe);
+    if (!position) return std::nullopt;
+    if (*position < extent) return Range{*position, *position + 1};
+    Diagnostic problem = error("slice-bounds", index->span,
+                               fmt::format("index {} is past the end of {}, which has {}", *position,
+                                           describe(), counted(extent, "element")));
+    fail(extent == 0 ? problem : problem.help(fmt::format("use an index from 0 to {}", extent - 1)));
+}
+
+}  // namespace
+
+std::optional<Range> range_of(const Expr& index, uint64_t extent, Evaluator& evaluator,
+                              const Describe& describe) {
+    if (!is_range(index)) return single_index(index, extent, evaluator, describe);
+    const std::vector<Expr>& bounds = index->operands;
+    const auto begin = bounds[0] ? position_of(bounds[0], evaluator, describe) : std::optional<uint64_t>(0);
+    const auto end = bounds[1] ? position_of(bounds[1], evaluator, describe) : std::optional(extent);
+    if (!begin || !end) return std::nullopt;
+    if (*begin > extent || *end > extent) {
+        fail(error("slice-bounds", index->span,
+                   fmt::format("the range {}:{} goes past the end of {}, which has {}", *begin, *end,
+                               describe(), counted(extent, "element")))
+                 .help(fmt::format(
+                     "a range counts elements and leaves out its end, so end it at {} or before", extent)));
+    }
+    if (*begin > *end) {
+        fail(error("slice-bounds", index->span,
+                   fmt::format("the range {}:{} ends before it begins", *begin, *end))
+                 .help("the second number is the end, not a count"));
+    }
+    return Range{*begin, *end};
+}
+
+Picked Evaluator::pick(const Expr& expr) {
+    const ExprNode& resource = *selected_resource(expr);
+    return Narrowing(resource, frame_.shape(resource.slot).layout, *this).apply(*expr);
+}
+
+std::optional<Selection> select(const Expr& expr, Frame& frame) {
+    Picked picked = Evaluator(frame, {}).pick(expr);
+    if (!picked.known) return std::nullopt;
+    return std::move(picked.selection);
+}
+
+}  // namespace clpipe

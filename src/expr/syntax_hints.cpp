@@ -1,0 +1,53 @@
+#include "expr/syntax_hints.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <utility>
+
+namespace clpipe {
+namespace {
+
+constexpr std::array<std::pair<std::string_view, std::string_view>, 12> habits{{
+    {"&&", "write `and` in place of `&&`"},
+    {"||", "write `or` in place of `||`"},
+    {"!", "write `not` in place of `!`"},
+    {"?", "write if(condition, a, b) in place of `condition ? a : b`"},
+    {"if", "write if(condition, a, b) in place of `a if condition else b`"},
+    {"=", "compare with `==`; a variable is assigned by a `set` step"},
+    {"->", "a formula such as `i -> 2 * i` can only be the whole value of init, with or equals"},
+    {"${", "`${...}` is for paths and other text; in an expression, write the name alone"},
+    {"$", "write the name alone, without `$`"},
+    {",", "put several values in brackets, as in [a, b]; digits are grouped as in 1_000"},
+    {"{", "write a mapping as YAML, without quotes around it"},
+    {";", "remove the `;`"},
+}};
+
+std::string hint_for(const Token& token, const Token& previous) {
+    for (const auto& habit : habits) {
+        if (token.text == habit.first) return std::string(habit.second);
+    }
+    if (token.kind == Token::Kind::end)
+        return "complete the expression, or put it in quotes if YAML cut it short";
+    if (static_cast<unsigned char>(token.text[0]) >= 0x80) {
+        return "this character is not ASCII; it may have come from pasting, so type it again";
+    }
+    const bool starts_value = token.kind != Token::Kind::symbol || token.is("(");
+    if (!starts_value) return "";
+    if (previous.is(")")) return "an operator is missing; a cast is written float(x) or int2(a, b)";
+    return "put an operator or a comma between the two values; text needs quotes of its own, as in "
+           "'\"text\"'";
+}
+
+}  // namespace
+
+Diagnostic unexpected_token(const Token& token, const Token& previous, std::string_view wanted) {
+    const std::string found =
+        token.kind == Token::Kind::end ? "the expression ends here" : fmt::format("found '{}'", token.text);
+    Diagnostic problem =
+        error("expression-syntax", token.span, fmt::format("expected {}, but {}", wanted, found));
+    if (std::string hint = hint_for(token, previous); !hint.empty()) problem.help(std::move(hint));
+    return problem;
+}
+
+}  // namespace clpipe
