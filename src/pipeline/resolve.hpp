@@ -15,6 +15,8 @@ struct ResolveOptions {
     /// Each is "name=value", and wins over the case.
     std::vector<std::string> assignments;
     std::vector<std::string> allow;
+    /// The profile is from a file, so a property that it lacks is not checked rather than an error.
+    bool offline = false;
 };
 
 struct Resolution {

@@ -36,6 +36,8 @@ struct RunStep {
     KernelId kernel = 0;
     /// One for each parameter, in their order.
     std::vector<Binding> bindings;
+    /// Some bindings had errors and stand as null, so that the rest can still be checked.
+    bool partial = false;
     RangeForm form = RangeForm::global;
     Sizes size;
     Sizes local;

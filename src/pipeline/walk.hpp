@@ -47,6 +47,8 @@ public:
     virtual bool begin_pass(WalkState& /*state*/) { return true; }
     /// After each step that ran, blocks included. False ends the walk.
     virtual bool finished(const Step& /*step*/, WalkState& /*state*/) { return true; }
+    /// Before a loop lists files. A dry run answers false, since it has written none.
+    virtual bool finish_saves() { return false; }
     /// A step whose commands are not known. It may have written anything.
     virtual void opaque(const Step& /*step*/) {}
 };
