@@ -11,6 +11,7 @@ endif()
 string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 
 option(CLPIPE_TESTS "Build the tests" ON)
+option(CLPIPE_BENCH "Build the benchmark's baseline programs" OFF)
 option(CLPIPE_WERROR "Treat warnings as errors" OFF)
 option(CLPIPE_UNITY "Compile each folder as one unit, which parses heavy headers once" ON)
 
@@ -24,6 +25,10 @@ add_compile_definitions(CL_TARGET_OPENCL_VERSION=300)
 include(GNUInstallDirs)
 include(cmake/Folders.cmake)
 add_subdirectory(src)
+
+if(CLPIPE_BENCH)
+  add_subdirectory(bench)
+endif()
 
 if(CLPIPE_TESTS)
   enable_testing()

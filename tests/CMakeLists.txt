@@ -17,3 +17,5 @@ foreach(folder IN LISTS CLPIPE_FOLDERS)
     add_test(NAME unit.${folder} COMMAND test_${folder})
   endif()
 endforeach()
+
+add_subdirectory(layer)

@@ -1,0 +1,160 @@
+"""The rows of the table: what each program is asked to do, and clpipe's targets."""
+
+import importlib.util
+import math
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+SAMPLED_RUNS = 5
+
+
+@dataclass(frozen=True)
+class Setup:
+    clpipe: Path
+    baselines: Path
+    device: str
+    is_gpu: bool
+    folder: Path
+
+
+@dataclass(frozen=True)
+class Program:
+    """Its time is that of all its commands, times `extrapolate`."""
+
+    name: str
+    commands: list[list[str]]
+    extrapolate: float = 1
+    check: list[str] | None = None
+
+
+@dataclass(frozen=True)
+class Target:
+    """clpipe takes at most `factor` times as long as the program `against`, or without one, `factor` seconds."""
+
+    factor: float
+    against: str | None = None
+
+
+@dataclass(frozen=True)
+class Trial:
+    programs: list[Program]
+    prepare: list[str] | None = None
+
+
+@dataclass(frozen=True)
+class Row:
+    """`count` is its size, a multiple of `multiple` at any scale. `effort` multiplies the number of repeats."""
+
+    name: str
+    title: str
+    count: int
+    trial: Callable[[Setup, int], Trial]
+    on_cpu: tuple[Target, ...] = ()
+    on_gpu: tuple[Target, ...] = ()
+    execution_only: bool = False
+    effort: float = 1
+    multiple: int = 1
+
+    def scaled_count(self, scale: float) -> int:
+        return math.ceil(self.count * scale / self.multiple) * self.multiple
+
+
+def python(script: str, *arguments: object) -> list[str]:
+    return [sys.executable, str(HERE / script), *map(str, arguments)]
+
+
+def clpipe(setup: Setup, command: str, *arguments: object) -> list[str]:
+    return [str(setup.clpipe), command, *map(str, arguments), "--device", setup.device, "--json"]
+
+
+def run_pipeline(setup: Setup, workload: str, count: int, *options: str) -> list[str]:
+    return clpipe(setup, "run", HERE / "pipelines" / f"{workload}.yaml", "--set", f"count={count}", *options)
+
+
+def against_hosts(workload: str, input_path: str | None = None) -> Callable[[Setup, int], Trial]:
+    def trial(setup: Setup, count: int) -> Trial:
+        arguments = [str(HERE / "kernels.cl"), setup.device, workload, str(count)]
+        options = ["--set", f"input={input_path}"] if input_path else []
+        commands = {"clpipe": run_pipeline(setup, workload, count, *options)}
+        commands |= {name: [str(setup.baselines / f"bench_{name}"), *arguments] for name in ("plain", "expert")}
+        if importlib.util.find_spec("pyopencl"):
+            commands["PyOpenCL"] = python("baselines/with_pyopencl.py", *arguments)
+        prepare, check = (python("data_files.py", action, workload, count) if input_path else None
+                          for action in ("make", "check"))
+        return Trial([Program(name, [command], check=check) for name, command in commands.items()], prepare)
+
+    return trial
+
+
+def against_numpy(workload: str) -> Callable[[Setup, int], Trial]:
+    return lambda setup, count: Trial([Program("clpipe", [run_pipeline(setup, workload, count)]),
+                                       Program("NumPy", [python("baselines/with_numpy.py", workload, count)])])
+
+
+def swap_alone(setup: Setup, count: int) -> Trial:
+    return Trial([Program("clpipe", [run_pipeline(setup, "swap", count)])])
+
+
+def write_pipeline(setup: Setup, name: str, text: str) -> Path:
+    (setup.folder / "kernels.cl").write_bytes((HERE / "kernels.cl").read_bytes())
+    (setup.folder / name).write_text("kernels: [kernels.cl]\n" + text, encoding="utf-8")
+    return setup.folder / name
+
+
+def cases(setup: Setup, count: int) -> Trial:
+    path = write_pipeline(setup, "cases.yaml", f"""\
+params: {{amount: 0}}
+buffers: {{x: {{type: uint, shape: 256, init: 1}}, y: {{like: x}}}}
+steps: [{{run: add, args: [x, y, amount], global: 256, local: 256}}, {{expect: y, equals: 1 + amount}}]
+cases: [matrix: {{amount: {list(range(count))}}}]
+""")
+    singly = [clpipe(setup, "run", path, "--case", f"amount={case}") for case in range(min(count, SAMPLED_RUNS))]
+    return Trial([Program("clpipe", [clpipe(setup, "test", path)]),
+                  Program("one run each", singly, count / len(singly))])
+
+
+def validate(setup: Setup, path: Path) -> Trial:
+    return Trial([Program("clpipe", [[str(setup.clpipe), "validate", str(path), "--profile", "nvidia-h100"]])])
+
+
+def validate_example(setup: Setup, _count: int) -> Trial:
+    return validate(setup, HERE.parent / "pipelines" / "matmul.yaml")
+
+
+def validate_steps(setup: Setup, count: int) -> Trial:
+    buffers = "".join(f"  b{index}: {{type: uint, shape: 256, init: 0}}\n" for index in range(16))
+    steps = "".join(f"  - {{run: add, args: [b{step % 16}, b{(5 * step + 1) % 16}, {step}], global: 256}}\n"
+                    for step in range(count))
+    return validate(setup, write_pipeline(setup, "steps.yaml", f"buffers:\n{buffers}steps:\n{steps}"))
+
+
+LIKE_PLAIN = (Target(1.05, "plain"),)
+LIKE_NUMPY = (Target(1, "NumPy"),)
+TEN_TIMES = (Target(1 / 10, "one run each"),)
+
+ROWS = [
+    Row("tiny", "Tiny pipeline", 1, against_hosts("launches"),
+        (Target(1, "plain"),), (Target(1.1, "plain"),), effort=2),
+    Row("launches", "{:,} launches", 100_000, against_hosts("launches"), LIKE_PLAIN, LIKE_PLAIN),
+    Row("swap", "{:,} launches with a swap and a changing scalar", 100_000, against_hosts("swap"),
+        LIKE_PLAIN, LIKE_PLAIN),
+    Row("million", "{:,} such launches, for their memory", 1_000_000, swap_alone, effort=0.1),
+    Row("flag", "{:,} passes with a flag read back", 20_000, against_hosts("flag"), LIKE_PLAIN, LIKE_PLAIN),
+    Row("chains", "8 chains of {:,} small kernels, execution only", 250, against_hosts("chains"),
+        on_gpu=(Target(1 / 6, "plain"), Target(1.1, "expert")), execution_only=True),
+    Row("stream", "{:,} floats from .npy through a kernel to .npy", 1 << 29, against_hosts("stream", "in.npy"),
+        (Target(1, "plain"),), (Target(1 / 2.5, "plain"),), multiple=256),
+    Row("frames", "{:,} PNG frames loaded, filtered and saved", 200, against_hosts("frames", "in"),
+        on_gpu=(Target(1 / 4, "plain"),), effort=0.5),
+    Row("random", "{:,} random floats", 1 << 26, against_numpy("random"), LIKE_NUMPY, LIKE_NUMPY),
+    Row("formula", "{:,} floats from a formula", 1 << 26, against_numpy("formula"), LIKE_NUMPY, LIKE_NUMPY),
+    Row("compare", "{:,} floats compared", 1 << 26, against_numpy("compare"), LIKE_NUMPY, LIKE_NUMPY),
+    Row("cases", "{:,} small test cases", 500, cases, TEN_TIMES, TEN_TIMES, effort=0.5),
+    Row("validate", "An example validated offline", 1, validate_example, (Target(0.1),), (Target(0.1),), effort=2),
+    Row("steps", "{:,} steps validated offline", 10_000, validate_steps, (Target(1),), (Target(1),)),
+    Row("more-steps", "{:,} steps validated offline", 100_000, validate_steps, (Target(10),), (Target(10),),
+        effort=0.1),
+]
