@@ -31,6 +31,9 @@ public:
     virtual ResourceId resource(uint32_t slot) const = 0;
 };
 
+/// Notes the loop passes, as `WalkState::position` gives them, that a diagnostic arose in.
+Diagnostic at_position(Diagnostic diagnostic, const std::string& position);
+
 /// The last stage of a walk: the rules in a dry run, the executor in a real one.
 class Visitor {
 public:

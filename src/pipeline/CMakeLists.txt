@@ -1,0 +1,1 @@
+clpipe_library(pipeline expr document device reflect data)

@@ -1,0 +1,215 @@
+#include "pipeline/resolve/actions.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/overloaded.hpp"
+#include "pipeline/resolve/bindings.hpp"
+#include "pipeline/resolve/declarations.hpp"
+
+namespace clpipe {
+namespace {
+
+/// The name at the root of `b[1:3].mass`.
+std::string root_name(Expr expr) {
+    while (expr && (expr->kind == ExprNode::Kind::subscript || expr->kind == ExprNode::Kind::member)) {
+        expr = Expr(expr->operands[0]);
+    }
+    return expr ? expr->name : "";
+}
+
+std::string label_of(const StepDecl& declaration) {
+    return std::visit(
+        Overloaded{
+            [](const BrokenDecl&) -> std::string { return "step"; },
+            [](const RunDecl&) -> std::string { return "run"; },
+            [](const FillDecl& fill) { return "fill " + root_name(fill.target); },
+            [](const CopyDecl& copy) {
+                return "copy " + root_name(copy.source) + " to " + root_name(copy.target);
+            },
+            [](const SaveDecl& save) { return "save " + root_name(save.source); },
+            [](const PrintDecl&) -> std::string { return "print"; },
+            [](const ExpectDecl& expect) { return "expect " + root_name(expect.source); },
+            [](const AssertDecl&) -> std::string { return "assert"; },
+            [](const SwapDecl& swap) { return "swap " + swap.first.text + " and " + swap.second.text; },
+            [](const SetDecl&) -> std::string { return "set"; },
+            [](const ForDecl& loop) { return "for " + loop.variable.text; },
+            [](const DoDecl&) -> std::string { return "do"; },
+        },
+        declaration.action);
+}
+
+void require_resource(const Expr& expr, std::string_view key, bool may_pick_member) {
+    if (selected_resource(expr) == nullptr) {
+        fail(error("not-a-resource", expr->span,
+                   fmt::format("`{}` takes a buffer, an image or a slice of one", key))
+                 .help(key == "expect" ? "to check a value, use `assert`" : "name one, as in b or b[0:4]"));
+    }
+    if (!may_pick_member && expr->kind == ExprNode::Kind::member) {
+        fail(error("not-a-resource", expr->span,
+                   fmt::format("`{}` works on whole elements, not on one field", key))
+                 .help("give every field with {fields: ...}, or move the field with a kernel"));
+    }
+}
+
+void require_max(const DoStep& loop) {
+    for (const Expr& test : {loop.while_test, loop.until_test}) {
+        Dependencies needs;
+        collect_dependencies(test, needs);
+        if (needs.contents.empty() || loop.max) continue;
+        fail(error("missing-max", test->span, "this loop ends on device data, so it needs a `max`")
+                 .help("add `max: 1000`, the most passes that it may take before the run fails"));
+    }
+}
+
+void check_operands(const Action& action) {
+    if (const auto* fill = std::get_if<FillDecl>(&action)) require_resource(fill->target, "fill", false);
+    if (const auto* save = std::get_if<SaveDecl>(&action)) require_resource(save->source, "save", true);
+    if (const auto* expect = std::get_if<ExpectDecl>(&action))
+        require_resource(expect->source, "expect", true);
+    if (const auto* loop = std::get_if<DoStep>(&action)) require_max(*loop);
+    if (const auto* copy = std::get_if<CopyDecl>(&action)) {
+        require_resource(copy->source, "copy", false);
+        require_resource(copy->target, "to", false);
+    }
+}
+
+std::string swap_description(const Resource& resource) {
+    if (!resource.image) return "a buffer of " + resource.layout.type->name;
+    return fmt::format("a {} image of {}", name_of(resource.image->kind), to_string(resource.image->format));
+}
+
+}  // namespace
+
+Action ActionResolver::resolve(const StepDecl& declaration, Step& step, Diagnostics& problems) {
+    if (!step.has_id) step.label = label_of(declaration);
+    if (const auto* run = std::get_if<RunDecl>(&declaration.action)) return resolve_run(*run, step, problems);
+    Action action;
+    problems.attempt([&] { action = bound(unbound(declaration), step, problems); });
+    return action;
+}
+
+Action ActionResolver::resolve_init(const ResourceDecl& declaration, const Step& step) {
+    const Expr target = make_expr(ExprNode::Kind::name, declaration.name.span, {}, declaration.name.text);
+    return bound(FillDecl{target, *declaration.init}, step, resolver_.diagnostics);
+}
+
+Action ActionResolver::unbound(const StepDecl& declaration) {
+    return std::visit(Overloaded{
+                          [](const BrokenDecl&) -> Action { return OpaqueStep{}; },
+                          [](const RunDecl&) -> Action { return OpaqueStep{}; },
+                          [&](const SwapDecl& swap) -> Action { return resolve_swap(swap); },
+                          [&](const SetDecl& set) -> Action {
+                              SetStep step;
+                              for (const NamedExpr& each : set.assignments) {
+                                  if (!each.value) throw AlreadyReported();
+                                  step.assignments.push_back({variable_slot(each.name), each.value});
+                              }
+                              return step;
+                          },
+                          [&](const ForDecl& loop) -> Action {
+                              return ForStep{variable_slot(loop.variable), loop.over, {}};
+                          },
+                          [](const DoDecl& loop) -> Action {
+                              return DoStep{{}, loop.while_test, loop.until_test, loop.max};
+                          },
+                          [](const auto& same) -> Action { return same; },
+                      },
+                      declaration.action);
+}
+
+Action ActionResolver::bound(Action action, const Step& step, Diagnostics& problems) {
+    bool whole = true;
+    for_each_expression(action, [&](Expr& expr, const std::vector<Name>& indices) {
+        whole = problems.attempt([&] { expr = bind_in_step(expr, step, resolver_, indices); }) && whole;
+    });
+    return whole && problems.attempt([&] { check_operands(action); }) ? action : OpaqueStep{};
+}
+
+Action ActionResolver::resolve_run(const RunDecl& declaration, Step& step, Diagnostics& problems) {
+    Action action = bound(RunStep{.form = declaration.form,
+                                  .size = declaration.size,
+                                  .local = declaration.local,
+                                  .offset = declaration.offset},
+                          step, problems);
+    Kernel kernel;
+    const bool found = problems.attempt([&] {
+        const Name name{resolver_.constant_text(declaration.kernel).text, declaration.kernel.span};
+        if (!step.has_id) step.label += " " + name.text;
+        kernel = find_kernel(name);
+    });
+    if (!found) return OpaqueStep{};
+
+    RunStep unusable;
+    RunStep& run = std::holds_alternative<RunStep>(action) ? std::get<RunStep>(action) : unusable;
+    Diagnostics mistakes;
+    bind_arguments(declaration, *kernel.info, step, resolver_, run, mistakes);
+    const Program& program = resolver_.pipeline.programs[kernel.program];
+    if (mistakes.has_errors() && !program.info->declarations_intact) {
+        report_broken_program(program, resolver_);
+        return OpaqueStep{};
+    }
+    problems.merge(mistakes);
+
+    std::vector<Kernel>& kernels = resolver_.pipeline.kernels;
+    const auto same = [&](const Kernel& each) {
+        return each.info == kernel.info && each.program == kernel.program;
+    };
+    run.kernel = std::find_if(kernels.begin(), kernels.end(), same) - kernels.begin();
+    if (run.kernel == kernels.size()) kernels.push_back(kernel);
+    return action;
+}
+
+Kernel ActionResolver::find_kernel(const Name& name) {
+    std::vector<Kernel> matches;
+    std::vector<std::string> candidates;
+    for (uint32_t i = 0; i < resolver_.pipeline.programs.size(); ++i) {
+        const Program& program = resolver_.pipeline.programs[i];
+        if (!program.info) continue;
+        const std::optional<Name>& prefix = resolver_.document.programs[i].name;
+        for (const KernelInfo& kernel : program.info->kernels) {
+            const std::string full = prefix ? prefix->text + "." + kernel.name : kernel.name;
+            if (name.text == kernel.name || name.text == full) matches.push_back({i, &kernel});
+            candidates.push_back(name.text.find('.') == std::string::npos ? kernel.name : full);
+        }
+    }
+    if (matches.size() == 1) return matches.front();
+    if (matches.empty()) {
+        resolver_.blame_broken_programs();
+        Diagnostic unknown =
+            error("unknown-kernel", name.span, fmt::format("there is no kernel '{}'", name.text));
+        fail(candidates.empty()
+                 ? unknown.help("list its source under `kernels`, and declare it `kernel void`")
+                 : unknown.suggest(name.text, candidates));
+    }
+    Diagnostic ambiguous = error("ambiguous-kernel", name.span,
+                                 fmt::format("{} sources have a kernel '{}'", matches.size(), name.text));
+    for (const Kernel& match : matches)
+        ambiguous.note("one is in this entry", resolver_.document.programs[match.program].span);
+    fail(ambiguous.help(
+        fmt::format("give each entry of `kernels` a `name` of its own, and write `run: NAME.{}`",
+                    matches[0].info->name)));
+}
+
+SwapStep ActionResolver::resolve_swap(const SwapDecl& declaration) {
+    const SwapStep swap{resolver_.resource_slot(declaration.first),
+                        resolver_.resource_slot(declaration.second)};
+    const Resource& a = resolver_.resource(swap.first, declaration.first.span);
+    const Resource& b = resolver_.resource(swap.second, declaration.second.span);
+    const bool alike = a.image || b.image ? swap_description(a) == swap_description(b)
+                                          : same_type(*a.layout.type, *b.layout.type);
+    if (alike) return swap;
+    fail(error("swap-mismatch", declaration.second.span,
+               fmt::format("'{}' is {}, but '{}' is {}", a.name.text, swap_description(a), b.name.text,
+                           swap_description(b)))
+             .help(fmt::format("declare '{}' as `{{like: {}}}`", b.name.text, a.name.text)));
+}
+
+uint32_t ActionResolver::variable_slot(const Name& name) const {
+    const Resolver::Symbol* symbol = resolver_.symbol(name.text);
+    if (symbol->kind != Resolver::Symbol::Kind::variable) throw AlreadyReported();
+    return symbol->index;
+}
+
+}  // namespace clpipe

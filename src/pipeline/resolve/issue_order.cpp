@@ -1,0 +1,197 @@
+#include "pipeline/resolve/issue_order.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <queue>
+
+#include "pipeline/resolve/expressions.hpp"
+
+namespace clpipe {
+namespace {
+
+struct Precedence {
+    /// A position in the block.
+    size_t first = 0;
+    const char* reason = "";
+};
+
+/// For each position in a block, what has to be issued before it.
+using Precedences = std::vector<std::vector<Precedence>>;
+
+/// Stays as near to the written order as it can. It is short if there is a cycle.
+std::vector<size_t> topological_order(const Precedences& before) {
+    std::vector<std::vector<size_t>> followers(before.size());
+    std::vector<size_t> missing(before.size());
+    std::priority_queue<size_t, std::vector<size_t>, std::greater<>> ready;
+    for (size_t i = 0; i < before.size(); ++i) {
+        for (const Precedence& each : before[i]) followers[each.first].push_back(i);
+        missing[i] = before[i].size();
+        if (missing[i] == 0) ready.push(i);
+    }
+    std::vector<size_t> order;
+    while (!ready.empty()) {
+        order.push_back(ready.top());
+        ready.pop();
+        for (const size_t follower : followers[order.back()]) {
+            if (--missing[follower] == 0) ready.push(follower);
+        }
+    }
+    return order;
+}
+
+/// Adds a note for each link of a cycle among the positions that `order` lacks.
+Diagnostic spell_out_cycle(Diagnostic cycle, const Pipeline& pipeline, const Block& block,
+                           const Precedences& before, const std::vector<size_t>& order) {
+    std::vector<bool> placed(block.size());
+    for (const size_t position : order) placed[position] = true;
+    const auto blocker = [&](size_t position) -> const Precedence& {
+        return *std::find_if(before[position].begin(), before[position].end(),
+                             [&](const Precedence& p) { return !placed[p.first]; });
+    };
+    size_t start = std::find(placed.begin(), placed.end(), false) - placed.begin();
+    for (std::vector<bool> seen(block.size()); !seen[start]; start = blocker(start).first) seen[start] = true;
+
+    cycle.span = pipeline.steps[block[start]].span;
+    cycle.message += pipeline.steps[block[start]].label;
+    constexpr size_t most_links_shown = 20;
+    size_t at = start;
+    do {
+        const Step& step = pipeline.steps[block[at]];
+        const Step& awaited = pipeline.steps[block[blocker(at).first]];
+        cycle.message += " -> " + awaited.label;
+        cycle.note(fmt::format("'{}' waits for '{}' {}", step.label, awaited.label, blocker(at).reason),
+                   step.span);
+        at = blocker(at).first;
+    } while (at != start && cycle.remarks.size() < most_links_shown);
+    return cycle;
+}
+
+/// Gives `cycle`, spelled out, if there is one.
+std::optional<Diagnostic> reorder(const Pipeline& pipeline, Block& block, const Precedences& before,
+                                  const Diagnostic& cycle) {
+    const std::vector<size_t> order = topological_order(before);
+    if (order.size() < block.size()) return spell_out_cycle(cycle, pipeline, block, before, order);
+    const Block written = block;
+    for (size_t i = 0; i < order.size(); ++i) block[i] = written[order[i]];
+    return std::nullopt;
+}
+
+/// What a step and the steps inside it involve.
+struct Footprint {
+    Dependencies needs;
+    std::vector<StepId> after;
+    std::vector<uint32_t> queues;
+    bool reads_back = false;
+    bool changes_host_state = false;
+
+    void add(Pipeline& pipeline, Step& step) {
+        collect_dependencies(step.condition, needs);
+        for_each_expression(step.action,
+                            [&](Expr& expr, const std::vector<Name>&) { collect_dependencies(expr, needs); });
+        after.insert(after.end(), step.after.begin(), step.after.end());
+        if (step.queue) queues.push_back(*step.queue);
+        reads_back = reads_back || is_one_of<SaveDecl, PrintDecl, ExpectDecl, AssertDecl>(step);
+        changes_host_state = changes_host_state || is_one_of<SwapStep, SetStep>(step);
+        if (step.body() == nullptr) return;
+        for (const StepId inner : *step.body()) add(pipeline, pipeline.steps[inner]);
+    }
+
+    template <typename... Kinds>
+    static bool is_one_of(const Step& step) {
+        return (std::holds_alternative<Kinds>(step.action) || ...);
+    }
+};
+
+/// Keeps the written order between a fence and every other step of one kind.
+class Fences {
+public:
+    void add(size_t position, bool is_fence, const char* reason, std::vector<Precedence>& before) {
+        if (last_) before.push_back({*last_, reason});
+        if (!is_fence) return since_.push_back(position);
+        for (const size_t earlier : since_) before.push_back({earlier, reason});
+        since_.clear();
+        last_ = position;
+    }
+
+private:
+    std::optional<size_t> last_;
+    std::vector<size_t> since_;
+};
+
+Precedences precedences_in(Pipeline& pipeline, const Block& block) {
+    const std::optional<StepId> owner = pipeline.steps[block.front()].parent;
+    Precedences before(block.size());
+    Fences host_state;
+    Fences read_backs;
+    std::map<uint32_t, Fences> by_resource;
+    std::map<uint32_t, Fences> by_queue;
+    for (size_t i = 0; i < block.size(); ++i) {
+        Footprint footprint;
+        footprint.add(pipeline, pipeline.steps[block[i]]);
+        for (std::optional<StepId> target : footprint.after) {
+            while (target && pipeline.steps[*target].parent != owner) target = pipeline.steps[*target].parent;
+            if (!target || *target == block[i]) continue;
+            before[i].push_back(
+                {static_cast<size_t>(std::lower_bound(block.begin(), block.end(), *target) - block.begin()),
+                 "by `after`"});
+        }
+        std::sort(footprint.queues.begin(), footprint.queues.end());
+        footprint.queues.erase(std::unique(footprint.queues.begin(), footprint.queues.end()),
+                               footprint.queues.end());
+        for (const uint32_t queue : footprint.queues)
+            by_queue[queue].add(i, true, "on their queue", before[i]);
+        host_state.add(i, footprint.changes_host_state, "because `swap` and `set` keep their place",
+                       before[i]);
+        constexpr const char* as_written = "because steps that read data back keep their place";
+        if (footprint.reads_back) read_backs.add(i, true, as_written, before[i]);
+        for (const uint32_t slot : footprint.needs.resources)
+            by_resource[slot].add(i, footprint.reads_back, as_written, before[i]);
+    }
+    return before;
+}
+
+}  // namespace
+
+void order_inits(Pipeline& pipeline, Block& inits, Diagnostics& diagnostics) {
+    std::map<uint32_t, size_t> position_of;
+    for (size_t i = 0; i < inits.size(); ++i) {
+        if (const auto* fill = std::get_if<FillDecl>(&pipeline.steps[inits[i]].action))
+            position_of[fill->target->slot] = i;
+    }
+    Precedences before(inits.size());
+    for (size_t i = 0; i < inits.size(); ++i) {
+        Footprint footprint;
+        footprint.add(pipeline, pipeline.steps[inits[i]]);
+        for (const uint32_t slot : footprint.needs.resources) {
+            const auto read = position_of.find(slot);
+            if (read != position_of.end() && read->second != i)
+                before[i].push_back({read->second, "to read its data"});
+        }
+    }
+    if (auto cycle =
+            reorder(pipeline, inits, before, error("declaration-cycle", {}, "a cycle of declarations: "))) {
+        diagnostics.add(cycle->help("give one of them data that does not depend on the others"));
+    }
+}
+
+void order_block(Pipeline& pipeline, Block& block, Diagnostics& diagnostics) {
+    bool waits_for_later = false;
+    for (const StepId id : block) {
+        Step& step = pipeline.steps[id];
+        waits_for_later = waits_for_later || std::any_of(step.after.begin(), step.after.end(),
+                                                         [&](StepId other) { return other > id; });
+        if (auto* loop = std::get_if<ForStep>(&step.action)) order_block(pipeline, loop->body, diagnostics);
+        if (auto* group = std::get_if<DoStep>(&step.action)) order_block(pipeline, group->body, diagnostics);
+    }
+    if (!waits_for_later) return;
+    if (auto cycle = reorder(pipeline, block, precedences_in(pipeline, block),
+                             error("event-cycle", {}, "a cycle of events: "))) {
+        diagnostics.add(cycle->help("remove one of these waits"));
+        // No order is right, so whatever the rules found in one would mislead.
+        for (const StepId id : block) pipeline.steps[id].action = OpaqueStep{};
+    }
+}
+
+}  // namespace clpipe

@@ -1,0 +1,96 @@
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "data/source.hpp"
+#include "pipeline/resolve/declarations.hpp"
+#include "reflect/reflect.hpp"
+
+namespace clpipe {
+namespace {
+
+std::string real_literal(double number, const Value& value) {
+    if (std::isnan(number)) return "NAN";
+    if (std::isinf(number)) return number > 0 ? "INFINITY" : "(-INFINITY)";
+    std::string digits = to_string(value);
+    // Without a point, 2.0 would divide as an integer.
+    if (digits.find_first_of(".e") == std::string::npos) digits += ".0";
+    if (value.scalar == Scalar::f32) digits += "f";
+    return std::signbit(number) ? "(" + digits + ")" : digits;
+}
+
+/// `value` as OpenCL C reads it.
+std::string c_literal(const Value& value, const Span& span) {
+    if (const auto* text = std::get_if<Text>(&value.data)) return text->text;
+    if (const auto* real = std::get_if<double>(&value.data)) return real_literal(*real, value);
+    if (const Composite* list = value.parts()) {
+        std::string items;
+        for (const Value& item : list->items) items += (items.empty() ? "" : ", ") + c_literal(item, span);
+        const bool is_vector = list->type && list->type->is_numeric();
+        return is_vector ? fmt::format("(({})({}))", list->type->name, items) : "{" + items + "}";
+    }
+    const Int number = to_integer(value, span);
+    if (number == min_int) return "(-9223372036854775807L - 1)";
+    if (number < 0) return "(" + to_string(number) + ")";
+    return to_string(number) + (number > -(min_int + 1) ? "UL" : "");
+}
+
+Define resolve_define(const DefineDecl& define, Resolver& resolver) {
+    if (const auto* text = std::get_if<Template>(&define.value))
+        return {define.name, resolver.constant_text(*text).text};
+    const Expr& expr = std::get<Expr>(define.value);
+    if (expr && expr->kind == ExprNode::Kind::name && builtin_type(expr->name) &&
+        resolver.symbol(expr->name) == nullptr) {
+        fail(error("unknown-name", expr->span,
+                   fmt::format("a define is an expression, and '{}' is a type", expr->name))
+                 .help(fmt::format("write `{}: {{text: {}}}`", define.name.text, expr->name)));
+    }
+    const Value value = resolver.constant(expr);
+    return {define.name, c_literal(value, expr->span)};
+}
+
+LocatedPath resolve_path(const Template& path, Resolver& resolver) {
+    return {input_path(resolver.constant_text(path), resolver.document.path.parent_path()), path.span};
+}
+
+Name resolve_optional_text(const std::optional<Template>& text, Resolver& resolver) {
+    return text ? Name{resolver.constant_text(*text).text, text->span} : Name{};
+}
+
+std::string header_of_declared_structs(const Span& use, Resolver& resolver) {
+    std::vector<Type> structs;
+    structs.reserve(resolver.document.structs.size());
+    for (uint32_t i = 0; i < resolver.document.structs.size(); ++i)
+        structs.push_back(resolver.declared_struct(i, use));
+    return structs_header(structs);
+}
+
+}  // namespace
+
+Program resolve_program(const ProgramDecl& declaration, Resolver& resolver) {
+    if (declaration.broken) throw AlreadyReported();
+    ProgramRecipe recipe{
+        .span = declaration.span, .code = declaration.code, .folder = resolver.document.path.parent_path()};
+    for (const Template& source : declaration.sources) recipe.files.push_back(resolve_path(source, resolver));
+    for (const Template& folder : declaration.includes)
+        recipe.includes.push_back(resolve_path(folder, resolver));
+    for (const DefineDecl& define : declaration.defines) {
+        resolver.diagnostics.attempt([&] { recipe.defines.push_back(resolve_define(define, resolver)); });
+    }
+    if (recipe.defines.size() < declaration.defines.size()) throw AlreadyReported();
+    recipe.standard = resolve_optional_text(declaration.standard, resolver);
+    recipe.options = resolve_optional_text(declaration.options, resolver);
+    recipe.structs_header = [&] { return header_of_declared_structs(declaration.span, resolver); };
+
+    Program program{.label = "inline code", .source = assemble_source(recipe)};
+    if (!recipe.files.empty()) program.label = recipe.files.back().path.filename().string();
+    if (declaration.name) program.label = declaration.name->text;
+    program.info = reflect(program.source, resolver.device);
+    return program;
+}
+
+void report_broken_program(const Program& program, Resolver& resolver) {
+    for (const Diagnostic& problem : program.info->errors) resolver.diagnostics.add(problem);
+}
+
+}  // namespace clpipe

@@ -1,0 +1,190 @@
+#include "pipeline/resolve/resolver.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "pipeline/resolve/declarations.hpp"
+
+namespace clpipe {
+namespace {
+
+/// Keeps the recursion well inside a thread's stack.
+constexpr size_t longest_declaration_chain = 200;
+
+const char* noun_for(Resolver::Symbol::Kind kind) {
+    return std::array{"param", "let", "buffer or image", "sampler", "variable"}[static_cast<size_t>(kind)];
+}
+
+}  // namespace
+
+Resolver::Resolver(const Document& source, const DeviceProfile& profile, const ResolveOptions& options,
+                   Diagnostics& sink)
+    : document(source),
+      device(profile),
+      diagnostics(sink),
+      offline_(options.offline),
+      param_values_(choose_params(source, options, sink)),
+      lets_(source.lets.size()),
+      param_stages_(source.params.size()),
+      let_stages_(source.lets.size()),
+      struct_stages_(source.structs.size()),
+      program_stages_(source.programs.size()),
+      resource_stages_(source.resources.size()) {
+    pipeline.params = document.params;
+    pipeline.structs.resize(document.structs.size());
+    pipeline.programs.resize(document.programs.size());
+    pipeline.resources.resize(document.resources.size());
+    for (size_t i = 0; i < document.params.size(); ++i)
+        declare(document.params[i].name, Symbol::Kind::param, i);
+    for (size_t i = 0; i < document.lets.size(); ++i) declare(document.lets[i].name, Symbol::Kind::let, i);
+    for (size_t i = 0; i < document.resources.size(); ++i) {
+        declare(document.resources[i].name, Symbol::Kind::resource, i);
+        pipeline.resources[i].name = document.resources[i].name;
+        pipeline.resources[i].broken = true;
+    }
+    for (const SamplerDecl& sampler : document.samplers) {
+        declare(sampler.name, Symbol::Kind::sampler, pipeline.samplers.size());
+        pipeline.samplers.push_back({sampler.name, sampler.info});
+    }
+    declare_variables(document.steps);
+}
+
+void Resolver::declare(const Name& name, Symbol::Kind kind, size_t index) {
+    const auto [entry, added] =
+        symbols_.try_emplace(name.text, Symbol{kind, static_cast<uint32_t>(index), name.span});
+    const Symbol& first = entry->second;
+    if (added && kind == Symbol::Kind::variable) pipeline.variables.push_back(name.text);
+    if (added || first.kind == Symbol::Kind::variable) return;
+    diagnostics.add(error("duplicate-name", name.span,
+                          fmt::format("'{}' is already a {}", name.text, noun_for(first.kind)))
+                        .note("it is declared here", first.span)
+                        .help(kind == Symbol::Kind::variable
+                                  ? "steps can change only variables; give this one a name of its own"
+                                  : "rename one of them"));
+}
+
+void Resolver::declare_variables(const std::vector<StepDecl>& steps) {
+    const auto add = [&](const Name& name) {
+        declare(name, Symbol::Kind::variable, pipeline.variables.size());
+    };
+    for (const StepDecl& step : steps) {
+        if (const auto* set = std::get_if<SetDecl>(&step.action)) {
+            for (const NamedExpr& assignment : set->assignments) add(assignment.name);
+        } else if (const auto* loop = std::get_if<ForDecl>(&step.action)) {
+            add(loop->variable);
+            declare_variables(loop->body);
+        } else if (const auto* block = std::get_if<DoDecl>(&step.action)) {
+            declare_variables(block->body);
+        } else if (const auto* broken = std::get_if<BrokenDecl>(&step.action)) {
+            std::for_each(broken->variables.begin(), broken->variables.end(), add);
+            declare_variables(broken->body);
+        }
+    }
+}
+
+void Resolver::demand(Stage& stage, const std::string& name, const Span& use,
+                      const std::function<void()>& work) {
+    if (stage == Stage::resolving) {
+        std::string cycle;
+        for (const auto& [link, label] : chain_) {
+            if (link == &stage || !cycle.empty()) cycle += label + " -> ";
+        }
+        fail(error("declaration-cycle", use, fmt::format("a cycle of declarations: {}{}", cycle, name))
+                 .help("give one of them a value that does not depend on the others"));
+    }
+    if (stage == Stage::waiting) {
+        if (chain_.size() >= longest_declaration_chain) {
+            fail(error(
+                     "declaration-depth", use,
+                     fmt::format("more than {} declarations wait for one another", longest_declaration_chain))
+                     .help("put each declaration after those that it uses"));
+        }
+        stage = Stage::resolving;
+        chain_.emplace_back(&stage, name);
+        stage = diagnostics.attempt(work) ? Stage::resolved : Stage::failed;
+        chain_.pop_back();
+    }
+    if (stage == Stage::failed) throw AlreadyReported();
+}
+
+Expr Resolver::param(uint32_t index, const Span& use) {
+    Param& chosen = pipeline.params[index];
+    demand(param_stages_[index], chosen.name.text, use,
+           [&] { chosen.value = constant(param_values_[index]); });
+    return constant_expr(chosen.value, use);
+}
+
+Expr Resolver::let(uint32_t index, const Span& use) {
+    const NamedExpr& declaration = document.lets[index];
+    demand(let_stages_[index], declaration.name.text, use, [&] {
+        if (!declaration.value) throw AlreadyReported();
+        lets_[index] = bind_expr(declaration.value, *this);
+    });
+    const Expr& bound = lets_[index];
+    return bound->kind == ExprNode::Kind::constant ? constant_expr(bound->value, use) : bound;
+}
+
+Type Resolver::declared_struct(uint32_t index, const Span& use) {
+    const StructDecl& declaration = document.structs[index];
+    demand(struct_stages_[index], declaration.name.text, use,
+           [&] { pipeline.structs[index] = resolve_struct(declaration, *this); });
+    return pipeline.structs[index];
+}
+
+const Program& Resolver::program(uint32_t index, const Span& use) {
+    demand(program_stages_[index], "the kernel source", use,
+           [&] { pipeline.programs[index] = resolve_program(document.programs[index], *this); });
+    return pipeline.programs[index];
+}
+
+const Resource& Resolver::resource(uint32_t slot, const Span& use) {
+    const ResourceDecl& declaration = document.resources[slot];
+    demand(resource_stages_[slot], declaration.name.text, use,
+           [&] { pipeline.resources[slot] = resolve_resource(declaration, *this); });
+    return pipeline.resources[slot];
+}
+
+void Resolver::resolve_params() {
+    for (uint32_t i = 0; i < document.params.size(); ++i) diagnostics.attempt([&] { param(i, {}); });
+}
+
+void Resolver::resolve_declarations() {
+    for (uint32_t i = 0; i < document.lets.size(); ++i) diagnostics.attempt([&] { let(i, {}); });
+    for (uint32_t i = 0; i < document.programs.size(); ++i) diagnostics.attempt([&] { program(i, {}); });
+    for (uint32_t i = 0; i < document.structs.size(); ++i)
+        diagnostics.attempt([&] { declared_struct(i, {}); });
+    for (uint32_t i = 0; i < document.resources.size(); ++i) diagnostics.attempt([&] { resource(i, {}); });
+}
+
+const Resolver::Symbol* Resolver::symbol(const std::string& name) const {
+    const auto found = symbols_.find(name);
+    return found == symbols_.end() ? nullptr : &found->second;
+}
+
+uint32_t Resolver::resource_slot(const Name& name) {
+    const Symbol* found = symbol(name.text);
+    if (found != nullptr && found->kind == Symbol::Kind::resource) return found->index;
+    std::vector<std::string> candidates;
+    candidates.reserve(document.resources.size());
+    for (const ResourceDecl& each : document.resources) candidates.push_back(each.name.text);
+    fail(error("unknown-name", name.span, fmt::format("there is no buffer or image called '{}'", name.text))
+             .suggest(name.text, candidates));
+}
+
+void Resolver::blame_broken_programs() {
+    bool blamed = false;
+    for (size_t i = 0; i < pipeline.programs.size(); ++i) {
+        const Program& each = pipeline.programs[i];
+        const bool untrusted = each.info && !each.info->declarations_intact;
+        if (untrusted) report_broken_program(each, *this);
+        blamed = blamed || untrusted || program_stages_[i] == Stage::failed;
+    }
+    if (blamed) throw AlreadyReported();
+}
+
+void Resolver::object(const Diagnostic& diagnostic, const Step* step) {
+    if (!pipeline.allows(diagnostic.code, step)) diagnostics.add(diagnostic);
+}
+
+}  // namespace clpipe

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "pipeline/resolve.hpp"
+
+namespace clpipe {
+
+/// The declarations of a document. Each is resolved on first use, so they may come in any order.
+/// One with an error is reported once, and its uses throw `AlreadyReported`.
+class Resolver final : public Scope {
+public:
+    struct Symbol {
+        enum class Kind { param, let, resource, sampler, variable };
+        Kind kind = Kind::param;
+        uint32_t index = 0;
+        Span span;
+    };
+
+    Resolver(const Document& source, const DeviceProfile& profile, const ResolveOptions& options,
+             Diagnostics& sink);
+
+    /// Resolves and reports those that nothing has used yet.
+    void resolve_params();
+    void resolve_declarations();
+    /// From here on, the shape behind a name that is swapped with another shape is left open.
+    void begin_steps(std::vector<bool> reshaped) { reshaped_ = std::move(reshaped); }
+
+    const Symbol* symbol(const std::string& name) const;
+    /// Fails unless `name` is a buffer or an image.
+    uint32_t resource_slot(const Name& name);
+    const Resource& resource(uint32_t slot, const Span& use);
+    const Program& program(uint32_t index, const Span& use);
+    Type declared_struct(uint32_t index, const Span& use);
+
+    /// Evaluates an expression that may not depend on anything that the steps do.
+    Value constant(const Expr& expr);
+    Text constant_text(const Template& text);
+
+    /// Throws `AlreadyReported` if something that was not found may be in a source with errors.
+    void blame_broken_programs();
+    /// Adds a diagnostic that `allow` can silence.
+    void object(const Diagnostic& diagnostic, const Step* step = nullptr);
+
+    Expr find(const Name& name) override;
+    Type find_type(const Name& name) override;
+    std::vector<std::string> names() override;
+    const ResourceShape* fixed_shape(uint32_t slot, const Span& span) override;
+    Value device_property(const Name& name) override;
+    Value has_extension(const std::string& name) override;
+
+    const Document& document;
+    const DeviceProfile& device;
+    Diagnostics& diagnostics;
+    Pipeline pipeline;
+
+private:
+    enum class Stage { waiting, resolving, resolved, failed };
+
+    void declare(const Name& name, Symbol::Kind kind, size_t index);
+    void declare_variables(const std::vector<StepDecl>& steps);
+    void demand(Stage& stage, const std::string& name, const Span& use, const std::function<void()>& work);
+    Expr param(uint32_t index, const Span& use);
+    Expr let(uint32_t index, const Span& use);
+    Type kernel_type(const Name& name);
+
+    bool offline_;
+    std::unordered_map<std::string, Symbol> symbols_;
+    /// Not yet bound.
+    std::vector<Expr> param_values_;
+    std::vector<Expr> lets_;
+    std::vector<Stage> param_stages_, let_stages_, struct_stages_, program_stages_, resource_stages_;
+    /// The declarations being resolved, outermost first.
+    std::vector<std::pair<const Stage*, std::string>> chain_;
+    std::map<uint32_t, ResourceShape> untyped_shapes_;
+    std::vector<bool> reshaped_;
+};
+
+}  // namespace clpipe

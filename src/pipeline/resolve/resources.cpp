@@ -1,0 +1,185 @@
+#include <fmt/core.h>
+
+#include "base/words.hpp"
+#include "data/data_file.hpp"
+#include "pipeline/resolve/declarations.hpp"
+
+namespace clpipe {
+namespace {
+
+/// The file of `init`, if the resource can take what its declaration leaves out from there.
+std::optional<DataFile> describing_file(const ResourceDecl& declaration, Resolver& resolver) {
+    const auto* file = declaration.init ? std::get_if<FileData>(&declaration.init->form) : nullptr;
+    if (file == nullptr || (file->offset && declaration.shape.items.empty())) return std::nullopt;
+    return DataFile{input_path(resolver.constant_text(file->path), resolver.document.path.parent_path()),
+                    file->format, file->path.span};
+}
+
+Expr listed_init(const ResourceDecl& declaration) {
+    const auto* data = declaration.init ? std::get_if<ValueData>(&declaration.init->form) : nullptr;
+    return data != nullptr ? data->value : nullptr;
+}
+
+/// The resource named by `like`, or else the one that `init` copies.
+const Resource* model_of(const ResourceDecl& declaration, Resolver& resolver) {
+    if (declaration.like)
+        return &resolver.resource(resolver.resource_slot(*declaration.like), declaration.like->span);
+    const Expr init = listed_init(declaration);
+    if (!init || init->kind != ExprNode::Kind::name || (declaration.type && !declaration.shape.items.empty()))
+        return nullptr;
+    const Resolver::Symbol* symbol = resolver.symbol(init->name);
+    if (symbol == nullptr || symbol->kind != Resolver::Symbol::Kind::resource) return nullptr;
+    return &resolver.resource(symbol->index, init->span);
+}
+
+Shape shape_of_list(Expr list, const TypeInfo& element) {
+    Shape shape;
+    for (; list && list->kind == ExprNode::Kind::list && !list->operands.empty();
+         list = list->operands.front()) {
+        shape.push_back(list->operands.size());
+    }
+    // Unless the elements are mappings, the innermost lists are the lanes or fields of one.
+    if (!shape.empty() && element.kind != TypeInfo::Kind::scalar && list->kind != ExprNode::Kind::mapping)
+        shape.pop_back();
+    return shape;
+}
+
+[[noreturn]] void fail_as_incomplete(const ResourceDecl& declaration, const std::string& key,
+                                     const std::string& example) {
+    fail(error("incomplete-declaration", declaration.name.span,
+               fmt::format("'{}' has no {}", declaration.name.text, key))
+             .help(fmt::format("add `{}: {}`, or `like` another one", key, example)));
+}
+
+ArrayLayout buffer_layout(const ResourceDecl& declaration, Resolver& resolver) {
+    const Resource* model = model_of(declaration, resolver);
+    ArrayLayout layout = model != nullptr ? model->layout : ArrayLayout{};
+    const bool has_type = resolver.diagnostics.attempt([&] {
+        if (!declaration.type) return;
+        layout.type = resolve_type(*declaration.type, resolver);
+        require_shareable(layout.type, "'" + declaration.name.text + "'", declaration.type->span);
+    });
+    if (!declaration.shape.items.empty())
+        layout.shape = resolve_extents(declaration.shape.items, declaration.name.text, resolver);
+    if (!has_type) throw AlreadyReported();
+    if (layout.type && !layout.shape.empty()) return layout;
+    if (const auto file = describing_file(declaration, resolver)) {
+        const ArrayLayout stored = buffer_layout_of(*file, layout.type);
+        return {stored.type, layout.shape.empty() ? stored.shape : layout.shape};
+    }
+    if (!layout.type) fail_as_incomplete(declaration, "type", "float");
+    layout.shape = shape_of_list(listed_init(declaration), *layout.type);
+    if (layout.shape.empty()) fail_as_incomplete(declaration, "shape", "1024");
+    return layout;
+}
+
+template <typename Row>
+const Row* channel_name(const Template& text, std::span<const Row> table, const char* noun,
+                        Resolver& resolver) {
+    std::string wanted = lower_case(resolver.constant_text(text).text);
+    if (wanted.starts_with("cl_")) wanted.erase(0, 3);
+    std::vector<std::string> names;
+    for (const Row& row : table) {
+        if (row.name == wanted) return &row;
+        names.emplace_back(row.name);
+    }
+    fail(error("unknown-type", text.span, fmt::format("there is no channel {} '{}'", noun, wanted))
+             .suggest(wanted, names));
+}
+
+void set_image_size(const ResourceDecl& declaration, const Shape& size, ImageInfo& image) {
+    if (size.size() > 3 || (declaration.kind && size.size() != dimensions_of(*declaration.kind))) {
+        const std::string takes = declaration.kind
+                                      ? fmt::format("a {} image takes {}", name_of(*declaration.kind),
+                                                    dimensions_of(*declaration.kind))
+                                      : "an image takes 1 to 3";
+        fail(error("invalid-size", declaration.shape.span ? declaration.shape.span : declaration.name.span,
+                   fmt::format("'{}' has {}, but {}", declaration.name.text, counted(size.size(), "side"),
+                               takes))
+                 .help("`size` is [width, height, depth], and the layers of an array come last"));
+    }
+    const bool keeps_kind = !declaration.kind && size.size() == dimensions_of(image.kind);
+    if (!keeps_kind) image.kind = declaration.kind.value_or(static_cast<ImageKind>(size.size() - 1));
+    image.size = {1, 1, 1};
+    std::copy(size.begin(), size.end(), image.size.begin());
+}
+
+ImageInfo image_info(const ResourceDecl& declaration, Resolver& resolver) {
+    const Resource* model = model_of(declaration, resolver);
+    if (declaration.like && !model->image) {
+        fail(error("incomplete-declaration", declaration.like->span, "an image cannot be like a buffer")
+                 .help("give its `order`, `type` and `size`"));
+    }
+    bool has_size = model != nullptr && model->image;
+    ImageInfo image = has_size ? *model->image : ImageInfo{};
+    if (declaration.order)
+        image.format.order = channel_name(*declaration.order, channel_orders(), "order", resolver);
+    if (declaration.type)
+        image.format.type = channel_name(declaration.type->name, channel_types(), "type", resolver);
+    const bool complete = image.format.order != nullptr && image.format.type != nullptr &&
+                          (has_size || !declaration.shape.items.empty());
+    if (const auto file = complete ? std::nullopt : describing_file(declaration, resolver)) {
+        image = image_info_of(*file, image.format.order, image.format.type);
+        has_size = true;
+    }
+    if (image.format.order == nullptr) fail_as_incomplete(declaration, "order", "rgba");
+    if (image.format.type == nullptr) fail_as_incomplete(declaration, "type", "unorm_int8");
+    Shape size = resolve_extents(declaration.shape.items, declaration.name.text, resolver);
+    if (size.empty() && !has_size) fail_as_incomplete(declaration, "size", "[640, 480]");
+    if (size.empty()) size.assign(image.size.begin(), image.size.begin() + dimensions_of(image.kind));
+    set_image_size(declaration, size, image);
+    return image;
+}
+
+void require_addressable(const Resource& resource) {
+    const ArrayLayout& layout = resource.layout;
+    if (layout.bytes() == 0) {
+        fail(
+            error("invalid-size", resource.shape_span, fmt::format("'{}' would be empty", resource.name.text))
+                .help("OpenCL cannot allocate 0 bytes; give it at least one element"));
+    }
+    if (layout.bytes() == saturated) {
+        fail(error("invalid-size", resource.shape_span,
+                   fmt::format("'{}' is {}, which is more than {} bytes", resource.name.text,
+                               to_string(layout), saturated))
+                 .help("use a smaller shape"));
+    }
+}
+
+}  // namespace
+
+Shape resolve_extents(const std::vector<Expr>& extents, const std::string& owner, Resolver& resolver) {
+    Shape shape;
+    for (const Expr& extent : extents) {
+        const Value value = resolver.constant(extent);
+        for (const Value& item : value.parts() != nullptr ? value.parts()->items : std::vector{value}) {
+            const Int size = to_integer(item, extent->span);
+            if (size < 1) {
+                fail(error("invalid-size", extent->span,
+                           fmt::format("'{}' has a size of {}, but the least is 1", owner, to_string(size)))
+                         .help("OpenCL has no empty memory; write max(1, ...) if the size can reach 0"));
+            }
+            shape.push_back(static_cast<uint64_t>(size));
+        }
+    }
+    return shape;
+}
+
+Resource resolve_resource(const ResourceDecl& declaration, Resolver& resolver) {
+    if (declaration.broken) throw AlreadyReported();
+    Resource resource;
+    resource.name = declaration.name;
+    resource.access = declaration.access;
+    resource.has_init = declaration.init.has_value();
+    resource.type_span = declaration.type ? declaration.type->span : declaration.name.span;
+    resource.shape_span = declaration.shape.span ? declaration.shape.span : declaration.name.span;
+    resource.access_span = declaration.access_span;
+    if (declaration.is_image) resource.image = image_info(declaration, resolver);
+    resource.layout = resource.image ? resource.image->layout() : buffer_layout(declaration, resolver);
+    // NumPy stores a lone number with no axes.
+    if (resource.layout.shape.empty()) resource.layout.shape = {1};
+    require_addressable(resource);
+    return resource;
+}
+
+}  // namespace clpipe

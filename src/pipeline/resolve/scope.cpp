@@ -1,0 +1,174 @@
+// How expressions see the declarations.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/overloaded.hpp"
+#include "expr/evaluate.hpp"
+#include "pipeline/resolve/declarations.hpp"
+
+namespace clpipe {
+namespace {
+
+/// The frame of a declaration, which comes before any step has run.
+class BeforeSteps final : public Frame {
+public:
+    BeforeSteps(Resolver& resolver, Span span) : resolver_(resolver), span_(std::move(span)) {}
+
+    const Value& variable(const ExprNode& node) override { refuse("the variable '" + node.name + "'"); }
+    const ResourceShape& shape(uint32_t slot) override { return resolver_.resource(slot, span_); }
+    std::optional<HostArray> read(uint32_t slot, const Region& /*region*/, const Span& span) override {
+        return read_some(slot, span);
+    }
+    std::optional<HostArray> read_some(uint32_t slot, const Span& /*span*/) override {
+        refuse("the contents of '" + resolver_.pipeline.resources[slot].name.text + "'");
+    }
+
+private:
+    [[noreturn]] void refuse(const std::string& what) const {
+        fail(error("not-constant", span_, "this is needed before the steps run, so it cannot use " + what)
+                 .help("use params, lets and shapes here; a step can work on a slice of a larger buffer"));
+    }
+
+    Resolver& resolver_;
+    Span span_;
+};
+
+Value value_of(const Property& property) {
+    return std::visit(Overloaded{
+                          [](bool truth) { return Value::boolean(truth); },
+                          [](uint64_t number) { return Value::integer(number); },
+                          [](const std::string& text) { return Value::text(text); },
+                          [](const std::vector<uint64_t>& numbers) {
+                              Composite list;
+                              for (const uint64_t number : numbers)
+                                  list.items.push_back(Value::integer(number));
+                              return Value::composite(std::move(list));
+                          },
+                      },
+                      property);
+}
+
+}  // namespace
+
+Value Resolver::constant(const Expr& expr) {
+    if (!expr) throw AlreadyReported();
+    BeforeSteps frame(*this, expr->span);
+    Value value = evaluate(bind_expr(expr, *this), frame);
+    // Only a property that the profile lacks is unknown here, and that is listed as not checked.
+    if (!value.known()) throw AlreadyReported();
+    return value;
+}
+
+Text Resolver::constant_text(const Template& text) {
+    BeforeSteps frame(*this, text.span);
+    const Value value = render(bind_template(text, *this), frame);
+    if (!value.known()) throw AlreadyReported();
+    return std::get<Text>(value.data);
+}
+
+Expr Resolver::find(const Name& name) {
+    const Symbol* found = symbol(name.text);
+    if (found == nullptr) return nullptr;
+    ExprNode node{
+        .kind = ExprNode::Kind::variable, .slot = found->index, .span = name.span, .name = name.text};
+    switch (found->kind) {
+        case Symbol::Kind::param: return param(found->index, name.span);
+        case Symbol::Kind::let: return let(found->index, name.span);
+        case Symbol::Kind::sampler:
+            fail(error("wrong-type", name.span,
+                       fmt::format("'{}' is a sampler, which has no value", name.text))
+                     .help("a sampler can only be the argument for a sampler_t parameter"));
+        case Symbol::Kind::resource:
+            if (resource_stages_[found->index] == Stage::failed) throw AlreadyReported();
+            node.kind = ExprNode::Kind::resource;
+            break;
+        case Symbol::Kind::variable: break;
+    }
+    return make_expr(std::move(node));
+}
+
+Type Resolver::find_type(const Name& name) {
+    if (Type builtin = builtin_type(name.text)) return builtin;
+    for (uint32_t i = 0; i < document.structs.size(); ++i) {
+        if (document.structs[i].name.text == name.text) return declared_struct(i, name.span);
+    }
+    return kernel_type(name);
+}
+
+Type Resolver::kernel_type(const Name& name) {
+    Type found;
+    for (uint32_t i = 0; i < document.programs.size(); ++i) {
+        // A source cannot supply a type that it is itself waiting for.
+        if (program_stages_[i] == Stage::resolving || !diagnostics.attempt([&] { program(i, name.span); }))
+            continue;
+        const auto& types = pipeline.programs[i].info->types;
+        const auto entry = types.find(name.text);
+        if (entry == types.end()) continue;
+        if (found && !same_type(*found, *entry->second)) {
+            fail(error("ambiguous-type", name.span,
+                       fmt::format("the kernel sources disagree on the type '{}'", name.text))
+                     .note(fmt::format("in one it is {}, of {} bytes", found->name, found->size), found->span)
+                     .note(fmt::format("in another it is {}, of {} bytes", entry->second->name,
+                                       entry->second->size),
+                           entry->second->span)
+                     .help("name the type itself, or give the two different names"));
+        }
+        found = entry->second;
+    }
+    if (!found) blame_broken_programs();
+    return found;
+}
+
+std::vector<std::string> Resolver::names() {
+    std::vector<std::string> all;
+    all.reserve(symbols_.size());
+    for (const auto& entry : symbols_) all.push_back(entry.first);
+    std::sort(all.begin(), all.end());
+    return all;
+}
+
+const ResourceShape* Resolver::fixed_shape(uint32_t slot, const Span& span) {
+    if (!reshaped_.empty() && reshaped_[slot]) return nullptr;
+    // A define may use the length of a buffer whose element type comes from that very source.
+    const ResourceDecl& declaration = document.resources[slot];
+    const bool in_source = std::count(program_stages_.begin(), program_stages_.end(), Stage::resolving) > 0;
+    if (in_source && !declaration.is_image && !declaration.broken && !declaration.shape.items.empty() &&
+        untyped_shapes_.try_emplace(slot).second) {
+        const Shape shape = resolve_extents(declaration.shape.items, declaration.name.text, *this);
+        untyped_shapes_[slot].layout = {numeric_type(Scalar::u8), shape};
+    }
+    if (in_source && untyped_shapes_.contains(slot) && untyped_shapes_[slot].layout.type)
+        return &untyped_shapes_[slot];
+    return &resource(slot, span);
+}
+
+Value Resolver::device_property(const Name& name) {
+    if (const auto found = device.properties.find(name.text); found != device.properties.end()) {
+        return value_of(found->second);
+    }
+    std::vector<std::string> known;
+    for (const PropertyQuery& query : property_queries()) known.emplace_back(query.name);
+    if (std::find(known.begin(), known.end(), name.text) == known.end()) {
+        fail(error("unknown-property", name.span, fmt::format("devices have no property '{}'", name.text))
+                 .suggest(name.text, known));
+    }
+    if (!offline_) {
+        fail(error("unknown-property", name.span,
+                   fmt::format("{} does not report '{}'", device.name, name.text))
+                 .help("it belongs to a later version of OpenCL or to an extension; use a param instead"));
+    }
+    diagnostics.not_checked(
+        fmt::format("what depends on device.{}, which {} does not give", name.text, device.name));
+    return {};
+}
+
+Value Resolver::has_extension(const std::string& name) {
+    const std::optional<bool> answer = device.has_extension(name);
+    if (answer || !offline_) return Value::boolean(answer.value_or(false));
+    diagnostics.not_checked(fmt::format("what depends on {}, of which {} says nothing", name, device.name));
+    return {};
+}
+
+}  // namespace clpipe

@@ -1,0 +1,234 @@
+#include "pipeline/resolve/steps.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/catalog.hpp"
+#include "pipeline/resolve/actions.hpp"
+#include "pipeline/resolve/issue_order.hpp"
+
+namespace clpipe {
+namespace {
+
+const std::vector<StepDecl>* steps_inside(const StepDecl& step) {
+    if (const auto* loop = std::get_if<ForDecl>(&step.action)) return &loop->body;
+    if (const auto* block = std::get_if<DoDecl>(&step.action)) return &block->body;
+    if (const auto* broken = std::get_if<BrokenDecl>(&step.action)) return &broken->body;
+    return nullptr;
+}
+
+void collect_swaps(const std::vector<StepDecl>& steps, const Resolver& resolver,
+                   std::vector<SwapStep>& swaps) {
+    for (const StepDecl& step : steps) {
+        if (const auto* inside = steps_inside(step)) collect_swaps(*inside, resolver, swaps);
+        const auto* swap = std::get_if<SwapDecl>(&step.action);
+        if (swap == nullptr) continue;
+        const Resolver::Symbol* a = resolver.symbol(swap->first.text);
+        const Resolver::Symbol* b = resolver.symbol(swap->second.text);
+        const auto is_resource = [](const Resolver::Symbol* s) {
+            return s != nullptr && s->kind == Resolver::Symbol::Kind::resource;
+        };
+        if (is_resource(a) && is_resource(b)) swaps.push_back({a->index, b->index});
+    }
+}
+
+/// For each name: can swaps make it stand for a resource of another shape?
+std::vector<bool> reshaped_names(const Resolver& resolver) {
+    std::vector<SwapStep> swaps;
+    collect_swaps(resolver.document.steps, resolver, swaps);
+    const std::vector<Resource>& resources = resolver.pipeline.resources;
+    std::vector<bool> reshaped(resources.size());
+    for (bool spreading = true; spreading;) {
+        spreading = false;
+        for (const auto& [a, b] : swaps) {
+            const bool differs =
+                reshaped[a] || reshaped[b] || resources[a].layout.shape != resources[b].layout.shape;
+            if (!differs || (reshaped[a] && reshaped[b])) continue;
+            reshaped[a] = reshaped[b] = spreading = true;
+        }
+    }
+    return reshaped;
+}
+
+class StepResolver {
+public:
+    explicit StepResolver(Resolver& resolver)
+        : resolver_(resolver), pipeline_(resolver.pipeline), actions_(resolver) {}
+
+    void resolve() {
+        Block inits = resolve_inits();
+        resolver_.begin_steps(reshaped_names(resolver_));
+        Block written = resolve_block(resolver_.document.steps, std::nullopt, false);
+        for (const auto& [step, names] : waits_) link(pipeline_.steps[step], *names);
+        order_inits(pipeline_, inits, resolver_.diagnostics);
+        order_block(pipeline_, written, resolver_.diagnostics);
+        pipeline_.body = std::move(inits);
+        pipeline_.body.insert(pipeline_.body.end(), written.begin(), written.end());
+    }
+
+private:
+    Block resolve_inits() {
+        Block inits;
+        for (ResourceId id = 0; id < pipeline_.resources.size(); ++id) {
+            const ResourceDecl& declaration = resolver_.document.resources[id];
+            const Resolver::Symbol* symbol = resolver_.symbol(declaration.name.text);
+            const bool owns_name = symbol->kind == Resolver::Symbol::Kind::resource && symbol->index == id;
+            if (!declaration.init || pipeline_.resources[id].broken || !owns_name) continue;
+            inits.push_back(pipeline_.steps.size());
+            Step step{.id = inits.back(),
+                      .label = "init " + declaration.name.text,
+                      .is_init = true,
+                      .span = declaration.init->span};
+            step.action = actions_.resolve_init(declaration, step);
+            pipeline_.steps.push_back(std::move(step));
+        }
+        return inits;
+    }
+
+    Block resolve_block(const std::vector<StepDecl>& steps, std::optional<StepId> parent, bool switched_off) {
+        Block block;
+        block.reserve(steps.size());
+        for (const StepDecl& step : steps) block.push_back(resolve_step(step, parent, switched_off));
+        return block;
+    }
+
+    StepId resolve_step(const StepDecl& declaration, std::optional<StepId> parent, bool switched_off) {
+        Step step = common_keys(declaration, parent);
+        Diagnostics problems;
+        if (declaration.condition) {
+            Expr condition = constant_expr({}, declaration.condition->span);
+            problems.attempt([&] { condition = bind_in_step(declaration.condition, step, resolver_); });
+            step.condition = condition;
+            const Value& truth = step.condition->value;
+            switched_off = switched_off || (step.condition->kind == ExprNode::Kind::constant &&
+                                            truth.is_number() && !to_boolean(truth, {}));
+        }
+        step.action = actions_.resolve(declaration, step, problems);
+        check_loop_variable(step, declaration, problems);
+        // With other parameters the types and kernels may be others, so only a typo counts.
+        for (const Diagnostic& problem : problems.all()) {
+            if (!switched_off || problem.code == "unknown-name") resolver_.diagnostics.add(problem);
+        }
+        const StepId id = step.id;
+        pipeline_.steps.push_back(std::move(step));
+        if (const auto* inside = steps_inside(declaration))
+            adopt(id, resolve_block(*inside, id, switched_off));
+        return id;
+    }
+
+    Step common_keys(const StepDecl& declaration, std::optional<StepId> parent) {
+        Step step{
+            .id = static_cast<StepId>(pipeline_.steps.size()), .span = declaration.span, .parent = parent};
+        step.allow = resolve_codes(declaration.allow, resolver_.diagnostics);
+        if (parent)
+            step.allow.insert(step.allow.end(), pipeline_.steps[*parent].allow.begin(),
+                              pipeline_.steps[*parent].allow.end());
+        if (declaration.id) name_step(step, *declaration.id);
+        if (!declaration.after.empty()) waits_.emplace_back(step.id, &declaration.after);
+        if (declaration.queue) {
+            const auto [entry, added] = queues_.try_emplace(declaration.queue->text, pipeline_.queues.size());
+            if (added) pipeline_.queues.push_back(entry->first);
+            step.queue = entry->second;
+        }
+        return step;
+    }
+
+    void name_step(Step& step, const Name& id) {
+        step.label = id.text;
+        step.has_id = true;
+        const auto [entry, added] = ids_.try_emplace(id.text, step.id);
+        if (added) return;
+        resolver_.diagnostics.add(
+            error("duplicate-id", id.span, fmt::format("two steps have the id '{}'", id.text))
+                .note("this is the first", pipeline_.steps[entry->second].span)
+                .help("rename one of them"));
+    }
+
+    void check_loop_variable(const Step& step, const StepDecl& declaration, Diagnostics& problems) const {
+        const auto* loop = std::get_if<ForStep>(&step.action);
+        for (auto outer = step.parent; loop != nullptr && outer; outer = pipeline_.steps[*outer].parent) {
+            const auto* around = std::get_if<ForStep>(&pipeline_.steps[*outer].action);
+            if (around == nullptr || around->variable != loop->variable) continue;
+            const Name& name = std::get<ForDecl>(declaration.action).variable;
+            problems.add(error("duplicate-name", name.span,
+                               fmt::format("'{}' already counts a loop around this one", name.text))
+                             .note("that loop is here", pipeline_.steps[*outer].span)
+                             .help("give this loop's variable another name"));
+        }
+    }
+
+    void adopt(StepId id, Block body) {
+        Step& step = pipeline_.steps[id];
+        if (auto* loop = std::get_if<ForStep>(&step.action)) {
+            loop->body = std::move(body);
+        } else if (auto* block = std::get_if<DoStep>(&step.action)) {
+            block->body = std::move(body);
+        }
+    }
+
+    void link(Step& step, const std::vector<Name>& names) {
+        for (const Name& name : names) {
+            resolver_.diagnostics.attempt([&] { step.after.push_back(awaited(step, name)); });
+        }
+    }
+
+    StepId awaited(const Step& step, const Name& name) const {
+        const auto found = ids_.find(name.text);
+        if (found == ids_.end()) {
+            std::vector<std::string> known;
+            known.reserve(ids_.size());
+            for (const auto& entry : ids_) known.push_back(entry.first);
+            Diagnostic unknown =
+                error("unknown-id", name.span, fmt::format("no step has the id '{}'", name.text));
+            fail(known.empty() ? unknown.help("add `id: " + name.text + "` to the step to wait for")
+                               : unknown.suggest(name.text, known));
+        }
+        const Step& target = pipeline_.steps[found->second];
+        for (std::optional<StepId> inside = step.id; inside; inside = pipeline_.steps[*inside].parent) {
+            if (*inside != target.id) continue;
+            fail(
+                error("event-cycle", name.span, fmt::format("a cycle: '{}' would wait for itself", name.text))
+                    .help("remove it from `after`"));
+        }
+        const bool explicit_order = pipeline_.order == Order::explicit_events;
+        if (target.id < step.id || (explicit_order && target.parent == step.parent)) return target.id;
+        fail(error("later-step", name.span,
+                   fmt::format("'{}' comes later{}", name.text,
+                               explicit_order ? ", in another block" : ", and steps take effect as written"))
+                 .note("it is here", target.span)
+                 .help(explicit_order ? "move it up, or wait for the block that holds it"
+                                      : "move it up, or use `order: explicit`"));
+    }
+
+    Resolver& resolver_;
+    Pipeline& pipeline_;
+    ActionResolver actions_;
+    std::map<std::string, StepId> ids_;
+    std::map<std::string, uint32_t> queues_;
+    std::vector<std::pair<StepId, const std::vector<Name>*>> waits_;
+};
+
+}  // namespace
+
+void resolve_steps(Resolver& resolver) {
+    StepResolver(resolver).resolve();
+}
+
+std::vector<std::string> resolve_codes(const std::vector<Name>& codes, Diagnostics& diagnostics) {
+    std::vector<std::string> known;
+    for (const Name& code : codes) {
+        const CatalogEntry* entry = find_in_catalog(code.text);
+        if (entry != nullptr && entry->heading == code.text) {
+            known.push_back(code.text);
+            continue;
+        }
+        diagnostics.add(
+            error("unknown-code", code.span, fmt::format("there is no diagnostic code '{}'", code.text))
+                .suggest(code.text, diagnostic_codes())
+                .note("`clpipe explain` lists the codes"));
+    }
+    return known;
+}
+
+}  // namespace clpipe

@@ -1,0 +1,120 @@
+#include <fmt/core.h>
+
+#include <bit>
+
+#include "pipeline/resolve/declarations.hpp"
+
+namespace clpipe {
+namespace {
+
+/// Elements are handled a scalar at a time, so a larger one would take minutes to refuse later.
+constexpr uint64_t largest_element_bytes = uint64_t{16} << 20;
+
+[[noreturn]] void fail_as_unknown_type(const Name& name, Resolver& resolver) {
+    Diagnostic unknown = error("unknown-type", name.span, fmt::format("there is no type '{}'", name.text));
+    static const std::map<std::string, std::string> other_spellings{
+        {"int8_t", "char"},         {"uint8", "uchar"},
+        {"uint8_t", "uchar"},       {"byte", "uchar"},
+        {"int16_t", "short"},       {"uint16_t", "ushort"},
+        {"int32", "int"},           {"int32_t", "int"},
+        {"uint32", "uint"},         {"uint32_t", "uint"},
+        {"int64", "long"},          {"int64_t", "long"},
+        {"uint64", "ulong"},        {"uint64_t", "ulong"},
+        {"float32", "float"},       {"float64", "double"},
+        {"unsigned", "uint"},       {"unsigned int", "uint"},
+        {"unsigned char", "uchar"}, {"unsigned short", "ushort"},
+        {"unsigned long", "ulong"}};
+    if (const auto spelling = other_spellings.find(name.text); spelling != other_spellings.end()) {
+        fail(unknown.help(fmt::format("OpenCL calls it '{}'", spelling->second)));
+    }
+    std::vector<std::string> candidates;
+    for (const StructDecl& declared : resolver.document.structs) candidates.push_back(declared.name.text);
+    for (const Program& program : resolver.pipeline.programs) {
+        if (!program.info) continue;
+        for (const auto& entry : program.info->types) candidates.push_back(entry.first);
+    }
+    for (std::string& builtin : builtin_type_names()) candidates.push_back(std::move(builtin));
+    unknown.suggest(name.text, candidates);
+    fail(unknown.remarks.empty() ? unknown.help("declare it under `structs`, or define it in a kernel source")
+                                 : unknown);
+}
+
+Type named_type(Name name, Resolver& resolver) {
+    for (const std::string_view keyword : {"struct ", "union "}) {
+        if (name.text.starts_with(keyword)) name.text.erase(0, keyword.size());
+    }
+    for (const std::string_view loose : {"bool", "size_t", "ptrdiff_t", "intptr_t", "uintptr_t"}) {
+        if (name.text == loose || name.text.ends_with('*')) {
+            return std::make_shared<TypeInfo>(
+                TypeInfo{.kind = TypeInfo::Kind::unshareable, .name = name.text});
+        }
+    }
+    Type type = resolver.find_type(name);
+    if (!type) fail_as_unknown_type(name, resolver);
+    return type;
+}
+
+Type within_size_limit(Type type, const Span& span) {
+    if (type->size <= largest_element_bytes) return type;
+    fail(error("element-too-large", span,
+               fmt::format("{} is {} bytes, but an element may have {}", type->name, type->size,
+                           largest_element_bytes))
+             .help("put the large array in a buffer of its own"));
+}
+
+uint64_t resolve_alignment(const Expr& align, Resolver& resolver) {
+    if (!align) return 0;
+    const Int bytes = to_integer(resolver.constant(align), align->span);
+    if (bytes > 0 && std::has_single_bit(static_cast<uint64_t>(bytes))) return static_cast<uint64_t>(bytes);
+    fail(error("invalid-value", align->span,
+               fmt::format("an alignment of {} is not a power of two", to_string(bytes)))
+             .help("use 1, 2, 4, 8, 16 and so on"));
+}
+
+}  // namespace
+
+Type resolve_type(const TypeRef& type, Resolver& resolver) {
+    Type resolved = named_type({resolver.constant_text(type.name).text, type.span}, resolver);
+    const Shape extents = resolve_extents(type.extents, resolved->name + "[]", resolver);
+    for (size_t axis = extents.size(); axis-- > 0;) resolved = array_type(resolved, extents[axis]);
+    return within_size_limit(resolved, type.span);
+}
+
+void require_shareable(const Type& type, const std::string& what, const Span& span) {
+    const std::optional<Field> part = unshareable_part(type);
+    if (!part) return;
+    const std::string& culprit = part->type->name;
+    Diagnostic problem = error(
+        "unshareable-type", span,
+        part->name.empty() ? fmt::format("{} is of type {}, which the host cannot share", what, culprit)
+                           : fmt::format("{} has the field '{}' of type {}, which the host cannot share",
+                                         what, part->name, culprit));
+    if (!part->name.empty() && part->span) problem.note("the field is declared here", part->span);
+    if (culprit.find('*') != std::string::npos) {
+        fail(problem.help("a pointer means nothing on the other side; store an index instead"));
+    }
+    fail(problem.help(fmt::format("its size differs between devices; use {}",
+                                  culprit == "bool" ? "uchar" : "a uint or a ulong")));
+}
+
+Type resolve_struct(const StructDecl& declaration, Resolver& resolver) {
+    if (builtin_type(declaration.name.text)) {
+        fail(error("duplicate-name", declaration.name.span,
+                   fmt::format("'{}' is already a type", declaration.name.text))
+                 .help("give the struct another name"));
+    }
+    std::vector<Field> fields;
+    for (const FieldDecl& field : declaration.fields) {
+        resolver.diagnostics.attempt([&] {
+            const Type type = resolve_type(field.type, resolver);
+            require_shareable(type, "'" + field.name.text + "'", field.type.span);
+            fields.push_back({field.name.text, type, 0, field.name.span});
+        });
+    }
+    if (declaration.broken || fields.size() < declaration.fields.size()) throw AlreadyReported();
+    const uint64_t alignment = resolve_alignment(declaration.align, resolver);
+    return within_size_limit(struct_type(declaration.name, std::move(fields), declaration.packed, alignment),
+                             declaration.name.span);
+}
+
+}  // namespace clpipe

@@ -1,0 +1,149 @@
+#include "pipeline/walk/host_state.hpp"
+
+#include <fmt/core.h>
+
+#include <numeric>
+#include <set>
+#include <utility>
+
+namespace clpipe {
+namespace {
+
+/// A rectangle with more rows than this is scheduled by the stretch that holds it.
+constexpr uint64_t most_rows_tracked = 4096;
+
+bool is_loop(const Step& step) {
+    const auto* block = std::get_if<DoStep>(&step.action);
+    return std::holds_alternative<ForStep>(step.action) ||
+           (block != nullptr && (block->while_test || block->until_test));
+}
+
+std::vector<uint32_t> variables_changed_in_loops(const Pipeline& pipeline) {
+    std::set<uint32_t> changed;
+    std::vector<bool> in_loop(pipeline.steps.size());
+    for (const Step& step : pipeline.steps) {
+        in_loop[step.id] = is_loop(step) || (step.parent && in_loop[*step.parent]);
+        if (const auto* loop = std::get_if<ForStep>(&step.action)) changed.insert(loop->variable);
+        const auto* set = std::get_if<SetStep>(&step.action);
+        if (set == nullptr || !in_loop[step.id]) continue;
+        for (const SetStep::Assignment& assignment : set->assignments) changed.insert(assignment.variable);
+    }
+    return {changed.begin(), changed.end()};
+}
+
+}  // namespace
+
+HostState::HostState(const Pipeline& walked, Visitor& receiver)
+    : pipeline(walked),
+      visitor(receiver),
+      variables_(walked.variables.size()),
+      resources_(walked.resources.size()),
+      unsettled_(walked.resources.size()),
+      changed_in_loops_(variables_changed_in_loops(walked)) {
+    std::iota(resources_.begin(), resources_.end(), 0);
+}
+
+const Value& HostState::variable(const ExprNode& node) {
+    if (const std::optional<Value>& value = variables_[node.slot]) return *value;
+    fail(error("unset-variable", node.span, fmt::format("'{}' has no value yet", node.name))
+             .help(fmt::format("put `- set: {{{}: ...}}` before this, or use it only inside its loop",
+                               node.name)));
+}
+
+void HostState::assign(uint32_t variable, Value value) {
+    variables_[variable] = std::move(value);
+}
+
+std::string HostState::position() const {
+    std::string text;
+    for (const LoopPass& each : passes) {
+        if (!text.empty()) text += ", ";
+        const auto* loop = std::get_if<ForStep>(&each.loop->action);
+        text += loop != nullptr && each.value.known()
+                    ? pipeline.variables[loop->variable] + "=" + to_string(each.value)
+                    : fmt::format("pass {}", each.pass + 1);
+    }
+    return text;
+}
+
+void HostState::forget(const Step& changer) {
+    if (const auto* set = std::get_if<SetStep>(&changer.action)) {
+        for (const SetStep::Assignment& assignment : set->assignments) assign(assignment.variable, {});
+    } else if (const auto* loop = std::get_if<ForStep>(&changer.action)) {
+        assign(loop->variable, {});
+    } else if (const auto* names = std::get_if<SwapStep>(&changer.action)) {
+        const Resource& a = pipeline.resources[resources_[names->first]];
+        const Resource& b = pipeline.resources[resources_[names->second]];
+        const bool matters = a.layout.shape != b.layout.shape || a.access != b.access ||
+                             unsettled_[names->first] || unsettled_[names->second];
+        unsettled_[names->first] = unsettled_[names->second] = matters;
+    } else if (std::holds_alternative<OpaqueStep>(changer.action)) {
+        for (uint32_t variable = 0; variable < variables_.size(); ++variable) {
+            if (!variables_[variable]) assign(variable, {});
+        }
+    }
+    if (changer.body() == nullptr) return;
+    for (const StepId inner : *changer.body()) forget(pipeline.steps[inner]);
+}
+
+void HostState::enter_uncertain() {
+    auto& saved = hidden_.emplace_back();
+    for (const uint32_t variable : changed_in_loops_)
+        saved.push_back(std::exchange(variables_[variable], Value{}));
+}
+
+void HostState::leave_uncertain() {
+    for (size_t i = 0; i < changed_in_loops_.size(); ++i)
+        variables_[changed_in_loops_[i]] = std::move(hidden_.back()[i]);
+    hidden_.pop_back();
+}
+
+View HostState::whole_view(uint32_t slot, const Span& span) {
+    return {resources_[slot], slot, Region::whole(shape(slot).layout.shape), std::nullopt,
+            is_settled(slot), span};
+}
+
+View HostState::view(const Expr& expr) {
+    const uint32_t slot = selected_resource(expr)->slot;
+    std::optional<Selection> selection = is_settled(slot) ? select(expr, *this) : std::nullopt;
+    if (selection)
+        return {resources_[slot], slot, std::move(selection->region), std::move(selection->member), true,
+                expr->span};
+    View whole = whole_view(slot, expr->span);
+    whole.exact = false;
+    return whole;
+}
+
+Command& HostState::stamp(Command& command) const {
+    command.step = step;
+    command.epoch = epoch;
+    command.certain = hidden_.empty();
+    return command;
+}
+
+std::optional<HostArray> HostState::read(uint32_t slot, const Region& region, const Span& span) {
+    return read_back({resources_[slot], slot, region, std::nullopt, true, span}, true);
+}
+
+std::optional<HostArray> HostState::read_some(uint32_t slot, const Span& span) {
+    return read_back(whole_view(slot, span), false);
+}
+
+std::optional<HostArray> HostState::read_back(const View& source, bool uses_all) {
+    if (source.region.count() == 0) return HostArray::allocate(layout_of(source, pipeline));
+    Command command{.work = ReadBack{source, uses_all}};
+    add_touches(source, false, pipeline, command.touches);
+    return visitor.read(stamp(command), *this);
+}
+
+void add_touches(const View& view, bool writes, const Pipeline& pipeline, std::vector<Touch>& touches) {
+    const uint64_t size = pipeline.resources[view.resource].layout.type->size;
+    const auto add = [&](const Range& elements, bool approximate) {
+        touches.push_back({view.resource, {elements.begin * size, elements.end * size}, writes, approximate});
+    };
+    const uint64_t runs = view.region.run_count();
+    if (runs == 1 || runs > most_rows_tracked) return add(view.region.hull(), runs > 1 || !view.exact);
+    for (const Range& run : view.region.runs()) add(run, false);
+}
+
+}  // namespace clpipe

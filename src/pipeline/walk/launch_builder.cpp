@@ -1,0 +1,169 @@
+#include "pipeline/walk/launch_builder.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "pipeline/walk/launch_range.hpp"
+#include "types/convert.hpp"
+
+namespace clpipe {
+namespace {
+
+bool is_constant_expr(const Expr& expr) {
+    return expr->kind == ExprNode::Kind::constant;
+}
+
+void require_sub_buffer(const View& view, const Pipeline& pipeline) {
+    if (view.region.count() == 0) {
+        fail(error("slice-argument", view.span,
+                   fmt::format("{} is empty, and a sub-buffer cannot be", to_string(view, pipeline)))
+                 .help("pass nullptr, or skip the launch with `if`"));
+    }
+    if (!view.region.is_contiguous()) {
+        fail(error("slice-argument", view.span,
+                   fmt::format("{} has gaps between its rows, and a sub-buffer cannot",
+                               to_string(view, pipeline)))
+                 .help("take whole rows, or `copy` the rectangle to a buffer of its own"));
+    }
+}
+
+}  // namespace
+
+LaunchBuilder::LaunchBuilder(const RunStep& run, const Pipeline& pipeline)
+    : run_(run), kernel_(*pipeline.kernels[run.kernel].info), command_{.work = Launch{.kernel = run.kernel}} {
+    for (const Sizes* sizes : {&run.size, &run.local, &run.offset}) {
+        constant_range_ =
+            constant_range_ && std::all_of(sizes->items.begin(), sizes->items.end(), is_constant_expr);
+    }
+    launch().arguments.reserve(run.bindings.size());
+    for (const Binding& binding : run.bindings) {
+        launch().arguments.push_back({.kind = binding.kind,
+                                      .sampler = binding.sampler,
+                                      .known = binding.kind != Binding::Kind::null || !run.partial});
+    }
+}
+
+Command* LaunchBuilder::update(HostState& state, std::vector<Diagnostic>& problems) {
+    bool changed = !built_;
+    if (!built_ || !constant_range_) changed = update_range(state) || changed;
+    if (launch().global_known && volume(launch().range.global) == 0) {
+        built_ = false;
+        return nullptr;
+    }
+    bool moved = !built_;
+    for (size_t i = 0; i < run_.bindings.size(); ++i) {
+        const Binding& binding = run_.bindings[i];
+        if (!binding.expr || (built_ && is_constant_expr(binding.expr))) continue;
+        try {
+            if (!update_argument(i, state)) continue;
+        } catch (const Failure& failure) {
+            problems.push_back(failure.diagnostic());
+            if (binding.kind == Binding::Kind::value) {
+                const Parameter& parameter = kernel_.parameters[i];
+                problems.back().note(
+                    fmt::format("'{}' is declared as {}", parameter.name, parameter.spelling),
+                    parameter.span);
+            }
+            launch().arguments[i] = {.known = false};
+        }
+        changed = true;
+        moved = moved || binding.kind == Binding::Kind::memory;
+    }
+    if (moved) update_touches(state.pipeline);
+    command_.repeated = !changed;
+    built_ = problems.empty();
+    return &command_;
+}
+
+bool LaunchBuilder::update_range(HostState& state) {
+    const LaunchRange now = launch_range(run_, kernel_, state);
+    Launch& last = launch();
+    const bool changed = now.range != last.range || now.global_known != last.global_known ||
+                         now.local_known != last.local_known;
+    last.range = now.range;
+    last.global_known = now.global_known;
+    last.local_known = now.local_known;
+    return changed;
+}
+
+bool LaunchBuilder::update_argument(size_t index, HostState& state) {
+    const Binding& binding = run_.bindings[index];
+    Argument& argument = launch().arguments[index];
+    argument.kind = binding.kind;
+    if (binding.kind == Binding::Kind::memory) return update_memory(index, state);
+    if (binding.kind == Binding::Kind::local) return update_local(index, state);
+    return update_value(binding, argument, state);
+}
+
+bool LaunchBuilder::update_memory(size_t index, HostState& state) {
+    const Expr& expr = run_.bindings[index].expr;
+    View& last = launch().arguments[index].memory;
+    if (built_ && expr->kind == ExprNode::Kind::resource && last.exact && state.is_settled(expr->slot)) {
+        const ResourceId now = state.resource(expr->slot);
+        if (now == last.resource) return false;
+        last.resource = now;
+        const Shape& shape = state.shape(expr->slot).layout.shape;
+        if (shape != last.region.shape) last.region = Region::whole(shape);
+        return true;
+    }
+    View now = state.view(expr);
+    require_sub_buffer(now, state.pipeline);
+    const bool changed =
+        now.resource != last.resource || now.region != last.region || now.exact != last.exact;
+    last = std::move(now);
+    last.span = run_.bindings[index].span;
+    launch().arguments[index].known = true;
+    return changed;
+}
+
+bool LaunchBuilder::update_value(const Binding& binding, Argument& argument, HostState& state) {
+    const Value value = evaluate(binding.expr, state);
+    const bool known = value.known();
+    scratch_.assign(binding.type->size, std::byte{0});
+    if (known) store(value, *binding.type, scratch_.data(), binding.span);
+    const bool changed = known != argument.known || scratch_ != argument.value;
+    argument.known = known;
+    argument.value.swap(scratch_);
+    return changed;
+}
+
+bool LaunchBuilder::update_local(size_t index, HostState& state) {
+    const Binding& binding = run_.bindings[index];
+    const Value value = evaluate(binding.expr, state);
+    const Int count = value.known() ? to_integer(value, binding.expr->span) : 0;
+    if (value.known() && count < 1) {
+        fail(error("invalid-size", binding.span,
+                   fmt::format("local memory has a size of {}, but the least is 1", to_string(count)))
+                 .note("drivers report this as CL_INVALID_ARG_SIZE (-51)")
+                 .help("write local(max(1, ...)) if the size can reach 0"));
+    }
+    const Type& pointee = kernel_.parameters[index].type;
+    const uint64_t bytes = saturating_multiply(static_cast<uint64_t>(count), pointee ? pointee->size : 1);
+    Argument& argument = launch().arguments[index];
+    argument.known = value.known();
+    return std::exchange(argument.local_bytes, bytes) != bytes;
+}
+
+void LaunchBuilder::update_touches(const Pipeline& pipeline) {
+    command_.touches.clear();
+    for (size_t i = 0; i < run_.bindings.size(); ++i) {
+        const Argument& argument = launch().arguments[i];
+        if (argument.kind != Binding::Kind::memory) continue;
+        const Usage& usage = kernel_.parameters[i].usage;
+        const Resource& resource = pipeline.resources[argument.memory.resource];
+        const Range elements = argument.memory.region.hull();
+        const Range bytes{elements.begin * resource.layout.type->size,
+                          elements.end * resource.layout.type->size};
+        const bool exact = argument.memory.exact;
+        // Where the code was not understood, `access: read_only` is the user's word for it.
+        const bool writes = usage.may_write && (usage.write || resource.access != Access::read_only);
+        if (usage.may_read && !(writes && usage.write))
+            command_.touches.push_back({argument.memory.resource, bytes, false, !exact});
+        if (writes)
+            command_.touches.push_back({argument.memory.resource, bytes, true, !exact || !usage.write});
+    }
+}
+
+}  // namespace clpipe

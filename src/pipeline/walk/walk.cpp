@@ -1,0 +1,214 @@
+#include "pipeline/walk.hpp"
+
+#include <fmt/core.h>
+
+#include <memory>
+
+#include "base/words.hpp"
+#include "pipeline/walk/data_commands.hpp"
+#include "pipeline/walk/launch_builder.hpp"
+#include "pipeline/walk/loop_values.hpp"
+
+namespace clpipe {
+namespace {
+
+/// Two passes show both sides of a swap.
+constexpr uint64_t uncertain_passes = 2;
+
+class Walker {
+public:
+    Walker(const Pipeline& pipeline, Visitor& visitor)
+        : visitor_(visitor), state_(pipeline, visitor), launches_(pipeline.steps.size()) {}
+
+    void run_block(const Block& block) {
+        for (const StepId id : block) {
+            if (stopped_) return;
+            run_step(state_.pipeline.steps[id]);
+        }
+    }
+
+private:
+    void run_step(const Step& step) {
+        const uint64_t issued_before = issued_;
+        const std::optional<bool> wanted = step.condition ? test(step.condition, step) : true;
+        if (!wanted) {
+            uncertainly(step, [&] { perform(step); });
+        } else if (*wanted) {
+            perform(step);
+        }
+        if (stopped_) return;
+        if (step.has_id && issued_ == issued_before) guarded(step, [&] { issue(Command{}); });
+        if (wanted.value_or(true)) stopped_ = !visitor_.finished(step, state_);
+    }
+
+    void perform(const Step& step) {
+        std::visit([&](const auto& action) { this->perform(action, step); }, step.action);
+    }
+
+    template <typename DataStep>
+    void perform(const DataStep& action, const Step& step) {
+        guarded(step, [&] { issue(command_for(action, state_)); });
+    }
+
+    void perform(const OpaqueStep& /*action*/, const Step& step) { give_up(step); }
+    void perform(const SwapStep& swap, const Step& /*step*/) { state_.swap(swap); }
+
+    void perform(const AssertDecl& assertion, const Step& step) {
+        guarded(step, [&] { check_assertion(assertion, state_); });
+    }
+
+    void perform(const SetStep& set, const Step& step) {
+        guarded(step, [&] {
+            for (const auto& assignment : set.assignments)
+                state_.assign(assignment.variable, evaluate(assignment.value, state_));
+        });
+    }
+
+    void perform(const RunStep& run, const Step& step) {
+        std::unique_ptr<LaunchBuilder>& builder = launches_[step.id];
+        if (!builder) builder = std::make_unique<LaunchBuilder>(run, state_.pipeline);
+        std::vector<Diagnostic> problems;
+        Command* command = nullptr;
+        guarded(step, [&] { command = builder->update(state_, problems); });
+        for (const Diagnostic& problem : problems) report(problem, step);
+        if (run.partial || !problems.empty()) visitor_.opaque(step);
+        if (command != nullptr) guarded(step, [&] { issue(*command); });
+        if (state_.passes.empty()) builder.reset();
+    }
+
+    void perform(const ForStep& loop, const Step& step) {
+        LoopValues values;
+        if (!guarded(step, [&] { values = LoopValues(loop, state_); })) return;
+        state_.passes.push_back({&step, 0, values.count(), {}});
+        if (!values.count()) run_uncertain_passes(step, 0, uncertain_passes);
+        for (uint64_t pass = 0; pass < values.count().value_or(0); ++pass) {
+            state_.assign(loop.variable, state_.passes.back().value = values.at(pass));
+            if (!run_pass(step, pass)) break;
+        }
+        state_.passes.pop_back();
+    }
+
+    void perform(const DoStep& loop, const Step& step) {
+        if (!loop.while_test && !loop.until_test) return run_block(loop.body);
+        uint64_t most = saturated;
+        if (!guarded(step, [&] { most = most_passes(loop); })) return;
+        state_.passes.push_back({&step, 0, std::nullopt, {}});
+        uint64_t pass = 0;
+        std::optional<bool> again = goes_on(loop, step, pass);
+        while (again == true && pass < most && run_pass(step, pass)) again = goes_on(loop, step, ++pass);
+        if (!again) run_uncertain_passes(step, pass, std::min(most, std::max(pass + 1, uncertain_passes)));
+        state_.passes.pop_back();
+        if (again != true || pass < most) return;
+        const Expr& test = loop.until_test ? loop.until_test : loop.while_test;
+        report(error("loop-limit", loop.max->span,
+                     fmt::format("the loop has not ended after {}", counted(most, "pass")))
+                   .note(loop.until_test ? "this is still false" : "this is still true", test->span)
+                   .help("raise `max` if it only converges slowly")
+                   .exits(ExitStatus::wrong_result),
+               step);
+    }
+
+    uint64_t most_passes(const DoStep& loop) {
+        const Value value = loop.max ? evaluate(loop.max, state_) : Value{};
+        if (!value.known()) return saturated;
+        const Int most = to_integer(value, loop.max->span);
+        if (most >= 0) return static_cast<uint64_t>(most);
+        fail(error("invalid-value", loop.max->span, fmt::format("`max` cannot be {}", to_string(most)))
+                 .help("give the most passes that the loop may take"));
+    }
+
+    /// Whether a pass follows the `done` ones; nothing when device data decides.
+    std::optional<bool> goes_on(const DoStep& loop, const Step& step, uint64_t done) {
+        if (loop.while_test) return test(loop.while_test, step);
+        const std::optional<bool> ended = done > 0 ? test(loop.until_test, step) : false;
+        return ended ? std::optional(!*ended) : std::nullopt;
+    }
+
+    /// False when the loop has to end here.
+    bool run_pass(const Step& loop, uint64_t pass) {
+        state_.passes.back().pass = pass;
+        if (!visitor_.begin_pass(state_)) {
+            give_up(loop);
+            return false;
+        }
+        ++state_.epoch;
+        run_block(*loop.body());
+        ++state_.epoch;
+        return !stopped_;
+    }
+
+    void run_uncertain_passes(const Step& loop, uint64_t first, uint64_t end) {
+        uncertainly(loop, [&] {
+            for (uint64_t pass = first; pass < end && run_pass(loop, pass);) ++pass;
+        });
+    }
+
+    template <typename Work>
+    void uncertainly(const Step& step, const Work& work) {
+        state_.enter_uncertain();
+        work();
+        state_.leave_uncertain();
+        state_.forget(step);
+    }
+
+    /// Nothing when the condition is unknown or has failed.
+    std::optional<bool> test(const Expr& condition, const Step& step) {
+        std::optional<bool> truth;
+        guarded(step, [&] {
+            const Value value = evaluate(condition, state_);
+            if (value.known()) truth = to_boolean(value, condition->span);
+        });
+        return truth;
+    }
+
+    void issue(Command&& command) { issue(command); }
+    void issue(Command& command) {
+        ++issued_;
+        visitor_.issue(state_.stamp(command), state_);
+    }
+
+    /// `work` never holds a block, so what `Visitor::failed` throws is not caught again here.
+    template <typename Work>
+    bool guarded(const Step& step, const Work& work) {
+        state_.step = &step;
+        try {
+            work();
+            return true;
+        } catch (const Failure& failure) {
+            report(failure.diagnostic(), step);
+        }
+        give_up(step);
+        return false;
+    }
+
+    void report(Diagnostic problem, const Step& step) {
+        if (!problem.span) problem.span = step.span;
+        visitor_.failed(at_position(std::move(problem), state_.position()), step);
+    }
+
+    void give_up(const Step& step) {
+        state_.forget(step);
+        visitor_.opaque(step);
+    }
+
+    Visitor& visitor_;
+    HostState state_;
+    /// By step; kept only inside loops.
+    std::vector<std::unique_ptr<LaunchBuilder>> launches_;
+    uint64_t issued_ = 0;
+    bool stopped_ = false;
+};
+
+}  // namespace
+
+Diagnostic at_position(Diagnostic diagnostic, const std::string& position) {
+    if (!position.empty())
+        diagnostic.remarks.insert(diagnostic.remarks.begin(), {Remark::Kind::note, "at " + position, {}});
+    return diagnostic;
+}
+
+void walk(const Pipeline& pipeline, Visitor& visitor) {
+    Walker(pipeline, visitor).run_block(pipeline.body);
+}
+
+}  // namespace clpipe
