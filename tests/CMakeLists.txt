@@ -19,3 +19,6 @@ foreach(folder IN LISTS CLPIPE_FOLDERS)
 endforeach()
 
 add_subdirectory(layer)
+add_subdirectory(e2e)
+
+add_test(NAME examples COMMAND clpipe test ${PROJECT_SOURCE_DIR}/pipelines --no-skip --out examples)

@@ -1,0 +1,29 @@
+#include "base/files.hpp"
+
+#include "support/catch.hpp"
+#include "support/scratch.hpp"
+
+using namespace clpipe;
+
+TEST_CASE("an atomic file leaves the earlier one whole until it is committed") {
+    const test::Scratch scratch;
+    const Path path = scratch.write("new folder/out.txt", "old");
+    AtomicFile(path, {}).append("abandoned");
+    AtomicFile file(path, {});
+    file.append("new");
+    CHECK(read_file(path, {}, 100) == "old");
+    file.commit();
+    CHECK(read_file(path, {}, 100) == "new");
+    CHECK(std::distance(std::filesystem::directory_iterator(path.parent_path()), {}) == 1);
+}
+
+TEST_CASE("a file that cannot be used is refused with the reason") {
+    const test::Scratch scratch;
+    const Path file = scratch.write("five", "12345");
+    CHECK(test::failure_of([] { read_file("absent", {}, 9); }) ==
+          "cannot-read: cannot read 'absent': No such file or directory");
+    CHECK(test::failure_of([] { read_file(".", {}, 9); }) == "cannot-read: cannot read '.': Is a directory");
+    CHECK(test::failure_of([&] { read_file(file, {}, 4); }).starts_with("file-too-large"));
+    CHECK(read_file(file, {}, 5) == "12345");
+    CHECK(test::failure_of([&] { write_file(file / "inside", ""); }).starts_with("cannot-write"));
+}
