@@ -1,0 +1,1 @@
+clpipe_library(check schedule pipeline reflect data device)

@@ -1,0 +1,133 @@
+#include <CL/cl.h>
+#include <fmt/format.h>
+
+#include <numeric>
+
+#include "base/arithmetic.hpp"
+#include "check/rules.hpp"
+
+namespace clpipe {
+namespace {
+
+void check_parameter_bytes(Inspection& inspection, const LaunchSite& site) {
+    const auto limit = inspection.limit("max_parameter_size", "the size of a kernel's parameters");
+    // No device has narrower pointers, so an unknown width cannot cause a false alarm.
+    const uint64_t handle_bytes = inspection.device.number("address_bits").value_or(32) / 8;
+    uint64_t total = 0;
+    uint64_t most = 0;
+    const Parameter* largest = nullptr;
+    for (const Parameter& parameter : site.kernel.parameters) {
+        const bool by_value = parameter.kind == Parameter::Kind::value && parameter.type;
+        total = saturating_add(total, by_value ? parameter.type->size : handle_bytes);
+        if (by_value && parameter.type->size > most) {
+            most = parameter.type->size;
+            largest = &parameter;
+        }
+    }
+    if (!limit || total <= *limit) return;
+    Diagnostic problem =
+        error("parameter-bytes", site.step.span,
+              fmt::format("the parameters of '{}' take {}, but {} allows {}", site.kernel.name,
+                          bytes_text(total), inspection.device.name, *limit));
+    if (largest != nullptr && most > handle_bytes) {
+        problem.note(fmt::format("'{}' alone takes {}", largest->name, bytes_text(most)), largest->span)
+            .help(fmt::format("put '{}' in a buffer, and pass that as a `constant` or `global const` pointer",
+                              largest->name));
+    } else {
+        problem.help("gather the values in a struct in a buffer, or merge buffers");
+    }
+    inspection.report(problem.note(driver_note(CL_OUT_OF_RESOURCES)));
+}
+
+/// Where the kernel does what `access` forbids; nowhere if it does not.
+Span forbidden_use(const Parameter& parameter, Access access) {
+    if (access == Access::read_write) return {};
+    if (parameter.kind == Parameter::Kind::image)
+        return parameter.image_access == access ? Span{} : parameter.span;
+    return access == Access::read_only ? parameter.usage.write : parameter.usage.read;
+}
+
+void check_access(Inspection& inspection, const LaunchSite& site, size_t i) {
+    const View& view = *site.memory(i);
+    const Resource& resource = inspection.pipeline.resources[view.resource];
+    const Parameter& parameter = site.kernel.parameters[i];
+    const Span use = forbidden_use(parameter, resource.access);
+    if (!use) return;
+    const std::string_view verb = resource.access == Access::read_only ? "writes" : "reads";
+    Diagnostic problem = error("access-conflict", site.run.bindings[i].span,
+                               fmt::format("'{}' {} '{}', which is {}", site.kernel.name, verb,
+                                           resource.name.text, name_of(resource.access)));
+    if (view.slot != view.resource) {
+        problem.note(fmt::format("after a swap, the name '{}' stands for what was declared as '{}'",
+                                 inspection.pipeline.resources[view.slot].name.text, resource.name.text));
+    }
+    problem.note(parameter.kind == Parameter::Kind::image
+                     ? fmt::format("the parameter '{}' is declared {}", parameter.name,
+                                   name_of(parameter.image_access))
+                     : fmt::format("the kernel {} through '{}'", verb, parameter.name),
+                 use);
+    problem
+        .note(fmt::format("'{}' is declared {}", resource.name.text, name_of(resource.access)),
+              resource.access_span)
+        .help(fmt::format("give '{}' `access: read_write`, or check the order of the arguments",
+                          resource.name.text));
+    inspection.report(problem);
+}
+
+void check_sub_buffer_alignment(Inspection& inspection, const View& view) {
+    const uint64_t first = view.region.hull().begin;
+    if (first == 0) return;
+    const uint64_t bits = inspection.limit("mem_base_addr_align", "the alignment of sub-buffers").value_or(0);
+    const uint64_t alignment = std::max<uint64_t>(bits / 8, 1);
+    const uint64_t element_bytes = inspection.pipeline.resources[view.resource].layout.type->size;
+    const uint64_t stride = alignment / std::gcd(alignment, element_bytes);
+    if (first % stride == 0) return;
+    inspection.report(
+        error("sub-buffer-alignment", view.span,
+              fmt::format(
+                  "'{}' starts {} into its buffer, but {} needs a sub-buffer to start at a multiple of {}",
+                  to_string(view, inspection.pipeline), bytes_text(saturating_multiply(first, element_bytes)),
+                  inspection.device.name, bytes_text(alignment)))
+            .help(fmt::format("start at a multiple of {} elements, such as {} or {}; or pass the whole "
+                              "buffer, and {} as an argument",
+                              stride, first - first % stride, round_up(first, stride), first))
+            .note(driver_note(CL_MISALIGNED_SUB_BUFFER_OFFSET)));
+}
+
+/// One memory object under two names is legal; two objects over the same bytes are not.
+void check_overlap(Inspection& inspection, const LaunchSite& site, size_t written, size_t other) {
+    const View& target = *site.memory(written);
+    const View* view = site.memory(other);
+    if (view == nullptr || view->resource != target.resource || !view->exact) return;
+    const Range first = target.region.hull();
+    const Range second = view->region.hull();
+    if (first == second || !first.overlaps(second)) return;
+    const Parameter& parameter = site.kernel.parameters[written];
+    inspection.report(
+        error("overlapping-arguments", target.span,
+              fmt::format("'{}' is written while '{}' is also an argument, and they share elements {} to {}",
+                          to_string(target, inspection.pipeline), to_string(*view, inspection.pipeline),
+                          std::max(first.begin, second.begin), std::min(first.end, second.end) - 1))
+            .note(fmt::format("the kernel writes through '{}'", parameter.name), parameter.usage.write)
+            .note("OpenCL leaves overlapping sub-buffers undefined unless they are only read")
+            .help("pass slices that do not overlap, or pass the whole buffer and an offset"),
+        target.resource);
+}
+
+}  // namespace
+
+void check_arguments(Inspection& inspection, const LaunchSite& site) {
+    check_parameter_bytes(inspection, site);
+    for (size_t i = 0; i < site.arity(); ++i) {
+        const View* view = site.memory(i);
+        if (view == nullptr) continue;
+        check_access(inspection, site, i);
+        const Parameter& parameter = site.kernel.parameters[i];
+        if (parameter.kind != Parameter::Kind::pointer || !view->exact) continue;
+        check_sub_buffer_alignment(inspection, *view);
+        if (!parameter.usage.write) continue;
+        for (size_t other = 0; other < site.arity(); ++other) check_overlap(inspection, site, i, other);
+    }
+}
+
+}  // namespace clpipe

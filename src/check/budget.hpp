@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+
+namespace clpipe {
+
+/// Bounds the time that a dry run spends in loops. The unit is one step in one pass.
+class Budget {
+public:
+    static constexpr uint64_t total = 200'000;
+    /// What an outermost loop may spend even when earlier ones have used up the total.
+    static constexpr uint64_t least_per_loop = 1'000;
+    /// A bounds analysis, a look into a file, or a failure.
+    static constexpr uint64_t costly = 50;
+
+    void spend(uint64_t units) { spent_ += units; }
+    void begin_outermost_loop() { spent_before_loop_ = spent_; }
+    bool is_spent() const { return spent_ > total && spent_ - spent_before_loop_ > least_per_loop; }
+
+private:
+    uint64_t spent_ = 0;
+    uint64_t spent_before_loop_ = 0;
+};
+
+}  // namespace clpipe

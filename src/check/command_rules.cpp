@@ -1,0 +1,105 @@
+#include "check/command_rules.hpp"
+
+#include "check/check.hpp"
+
+namespace clpipe {
+namespace {
+
+void add_range(Fingerprint& fingerprint, const Launch& launch) {
+    fingerprint.add(launch.range.dimensions + (launch.global_known ? 4 : 0) + (launch.local_known ? 8 : 0));
+    for (unsigned d = 0; d < launch.range.dimensions; ++d) {
+        fingerprint.add(launch.range.global[d]);
+        fingerprint.add(launch.range.offset[d]);
+        fingerprint.add(launch.range.local ? (*launch.range.local)[d] : 0);
+    }
+}
+
+Fingerprint launch_fingerprint(const LaunchSite& site) {
+    Fingerprint fingerprint(site.step.id);
+    add_range(fingerprint, site.launch);
+    for (const Argument& argument : site.launch.arguments) {
+        if (argument.kind == Binding::Kind::memory) fingerprint.add(argument.memory);
+        if (argument.kind == Binding::Kind::local) fingerprint.add(argument.known ? argument.local_bytes : 0);
+    }
+    return fingerprint;
+}
+
+Fingerprint bounds_fingerprint(const Pipeline& pipeline, const LaunchSite& site) {
+    Fingerprint fingerprint(site.launch.kernel);
+    add_range(fingerprint, site.launch);
+    for (size_t i = 0; i < site.arity(); ++i) {
+        const Argument& argument = site.launch.arguments[i];
+        const bool is_value = argument.kind == Binding::Kind::value;
+        if (is_value && !site.kernel.parameters[i].affects_bounds) continue;
+        fingerprint.add(argument.known ? static_cast<uint64_t>(argument.kind) + 1 : 0);
+        if (!argument.known) continue;
+        if (is_value) fingerprint.add(argument.value);
+        if (argument.kind == Binding::Kind::local) fingerprint.add(argument.local_bytes);
+        if (const View* view = site.memory(i)) fingerprint.add(view->exact ? bytes_of(*view, pipeline) : 0);
+    }
+    return fingerprint;
+}
+
+}  // namespace
+
+void CommandRules::check(const Command& command, const Placement& placement) {
+    if (!placement.races.empty()) check_races(inspection_, *command.step, placement);
+    if (const auto* launch = std::get_if<Launch>(&command.work)) {
+        if (!command.repeated) check_launch(LaunchSite(inspection_.pipeline, *command.step, *launch));
+    } else if (const auto* copy = std::get_if<Copy>(&command.work)) {
+        check_copy(inspection_, *copy);
+    }
+}
+
+void CommandRules::check_launch(const LaunchSite& site) {
+    if (launches_.insert(launch_fingerprint(site))) {
+        check_arguments(inspection_, site);
+        check_constant_arguments(inspection_, site);
+        check_local_memory(inspection_, site);
+        check_nd_range(inspection_, site);
+        check_image_arguments(inspection_, site);
+        check_sampling(inspection_, site);
+    }
+    if (!site.kernel.accesses || !has_meaningful_range(site)) return;
+    const Fingerprint question = bounds_fingerprint(inspection_.pipeline, site);
+    if (within_bounds_.contains(question) || out_of_bounds_.contains(site.step.id) ||
+        inspection_.allows("out-of-bounds"))
+        return;
+    ++analyses_;
+    if (check_bounds(inspection_, site)) {
+        within_bounds_.insert(question);
+    } else {
+        out_of_bounds_.insert(site.step.id);
+    }
+}
+
+class CommandChecker::State {
+public:
+    State(const Pipeline& pipeline, const DeviceProfile& device)
+        : inspection_(pipeline, device, found_), rules_(inspection_) {}
+
+    void check(const Command& command, const Placement& placement) {
+        inspection_.look_at(command.step);
+        rules_.check(command, placement);
+        if (!found_.has_errors()) return;
+        for (const Diagnostic& each : found_.all()) {
+            if (each.severity == Severity::error) fail(each);
+        }
+    }
+
+private:
+    Diagnostics found_;
+    Inspection inspection_;
+    CommandRules rules_;
+};
+
+CommandChecker::CommandChecker(const Pipeline& pipeline, const DeviceProfile& device)
+    : state_(std::make_unique<State>(pipeline, device)) {}
+
+CommandChecker::~CommandChecker() = default;
+
+void CommandChecker::check(const Command& command, const Placement& placement) {
+    state_->check(command, placement);
+}
+
+}  // namespace clpipe

@@ -1,0 +1,104 @@
+#include <CL/cl.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/arithmetic.hpp"
+#include "check/rules.hpp"
+
+namespace clpipe {
+namespace {
+
+std::optional<uint64_t> constant_limit(Inspection& inspection) {
+    return inspection.limit("max_constant_buffer_size", "the size of constant memory");
+}
+
+void check_constant_count(Inspection& inspection, const LaunchSite& site,
+                          const std::vector<size_t>& constants) {
+    const auto limit = inspection.limit("max_constant_args", "the number of constant arguments");
+    if (!limit || constants.size() <= *limit) return;
+    const Parameter& first_extra = site.kernel.parameters[constants[*limit]];
+    inspection.report(
+        error("constant-argument-count", site.step.span,
+              fmt::format("'{}' has {} constant parameters, but {} allows {}", site.kernel.name,
+                          constants.size(), inspection.device.name, *limit))
+            .note(fmt::format("'{}' is the first one too many", first_extra.name), first_extra.span)
+            .help(fmt::format("declare {} of them `global const`", constants.size() - *limit))
+            .note(driver_note(CL_OUT_OF_RESOURCES)));
+}
+
+void report_constant_buffer(Inspection& inspection, const LaunchSite& site, size_t i, uint64_t limit) {
+    const View& view = *site.memory(i);
+    const TypeInfo& element = *inspection.pipeline.resources[view.resource].layout.type;
+    inspection.report(
+        error("constant-buffer-size", site.run.bindings[i].span,
+              fmt::format("'{}' is {}, but {} allows {} in constant memory",
+                          to_string(view, inspection.pipeline),
+                          bytes_text(bytes_of(view, inspection.pipeline)), inspection.device.name, limit))
+            .note("the parameter is declared constant", site.kernel.parameters[i].span)
+            .help(fmt::format("declare it `global const`, or use at most {} elements of {}",
+                              limit / std::max<uint64_t>(element.size, 1), element.name))
+            .note(driver_note(CL_INVALID_KERNEL_ARGS)));
+}
+
+void report_constant_total(Inspection& inspection, const LaunchSite& site, uint64_t total, uint64_t limit) {
+    inspection.report(
+        warning(
+            "constant-memory-total", site.step.span,
+            fmt::format("the constant arguments and tables of '{}' add up to {}, and {} allows {} for each",
+                        site.kernel.name, bytes_text(total), inspection.device.name, limit))
+            .note("each one fits, but some drivers apply the limit to the sum")
+            .help("declare the largest `global const`")
+            .note(driver_note(CL_OUT_OF_RESOURCES)));
+}
+
+}  // namespace
+
+void check_constant_arguments(Inspection& inspection, const LaunchSite& site) {
+    std::vector<size_t> constants;
+    for (size_t i = 0; i < site.arity(); ++i) {
+        const Parameter& parameter = site.kernel.parameters[i];
+        if (parameter.kind == Parameter::Kind::pointer && parameter.space == AddressSpace::constant)
+            constants.push_back(i);
+    }
+    if (constants.empty()) return;
+    check_constant_count(inspection, site, constants);
+    const auto limit = constant_limit(inspection);
+    if (!limit) return;
+    uint64_t total = bytes_of(site.kernel.constant_data);
+    bool each_fits = total <= *limit;
+    for (const size_t i : constants) {
+        const View* view = site.memory(i);
+        const uint64_t bytes = view != nullptr && view->exact ? bytes_of(*view, inspection.pipeline) : 0;
+        total = saturating_add(total, bytes);
+        if (bytes <= *limit) continue;
+        each_fits = false;
+        report_constant_buffer(inspection, site, i, *limit);
+    }
+    if (each_fits && total > *limit) report_constant_total(inspection, site, total, *limit);
+}
+
+void check_constant_tables(Inspection& inspection, const Program& program) {
+    const std::vector<StaticData>& tables = program.info->constant_data;
+    if (tables.empty()) return;
+    const auto limit = constant_limit(inspection);
+    const uint64_t total = bytes_of(tables);
+    if (!limit || total <= *limit) return;
+    const StaticData& largest = *std::ranges::max_element(tables, {}, &StaticData::bytes);
+    const bool alone = largest.bytes > *limit;
+    const std::string subject = alone ? fmt::format("'{}' is {}", largest.name, bytes_text(largest.bytes))
+                                      : fmt::format("the {} constant variables of this program take {}",
+                                                    tables.size(), bytes_text(total));
+    Diagnostic problem = error(
+        "constant-table-size", largest.span,
+        fmt::format("{}, but {} allows {} in constant memory", subject, inspection.device.name, *limit));
+    if (!alone)
+        problem.note(fmt::format("the largest is '{}', with {}", largest.name, bytes_text(largest.bytes)));
+    inspection.report(
+        problem
+            .help(
+                fmt::format("move '{}' to a buffer, and pass that as a `global const` pointer", largest.name))
+            .note(driver_note(CL_BUILD_PROGRAM_FAILURE)));
+}
+
+}  // namespace clpipe

@@ -1,0 +1,87 @@
+#include "check/data_rules.hpp"
+
+#include <algorithm>
+
+#include "base/overloaded.hpp"
+
+namespace clpipe {
+namespace {
+
+void survey_data(const DataSpec& data, Dependencies& needs, std::vector<const FileData*>& files) {
+    const auto add = [&](std::initializer_list<Expr> expressions) {
+        for (const Expr& expr : expressions) collect_dependencies(expr, needs);
+    };
+    std::visit(Overloaded{
+                   [&](const ValueData& value) { add({value.value}); },
+                   [&](const FormulaData& formula) { add({formula.body}); },
+                   [&](const RepeatData& repeat) { add({repeat.pattern}); },
+                   [&](const RandomData& random) {
+                       add({random.first, random.second, random.seed});
+                   },
+                   [&](const FieldsData& fields) {
+                       for (const FieldData& field : fields.fields) survey_data(field.data, needs, files);
+                   },
+                   [&](const FileData& file) {
+                       files.push_back(&file);
+                       add({file.offset, file.scale});
+                       for (const Template::Part& part : file.path.parts) add({part.expr});
+                   },
+               },
+               data.form);
+}
+
+}  // namespace
+
+DataRules::DataRules(Inspection& inspection)
+    : inspection_(inspection), facts_(inspection.pipeline.steps.size()) {}
+
+void DataRules::check(const Command& command, WalkState& state) {
+    if (const auto* fill = std::get_if<Fill>(&command.work)) {
+        check_source(*command.step, *fill->data, fill->target, state);
+    } else if (const auto* expect = std::get_if<Expect>(&command.work)) {
+        if (expect->equals != nullptr) check_source(*command.step, *expect->equals, expect->source, state);
+    } else if (const auto* save = std::get_if<Save>(&command.work)) {
+        check_save(*command.step, *save);
+    }
+}
+
+void DataRules::check_source(const Step& step, const DataSpec& data, const View& view, WalkState& state) {
+    if (!view.exact) return;
+    std::optional<DataFacts>& facts = facts_[step.id];
+    if (!facts) {
+        Dependencies needs;
+        survey_data(data, needs, facts.emplace().files);
+        facts->constant = needs.empty();
+    }
+    Fingerprint question(step.id);
+    question.add(view);
+    if (facts->constant && !answered_.insert(question)) return;
+    if (std::ranges::any_of(facts->files, [&](const FileData* file) { return may_be_saved(*file, state); })) {
+        return inspection_.not_checked("the input of " + step_name(step) +
+                                       ": an earlier step may save that file");
+    }
+    file_checks_ += facts->files.size();
+    check_data(data, data_target(view, inspection_.pipeline), state);
+}
+
+void DataRules::check_save(const Step& step, const Save& save) {
+    if (save.file.path.empty()) return assume_any_file_saved();
+    saved_names_.insert(save.file.path.filename().string());
+    if (!save.source.exact) return;
+    Fingerprint question(step.id);
+    question.add(save.source);
+    question.add(std::hash<std::string>{}(save.file.path.extension().string()));
+    question.add(save.append ? 1 : 0);
+    if (answered_.insert(question))
+        check_savable(save.file, layout_of(save.source, inspection_.pipeline), save.append);
+}
+
+bool DataRules::may_be_saved(const FileData& file, WalkState& state) {
+    if (any_file_may_be_saved_) return true;
+    if (saved_names_.empty()) return false;
+    const Value path = render(file.path, state);
+    const auto* text = std::get_if<Text>(&path.data);
+    return text != nullptr && saved_names_.contains(Path(text->text).filename().string());
+}
+
+}  // namespace clpipe

@@ -1,0 +1,186 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/overloaded.hpp"
+#include "check/budget.hpp"
+#include "check/check.hpp"
+#include "check/command_rules.hpp"
+#include "check/data_rules.hpp"
+#include "check/initialization.hpp"
+
+namespace clpipe {
+namespace {
+
+void check_declarations(Inspection& inspection) {
+    const Pipeline& pipeline = inspection.pipeline;
+    check_allocations(inspection);
+    check_image_declarations(inspection);
+    check_sampler_declarations(inspection);
+    for (const Program& program : pipeline.programs) {
+        if (!program.info) continue;
+        check_language_version(inspection, program);
+        check_constant_tables(inspection, program);
+        for (const std::string& what : program.info->not_checked) inspection.not_checked(what);
+    }
+}
+
+/// Device data decides nothing that a rule looks at.
+bool is_fully_known(const LaunchSite& site) {
+    for (size_t i = 0; i < site.arity(); ++i) {
+        const Argument& argument = site.launch.arguments[i];
+        const bool matters =
+            argument.kind != Binding::Kind::value || site.kernel.parameters[i].affects_bounds;
+        if ((matters && !argument.known) || (site.memory(i) != nullptr && !argument.memory.exact))
+            return false;
+    }
+    return site.launch.global_known && site.launch.local_known;
+}
+
+bool is_fully_known(const Pipeline& pipeline, const Command& command) {
+    return std::visit(
+        Overloaded{
+            [](const NoWork&) { return true; },
+            [&](const Launch& launch) { return is_fully_known(LaunchSite(pipeline, *command.step, launch)); },
+            [](const Fill& fill) { return fill.target.exact; },
+            [](const Copy& copy) { return copy.source.exact && copy.target.exact; },
+            [](const Print& print) { return !print.source || print.source->exact; },
+            [](const auto& reader) { return reader.source.exact; },
+        },
+        command.work);
+}
+
+bool writes_device_memory(const Step& step) {
+    return !std::holds_alternative<SaveDecl>(step.action) &&
+           !std::holds_alternative<PrintDecl>(step.action) &&
+           !std::holds_alternative<ExpectDecl>(step.action) &&
+           !std::holds_alternative<AssertDecl>(step.action);
+}
+
+/// Ends the walk at a step that will end the real run.
+struct RunWillFail : std::exception {};
+
+class DryRunner : public Visitor {
+public:
+    explicit DryRunner(Inspection& inspection)
+        : inspection_(inspection),
+          scheduler_(inspection.pipeline, {}),
+          rules_(inspection),
+          data_(inspection),
+          initialization_(inspection) {
+        result_.signals.resize(inspection.pipeline.steps.size());
+        result_.peaks.resize(inspection.pipeline.steps.size());
+    }
+
+    DryRun run() {
+        try {
+            walk(inspection_.pipeline, *this);
+            initialization_.finish();
+        } catch (const RunWillFail&) {
+            result_.complete = false;
+        }
+        return std::move(result_);
+    }
+
+    void issue(const Command& command, WalkState& state) override {
+        const uint64_t costly_before = rules_.analyses() + data_.file_checks();
+        inspection_.look_at(command.step, &state);
+        check_data_of(command, state);
+        const Placement& placement = scheduler_.place(command);
+        for (const Ticket& awaited : placement.waits) result_.signals[awaited.step] = true;
+        rules_.check(command, placement);
+        initialization_.follow(command);
+        if (!command.repeated) record(command);
+        result_.complete = result_.complete && command.certain;
+        budget_.spend((rules_.analyses() + data_.file_checks() - costly_before) * Budget::costly);
+    }
+
+    std::optional<HostArray> read(const Command& command, WalkState& state) override {
+        issue(command, state);
+        return std::nullopt;
+    }
+
+    void failed(const Diagnostic& diagnostic, const Step& step) override {
+        inspection_.look_at(&step);
+        budget_.spend(Budget::costly);
+        if (diagnostic.status == ExitStatus::wrong_result) foresee(diagnostic, step);
+        inspection_.report(diagnostic);
+        result_.complete = false;
+        if (writes_device_memory(step)) initialization_.assume_all_written();
+    }
+
+    bool begin_pass(WalkState& state) override {
+        const LoopPass& innermost = state.loops().back();
+        if (innermost.pass == 0 && state.loops().size() == 1) budget_.begin_outermost_loop();
+        budget_.spend(std::max<uint64_t>(innermost.loop->body()->size(), 1));
+        if (innermost.pass == 0 || !budget_.is_spent()) return true;
+        inspection_.not_checked(
+            fmt::format("the loop on line {} from {} on: the budget of {} steps is spent, so a run checks "
+                        "these before each enqueue",
+                        innermost.loop->span.line(), state.position(), Budget::total));
+        opaque(*innermost.loop);
+        return false;
+    }
+
+    void opaque(const Step& /*step*/) override {
+        result_.complete = false;
+        initialization_.assume_all_written();
+        data_.assume_any_file_saved();
+    }
+
+private:
+    /// Bad data does not hide the command from the other rules.
+    void check_data_of(const Command& command, WalkState& state) {
+        try {
+            data_.check(command, state);
+        } catch (const Failure& failure) {
+            inspection_.report(failure.diagnostic());
+            budget_.spend(Budget::costly);
+        }
+    }
+
+    void record(const Command& command) {
+        if (const auto* launch = std::get_if<Launch>(&command.work)) {
+            LaunchPeak& peak = result_.peaks[command.step->id];
+            if (launch->local_known && launch->range.local)
+                peak.group_size = std::max(peak.group_size, volume(*launch->range.local));
+            peak.local_argument_bytes =
+                std::max(peak.local_argument_bytes,
+                         LaunchSite(inspection_.pipeline, *command.step, *launch).local_argument_bytes());
+        }
+        if (is_fully_known(inspection_.pipeline, command)) return;
+        result_.complete = false;
+        if (!needs_device_data_.insert(command.step->id).second) return;
+        inspection_.not_checked(
+            fmt::format("the values that {} takes from device data: a run checks them before the enqueue",
+                        step_name(*command.step)));
+    }
+
+    /// A wrong result is the run's to report, with its own exit status.
+    [[noreturn]] void foresee(Diagnostic diagnostic, const Step& step) {
+        diagnostic.severity = Severity::warning;
+        diagnostic.status = ExitStatus::ok;
+        inspection_.report(diagnostic.note("a run will fail here, whatever the device computes"));
+        inspection_.not_checked("the steps after " + step_name(step) + ", which ends the run");
+        throw RunWillFail();
+    }
+
+    Inspection& inspection_;
+    Scheduler scheduler_;
+    CommandRules rules_;
+    DataRules data_;
+    Initialization initialization_;
+    Budget budget_;
+    std::unordered_set<StepId> needs_device_data_;
+    DryRun result_;
+};
+
+}  // namespace
+
+DryRun dry_run(const Pipeline& pipeline, const DeviceProfile& device, Diagnostics& diagnostics) {
+    Inspection inspection(pipeline, device, diagnostics);
+    check_declarations(inspection);
+    return DryRunner(inspection).run();
+}
+
+}  // namespace clpipe

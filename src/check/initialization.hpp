@@ -1,0 +1,47 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "check/range_set.hpp"
+#include "check/rules.hpp"
+
+namespace clpipe {
+
+/// Follows which elements may have been written, and reports reads of those that cannot have been.
+class Initialization {
+public:
+    explicit Initialization(Inspection& inspection);
+
+    void follow(const Command& command);
+    /// After steps whose commands are not known.
+    void assume_all_written() { anything_may_be_written_ = true; }
+    /// Reports the uncertain reads of what no step at all writes.
+    void finish();
+
+private:
+    struct Written {
+        RangeSet elements;
+        bool whole = false;
+    };
+    /// A read that device data decides may happen only in a later pass, after the write.
+    struct Suspect {
+        const Step* step = nullptr;
+        View view;
+        Diagnostic diagnostic;
+    };
+
+    void follow_launch(const Command& command, const LaunchSite& site);
+    /// For a reader that may use only a part of `view`. `parameter` is null outside kernels.
+    void read_some(const Command& command, const View& view, const Parameter* parameter = nullptr);
+    void read_all(const Command& command, const View& view);
+    void write(const View& view);
+    bool is_untouched(const View& view) const;
+
+    Inspection& inspection_;
+    std::vector<Written> written_;
+    std::map<ResourceId, Suspect> suspects_;
+    bool anything_may_be_written_ = false;
+};
+
+}  // namespace clpipe

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <tuple>
+
+#include "device/profile.hpp"
+#include "pipeline/walk.hpp"
+
+namespace clpipe {
+
+/// What every rule is given: the pipeline, the device's limits, and the way to report.
+class Inspection {
+public:
+    Inspection(const Pipeline& checked, const DeviceProfile& profile, Diagnostics& diagnostics)
+        : pipeline(checked), device(profile), diagnostics_(diagnostics) {}
+
+    const Pipeline& pipeline;
+    const DeviceProfile& device;
+
+    /// Later reports are about `step` and, given a `walk`, note its pass. Both may be null.
+    void look_at(const Step* step, const WalkState* walk = nullptr) {
+        step_ = step;
+        walk_ = walk;
+    }
+
+    /// Drops a diagnostic that is allowed, or whose code the step has had at that place before.
+    void report(const Diagnostic& diagnostic);
+    /// The same, where `cause` rather than the place tells two findings of one step apart.
+    void report(const Diagnostic& diagnostic, uint64_t cause);
+    bool allows(std::string_view code) const { return pipeline.allows(code, step_); }
+
+    /// A numeric property of the device. If the profile lacks it, `what` is listed as not checked.
+    std::optional<uint64_t> limit(std::string_view property, std::string_view what);
+    /// Lists `what` as not checked because the profile lacks `property`.
+    void lacks(std::string_view property, std::string_view what);
+    void not_checked(const std::string& what) { diagnostics_.not_checked(what); }
+
+private:
+    Diagnostics& diagnostics_;
+    const Step* step_ = nullptr;
+    const WalkState* walk_ = nullptr;
+    std::set<std::tuple<const Step*, const SourceFile*, uint64_t, std::string>> reported_;
+
+    void add_once(Diagnostic diagnostic, const SourceFile* file, uint64_t cause);
+};
+
+/// "'produce'" for a step with an id, or else "'run twice' on line 12".
+std::string step_name(const Step& step);
+/// "some drivers report this as CL_INVALID_KERNEL_ARGS (-52)"
+std::string driver_note(int opencl_error);
+/// A saturated size reads "more than ...".
+std::string bytes_text(uint64_t bytes);
+
+}  // namespace clpipe

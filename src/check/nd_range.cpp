@@ -1,0 +1,208 @@
+#include <CL/cl.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/arithmetic.hpp"
+#include "check/rules.hpp"
+
+namespace clpipe {
+namespace {
+
+/// Past this, looking for a divisor takes longer than the suggestion is worth.
+constexpr uint64_t largest_side_suggested = 8192;
+
+Span group_span(const LaunchSite& site) {
+    return site.run.local.span ? site.run.local.span : site.step.span;
+}
+
+std::string along(const NDRange& range, unsigned d) {
+    return range.dimensions == 1 ? "" : fmt::format(" in {}", "xyz"[d]);
+}
+
+/// The largest side up to `most` that the launch's global size allows.
+uint64_t fitting_side(const LaunchSite& site, unsigned d, uint64_t most) {
+    uint64_t side = std::clamp<uint64_t>(most, 1, largest_side_suggested);
+    if (site.run.form != RangeForm::global || !site.launch.global_known) return side;
+    while (site.launch.range.global[d] % side != 0) --side;
+    return side;
+}
+
+/// A legal work-group near the launch's own.
+std::string nearest_group(const DeviceProfile& device, const LaunchSite& site) {
+    const uint64_t limit = std::max<uint64_t>(device.number("max_work_group_size").value_or(saturated), 1);
+    const std::vector<uint64_t> sides = device.numbers("max_work_item_sizes");
+    Size3 group = *site.launch.range.local;
+    for (unsigned d = 0; d < group.size(); ++d) {
+        group[d] = fitting_side(site, d, std::min({group[d], limit, d < sides.size() ? sides[d] : limit}));
+    }
+    while (volume(group) > limit) {
+        // The last of equal sides gives way, since a long x suits memory best.
+        const auto d =
+            static_cast<unsigned>(group.rend() - std::max_element(group.rbegin(), group.rend()) - 1);
+        const uint64_t room = limit / (volume(group) / group[d]);
+        group[d] = fitting_side(site, d, std::max(group[d] / 2, room));
+    }
+    return to_string(group, site.launch.range.dimensions);
+}
+
+Diagnostic& help_with_group(Diagnostic& problem, const DeviceProfile& device, const LaunchSite& site) {
+    const std::string group = nearest_group(device, site);
+    if (!site.kernel.required_group)
+        return problem.help(fmt::format("the nearest legal size is `local: {}`", group));
+    return problem.note("the kernel fixes that size with reqd_work_group_size", site.kernel.span)
+        .help(fmt::format("change the attribute; the nearest legal size is {}", group));
+}
+
+void check_dimensions(Inspection& inspection, const LaunchSite& site) {
+    const unsigned dimensions = site.launch.range.dimensions;
+    if (dimensions == 1) return;
+    const auto limit = inspection.limit("max_work_item_dimensions", "the number of dimensions");
+    if (!limit || dimensions <= *limit) return;
+    inspection.report(error("range-dimensions", site.run.size.span,
+                            fmt::format("the range has {} dimensions, but {} allows {}", dimensions,
+                                        inspection.device.name, *limit))
+                          .help("launch a flat range, and work out the coordinates in the kernel")
+                          .note(driver_note(CL_INVALID_WORK_DIMENSION)));
+}
+
+void check_range_overflow(Inspection& inspection, const LaunchSite& site) {
+    const NDRange& range = site.launch.range;
+    for (unsigned d = 0; d < range.dimensions; ++d) {
+        const Int end = Int{range.global[d]} + range.offset[d];
+        if (end <= CL_UINT_MAX) continue;
+        const uint64_t bits = inspection.limit("address_bits", "whether the range fits size_t").value_or(64);
+        const Int most = (Int{1} << std::min<uint64_t>(bits, 64)) - 1;
+        if (end <= most) continue;
+        const bool by_offset = range.global[d] <= most;
+        inspection.report(
+            error("range-overflow", by_offset ? site.run.offset.span : site.run.size.span,
+                  fmt::format("the range ends at {}{}, but size_t on {} holds at most {}", to_string(end),
+                              along(range, d), inspection.device.name, to_string(most)))
+                .help("launch fewer work-items and let each do more, or pass the offset as a ulong argument")
+                .note(driver_note(by_offset ? CL_INVALID_GLOBAL_OFFSET : CL_INVALID_GLOBAL_WORK_SIZE)));
+        return;
+    }
+    if (volume(range.global) != saturated) return;
+    inspection.report(error("range-overflow", site.run.size.span,
+                            fmt::format("the range {} has more than {} work-items",
+                                        to_string(range.global, range.dimensions), saturated - 1))
+                          .help("launch fewer work-items and let each do more"));
+}
+
+void report_required_group(Inspection& inspection, const LaunchSite& site) {
+    const NDRange& range = site.launch.range;
+    const Size3& required = *site.kernel.required_group;
+    const unsigned needed = required[2] > 1 ? 3 : required[1] > 1 ? 2 : 1;
+    const std::string wanted = to_string(required, std::max(needed, range.dimensions));
+    inspection.report(error("required-group-size", group_span(site),
+                            fmt::format("the work-group is {}, but '{}' requires {}",
+                                        to_string(*range.local, range.dimensions), site.kernel.name, wanted))
+                          .note("the kernel fixes that size with reqd_work_group_size", site.kernel.span)
+                          .help(needed > range.dimensions
+                                    ? fmt::format("launch it with {} dimensions", needed)
+                                    : fmt::format("write `local: {}`, or leave `local` out", wanted))
+                          .note(driver_note(CL_INVALID_WORK_GROUP_SIZE)));
+}
+
+void check_group_size(Inspection& inspection, const LaunchSite& site) {
+    const NDRange& range = site.launch.range;
+    const auto limit = inspection.limit("max_work_group_size", "the size of work-groups");
+    if (!limit || volume(*range.local) <= *limit) return;
+    const std::string sides = range.dimensions == 1 ? "" : " " + to_string(*range.local, range.dimensions);
+    Diagnostic problem = error("group-size", group_span(site),
+                               fmt::format("the work-group{} has {} work-items, but {} allows {}", sides,
+                                           volume(*range.local), inspection.device.name, *limit));
+    inspection.report(
+        help_with_group(problem, inspection.device, site).note(driver_note(CL_INVALID_WORK_GROUP_SIZE)));
+}
+
+void check_group_sides(Inspection& inspection, const LaunchSite& site) {
+    const NDRange& range = site.launch.range;
+    const std::vector<uint64_t> limits = inspection.device.numbers("max_work_item_sizes");
+    if (limits.empty()) inspection.lacks("max_work_item_sizes", "the sides of work-groups");
+    const uint64_t group_limit = inspection.device.number("max_work_group_size").value_or(saturated);
+    for (unsigned d = 0; d < std::min<size_t>(range.dimensions, limits.size()); ++d) {
+        // A side's limit that is no tighter than the group's would only repeat `group-size`.
+        if ((*range.local)[d] <= limits[d] || limits[d] >= group_limit) continue;
+        Diagnostic problem =
+            error("group-side", group_span(site),
+                  fmt::format("the work-group has {} work-items in {}, but {} allows {} in that dimension",
+                              (*range.local)[d], "xyz"[d], inspection.device.name, limits[d]));
+        inspection.report(
+            help_with_group(problem, inspection.device, site).note(driver_note(CL_INVALID_WORK_ITEM_SIZE)));
+    }
+}
+
+/// They are part of OpenCL 2.x, and optional in 3.0.
+std::optional<bool> device_has_uneven_groups(const DeviceProfile& device) {
+    const auto version = device.opencl_version();
+    if (version && *version < 300) return *version >= 200;
+    return device.flag("non_uniform_work_group_support");
+}
+
+bool program_has_uneven_groups(const ProgramSource& source) {
+    return source.language_version >= 200 &&
+           source.options.find("-cl-uniform-work-group-size") == std::string::npos;
+}
+
+void report_uneven_groups(Inspection& inspection, const LaunchSite& site, unsigned d) {
+    const NDRange& range = site.launch.range;
+    Size3 covered = range.global;
+    for (unsigned each = 0; each < range.dimensions; ++each)
+        covered[each] = round_up(covered[each], (*range.local)[each]);
+    Diagnostic problem = error("uneven-groups", site.run.size.span,
+                               fmt::format("the global size {}{} is not a multiple of the work-group's {}",
+                                           range.global[d], along(range, d), (*range.local)[d]));
+    problem.help(fmt::format(
+        "write `cover` in place of `global` to round up to {}, and let the kernel skip the extra work-items",
+        to_string(covered, range.dimensions)));
+    if (site.kernel.required_group) {
+        problem.note("the kernel fixes its work-group with reqd_work_group_size", site.kernel.span);
+    } else {
+        problem.help(fmt::format("or use `local: {}`, or leave `local` out for the driver to choose",
+                                 nearest_group(inspection.device, site)));
+    }
+    if (device_has_uneven_groups(inspection.device) == true && site.program.source.language_version < 200) {
+        problem.note(
+            fmt::format("{} allows uneven groups, but only from OpenCL C 2.0 on; see the kernel's `std`",
+                        inspection.device.name));
+    }
+    inspection.report(problem.note(driver_note(CL_INVALID_WORK_GROUP_SIZE)));
+}
+
+void check_divisibility(Inspection& inspection, const LaunchSite& site) {
+    const NDRange& range = site.launch.range;
+    unsigned d = 0;
+    while (d < range.dimensions && range.global[d] % (*range.local)[d] == 0) ++d;
+    if (d == range.dimensions) return;
+    const auto allowed =
+        program_has_uneven_groups(site.program.source) ? device_has_uneven_groups(inspection.device) : false;
+    if (!allowed) inspection.lacks("non_uniform_work_group_support", "uneven work-groups");
+    if (allowed == false) report_uneven_groups(inspection, site, d);
+}
+
+bool breaks_required_group(const LaunchSite& site) {
+    const auto& local = site.launch.range.local;
+    return site.launch.local_known && local && site.kernel.required_group &&
+           *local != *site.kernel.required_group;
+}
+
+}  // namespace
+
+void check_nd_range(Inspection& inspection, const LaunchSite& site) {
+    check_dimensions(inspection, site);
+    if (site.launch.global_known) check_range_overflow(inspection, site);
+    if (!site.launch.local_known || !site.launch.range.local) return;
+    if (breaks_required_group(site)) return report_required_group(inspection, site);
+    check_group_size(inspection, site);
+    check_group_sides(inspection, site);
+    if (site.launch.global_known) check_divisibility(inspection, site);
+}
+
+bool has_meaningful_range(const LaunchSite& site) {
+    return site.launch.global_known && site.launch.local_known && !breaks_required_group(site) &&
+           volume(site.launch.range.global) != saturated;
+}
+
+}  // namespace clpipe

@@ -1,0 +1,26 @@
+#include "check/rules.hpp"
+
+#include "base/arithmetic.hpp"
+
+namespace clpipe {
+
+uint64_t LaunchSite::local_argument_bytes() const {
+    uint64_t bytes = 0;
+    for (const Argument& argument : launch.arguments) {
+        if (argument.kind == Binding::Kind::local && argument.known)
+            bytes = saturating_add(bytes, argument.local_bytes);
+    }
+    return bytes;
+}
+
+uint64_t bytes_of(const View& view, const Pipeline& pipeline) {
+    return saturating_multiply(view.region.count(), pipeline.resources[view.resource].layout.type->size);
+}
+
+uint64_t bytes_of(const std::vector<StaticData>& variables) {
+    uint64_t bytes = 0;
+    for (const StaticData& variable : variables) bytes = saturating_add(bytes, variable.bytes);
+    return bytes;
+}
+
+}  // namespace clpipe

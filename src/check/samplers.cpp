@@ -1,0 +1,116 @@
+#include <CL/cl.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "check/rules.hpp"
+
+namespace clpipe {
+namespace {
+
+/// The sampler of one call in one launch.
+struct UsedSampler {
+    SamplerInfo info;
+    /// Null for a constant in the source.
+    const Sampler* declared = nullptr;
+    Span span;
+
+    std::string name() const { return declared != nullptr ? "'" + declared->name.text + "'" : "its sampler"; }
+    /// The fix as the pipeline or the source spells it.
+    std::string setting(std::string_view in_yaml, std::string_view in_source) const {
+        return fmt::format("give {} `{}`", name(), declared != nullptr ? in_yaml : in_source);
+    }
+};
+
+std::optional<UsedSampler> sampler_of(const Pipeline& pipeline, const LaunchSite& site,
+                                      const ImageCall& call) {
+    if (call.sampler) return UsedSampler{*call.sampler, nullptr, call.span};
+    if (!call.sampler_parameter) return std::nullopt;
+    const Argument& argument = site.launch.arguments[*call.sampler_parameter];
+    if (argument.kind != Binding::Kind::sampler) return std::nullopt;
+    const Sampler& sampler = pipeline.samplers[argument.sampler];
+    return UsedSampler{sampler.info, &sampler, site.run.bindings[*call.sampler_parameter].span};
+}
+
+void check_addressing(Inspection& inspection, const UsedSampler& sampler) {
+    const Addressing addressing = sampler.info.addressing;
+    if (sampler.info.normalized ||
+        (addressing != Addressing::repeat && addressing != Addressing::mirrored_repeat))
+        return;
+    inspection.report(error("sampler-addressing", sampler.span,
+                            fmt::format("the addressing mode {} is undefined without normalized coordinates",
+                                        name_of(addressing)))
+                          .help(sampler.setting("normalized: true", "CLK_NORMALIZED_COORDS_TRUE") +
+                                " and pass coordinates from 0 to 1, or clamp to the edge"));
+}
+
+void report_at_call(Inspection& inspection, Diagnostic problem, const LaunchSite& site,
+                    const UsedSampler& sampler, const ImageCall& call) {
+    if (sampler.declared != nullptr) {
+        problem.note(fmt::format("the kernel calls {}", call.function), call.span);
+    } else {
+        problem.note(fmt::format("launched by {}", step_name(site.step)), site.step.span);
+    }
+    inspection.report(problem);
+}
+
+void check_filter_and_coordinates(Inspection& inspection, const LaunchSite& site, const UsedSampler& sampler,
+                                  const ImageCall& call) {
+    const bool linear = sampler.info.filter == Filter::linear;
+    const std::string nearest = sampler.setting("filter: nearest", "CLK_FILTER_NEAREST");
+    if (linear && call.channels != ChannelClass::floating) {
+        report_at_call(inspection,
+                       error("sampler-filter", sampler.span,
+                             fmt::format("{} reads integers, which cannot be filtered, but {} is linear",
+                                         call.function, sampler.name()))
+                           .help(nearest + ", or use read_imagef on a unorm or float image"),
+                       site, sampler, call);
+    } else if (call.integer_coordinates && (linear || sampler.info.normalized)) {
+        report_at_call(
+            inspection,
+            error("sampler-coordinates", sampler.span,
+                  fmt::format("{} with integer coordinates is undefined when {} is {}", call.function,
+                              sampler.name(), linear ? "linear" : "normalized"))
+                .help(
+                    "pass float coordinates, or " +
+                    (linear ? nearest : sampler.setting("normalized: false", "CLK_NORMALIZED_COORDS_FALSE"))),
+            site, sampler, call);
+    }
+}
+
+void check_sampler_count(Inspection& inspection, const LaunchSite& site) {
+    const auto count = static_cast<uint64_t>(
+        std::ranges::count(site.kernel.parameters, Parameter::Kind::sampler, &Parameter::kind));
+    if (count == 0 || inspection.device.flag("image_support") == false) return;
+    const auto limit = inspection.limit("max_samplers", "the number of samplers");
+    if (!limit || count <= *limit) return;
+    inspection.report(error("sampler-count", site.step.span,
+                            fmt::format("'{}' has {} sampler parameters, but {} allows {}", site.kernel.name,
+                                        count, inspection.device.name, *limit))
+                          .help("read several images through one sampler")
+                          .note(driver_note(CL_OUT_OF_RESOURCES)));
+}
+
+}  // namespace
+
+void check_sampler_declarations(Inspection& inspection) {
+    for (const Sampler& sampler : inspection.pipeline.samplers)
+        check_addressing(inspection, {sampler.info, &sampler, sampler.name.span});
+}
+
+void check_sampling(Inspection& inspection, const LaunchSite& site) {
+    check_sampler_count(inspection, site);
+    for (size_t i = 0; i < site.arity(); ++i) {
+        if (site.memory(i) == nullptr) continue;
+        const auto& image = inspection.pipeline.resources[site.memory(i)->resource].image;
+        for (const ImageCall& call : site.kernel.parameters[i].image_calls) {
+            const auto sampler = sampler_of(inspection.pipeline, site, call);
+            // A call of the wrong class is either never reached or already reported.
+            if (!sampler || !image || call.channels != image->format.type->read_as) continue;
+            if (sampler->declared == nullptr) check_addressing(inspection, *sampler);
+            check_filter_and_coordinates(inspection, site, *sampler, call);
+        }
+    }
+}
+
+}  // namespace clpipe
