@@ -15,6 +15,7 @@ using Action = std::function<ExitStatus(Report&)>;
 
 Action define_run(CLI::App& command);
 Action define_validate(CLI::App& command);
+Action define_test(CLI::App& command);
 Action define_devices(CLI::App& command);
 
 }  // namespace clpipe

@@ -15,6 +15,9 @@ void add_examples(CLI::App& command, const std::vector<std::string>& lines);
 CLI::Option* add_repeatable(CLI::App& command, const std::string& name, std::vector<std::string>& values,
                             const std::string& value_name, const std::string& description);
 
+/// Refuses anything but a finite number above 0, in plainer words than CLI::PositiveNumber.
+CLI::Validator above_zero();
+
 /// `--set` and `--allow`
 void add_parameter_options(CLI::App& command, Request& request);
 CLI::Option* add_case_option(CLI::App& command, Request& request);

@@ -34,7 +34,7 @@ Loaded load(const Path& file);
 // Both need `loaded.document`, and start the job's diagnostics with those of `loaded`.
 
 /// Every check that needs no driver.
-Job prepare(const Loaded& loaded, const DeviceProfile& profile, const ResolveOptions& options);
+Job prepare(const Loaded& loaded, const DeviceProfile& profile, ResolveOptions options);
 /// Every check, and the build. The device's compiler overrules libclang.
 Job prepare(const Loaded& loaded, Device& device, const ResolveOptions& options, const Request& request,
             Watch& watch);
@@ -44,6 +44,8 @@ Job prepare(const Loaded& loaded, Device& device, const ResolveOptions& options,
 RunRecord execute(const Job& job, Device& device, RunOptions options, const Request& request, Watch& watch,
                   Diagnostics& diagnostics);
 
+/// "device: NAME (PLATFORM)", with its line end.
+std::string device_notice(const DeviceProfile& device);
 /// "skipped: ..." for a job with an unmet requirement, with its line end.
 std::string skip_notice(const Job& job, const DeviceProfile& device);
 

@@ -16,7 +16,7 @@ struct Request {
     /// `--set`
     std::vector<std::string> assignments;
     std::vector<std::string> allow;
-    /// `--device` or CLPIPE_DEVICE; empty for the default device.
+    /// `--device`; empty for CLPIPE_DEVICE, or else the default device.
     std::string device;
     /// `--profile`; empty for a live device.
     std::vector<std::string> profiles;
@@ -25,7 +25,7 @@ struct Request {
     std::optional<double> timeout;
 };
 
-/// Fails with `unknown-case` or `unknown-code`.
+/// Fails with `unknown-case`.
 ResolveOptions resolve_options(const Request& request, const Document& document);
 
 /// The profiles that `--profile` names, with `all` expanded. It makes no OpenCL call.

@@ -36,8 +36,7 @@ struct RunResult {
     ExitStatus status = ExitStatus::ok;
     /// Absent when nothing was executed.
     std::optional<RunRecord> record;
-    /// The requirement that is false, as written.
-    std::string unmet;
+    std::string skip_notice;
 };
 
 /// Prepares and executes one case, reports its diagnostics and sets its JSON fields.

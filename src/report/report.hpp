@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <nlohmann/json_fwd.hpp>
 #include <string>
 #include <string_view>
@@ -33,6 +34,8 @@ public:
 
     /// Shows one diagnostic and gives the status that it calls for.
     ExitStatus refuse(const Diagnostic& diagnostic);
+    /// Runs `work`, and shows whatever it throws as a diagnostic.
+    ExitStatus attempt(const std::function<ExitStatus()>& work);
 };
 
 }  // namespace clpipe

@@ -15,6 +15,10 @@ struct Verdict {
     /// The first such requirement, as written.
     std::string unmet;
     Diagnostics diagnostics;
+    size_t cases = 0;
+    size_t skipped_cases = 0;
+    /// Cases with `xfail` that are invalid. Their errors are left out of `diagnostics`.
+    size_t expected_failures = 0;
 };
 
 }  // namespace clpipe

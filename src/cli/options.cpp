@@ -1,0 +1,73 @@
+#include "cli/options.hpp"
+
+#include <cmath>
+
+namespace clpipe {
+
+void add_examples(CLI::App& command, const std::vector<std::string>& lines) {
+    std::string footer = lines.size() == 1 ? "Example:" : "Examples:";
+    for (const std::string& line : lines) footer += "\n  " + line;
+    command.footer(footer);
+}
+
+CLI::Option* add_repeatable(CLI::App& command, const std::string& name, std::vector<std::string>& values,
+                            const std::string& value_name, const std::string& description) {
+    return command.add_option(name, values, description)->type_name(value_name)->allow_extra_args(false);
+}
+
+CLI::Validator above_zero() {
+    return {[](const std::string& text) {
+                double number = 0;
+                const bool fits =
+                    CLI::detail::lexical_cast(text, number) && std::isfinite(number) && number > 0;
+                return fits ? std::string() : "'" + text + "' is not a number above 0";
+            },
+            ""};
+}
+
+void add_parameter_options(CLI::App& command, Request& request) {
+    add_repeatable(command, "--set", request.assignments, "NAME=VALUE", "Override a parameter");
+    add_repeatable(command, "--allow", request.allow, "CODE", "Silence a diagnostic, and override its rule");
+}
+
+CLI::Option* add_case_option(CLI::App& command, Request& request) {
+    return command.add_option("--case", request.case_name, "Take the parameters of one of the file's cases")
+        ->type_name("NAME");
+}
+
+void add_device_option(CLI::App& command, Request& request) {
+    command
+        .add_option(
+            "--device", request.device,
+            "An index, a type or part of a name; else CLPIPE_DEVICE, the first GPU or the first device")
+        ->type_name("DEVICE");
+}
+
+CLI::Option* add_profile_option(CLI::App& command, Request& request) {
+    return add_repeatable(command, "--profile", request.profiles, "NAME_OR_FILE",
+                          "Check against a device's profile, with no driver; `all` is every built-in one");
+}
+
+void add_driver_options(CLI::App& command, Request& request) {
+    command
+        .add_option_function<double>(
+            "--timeout", [&request](double seconds) { request.timeout = seconds; },
+            "Limit the build, and again the run; overrides the file's `timeout`")
+        ->type_name("SECONDS")
+        ->check(above_zero());
+    command.add_flag_callback(
+        "--no-cache", [&request] { request.build.use_cache = false; },
+        "Neither read nor write the cache of built programs");
+}
+
+void add_execution_options(CLI::App& command, RunSettings& settings) {
+    RunOptions& options = settings.options;
+    command.add_flag("--serial", options.serial, "Run one step at a time");
+    command.add_flag("--guard", options.guard,
+                     "Surround buffers with checked bands, and name the step that overran");
+    command.add_flag("--check-nan", options.check_nan, "Name the first step that produces a NaN");
+    command.add_flag("--update-golden", options.update_golden,
+                     "Write the goldens that are missing or differ");
+}
+
+}  // namespace clpipe

@@ -1,0 +1,1 @@
+clpipe_library(job runtime report)

@@ -1,0 +1,87 @@
+#include "report/json.hpp"
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+namespace clpipe {
+namespace {
+
+/// What JSON has no number for, such as NaN, becomes text.
+Json value_json(const Value& value) {
+    if (const auto* truth = std::get_if<bool>(&value.data)) return *truth;
+    if (const auto* text = std::get_if<Text>(&value.data)) return text->text;
+    if (const auto* integer = std::get_if<Int>(&value.data)) {
+        return *integer < 0 ? Json(static_cast<int64_t>(*integer)) : Json(static_cast<uint64_t>(*integer));
+    }
+    const auto* real = std::get_if<double>(&value.data);
+    return real != nullptr && std::isfinite(*real) ? Json(*real) : Json(to_string(value));
+}
+
+Json remark_json(const Remark& remark) {
+    return {{"kind", remark.kind == Remark::Kind::help ? "help" : "note"},
+            {"message", remark.message},
+            {"location", place_json(remark.span)}};
+}
+
+}  // namespace
+
+std::string status_name(ExitStatus status) {
+    switch (status) {
+        case ExitStatus::ok: return "ok";
+        case ExitStatus::wrong_result: return "wrong-result";
+        case ExitStatus::invalid: return "invalid";
+        case ExitStatus::broken: return "broken";
+        case ExitStatus::no_device: return "no-device";
+        case ExitStatus::skipped: return "skipped";
+    }
+    return {};
+}
+
+Json place_json(const Span& span) {
+    if (!span) return nullptr;
+    return {{"file", span.file->name()},
+            {"line", span.line()},
+            {"column", span.column()},
+            {"length", span.length}};
+}
+
+Json diagnostic_json(const Diagnostic& diagnostic) {
+    Json remarks = Json::array();
+    for (const Remark& remark : diagnostic.remarks) remarks.push_back(remark_json(remark));
+    return {{"severity", diagnostic.severity == Severity::error ? "error" : "warning"},
+            {"code", diagnostic.code},
+            {"message", diagnostic.message},
+            {"location", place_json(diagnostic.span)},
+            {"remarks", std::move(remarks)}};
+}
+
+Json diagnostics_json(const Diagnostics& diagnostics) {
+    Json list = Json::array();
+    for (const Diagnostic& each : diagnostics.all()) list.push_back(diagnostic_json(each));
+    return list;
+}
+
+Json device_json(const DeviceProfile& device) {
+    const auto property = [&](std::string_view name) {
+        const std::optional<std::string> text = device.text(name);
+        return text ? Json(*text) : Json();
+    };
+    return {{"name", device.name},
+            {"type", property("type")},
+            {"vendor", property("vendor")},
+            {"version", property("version")},
+            {"platform", property("platform_name")},
+            {"driver", property("driver_version")}};
+}
+
+Json params_json(const std::vector<Param>& params) {
+    Json values = Json::object();
+    for (const Param& param : params) values[param.name.text] = value_json(param.value);
+    return values;
+}
+
+std::string json_text(const Json& document) {
+    return document.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+}  // namespace clpipe

@@ -1,0 +1,118 @@
+#include "report/standard_report.hpp"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <nlohmann/json.hpp>
+
+#include "report/annotation.hpp"
+#include "report/console.hpp"
+#include "report/json.hpp"
+#include "report/text.hpp"
+
+namespace clpipe {
+namespace {
+
+constexpr size_t most_json_output = size_t{64} << 20U;
+constexpr std::string_view erase_line = "\r\x1b[K";
+
+std::string_view variable_text(const char* name) {
+    const char* value = std::getenv(name);
+    return value != nullptr ? value : "";
+}
+
+bool errors_go_to_terminal() {
+    return isatty(STDERR_FILENO) != 0 && variable_text("TERM") != "dumb";
+}
+
+/// A line that wrapped could not be erased.
+std::string fitted_to_terminal(std::string_view line) {
+    winsize size{};
+    const size_t columns = ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+    return printable(printable_line(line).substr(0, columns - 1));
+}
+
+}  // namespace
+
+StandardReport::StandardReport(std::string command, ReportStyle style)
+    : command_(std::move(command)),
+      style_(style),
+      fields_(std::make_unique<Json>(Json::object())),
+      output_(most_json_output) {}
+
+StandardReport::~StandardReport() = default;
+
+void StandardReport::diagnose(const Diagnostics& diagnostics) {
+    if (style_.json) {
+        diagnostics_.merge(diagnostics);
+    } else {
+        write(stderr, render(diagnostics, errors_go_to_terminal() && variable_text("NO_COLOR").empty()));
+    }
+    if (!style_.github_annotations) return;
+    // The runner reads commands from both streams, and standard output may be redirected to a file.
+    const std::string_view workspace = variable_text("GITHUB_WORKSPACE");
+    for (const Diagnostic* each : worth_showing(diagnostics)) {
+        write(stderr, github_annotation(*each, workspace.empty() ? "." : workspace));
+    }
+}
+
+void StandardReport::print(std::string_view text) {
+    if (!style_.json) write(stdout, text);
+}
+
+void StandardReport::output(std::string_view text) {
+    if (style_.json) {
+        output_.append(text);
+    } else {
+        write(stdout, text);
+    }
+}
+
+void StandardReport::inform(std::string_view text) {
+    write(stderr, text);
+}
+
+void StandardReport::progress(std::string_view line) {
+    if (line == progress_line_ || mid_line_ || !errors_go_to_terminal()) return;
+    progress_line_ = line;
+    std::fputs((std::string(erase_line) + fitted_to_terminal(line)).c_str(), stderr);
+}
+
+void StandardReport::set(const std::string& field, Json value) {
+    if (style_.json) (*fields_)[field] = std::move(value);
+}
+
+void StandardReport::write(FILE* stream, std::string_view text) {
+    if (text.empty()) return;
+    progress("");
+    const bool written =
+        std::fwrite(text.data(), 1, text.size(), stream) == text.size() && std::fflush(stream) == 0;
+    if (!written && stream == stdout) write_error_ = errno;
+    mid_line_ = !text.ends_with('\n');
+}
+
+Json StandardReport::document(ExitStatus status) const {
+    Json all = {{"report_version", report_version},
+                {"clpipe_version", CLPIPE_VERSION},
+                {"command", command_.empty() ? Json() : Json(command_)},
+                {"status", status_name(status)},
+                {"exit_code", static_cast<int>(status)},
+                {"diagnostics", diagnostics_json(diagnostics_)},
+                {"not_checked", diagnostics_.unchecked()},
+                {"output", output_.text()}};
+    all.update(*fields_);
+    return all;
+}
+
+ExitStatus StandardReport::finish(ExitStatus status) {
+    progress("");
+    if (style_.json) write(stdout, json_text(document(status)));
+    if (write_error_ == 0) return status;
+    const std::string reason = std::generic_category().message(write_error_);
+    write(stderr, render(error("cannot-write", {}, "cannot write to standard output: " + reason)));
+    return ExitStatus::broken;
+}
+
+}  // namespace clpipe

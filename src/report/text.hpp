@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+namespace clpipe {
+
+/// Valid UTF-8 that neither a terminal nor an XML parser acts on: control characters other than
+/// tab and line feed are spelled out, as in `\x1b`.
+std::string printable(std::string_view text);
+
+/// Like `printable`, on one line.
+std::string printable_line(std::string_view text);
+
+/// The columns that a terminal gives to printable `text` without tabs.
+size_t display_width(const std::string& text);
+
+/// Puts `margin` before each line of `text`, and ends the last one.
+std::string indented(std::string_view text, std::string_view margin);
+
+std::string replace_all(std::string_view text, char wanted, std::string_view replacement);
+
+/// "12 ms" or "3.4 s"
+std::string duration_text(double seconds);
+
+}  // namespace clpipe
