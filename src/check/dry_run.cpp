@@ -50,11 +50,9 @@ bool is_fully_known(const Pipeline& pipeline, const Command& command) {
         command.work);
 }
 
-bool writes_device_memory(const Step& step) {
-    return !std::holds_alternative<SaveDecl>(step.action) &&
-           !std::holds_alternative<PrintDecl>(step.action) &&
-           !std::holds_alternative<ExpectDecl>(step.action) &&
-           !std::holds_alternative<AssertDecl>(step.action);
+template <typename... Actions>
+bool is_one_of(const Step& step) {
+    return (std::holds_alternative<Actions>(step.action) || ...);
 }
 
 /// Ends the walk at a step that will end the real run.
@@ -96,6 +94,7 @@ public:
     }
 
     std::optional<HostArray> read(const Command& command, WalkState& state) override {
+        has_read_back_ = true;
         issue(command, state);
         return std::nullopt;
     }
@@ -103,29 +102,26 @@ public:
     void failed(const Diagnostic& diagnostic, const Step& step) override {
         inspection_.look_at(&step);
         budget_.spend(Budget::costly);
-        if (diagnostic.status == ExitStatus::wrong_result) foresee(diagnostic, step);
-        inspection_.report(diagnostic);
         result_.complete = false;
-        if (writes_device_memory(step)) initialization_.assume_all_written();
+        if (diagnostic.status != ExitStatus::wrong_result) return inspection_.report(diagnostic);
+        const bool device_may_decide = has_read_back_ && (step.condition || step.parent);
+        if (!device_may_decide) foresee(diagnostic, step);
     }
 
     bool begin_pass(WalkState& state) override {
-        const LoopPass& innermost = state.loops().back();
-        if (innermost.pass == 0 && state.loops().size() == 1) budget_.begin_outermost_loop();
-        budget_.spend(std::max<uint64_t>(innermost.loop->body()->size(), 1));
-        if (innermost.pass == 0 || !budget_.is_spent()) return true;
+        if (budget_.admits_pass(state)) return true;
         inspection_.not_checked(
             fmt::format("the loop on line {} from {} on: the budget of {} steps is spent, so a run checks "
                         "these before each enqueue",
-                        innermost.loop->span.line(), state.position(), Budget::total));
-        opaque(*innermost.loop);
+                        state.loops().back().loop->span.line(), state.position(), Budget::total));
         return false;
     }
 
-    void opaque(const Step& /*step*/) override {
+    void opaque(const Step& step) override {
         result_.complete = false;
-        initialization_.assume_all_written();
-        data_.assume_any_file_saved();
+        if (!is_one_of<SaveDecl, PrintDecl, ExpectDecl, AssertDecl, SetStep>(step))
+            initialization_.assume_all_written();
+        if (is_one_of<SaveDecl, OpaqueStep, ForStep, DoStep>(step)) data_.assume_any_file_saved();
     }
 
 private:
@@ -172,6 +168,7 @@ private:
     Initialization initialization_;
     Budget budget_;
     std::unordered_set<StepId> needs_device_data_;
+    bool has_read_back_ = false;
     DryRun result_;
 };
 

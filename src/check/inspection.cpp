@@ -18,8 +18,7 @@ void Inspection::report(const Diagnostic& diagnostic, uint64_t cause) {
 
 void Inspection::add_once(Diagnostic diagnostic, const SourceFile* file, uint64_t cause) {
     if (allows(diagnostic.code) || !reported_.emplace(step_, file, cause, diagnostic.code).second) return;
-    if (walk_ != nullptr && !walk_->loops().empty()) diagnostic.note("first at " + walk_->position());
-    diagnostics_.add(diagnostic);
+    diagnostics_.add(at_position(std::move(diagnostic), walk_ != nullptr ? walk_->position() : ""));
 }
 
 std::optional<uint64_t> Inspection::limit(std::string_view property, std::string_view what) {

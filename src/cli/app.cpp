@@ -20,10 +20,9 @@ struct Subcommand {
 
 /// In the order of `--help`.
 constexpr std::array subcommands{
-    Subcommand{"run", define_run},
-    Subcommand{"validate", define_validate},
-    Subcommand{"test", define_test},
-    Subcommand{"devices", define_devices},
+    Subcommand{"run", define_run},         Subcommand{"validate", define_validate},
+    Subcommand{"plan", define_plan},       Subcommand{"test", define_test},
+    Subcommand{"devices", define_devices}, Subcommand{"explain", define_explain},
 };
 
 bool runs_in_github_actions() {

@@ -16,6 +16,8 @@ using Action = std::function<ExitStatus(Report&)>;
 Action define_run(CLI::App& command);
 Action define_validate(CLI::App& command);
 Action define_test(CLI::App& command);
+Action define_plan(CLI::App& command);
 Action define_devices(CLI::App& command);
+Action define_explain(CLI::App& command);
 
 }  // namespace clpipe
