@@ -15,6 +15,9 @@ struct Tolerance {
     /// The least peak signal-to-noise ratio, in decibels.
     std::optional<double> psnr;
     uint64_t mismatches = 0;
+
+    /// False when `psnr` is all that is given, so that any number of elements may differ.
+    bool limits_elements() const;
 };
 
 struct Mismatch {

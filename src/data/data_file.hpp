@@ -39,7 +39,8 @@ public:
 std::unique_ptr<ArrayWriter> create_file(const DataFile& file, const std::optional<ImageFormat>& image);
 
 /// Fails if the format cannot hold `layout`, or cannot be appended to. Touches no file.
-void check_savable(const DataFile& file, const ArrayLayout& layout, bool append);
+void check_savable(const DataFile& file, const ArrayLayout& layout, bool append,
+                   const std::optional<ImageFormat>& image = {});
 
 void save_array(const DataFile& file, const HostArray& array, const std::optional<ImageFormat>& image);
 

@@ -31,6 +31,8 @@ struct DataTarget {
     std::string name;
     std::optional<ImageFormat> image;
     Path folder;
+    /// For an `expect` with a tolerance: a fraction rounds to an integer type instead of failing.
+    bool rounds = false;
 };
 
 /// `spec` is bound.

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "types/type.hpp"
+
+namespace clpipe {
+
+/// How many numbers are worked on at once: a few columns of this length stay in the first cache.
+constexpr size_t block_length = 1024;
+
+/// One scalar of each of several elements, which lie `stride` bytes apart.
+template <typename Byte>
+struct Column {
+    Scalar scalar;
+    Byte* first;
+    size_t stride;
+};
+
+// These are the fast halves of `load` and `store`. False means that some number does not fit;
+// the caller then goes through the block with `store`, which says which and why.
+
+/// `from` holds integers.
+bool load_column(Column<const std::byte> from, std::span<int64_t> numbers);
+void load_column(Column<const std::byte> from, std::span<double> numbers);
+bool store_column(std::span<const int64_t> numbers, Column<std::byte> to);
+bool store_column(std::span<const double> numbers, Column<std::byte> to);
+
+/// Copies `count` pieces of `size` bytes between places with their own strides.
+void copy_strided(const std::byte* from, size_t from_stride, std::byte* to, size_t to_stride, size_t size,
+                  size_t count);
+
+}  // namespace clpipe

@@ -1,0 +1,97 @@
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "base/words.hpp"
+#include "data/compare.hpp"
+
+namespace clpipe {
+namespace {
+
+/// "grid[3, 4].mass", counted in the whole resource.
+std::string place_in(const std::string& name, const Region& region, const Mismatch& mismatch) {
+    Shape extents;
+    for (const Range& range : region.ranges) extents.push_back(range.size());
+    Shape index = unflatten(mismatch.element, extents);
+    for (size_t axis = 0; axis < index.size(); ++axis) index[axis] += region.ranges[axis].begin;
+    // A field of each element is named like "particles.pos".
+    std::string place = name;
+    return place.insert(std::min(name.find_first_of(".["), name.size()),
+                        index.empty() ? "" : to_string(index)) +
+           mismatch.member;
+}
+
+std::string error_sizes(const Mismatch& mismatch) {
+    const auto* got = std::get_if<Int>(&mismatch.got.data);
+    if (got == nullptr && !mismatch.ulp) return "";
+    std::vector<std::string> sizes;
+    if (got != nullptr) {
+        const Int gap = *got - std::get<Int>(mismatch.wanted.data);
+        sizes.push_back("abs " + to_string(gap < 0 ? -gap : gap));
+    } else {
+        sizes.push_back(fmt::format("abs {:.3g}", mismatch.absolute));
+    }
+    if (std::isfinite(mismatch.relative)) sizes.push_back(fmt::format("rel {:.3g}", mismatch.relative));
+    if (mismatch.ulp) sizes.push_back(fmt::format("{} ulp", *mismatch.ulp));
+    return fmt::format(" (error: {})", fmt::join(sizes, ", "));
+}
+
+std::string describe_element(const std::string& name, const Region& region, const Mismatch& mismatch) {
+    return fmt::format("{} is {}, expected {}{}", place_in(name, region, mismatch), to_string(mismatch.got),
+                       to_string(mismatch.wanted), error_sizes(mismatch));
+}
+
+std::vector<std::string> tolerance_terms(const Tolerance& tolerance) {
+    std::vector<std::string> terms;
+    if (tolerance.abs != 0) terms.push_back(fmt::format("abs {}", tolerance.abs));
+    if (tolerance.rel != 0) terms.push_back(fmt::format("rel {}", tolerance.rel));
+    if (tolerance.ulp != 0) terms.push_back(fmt::format("{} ulp", tolerance.ulp));
+    if (tolerance.mismatches != 0) terms.push_back(counted(tolerance.mismatches, "failing element"));
+    if (tolerance.psnr) terms.push_back(fmt::format("a PSNR of at least {} dB", *tolerance.psnr));
+    return terms;
+}
+
+std::string advice_on(const Mismatch& worst, bool is_exact) {
+    constexpr double rounding_error = 1e-3;
+    const bool is_real = std::holds_alternative<double>(worst.got.data);
+    if (is_real && !worst.ulp)
+        return "no tolerance covers NaN or infinity; --check-nan finds the step that made a NaN";
+    if (!is_real || worst.relative > rounding_error) return "";
+    return fmt::format("if this is only rounding, {} `ulp: {}`, `rel` or `abs`",
+                       is_exact ? "allow it with" : "raise the tolerance, as with", *worst.ulp);
+}
+
+}  // namespace
+
+Diagnostic describe_mismatch(const Comparison& comparison, const Tolerance& tolerance,
+                             const std::string& name, const Region& region, const Span& span) {
+    std::string subject = name;
+    subject.insert(std::min(name.find_first_of(".["), name.size()), to_string(region));
+    const bool too_many = tolerance.limits_elements() && comparison.failing > tolerance.mismatches;
+    const std::string count =
+        fmt::format("{} of {}", comparison.failing, counted(comparison.elements, "element"));
+    const std::string psnr = comparison.psnr ? fmt::format("a PSNR of {:.2f} dB", *comparison.psnr) : "";
+    Diagnostic problem =
+        error("mismatch", span,
+              too_many ? fmt::format("'{}' differs from the expected data in {}", subject, count)
+                       : fmt::format("'{}' has {}, but at least {} is expected", subject, psnr,
+                                     tolerance.psnr.value_or(0)));
+    if (comparison.first && comparison.worst) {
+        const std::string first = describe_element(name, region, *comparison.first);
+        const std::string worst = describe_element(name, region, *comparison.worst);
+        problem.note((first == worst && comparison.failing > 1 ? "first and worst: "
+                      : first == worst                         ? ""
+                                                               : "first: ") +
+                     first);
+        if (first != worst) problem.note("worst: " + worst);
+    }
+    if (comparison.psnr) problem.note(too_many ? "it has " + psnr : "it differs in " + count);
+    const std::vector<std::string> terms = tolerance_terms(tolerance);
+    if (too_many && !terms.empty()) problem.note("the tolerance is " + listing(terms));
+    const std::string advice =
+        comparison.worst && too_many ? advice_on(*comparison.worst, terms.empty()) : "";
+    if (!advice.empty()) problem.help(advice);
+    return problem.exits(ExitStatus::wrong_result);
+}
+
+}  // namespace clpipe

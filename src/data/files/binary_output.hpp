@@ -1,0 +1,26 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "data/data_file.hpp"
+
+namespace clpipe {
+
+/// A file that grows by parts of known size, each of which threads fill in any order.
+class BinaryOutput {
+public:
+    explicit BinaryOutput(const DataFile& file) : file_(file.path, file.span) {}
+
+    void begin_part(uint64_t bytes);
+    /// `offset` counts from the start of the current part.
+    void write(uint64_t offset, std::span<const std::byte> bytes) const;
+    /// `header` goes at the start of the file.
+    void commit(std::string_view header);
+
+private:
+    AtomicFile file_;
+    Range part_;
+};
+
+}  // namespace clpipe

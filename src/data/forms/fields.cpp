@@ -1,0 +1,78 @@
+#include <fmt/core.h>
+
+#include <cstring>
+
+#include "data/columns.hpp"
+#include "data/elements.hpp"
+#include "data/forms/forms.hpp"
+
+namespace clpipe {
+namespace {
+
+struct FieldSource {
+    Member member;
+    std::shared_ptr<const DataSource> source;
+};
+
+class FieldsSource final : public DataSource {
+public:
+    FieldsSource(std::vector<FieldSource> fields, uint64_t size) : fields_(std::move(fields)), size_(size) {}
+
+    void prepare() const override {
+        for (const FieldSource& field : fields_) field.source->prepare();
+    }
+
+    void produce(Range elements, std::byte* out) const override {
+        const uint64_t length = std::min(piece_length(size_), elements.size());
+        std::vector<std::byte> column(length * size_);
+        for_each_piece(elements, length, [&](Range piece) {
+            std::byte* const piece_out = out + (piece.begin - elements.begin) * size_;
+            std::memset(piece_out, 0, piece.size() * size_);
+            for (const FieldSource& field : fields_) {
+                const uint64_t size = field.member.type->size;
+                field.source->produce(piece, column.data());
+                copy_strided(column.data(), size, piece_out + field.member.offset, size_, size, piece.size());
+            }
+        });
+    }
+
+private:
+    std::vector<FieldSource> fields_;
+    uint64_t size_;
+};
+
+Member field_named(const Name& name, const DataTarget& target) {
+    const Type& type = target.layout.type;
+    if (auto member = member_of({type, 0, ""}, name.text)) return *member;
+    Diagnostic problem =
+        error("unknown-field", name.span, fmt::format("{} has no field '{}'", type->name, name.text));
+    if (member_names(*type).empty()) fail(problem.help("`fields` is for structs and vectors"));
+    fail(problem.suggest(name.text, member_names(*type)));
+}
+
+uint64_t leaves_before(const Member& member, const TypeInfo& type) {
+    if (type.element) return member.offset / type.element->size;
+    uint64_t count = 0;
+    for (const Field& field : type.fields) {
+        if (field.offset < member.offset) count += leaf_count(*field.type);
+    }
+    return count;
+}
+
+}  // namespace
+
+std::shared_ptr<const DataSource> open_form(const FieldsData& data, const DataRequest& request) {
+    const DataTarget& target = request.target;
+    std::vector<FieldSource> fields;
+    for (const FieldData& field : data.fields) {
+        const Member member = field_named(field.name, target);
+        const DataTarget part{
+            {member.type, target.layout.shape}, target.name + member.path, {}, target.folder};
+        const uint64_t stream = request.first_stream + leaves_before(member, *target.layout.type);
+        fields.push_back({member, open_spec(field.data, {part, request.frame, field.data.span,
+                                                         request.checks_only, stream})});
+    }
+    return std::make_shared<FieldsSource>(std::move(fields), target.layout.type->size);
+}
+
+}  // namespace clpipe

@@ -1,0 +1,56 @@
+#include "data/source.hpp"
+
+#include "base/parallel.hpp"
+#include "data/conversion.hpp"
+#include "data/elements.hpp"
+#include "data/forms/forms.hpp"
+
+namespace clpipe {
+namespace {
+
+/// Doubles hold every value of these types, so they can be computed as doubles and then rounded.
+bool can_round_to(const TypeInfo& type) {
+    return type.is_numeric() && !is_floating(type.scalar) && size_of(type.scalar) < sizeof(double);
+}
+
+std::shared_ptr<const DataSource> open_whole(const DataSpec& spec, const DataTarget& target, Frame& frame,
+                                             bool checks_only) {
+    const bool is_computed =
+        std::holds_alternative<ValueData>(spec.form) || std::holds_alternative<FormulaData>(spec.form);
+    if (!target.rounds || !is_computed || !can_round_to(*target.layout.type)) {
+        return open_spec(spec, {target, frame, spec.span, checks_only});
+    }
+    DataTarget exact = target;
+    exact.layout.type = numeric_type(Scalar::f64, target.layout.type->count);
+    const auto source = open_spec(spec, {exact, frame, spec.span, checks_only});
+    return converted({exact.layout, source, "the data", spec.span}, target, {.rounds = true});
+}
+
+}  // namespace
+
+std::shared_ptr<const DataSource> open_spec(const DataSpec& spec, const DataRequest& request) {
+    return std::visit([&](const auto& form) { return open_form(form, request); }, spec.form);
+}
+
+std::shared_ptr<const DataSource> open_data(const DataSpec& spec, const DataTarget& target, Frame& frame) {
+    return open_whole(spec, target, frame, false);
+}
+
+void check_data(const DataSpec& spec, const DataTarget& target, Frame& frame) {
+    open_whole(spec, target, frame, true);
+}
+
+void produce_all(const DataSource& source, const HostArray& into) {
+    source.prepare();
+    const Tasks tasks(into.layout);
+    parallel_for(tasks.count(), core_count(), [&](uint64_t task) {
+        const Range elements = tasks.elements_of(task);
+        source.produce(elements, into.element(elements.begin));
+    });
+}
+
+Path input_path(const Text& text, const Path& folder) {
+    return text.from_command_line ? Path(text.text) : folder / text.text;
+}
+
+}  // namespace clpipe
