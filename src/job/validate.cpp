@@ -14,6 +14,7 @@
 #include "reflect/reflect.hpp"
 #include "report/console.hpp"
 #include "report/json.hpp"
+#include "report/portability.hpp"
 #include "report/text.hpp"
 #include "report/verdict.hpp"
 
@@ -129,9 +130,7 @@ ExitStatus judge_files(const std::vector<Path>& files, const std::vector<Loaded>
         watch.diagnose(findings.folded());
         if (targets.size() == 1) watch.print(verdict_line(verdicts.back()));
     }
-    if (targets.size() > 1) {
-        for (const Verdict& verdict : verdicts) watch.print(verdict_line(verdict));
-    }
+    if (targets.size() > 1) watch.print(portability_table(verdicts, targets.size()));
     watch.set("results", std::move(results));
     return overall_status(verdicts);
 }
