@@ -21,21 +21,6 @@ struct FormatFunctions {
     decltype(&create_npy) create;
 };
 
-FileFormat format_of(const DataFile& file) {
-    if (file.format) return *file.format;
-    const std::string extension = lower_case(file.path.extension().string());
-    if (extension == ".npy") return FileFormat::npy;
-    if (extension == ".png") return FileFormat::png;
-    if (extension == ".csv" || extension == ".tsv" || extension == ".txt") return FileFormat::table;
-    // Nobody who writes one of these means raw bytes.
-    for (const char* other : {".jpg", ".jpeg", ".gif", ".webp", ".tif", ".tiff", ".exr", ".npz", ".xlsx"}) {
-        if (extension != other) continue;
-        fail(error("file-format", file.span, fmt::format("clpipe does not read or write {} files", extension))
-                 .help("use .png, .npy or .csv, or `format: raw` for the bytes as they are"));
-    }
-    return FileFormat::raw;
-}
-
 const FormatFunctions& functions_for(const DataFile& file) {
     // In the order of `FileFormat`.
     static constexpr std::array<FormatFunctions, 4> table{{
@@ -57,6 +42,21 @@ Diagnostic cannot_save(const DataFile& file, const std::string& reason) {
 }
 
 }  // namespace
+
+FileFormat format_of(const DataFile& file) {
+    if (file.format) return *file.format;
+    const std::string extension = lower_case(file.path.extension().string());
+    if (extension == ".npy") return FileFormat::npy;
+    if (extension == ".png") return FileFormat::png;
+    if (extension == ".csv" || extension == ".tsv" || extension == ".txt") return FileFormat::table;
+    // Nobody who writes one of these means raw bytes.
+    for (const char* other : {".jpg", ".jpeg", ".gif", ".webp", ".tif", ".tiff", ".exr", ".npz", ".xlsx"}) {
+        if (extension != other) continue;
+        fail(error("file-format", file.span, fmt::format("clpipe does not read or write {} files", extension))
+                 .help("use .png, .npy or .csv, or `format: raw` for the bytes as they are"));
+    }
+    return FileFormat::raw;
+}
 
 ArrayLayout buffer_layout_of(const DataFile& file, const Type& type) {
     const FormatFunctions& format = functions_for(file);

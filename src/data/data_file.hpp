@@ -15,6 +15,8 @@ struct DataFile {
     double scale = 1;
 };
 
+FileFormat format_of(const DataFile& file);
+
 /// The type and shape for a buffer that leaves them to its file. `type` may be null.
 ArrayLayout buffer_layout_of(const DataFile& file, const Type& type);
 /// The same for an image; what the declaration gives is passed in, and the rest is null.

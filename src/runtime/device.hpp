@@ -8,7 +8,7 @@
 
 namespace clpipe {
 
-/// Every device of every platform, in an order that does not depend on the loader's.
+/// Every device of every platform, with its image formats, in an order that does not depend on the loader's.
 std::vector<DeviceProfile> list_devices();
 
 /// A live device. Its context and its built programs are kept for every pipeline that runs on it.
@@ -19,7 +19,10 @@ public:
     explicit Device(const std::string& selector);
     ~Device();
 
+    /// It lacks image formats until `query_image_formats`.
     const DeviceProfile& profile() const;
+    /// Has to wait for the context, which a pipeline without images need not do this early.
+    void query_image_formats();
 
     /// For the runtime's own files, which keeps CLHPP out of this header.
     struct Handles;

@@ -39,8 +39,10 @@ struct RunOptions {
     std::optional<StepId> stop_after;
     /// The slots of names whose data is saved as NAME.npy at the end.
     std::vector<uint32_t> dump;
-    /// Gets the text of each `print`, in the order of the steps.
+    /// Gets the text of each `print`, without a line end, in the order of the steps.
     std::function<void(const std::string&)> print;
+    /// Gets each diagnostic as it is added, so that a later crash does not lose it. May be empty.
+    std::function<void(const Diagnostic&)> found;
     /// Both may be null.
     Progress* progress = nullptr;
     Inspector* inspector = nullptr;

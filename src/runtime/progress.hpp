@@ -3,6 +3,7 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <vector>
 
 #include "schedule/scheduler.hpp"
 
@@ -11,14 +12,24 @@ namespace clpipe {
 /// What a run is doing. It holds no pointers, so it can lie in memory that is shared with a
 /// supervising process, which reads it while the run goes on and after the run has died.
 struct Progress {
-    static constexpr size_t window = 64;
+    /// No queue has more commands in flight.
+    static constexpr size_t window = 2048;
+
+    struct Command {
+        std::atomic<StepId> step;
+        /// `finished` passes it the moment that the device does.
+        std::atomic<bool> watched;
+        /// It cannot start until queue `blocker` has finished `blocked_until` commands.
+        std::atomic<uint8_t> blocker;
+        std::atomic<uint64_t> blocked_until;
+    };
 
     struct Queue {
         /// Counts of commands. `finished` may lag behind the device.
         std::atomic<uint64_t> enqueued;
         std::atomic<uint64_t> finished;
-        /// The step of command `n` is at `n % window`.
-        std::array<std::atomic<StepId>, window> steps;
+        /// Command `n` is at `n % window`.
+        std::array<Command, window> commands;
     };
 
     std::array<Queue, max_queues> queues;
@@ -28,5 +39,9 @@ struct Progress {
     std::atomic<uint64_t> pass;
     std::atomic<uint64_t> passes;
 };
+
+/// The steps that the device may be working on, each once. Those only queued are left out where
+/// that is known.
+std::vector<StepId> steps_in_flight(const Progress& progress);
 
 }  // namespace clpipe

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <future>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "runtime/device.hpp"
+#include "runtime/driver/opencl.hpp"
+#include "runtime/driver/traits.hpp"
+#include "runtime/memory/pinned.hpp"
+
+namespace clpipe {
+
+/// What outlives a run, because a driver takes long to make it.
+struct Device::Handles {
+    cl::Device device;
+    DeviceProfile profile;
+    DriverTraits traits;
+    std::shared_future<cl::Context> coming_context;
+    /// Idle queues, by their properties.
+    std::map<cl_command_queue_properties, std::vector<cl::CommandQueue>> queues;
+    PinnedPool pinned;
+    /// Built programs and the answers of layout probes, by their cache keys.
+    std::map<std::string, cl::Program> programs;
+    std::map<std::string, std::string> layouts;
+
+    /// Waits for it to be created.
+    const cl::Context& context() const { return coming_context.get(); }
+};
+
+}  // namespace clpipe

@@ -1,0 +1,17 @@
+#pragma once
+
+// OpenCL 1.2 is the floor, so the bindings must not call anything newer.
+#define CL_HPP_TARGET_OPENCL_VERSION 120
+#define CL_HPP_MINIMUM_OPENCL_VERSION 120
+#define CL_HPP_ENABLE_EXCEPTIONS
+#define CL_USE_DEPRECATED_OPENCL_1_2_APIS
+#include <CL/opencl.hpp>
+
+namespace clpipe {
+
+/// For the few calls that the bindings lack.
+inline void check_call(cl_int status, const char* call) {
+    if (status != CL_SUCCESS) throw cl::Error(status, call);
+}
+
+}  // namespace clpipe

@@ -1,0 +1,83 @@
+#include "runtime/launcher.hpp"
+
+#include "runtime/program/compiler.hpp"
+
+namespace clpipe {
+namespace {
+
+cl::NDRange driver_range(const Size3& size, unsigned dimensions) {
+    if (dimensions == 1) return {size[0]};
+    return dimensions == 2 ? cl::NDRange(size[0], size[1]) : cl::NDRange(size[0], size[1], size[2]);
+}
+
+}  // namespace
+
+bool Launcher::SetArgument::equals(const Argument& argument) const {
+    if (kind != argument.kind) return false;
+    switch (argument.kind) {
+        case Binding::Kind::memory:
+            return resource == argument.memory.resource && ranges == argument.memory.region.ranges;
+        case Binding::Kind::sampler: return number == argument.sampler;
+        case Binding::Kind::local: return number == argument.local_bytes;
+        case Binding::Kind::value: return value == argument.value;
+        case Binding::Kind::null: break;
+    }
+    return true;
+}
+
+Launcher::Launcher(const BuiltPipeline& built, Allocations& allocations, Queues& queues)
+    : allocations_(allocations), queues_(queues) {
+    for (const cl::Kernel& kernel : built.handles->kernels) kernels_.push_back({kernel});
+}
+
+void Launcher::launch(const Command& command, const Launch& launch) {
+    KernelState& state = kernels_[launch.kernel];
+    if (!command.repeated || state.last_step != command.step) {
+        state.last_step = command.step;
+        state.arguments.resize(launch.arguments.size());
+        for (cl_uint i = 0; i < launch.arguments.size(); ++i) {
+            if (state.arguments[i].equals(launch.arguments[i])) continue;
+            set(state.kernel, i, launch.arguments[i], state.arguments[i]);
+        }
+    }
+    const NDRange& range = launch.range;
+    queues_.enqueue([&](const QueueSlot& slot) {
+        slot.queue.enqueueNDRangeKernel(
+            state.kernel,
+            range.offset == Size3{} ? cl::NullRange : driver_range(range.offset, range.dimensions),
+            driver_range(range.global, range.dimensions),
+            range.local ? driver_range(*range.local, range.dimensions) : cl::NullRange, slot.waits,
+            slot.event);
+    });
+}
+
+void Launcher::set(cl::Kernel& kernel, cl_uint index, const Argument& argument, SetArgument& current) {
+    current.kind = argument.kind;
+    switch (argument.kind) {
+        case Binding::Kind::memory:
+            current.resource = argument.memory.resource;
+            current.ranges = argument.memory.region.ranges;
+            if (argument.memory.region.is_whole()) {
+                kernel.setArg(index, allocations_.object(current.resource));
+            } else {
+                current.slice = allocations_.slice(argument.memory);
+                kernel.setArg(index, current.slice);
+            }
+            break;
+        case Binding::Kind::sampler:
+            current.number = argument.sampler;
+            kernel.setArg(index, allocations_.sampler(argument.sampler));
+            break;
+        case Binding::Kind::local:
+            current.number = argument.local_bytes;
+            kernel.setArg(index, cl::Local(argument.local_bytes));
+            break;
+        case Binding::Kind::value:
+            current.value = argument.value;
+            kernel.setArg(index, argument.value.size(), argument.value.data());
+            break;
+        case Binding::Kind::null: kernel.setArg(index, cl::Buffer());
+    }
+}
+
+}  // namespace clpipe

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <vector>
+
+#include "runtime/memory/allocations.hpp"
+#include "runtime/queue/queues.hpp"
+
+namespace clpipe {
+
+/// Enqueues kernels, and sets only the arguments that have changed.
+class Launcher {
+public:
+    Launcher(const BuiltPipeline& built, Allocations& allocations, Queues& queues);
+
+    void launch(const Command& command, const Launch& launch);
+
+private:
+    /// What the driver has for one parameter.
+    struct SetArgument {
+        /// Absent before the first launch.
+        std::optional<Binding::Kind> kind;
+        ResourceId resource = 0;
+        std::vector<Range> ranges;
+        /// Keeps a sub-buffer alive while it is the argument.
+        cl::Buffer slice;
+        /// A sampler's index, or the bytes of local memory.
+        uint64_t number = 0;
+        std::vector<std::byte> value;
+
+        bool equals(const Argument& argument) const;
+    };
+
+    struct KernelState {
+        cl::Kernel kernel;
+        const Step* last_step = nullptr;
+        std::vector<SetArgument> arguments;
+    };
+
+    void set(cl::Kernel& kernel, cl_uint index, const Argument& argument, SetArgument& current);
+
+    Allocations& allocations_;
+    Queues& queues_;
+    std::vector<KernelState> kernels_;
+};
+
+}  // namespace clpipe

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "runtime/build.hpp"
+#include "runtime/driver/handles.hpp"
+#include "runtime/program/disk_cache.hpp"
+
+namespace clpipe {
+
+struct BuiltPipeline::Handles {
+    /// Parallels `Pipeline::kernels`.
+    std::vector<cl::Kernel> kernels;
+};
+
+struct Compiled {
+    /// Null when the compiler refused the source.
+    cl::Program program;
+    std::string log;
+    bool refused_options = false;
+};
+
+/// A device's compiler, behind the disk cache. Threads may use it at once.
+class Compiler {
+public:
+    Compiler(const Device::Handles& device, const BuildOptions& options);
+
+    /// Covers everything that the compiler's answer depends on.
+    std::string key_of(std::string_view text, std::string_view options) const;
+    Compiled build(const ProgramSource& source) const;
+    /// Passes the cache by.
+    Compiled compile(const std::string& text, const std::string& options) const;
+    const DiskCache& cache() const { return cache_; }
+
+private:
+    cl::Program load(const std::string& binary, const std::string& options) const;
+    void keep(const std::string& key, const cl::Program& program) const;
+
+    const Device::Handles& device_;
+    DiskCache cache_;
+};
+
+}  // namespace clpipe
