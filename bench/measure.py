@@ -45,7 +45,7 @@ def run_command(command: list[str], folder: Path) -> tuple[Sample, str]:
         text = output.read()
         if status != 0:
             sys.exit(f"failed: {' '.join(command)}\n{text}{errors.read()}")
-    execution = json.loads(text).get("seconds") if text.startswith("{") else None
+    execution = json.loads(text).get("run_seconds") if text.startswith("{") else None
     return Sample(elapsed, execution, usage.ru_maxrss / 1024), text
 
 

@@ -36,7 +36,7 @@ void run_workload(const Baseline& baseline, const std::vector<std::string>& argu
     const auto start = std::chrono::steady_clock::now();
     baseline.workloads.at(workload)(host, std::stoul(arguments.at(3)));
     const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
-    std::printf("{\"seconds\": %.6f}\n", elapsed.count());
+    std::printf("{\"run_seconds\": %.6f}\n", elapsed.count());
 }
 
 void check_png(int succeeded, const png_image& image) {

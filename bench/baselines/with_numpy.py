@@ -28,7 +28,7 @@ def main() -> None:
     start = time.perf_counter()
     if not workloads[workload](int(count)):
         sys.exit("wrong result")
-    print(json.dumps({"seconds": time.perf_counter() - start}))
+    print(json.dumps({"run_seconds": time.perf_counter() - start}))
 
 
 if __name__ == "__main__":

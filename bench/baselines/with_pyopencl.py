@@ -109,7 +109,7 @@ def main() -> None:
     host = Host(Path(kernels).read_text(encoding="utf-8"), device_name)
     start = time.perf_counter()
     workloads[workload](host, int(count))
-    print(json.dumps({"seconds": time.perf_counter() - start}))
+    print(json.dumps({"run_seconds": time.perf_counter() - start}))
 
 
 if __name__ == "__main__":

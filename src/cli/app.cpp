@@ -22,6 +22,7 @@ struct Subcommand {
 constexpr std::array subcommands{
     Subcommand{"run", define_run},         Subcommand{"validate", define_validate},
     Subcommand{"plan", define_plan},       Subcommand{"test", define_test},
+    Subcommand{"diff", define_diff},       Subcommand{"bench", define_bench},
     Subcommand{"devices", define_devices}, Subcommand{"explain", define_explain},
 };
 

@@ -17,6 +17,8 @@ Action define_run(CLI::App& command);
 Action define_validate(CLI::App& command);
 Action define_test(CLI::App& command);
 Action define_plan(CLI::App& command);
+Action define_diff(CLI::App& command);
+Action define_bench(CLI::App& command);
 Action define_devices(CLI::App& command);
 Action define_explain(CLI::App& command);
 

@@ -2,7 +2,22 @@
 
 #include <cmath>
 
+#include "job/sanitize/sanitizer.hpp"
+
 namespace clpipe {
+namespace {
+
+CLI::Validator finite_number(const std::string& range, bool (*is_in_range)(double)) {
+    return {[=](const std::string& text) {
+                double number = 0;
+                const bool fits =
+                    CLI::detail::lexical_cast(text, number) && std::isfinite(number) && is_in_range(number);
+                return fits ? std::string() : "'" + text + "' is not a number " + range;
+            },
+            ""};
+}
+
+}  // namespace
 
 void add_examples(CLI::App& command, const std::vector<std::string>& lines) {
     std::string footer = lines.size() == 1 ? "Example:" : "Examples:";
@@ -16,13 +31,11 @@ CLI::Option* add_repeatable(CLI::App& command, const std::string& name, std::vec
 }
 
 CLI::Validator above_zero() {
-    return {[](const std::string& text) {
-                double number = 0;
-                const bool fits =
-                    CLI::detail::lexical_cast(text, number) && std::isfinite(number) && number > 0;
-                return fits ? std::string() : "'" + text + "' is not a number above 0";
-            },
-            ""};
+    return finite_number("above 0", [](double number) { return number > 0; });
+}
+
+CLI::Validator at_least_zero() {
+    return finite_number("of 0 or more", [](double number) { return number >= 0; });
 }
 
 void add_parameter_options(CLI::App& command, Request& request) {
@@ -66,6 +79,9 @@ void add_execution_options(CLI::App& command, RunSettings& settings) {
     command.add_flag("--guard", options.guard,
                      "Surround buffers with checked bands, and name the step that overran");
     command.add_flag("--check-nan", options.check_nan, "Name the first step that produces a NaN");
+    command.add_flag_callback(
+        "--sanitize", [&settings] { settings.tools.push_back(sanitizer_tool()); },
+        "Run on Oclgrind, and report bounds errors, races, uninitialised values and barrier divergence");
     command.add_flag("--update-golden", options.update_golden,
                      "Write the goldens that are missing or differ");
 }

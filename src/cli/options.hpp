@@ -17,6 +17,7 @@ CLI::Option* add_repeatable(CLI::App& command, const std::string& name, std::vec
 
 /// Refuses anything but a finite number above 0, in plainer words than CLI::PositiveNumber.
 CLI::Validator above_zero();
+CLI::Validator at_least_zero();
 
 /// `--set` and `--allow`
 void add_parameter_options(CLI::App& command, Request& request);
@@ -25,7 +26,7 @@ void add_device_option(CLI::App& command, Request& request);
 CLI::Option* add_profile_option(CLI::App& command, Request& request);
 /// `--timeout` and `--no-cache`
 void add_driver_options(CLI::App& command, Request& request);
-/// What `run` and `test` share: `--serial`, `--guard`, `--check-nan` and `--update-golden`.
+/// What `run` and `test` share: `--serial`, `--guard`, `--check-nan`, `--sanitize` and `--update-golden`.
 void add_execution_options(CLI::App& command, RunSettings& settings);
 
 }  // namespace clpipe

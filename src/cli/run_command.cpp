@@ -3,6 +3,7 @@
 #include "cli/commands.hpp"
 #include "cli/options.hpp"
 #include "job/run.hpp"
+#include "job/timing_tools.hpp"
 #include "job/validate.hpp"
 
 namespace clpipe {
@@ -14,6 +15,17 @@ struct RunArguments {
     bool dry_run = false;
     RunSettings settings;
 };
+
+void add_timing_options(CLI::App& command, RunSettings& settings) {
+    command.add_flag_callback(
+        "--timings", [&settings] { settings.tools.push_back(timings_tool()); },
+        "Print each step's time on the device, and the critical path");
+    command
+        .add_option_function<std::string>(
+            "--trace", [&settings](const std::string& file) { settings.tools.push_back(trace_tool(file)); },
+            "Write a timeline that Perfetto opens")
+        ->type_name("FILE");
+}
 
 }  // namespace
 
@@ -29,6 +41,7 @@ Action define_run(CLI::App& command) {
         ->type_name("FOLDER");
     add_driver_options(command, settings.request);
     add_execution_options(command, settings);
+    add_timing_options(command, settings);
     command.add_option("--stop-after", settings.stop_after, "End the run once the step with this id has run")
         ->type_name("ID");
     add_repeatable(command, "--dump", settings.dump, "NAME",

@@ -137,7 +137,7 @@ ExitStatus judge_files(const std::vector<Path>& files, const std::vector<Loaded>
 
 std::vector<Loaded> load_all(const std::vector<Path>& files) {
     std::vector<Loaded> loaded(files.size());
-    std::transform(files.begin(), files.end(), loaded.begin(), load);
+    std::transform(files.begin(), files.end(), loaded.begin(), [](const Path& file) { return load(file); });
     return loaded;
 }
 

@@ -11,13 +11,19 @@
 
 namespace clpipe {
 
+/// A run's buffers and images, as a tool sees them between two commands.
+struct DeviceMemory {
+    std::function<HostArray(const View&)> read;
+    /// The pointer that a kernel gets for a whole buffer, for making sense of a sanitizer's log.
+    std::function<uint64_t(ResourceId)> address_of;
+};
+
 /// Lets a tool look at the data between steps. A run with one is serial.
 class Inspector {
 public:
     virtual ~Inspector() = default;
-    /// The device has finished `command`. `read` fetches any view.
-    virtual void after(const Command& command, WalkState& state,
-                       const std::function<HostArray(const View&)>& read) = 0;
+    /// The device has finished `command`. A failure ends the run.
+    virtual void after(const Command& command, WalkState& state, const DeviceMemory& memory) = 0;
 };
 
 struct RunOptions {

@@ -1,0 +1,50 @@
+#include <memory>
+
+#include "cli/commands.hpp"
+#include "cli/options.hpp"
+#include "job/diff/diff.hpp"
+
+namespace clpipe {
+namespace {
+
+struct DiffArguments {
+    std::string file;
+    DiffSettings settings;
+};
+
+void add_tolerance_options(CLI::App& command, Tolerance& tolerance) {
+    const auto add = [&](const std::string& name, auto& value, const std::string& description) {
+        command.add_option(name, value, description)->type_name("N")->check(at_least_zero());
+    };
+    add("--abs", tolerance.abs, "Allow this absolute error");
+    add("--rel", tolerance.rel, "Allow this error, relative to the second run's value");
+    add("--ulp", tolerance.ulp, "Allow this many units in the last place");
+    add("--mismatches", tolerance.mismatches, "Allow this many elements of an output to differ by more");
+}
+
+}  // namespace
+
+Action define_diff(CLI::App& command) {
+    const auto arguments = std::make_shared<DiffArguments>();
+    DiffSettings& settings = arguments->settings;
+    command.description("Find the first step whose output differs between two devices or sets of parameters");
+    command.add_option("FILE", arguments->file, "The pipeline")->required()->type_name("");
+    add_parameter_options(command, settings.request);
+    add_case_option(command, settings.request);
+    add_device_option(command, settings.request);
+    command.add_option("--against-device", settings.against_device, "The device of the second run")
+        ->type_name("DEVICE");
+    add_repeatable(command, "--against-set", settings.against_assignments, "NAME=VALUE",
+                   "Override a parameter in the second run only");
+    command.add_option("--against-case", settings.against_case, "The case of the second run")
+        ->type_name("NAME");
+    add_tolerance_options(command, settings.tolerance);
+    add_repeatable(command, "--ignore", settings.ignored, "NAME", "Do not compare this buffer or image");
+    add_driver_options(command, settings.request);
+    add_examples(command, {"clpipe diff heat.yaml --device gpu --against-device cpu --ulp 4",
+                           "clpipe diff matmul.yaml --set tile=16 --against-set tile=8"});
+
+    return [arguments](Report& report) { return diff_file(arguments->file, arguments->settings, report); };
+}
+
+}  // namespace clpipe

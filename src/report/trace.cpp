@@ -1,0 +1,134 @@
+#include "report/trace.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <nlohmann/json.hpp>
+#include <set>
+#include <unordered_map>
+
+#include "report/report.hpp"
+
+namespace clpipe {
+namespace {
+
+// The format's processes and threads serve as groups and tracks.
+constexpr int host_group = 1;
+constexpr int device_group = 2;
+
+double earliest_time(const RunRecord& record) {
+    double earliest = std::numeric_limits<double>::max();
+    for (const HostPhase& phase : record.phases) earliest = std::min(earliest, phase.start);
+    for (const TimedCommand& command : record.commands) earliest = std::min(earliest, command.start);
+    return earliest;
+}
+
+/// Streams its events, since a long loop has millions.
+class TraceWriter {
+public:
+    TraceWriter(const Path& path, double origin) : file_(path, {}), origin_(origin) {
+        pending_ = "{\"displayTimeUnit\": \"ms\", \"traceEvents\": [";
+        add({{"ph", "M"}, {"name", "process_name"}, {"pid", host_group}, {"args", {{"name", "host"}}}});
+        add({{"ph", "M"}, {"name", "process_name"}, {"pid", device_group}, {"args", {{"name", "device"}}}});
+    }
+
+    void phases(std::vector<HostPhase> phases) {
+        std::stable_sort(phases.begin(), phases.end(),
+                         [](const HostPhase& a, const HostPhase& b) { return a.start < b.start; });
+        // Slices on one track must not overlap, so each phase takes the first track that is free.
+        std::vector<double> busy_until;
+        for (const HostPhase& phase : phases) {
+            auto free = std::find_if(busy_until.begin(), busy_until.end(),
+                                     [&](double end) { return end <= phase.start; });
+            if (free == busy_until.end()) free = busy_until.emplace(free);
+            *free = phase.end;
+            const auto track = static_cast<uint32_t>(free - busy_until.begin());
+            slice(host_group, track, phase.name, phase.start, phase.end, Json::object());
+        }
+    }
+
+    void command(const TimedCommand& command, const Step& step) {
+        Json details{{"source", step.span.where()}};
+        if (!command.position.empty()) details["pass"] = command.position;
+        if (command.bytes > 0) details["bytes"] = command.bytes;
+        slice(device_group, command.queue, step.label, command.start, command.end, details);
+    }
+
+    /// Each end binds to the slice around its time, so the middle is the one safe place.
+    void arrow(const TimedCommand& from, const TimedCommand& to) {
+        ++arrows_;
+        for (const TimedCommand* end : {&from, &to}) {
+            add({{"ph", end == &from ? "s" : "f"},
+                 {"bp", "e"},
+                 {"cat", "edge"},
+                 {"name", "edge"},
+                 {"id", arrows_},
+                 {"pid", device_group},
+                 {"tid", thread_id(device_group, end->queue)},
+                 {"ts", microseconds((end->start + end->end) / 2)}});
+        }
+    }
+
+    void commit() {
+        file_.append(pending_ + "\n]}\n");
+        file_.commit();
+    }
+
+private:
+    /// Perfetto wants them unique across groups, and not 0.
+    static uint32_t thread_id(int group, uint32_t track) { return 1000 * group + track; }
+    double microseconds(double time) const { return (time - origin_) * 1e6; }
+
+    void slice(int group, uint32_t track, const std::string& name, double start, double end,
+               const Json& details) {
+        const uint32_t thread = thread_id(group, track);
+        if (named_threads_.insert(thread).second) {
+            const std::string title = (group == host_group ? "host " : "queue ") + std::to_string(track);
+            add({{"ph", "M"},
+                 {"name", "thread_name"},
+                 {"pid", group},
+                 {"tid", thread},
+                 {"args", {{"name", title}}}});
+        }
+        add({{"ph", "X"},
+             {"name", name},
+             {"pid", group},
+             {"tid", thread},
+             {"ts", microseconds(start)},
+             {"dur", (end - start) * 1e6},
+             {"args", details}});
+    }
+
+    void add(const Json& event) {
+        constexpr size_t batch_bytes = 1 << 20;
+        pending_ += events_++ == 0 ? "\n" : ",\n";
+        pending_ += event.dump(-1, ' ', false, Json::error_handler_t::replace);
+        if (pending_.size() < batch_bytes) return;
+        file_.append(pending_);
+        pending_.clear();
+    }
+
+    AtomicFile file_;
+    double origin_;
+    std::string pending_;
+    std::set<uint32_t> named_threads_;
+    uint64_t events_ = 0;
+    uint64_t arrows_ = 0;
+};
+
+}  // namespace
+
+void write_trace(const Path& path, const Pipeline& pipeline, const RunRecord& record) {
+    TraceWriter trace(path, earliest_time(record));
+    trace.phases(record.phases);
+    std::unordered_map<uint64_t, const TimedCommand*> by_serial;
+    for (const TimedCommand& command : record.commands) by_serial[command.serial] = &command;
+    for (const TimedCommand& command : record.commands) {
+        trace.command(command, pipeline.steps[command.step]);
+        for (const uint64_t serial : std::set(command.follows.begin(), command.follows.end())) {
+            if (const TimedCommand* earlier = by_serial[serial]) trace.arrow(*earlier, command);
+        }
+    }
+    trace.commit();
+}
+
+}  // namespace clpipe

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "pipeline/pipeline.hpp"
+#include "runtime/record.hpp"
+
+namespace clpipe {
+
+/// Writes a profiled run in Chrome's trace event format, which Perfetto opens: a track for each queue,
+/// the host's phases, and an arrow for each edge.
+void write_trace(const Path& path, const Pipeline& pipeline, const RunRecord& record);
+
+}  // namespace clpipe
