@@ -1,0 +1,210 @@
+#include <algorithm>
+#include <array>
+
+#include "document/sections.hpp"
+
+namespace clpipe {
+namespace {
+
+using StepAction = decltype(StepDecl::action);
+
+std::vector<NamedExpr> read_arguments(const YamlNode& node, Reader& reader) {
+    if (node.is(YamlNode::Kind::mapping)) {
+        std::vector<NamedExpr> named = reader.named_values(node);
+        if (named.size() != node.entries.size()) throw AlreadyReported();
+        return named;
+    }
+    if (node.is(YamlNode::Kind::scalar) && node.text.find(',') != std::string::npos)
+        fail_as_unexpected(node, "a list such as [a, b], or a mapping by name");
+    std::vector<NamedExpr> arguments;
+    for (const YamlNode* item : one_or_more(node)) {
+        NamedExpr& argument = arguments.emplace_back(NamedExpr{{"", item->span}, nullptr});
+        reader.attempt([&] { argument.value = reader.value(*item); });
+    }
+    return arguments;
+}
+
+StepAction read_run(Fields& fields, Reader& reader) {
+    RunDecl run;
+    run.kernel = fields.text_template("run").value_or(Template{});
+    const YamlNode* arguments = fields.find("args");
+    run.arguments_span = (arguments != nullptr ? arguments : fields.find("run"))->span;
+    fields.read("args", [&](const YamlNode& value) { run.arguments = read_arguments(value, reader); });
+    fields.need({"global", "groups", "cover"}, "say how many work-items to launch, as in `global: 1024`");
+    fields.at_most_one({"global", "groups", "cover"});
+    if (fields.find("groups") != nullptr) run.form = RangeForm::groups;
+    if (fields.find("cover") != nullptr) run.form = RangeForm::cover;
+    run.size = fields.sizes(run.form == RangeForm::global   ? "global"
+                            : run.form == RangeForm::groups ? "groups"
+                                                            : "cover");
+    run.local = fields.sizes("local");
+    run.offset = fields.sizes("offset");
+    return run;
+}
+
+StepAction read_fill(Fields& fields, Reader& reader) {
+    FillDecl fill{fields.expr("fill"), {}};
+    fields.need({"with"}, "give the data, as in `with: 0`");
+    fields.read("with", [&](const YamlNode& value) { fill.data = read_data(value, reader); });
+    return fill;
+}
+
+StepAction read_copy(Fields& fields, Reader& /*reader*/) {
+    fields.need({"to"}, "name the buffer, slice or image to copy to");
+    return CopyDecl{fields.expr("copy"), fields.expr("to")};
+}
+
+StepAction read_save(Fields& fields, Reader& /*reader*/) {
+    fields.need({"to"}, "name the file, as in `to: result.npy`");
+    return SaveDecl{fields.expr("save"), fields.text_template("to").value_or(Template{}),
+                    read_file_format(fields), fields.expr("append"), fields.expr("scale")};
+}
+
+StepAction read_print(Fields& fields, Reader& reader) {
+    PrintDecl print;
+    fields.read("print", [&](const YamlNode& value) {
+        print.text = written_text(value);
+        const bool is_text_literal =
+            print.text.starts_with('"') && print.text.ends_with('"') && print.text.size() > 1;
+        if (value.text.find("${") == std::string::npos) {
+            print.what = reader.value(value);
+        } else if (is_text_literal) {
+            print.what = reader.text_template(print.text.substr(1, print.text.size() - 2),
+                                              value.span.part(1, value.span.length - 2));
+        } else {
+            print.what = reader.text_template(value);
+        }
+    });
+    return print;
+}
+
+StepAction read_expect(Fields& fields, Reader& reader) {
+    ExpectDecl expect{fields.expr("expect"), {}, {}};
+    fields.need({"equals", "golden"}, "say what it should hold; for a condition, use an `assert` step");
+    fields.at_most_one({"equals", "golden"});
+    fields.read("equals", [&](const YamlNode& value) { expect.wanted = read_data(value, reader); });
+    if (auto golden = fields.text_template("golden")) expect.wanted = std::move(*golden);
+    expect.tolerance = {fields.expr("abs"), fields.expr("rel"), fields.expr("ulp"), fields.expr("psnr"),
+                        fields.expr("mismatches")};
+    return expect;
+}
+
+StepAction read_assert(Fields& fields, Reader& /*reader*/) {
+    return AssertDecl{fields.expr("assert"), written_text(*fields.find("assert"))};
+}
+
+StepAction read_swap(Fields& fields, Reader& /*reader*/) {
+    SwapDecl swap;
+    fields.read("swap", [&](const YamlNode& value) {
+        if (value.is(YamlNode::Kind::broken)) throw AlreadyReported();
+        if (value.items.size() != 2) {
+            fail(error("bad-value", value.span, "`swap` needs a list of two names")
+                     .help("write [a, b]; two swaps rotate three names"));
+        }
+        swap = {word_of(*value.items[0]), word_of(*value.items[1])};
+    });
+    return swap;
+}
+
+StepAction read_set(Fields& fields, Reader& reader) {
+    SetDecl set;
+    fields.read("set", [&](const YamlNode& value) {
+        if (!value.is(YamlNode::Kind::mapping)) fail_as_unexpected(value, "a mapping such as {count: 0}");
+        set.assignments = reader.named_values(value);
+        const auto parsed = std::count_if(set.assignments.begin(), set.assignments.end(),
+                                          [](const NamedExpr& each) { return each.value != nullptr; });
+        if (static_cast<size_t>(parsed) != value.entries.size()) throw AlreadyReported();
+    });
+    return set;
+}
+
+std::vector<StepDecl> read_body(Fields& fields, Reader& reader) {
+    std::vector<StepDecl> body;
+    fields.read("do", [&](const YamlNode& value) {
+        if (value.is(YamlNode::Kind::null)) fail_as_unexpected(value, "a list of steps");
+        body = read_steps(value, reader);
+    });
+    return body;
+}
+
+StepAction read_for(Fields& fields, Reader& reader) {
+    ForDecl loop;
+    fields.read("for", [&](const YamlNode& value) { read_loop_header(value, reader, loop); });
+    fields.need({"do"}, "list the steps of each pass under `do:`");
+    loop.body = read_body(fields, reader);
+    return loop;
+}
+
+StepAction read_do(Fields& fields, Reader& reader) {
+    fields.at_most_one({"while", "until"});
+    if (fields.find("max") != nullptr)
+        fields.need({"while", "until"},
+                    "`max` limits a loop with a test; for a fixed count, write `for: t in range(n)`");
+    return DoDecl{read_body(fields, reader), fields.expr("while"), fields.expr("until"), fields.expr("max")};
+}
+
+StepAction read_action(std::string_view kind, Fields& fields, Reader& reader) {
+    constexpr std::array<std::pair<std::string_view, StepAction (*)(Fields&, Reader&)>, 11> readers{{
+        {"run", read_run},
+        {"fill", read_fill},
+        {"copy", read_copy},
+        {"save", read_save},
+        {"print", read_print},
+        {"expect", read_expect},
+        {"assert", read_assert},
+        {"swap", read_swap},
+        {"set", read_set},
+        {"for", read_for},
+        {"do", read_do},
+    }};
+    return std::find_if(readers.begin(), readers.end(), [&](const auto& each) { return each.first == kind; })
+        ->second(fields, reader);
+}
+
+BrokenDecl remains_of(StepAction action) {
+    BrokenDecl remains;
+    if (auto* loop = std::get_if<ForDecl>(&action)) {
+        if (!loop->variable.text.empty()) remains.variables.push_back(loop->variable);
+        remains.body = std::move(loop->body);
+    } else if (auto* group = std::get_if<DoDecl>(&action)) {
+        remains.body = std::move(group->body);
+    } else if (const auto* set = std::get_if<SetDecl>(&action)) {
+        for (const NamedExpr& assignment : set->assignments) remains.variables.push_back(assignment.name);
+    }
+    return remains;
+}
+
+void read_step(const YamlNode& node, Reader& reader, StepDecl& step) {
+    if (!node.is(YamlNode::Kind::mapping)) fail_as_unexpected(node, "a step such as `run: kernel`");
+    // First, so that other steps can name this one even if it is broken.
+    if (const YamlNode* id = node.find("id")) reader.attempt([&] { step.id = word_of(*id); });
+    const KeySet* kind = kind_by_leading_key(node, format_keys().steps);
+    if (kind == nullptr) return report_no_leading_key(node, format_keys().steps, "a step", reader);
+    const YamlNode& leading = *node.find(kind->name);
+    const auto is_leading = [&](const YamlEntry& entry) { return entry.value == &leading; };
+    step.span = leading.is(YamlNode::Kind::scalar)
+                    ? leading.span
+                    : std::find_if(node.entries.begin(), node.entries.end(), is_leading)->key->span;
+    Fields fields(node, *kind, reader);
+    fields.read("after", [&](const YamlNode& value) { step.after = reader.words(value); });
+    fields.read("allow", [&](const YamlNode& value) { step.allow = reader.words(value); });
+    if (kind->find("queue") != nullptr)
+        fields.read("queue", [&](const YamlNode& value) { step.queue = word_of(value); });
+    step.condition = fields.expr("if");
+    step.action = read_action(kind->name, fields, reader);
+    if (!fields.ok()) step.action = remains_of(std::move(step.action));
+}
+
+}  // namespace
+
+std::vector<StepDecl> read_steps(const YamlNode& node, Reader& reader) {
+    const std::vector<const YamlNode*> items = one_or_more(node);
+    std::vector<StepDecl> steps(items.size());
+    for (size_t i = 0; i < items.size(); ++i) {
+        steps[i].span = items[i]->span;
+        reader.attempt([&] { read_step(*items[i], reader, steps[i]); });
+    }
+    return steps;
+}
+
+}  // namespace clpipe

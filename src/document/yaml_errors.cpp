@@ -1,0 +1,139 @@
+#include "document/yaml_errors.hpp"
+
+#include <fmt/core.h>
+#include <yaml-cpp/exceptions.h>
+
+#include <optional>
+
+#include "base/words.hpp"
+
+namespace clpipe {
+namespace {
+
+/// The line that an error is on, without its comment.
+struct ErrorLine {
+    explicit ErrorLine(const Span& at)
+        : file(at.file), start(file->offset_of(at.line(), 1)), text(file->line_text(at.line())) {
+        text = text.substr(0, text.find(" #"));
+    }
+
+    Span part(size_t from, size_t count) const {
+        return {file, start + static_cast<uint32_t>(from), static_cast<uint32_t>(count)};
+    }
+
+    SourcePtr file;
+    uint32_t start;
+    std::string_view text;
+};
+
+std::string in_yaml_quotes(std::string_view text) {
+    constexpr size_t longest_shown = 200;
+    if (text.size() > longest_shown) return "\"...\"";
+    if (text.find_first_of("\"\\") == std::string_view::npos) return fmt::format("\"{}\"", text);
+    std::string quoted = "'";
+    for (const char c : text) quoted.append(c == '\'' ? 2 : 1, c);
+    return quoted + "'";
+}
+
+/// Where the value that starts at `from` would end if brackets inside it were no special case.
+size_t flow_value_end(std::string_view line, size_t from) {
+    int depth = 0;
+    for (size_t at = from; at < line.size(); ++at) {
+        const char c = line[at];
+        const bool closes = c == ')' || c == ']' || c == '}';
+        if (depth == 0 && (c == ',' || closes || line.substr(at, 2) == ": ")) return at;
+        depth += (c == '(' || c == '[' || c == '{' ? 1 : 0) - (closes ? 1 : 0);
+    }
+    return line.size();
+}
+
+/// Finds an unquoted value with a bracket, a brace or a quote inside, as in `[a[0:4]]`.
+std::optional<Diagnostic> unquoted_flow_value(const ErrorLine& line, size_t from) {
+    const std::string_view text = line.text;
+    while ((from = text.find_first_not_of(" \t[]{},:)", from)) != std::string_view::npos) {
+        if (text[from] == '"' || text[from] == '\'') {
+            from = std::min(text.find(text[from], from + 1), text.size()) + 1;
+            continue;
+        }
+        const std::string_view value = trimmed(text.substr(from, flow_value_end(text, from) - from));
+        const bool splits_at_quote = value.find(", \"") != std::string_view::npos;
+        if (splits_at_quote || value.find_first_of("[{?") != std::string_view::npos) {
+            return error("yaml-syntax", line.part(from, value.size()),
+                         "inside [...] or {...}, YAML needs quotes around this value")
+                .help(fmt::format("write {}, or give each key a line of its own", in_yaml_quotes(value)));
+        }
+        from += value.size();
+    }
+    return std::nullopt;
+}
+
+/// Where flow style starts on a line: at a bracket that opens a value.
+size_t flow_start(const ErrorLine& line, const Span& open_flow) {
+    if (open_flow && open_flow.offset < line.start) return 0;
+    size_t at = line.text.find_first_not_of(" -");
+    if (at != std::string_view::npos && line.text[at] != '[' && line.text[at] != '{') {
+        at = line.text.find_first_not_of(": ", line.text.find(": "));
+    }
+    return at != std::string_view::npos && (line.text[at] == '[' || line.text[at] == '{')
+               ? at
+               : std::string_view::npos;
+}
+
+/// For a value after `key: ` that YAML takes for something else because of how it starts or goes on.
+std::optional<Diagnostic> unquoted_block_value(const ErrorLine& line, const Span& at) {
+    const size_t from = line.text.find_first_not_of(": ", line.text.find(": "));
+    if (from == std::string_view::npos || at.offset < line.start + from) return std::nullopt;
+    const std::string_view value = trimmed(line.text.substr(from));
+    Diagnostic problem =
+        error("yaml-syntax", line.part(from, value.size()), "YAML cannot read this value as it stands");
+    if (value.starts_with('!')) return problem.help("`!` starts a tag in YAML; write `not` to negate");
+    if (value.find(" ? ") != std::string_view::npos)
+        return problem.help("write if(condition, a, b) in place of `condition ? a : b`");
+    if (value.find(": ") != std::string_view::npos && !value.starts_with('{')) {
+        problem.help("give each key a line of its own, or put the keys in braces");
+    }
+    return problem.help(
+        fmt::format("if it is one value, put all of it in quotes: {}", in_yaml_quotes(value)));
+}
+
+Diagnostic unclosed_flow(const Span& open_flow, const Span& at) {
+    const bool is_list = open_flow.file->text()[open_flow.offset] == '[';
+    return error("yaml-syntax", open_flow,
+                 fmt::format("this {} is not closed as it should be", is_list ? "list" : "mapping"))
+        .note("YAML could not go on from here", at)
+        .help(fmt::format("put commas between its items, and end it with `{}`", is_list ? ']' : '}'));
+}
+
+}  // namespace
+
+Diagnostic yaml_syntax_error(const std::string& message, const Span& at, const Span& open_flow) {
+    namespace said = YAML::ErrorMsg;
+    const ErrorLine line(at);
+    const size_t indent = line.text.find_first_not_of(' ');
+    if (indent != std::string_view::npos && line.text[indent] == '\t' && !open_flow) {
+        return error("yaml-syntax", line.part(indent, 1), "this line is indented with a tab")
+            .help("YAML indents with spaces only");
+    }
+    if (message.starts_with(said::UNKNOWN_ANCHOR)) {
+        return error("yaml-syntax", at, "this alias names no anchor")
+            .help("define it further up with `&name`; text that starts with `*` needs quotes");
+    }
+    if (message.starts_with(said::INVALID_ESCAPE) || message == said::INVALID_HEX) {
+        return error("yaml-syntax", at, "this is not an escape that YAML knows")
+            .help("use single quotes, in which a backslash is itself");
+    }
+    if (auto problem = unquoted_flow_value(line, flow_start(line, open_flow))) return *problem;
+    if (open_flow) return unclosed_flow(open_flow, at);
+    if (auto problem = unquoted_block_value(line, at)) return *problem;
+    const bool is_layout = message == said::END_OF_MAP || message == said::END_OF_SEQ ||
+                           message == said::MAP_VALUE || message == said::BLOCK_ENTRY;
+    if (!is_layout)
+        return error("yaml-syntax", at, "this is not valid YAML: " + message)
+            .help("text with special characters needs quotes");
+    return error("yaml-syntax", at, "this line does not fit the lines before it")
+        .help(
+            "indent the keys of one mapping alike, and the dashes of one list; check that the line above has "
+            "its `: ` and closes its quotes");
+}
+
+}  // namespace clpipe
