@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -38,6 +39,8 @@ struct ProgramRecipe {
     std::function<std::string()> structs_header;
 };
 
+class SourceMap;
+
 /// What a compiler is given. Defines and included files are part of `text`, so no path or user's
 /// text has to survive a driver's option parser, and the two strings are the whole cache key.
 struct ProgramSource {
@@ -47,6 +50,9 @@ struct ProgramSource {
     unsigned language_version = 120;
     Span span;
     Span standard_span;
+    /// False when the compiler has to read some file itself, as for an `#include` of a macro.
+    bool cacheable = true;
+    std::shared_ptr<const SourceMap> map;
 
     /// The real place of a location that a compiler or a sanitizer reports.
     Span locate(std::string_view file, uint32_t line, uint32_t column) const;

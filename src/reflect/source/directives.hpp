@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace clpipe {
+
+/// A preprocessor line.
+struct Directive {
+    /// From its `#` to the start of the next line.
+    size_t begin = 0;
+    size_t end = 0;
+    std::string name;
+    /// Without comments and line continuations.
+    std::string operand;
+
+    bool opens_branch() const { return name == "if" || name == "ifdef" || name == "ifndef"; }
+    bool switches_branch() const { return name == "else" || name.starts_with("elif"); }
+    bool is_pragma_once() const { return name == "pragma" && operand == "once"; }
+};
+
+/// Where a text's directives are. Nothing is evaluated: that is left to the compilers.
+struct Outline {
+    std::vector<Directive> directives;
+    /// The macro of an include guard around the whole text, or empty.
+    std::string guard;
+    bool pragma_once = false;
+    /// Where a comment starts that never ends.
+    std::optional<size_t> open_comment;
+    /// All that is not a directive or a comment, on one line.
+    std::string code;
+};
+
+Outline outline_of(std::string_view text);
+
+bool is_word_character(char c);
+std::string_view leading_word(std::string_view text);
+/// The identifiers and numbers in `text`.
+std::vector<std::string_view> words_in(std::string_view text);
+
+}  // namespace clpipe

@@ -1,0 +1,52 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "reflect/program_source.hpp"
+
+namespace clpipe {
+namespace {
+
+const TypeInfo& without_extents(const TypeInfo& type) {
+    return type.kind == TypeInfo::Kind::array ? without_extents(*type.element) : type;
+}
+
+std::string field_declaration(const Field& field) {
+    std::string text = without_extents(*field.type).name + " " + field.name;
+    for (const TypeInfo* type = field.type.get(); type->kind == TypeInfo::Kind::array;
+         type = type->element.get()) {
+        text += fmt::format("[{}]", type->count);
+    }
+    return text;
+}
+
+std::string layout_attributes(const TypeInfo& type) {
+    uint64_t natural = 1;
+    for (const Field& field : type.fields)
+        natural = std::max(natural, type.packed ? 1 : field.type->alignment);
+    std::string text = type.packed ? "__attribute__((packed)) " : "";
+    if (type.alignment > natural) text += fmt::format("__attribute__((aligned({}))) ", type.alignment);
+    return text;
+}
+
+/// Adds `type` after the structs that it contains, and takes each off `pending`.
+void add_definition(const TypeInfo& type, std::set<std::string>& pending, std::string& text) {
+    if (pending.erase(type.name) == 0) return;
+    for (const Field& field : type.fields) add_definition(without_extents(*field.type), pending, text);
+    text += fmt::format("\ntypedef struct {}{} {{\n", layout_attributes(type), type.name);
+    for (const Field& field : type.fields) text += fmt::format("    {};\n", field_declaration(field));
+    text += fmt::format("}} {};\n", type.name);
+}
+
+}  // namespace
+
+std::string structs_header(const std::vector<Type>& structs) {
+    std::set<std::string> pending;
+    for (const Type& type : structs) pending.insert(type->name);
+    std::string text = "#pragma once\n";
+    for (const Type& type : structs) add_definition(*type, pending, text);
+    return text;
+}
+
+}  // namespace clpipe
