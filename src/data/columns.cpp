@@ -15,6 +15,18 @@ auto with_stride(size_t stride, const Work& work) {
     return stride == sizeof(T) ? work(std::integral_constant<size_t, sizeof(T)>()) : work(stride);
 }
 
+/// Passes the size of a scalar as a constant, which makes a memcpy of it a single move.
+template <typename Work>
+void with_size(size_t size, const Work& work) {
+    switch (size) {
+        case 1: return work(std::integral_constant<size_t, 1>());
+        case 2: return work(std::integral_constant<size_t, 2>());
+        case 4: return work(std::integral_constant<size_t, 4>());
+        case 8: return work(std::integral_constant<size_t, 8>());
+        default: return work(size);
+    }
+}
+
 template <typename T>
 bool narrow(int64_t number, T& kept) {
     if constexpr (std::is_same_v<T, Half>) {
@@ -96,17 +108,17 @@ CLPIPE_VECTORISED bool store_column(std::span<const double> numbers, Column<std:
 
 void copy_strided(const std::byte* from, size_t from_stride, std::byte* to, size_t to_stride, size_t size,
                   size_t count) {
-    const auto copy = [=](auto bytes) {
+    with_size(size, [=](auto bytes) {
         for (size_t i = 0; i < count; ++i) std::memcpy(to + i * to_stride, from + i * from_stride, bytes);
-    };
-    // With a constant size, memcpy is one move.
-    switch (size) {
-        case 1: return copy(std::integral_constant<size_t, 1>());
-        case 2: return copy(std::integral_constant<size_t, 2>());
-        case 4: return copy(std::integral_constant<size_t, 4>());
-        case 8: return copy(std::integral_constant<size_t, 8>());
-        default: return copy(size);
-    }
+    });
+}
+
+void copy_indexed(const std::byte* from, size_t from_stride, std::span<const int64_t> indices, std::byte* to,
+                  size_t size) {
+    with_size(size, [=](auto bytes) {
+        for (size_t i = 0; i < indices.size(); ++i)
+            std::memcpy(to + i * bytes, from + indices[i] * from_stride, bytes);
+    });
 }
 
 }  // namespace clpipe

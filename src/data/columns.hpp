@@ -31,5 +31,8 @@ bool store_column(std::span<const double> numbers, Column<std::byte> to);
 /// Copies `count` pieces of `size` bytes between places with their own strides.
 void copy_strided(const std::byte* from, size_t from_stride, std::byte* to, size_t to_stride, size_t size,
                   size_t count);
+/// Copies the pieces of `size` bytes at `indices` to consecutive places.
+void copy_indexed(const std::byte* from, size_t from_stride, std::span<const int64_t> indices, std::byte* to,
+                  size_t size);
 
 }  // namespace clpipe

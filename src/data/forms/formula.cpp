@@ -5,6 +5,7 @@
 #include "data/columns.hpp"
 #include "data/elements.hpp"
 #include "data/forms/forms.hpp"
+#include "data/formula/block_program.hpp"
 #include "data/formula/snapshot.hpp"
 #include "types/convert.hpp"
 
@@ -31,7 +32,7 @@ Shape index_extents(const FormulaData& formula, const DataRequest& request) {
                           : "use one index, as in i -> 2 * i"));
 }
 
-/// Evaluates one element in the way of any other expression. `out` is zeroed beforehand.
+/// Evaluates one element in the way of any other expression.
 void evaluate_element(const Expr& body, Frame& frame, const Shape& extents, const DataTarget& target,
                       uint64_t element, std::byte* out) {
     try {
@@ -48,21 +49,38 @@ public:
         : snapshot_(body, frame),
           body_(hoist_constants(body, snapshot_)),
           extents_(std::move(extents)),
-          target_(std::move(target)) {}
+          target_(std::move(target)),
+          program_(compile_formula(body_, extents_, target_.layout.type, snapshot_)) {}
 
     void produce(Range elements, std::byte* out) const override {
-        const uint64_t size = target_.layout.type->size;
-        std::memset(out, 0, elements.size() * size);
-        for (uint64_t i = 0; i < elements.size(); ++i) {
-            evaluate_element(body_, snapshot_, extents_, target_, elements.begin + i, out + i * size);
-        }
+        const TypeInfo& type = *target_.layout.type;
+        const uint64_t length = std::min<uint64_t>(block_length, elements.size());
+        Machine machine(program_ ? program_->registers : 0, length);
+        machine.block = {0, length};
+        if (program_) run(program_->constants, machine);
+        for_each_piece(elements, length, [&](Range block) {
+            machine.block = block;
+            machine.out = out + (block.begin - elements.begin) * type.size;
+            if (type.kind != TypeInfo::Kind::scalar) std::memset(machine.out, 0, block.size() * type.size);
+            if (program_ && run(program_->instructions, machine)) return;
+            for (uint64_t i = 0; i < block.size(); ++i) {
+                evaluate_element(body_, snapshot_, extents_, target_, block.begin + i,
+                                 machine.out + i * type.size);
+            }
+        });
     }
 
 private:
+    static bool run(const std::vector<Instruction>& instructions, Machine& machine) {
+        return std::all_of(instructions.begin(), instructions.end(),
+                           [&](const Instruction& each) { return each(machine); });
+    }
+
     mutable Snapshot snapshot_;
     Expr body_;
     Shape extents_;
     DataTarget target_;
+    std::optional<BlockProgram> program_;
 };
 
 }  // namespace

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "data/columns.hpp"
+#include "expr/evaluate.hpp"
+
+namespace clpipe {
+
+/// A column of numbers, one for each element of a block.
+struct Register {
+    /// A `mixed` one holds doubles, some of which stand for integers, as `max(x[i], 0)` gives.
+    enum class Kind { integer, real, mixed };
+    Kind kind = Kind::integer;
+    uint32_t number = 0;
+};
+
+/// The registers of one thread, and the block that it is working on.
+class Machine {
+public:
+    Machine(size_t registers, size_t length) : length_(length), integers_(registers), reals_(registers) {}
+
+    Range block;
+    std::byte* out = nullptr;
+
+    std::span<int64_t> integers(Register at) { return column(integers_[at.number]); }
+    std::span<double> reals(Register at) { return column(reals_[at.number]); }
+
+private:
+    template <typename Number>
+    std::span<Number> column(std::vector<Number>& numbers) {
+        numbers.resize(length_);
+        return {numbers.data(), block.size()};
+    }
+
+    size_t length_;
+    std::vector<std::vector<int64_t>> integers_;
+    std::vector<std::vector<double>> reals_;
+};
+
+/// False when it cannot promise what `evaluate` gives for every element of the block.
+using Instruction = std::function<bool(Machine&)>;
+
+/// A formula that works on a block of elements with each instruction.
+struct BlockProgram {
+    size_t registers = 0;
+    /// Run once, on a block of the greatest length.
+    std::vector<Instruction> constants;
+    std::vector<Instruction> instructions;
+};
+
+/// A program that writes the scalars that `body` gives to elements of `type`, and no other bytes.
+/// Nothing if `body` has a part that only `evaluate` knows. `extents` are those of the indices.
+std::optional<BlockProgram> compile_formula(const Expr& body, const Shape& extents, const Type& type,
+                                            Frame& frame);
+
+}  // namespace clpipe

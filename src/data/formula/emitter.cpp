@@ -1,0 +1,252 @@
+#include "data/formula/emitter.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "data/formula/block_ops.hpp"
+
+namespace clpipe {
+namespace {
+
+constexpr size_t max_registers = 2048;
+
+bool is_integer(Register at) {
+    return at.kind == Register::Kind::integer;
+}
+
+bool is_real(Register at) {
+    return at.kind == Register::Kind::real;
+}
+
+Register::Kind register_kind_of(Scalar scalar) {
+    return is_floating(scalar) ? Register::Kind::real : Register::Kind::integer;
+}
+
+bool load_register(Machine& machine, Column<const std::byte> from, Register to) {
+    if (is_integer(to)) return load_column(from, machine.integers(to));
+    load_column(from, machine.reals(to));
+    return true;
+}
+
+bool store_register(Machine& machine, Register from, Column<std::byte> to) {
+    return is_integer(from) ? store_column(machine.integers(from), to)
+                            : store_column(machine.reals(from), to);
+}
+
+using BlockBytes = std::array<std::byte, block_length * sizeof(double)>;
+
+}  // namespace
+
+Register Emitter::fresh(Register::Kind kind) {
+    if (program.registers == max_registers) throw Uncompilable();
+    return {kind, static_cast<uint32_t>(program.registers++)};
+}
+
+Register Emitter::constant(const Value& value) {
+    const std::optional<Int> whole = exact_integer(value);
+    if (!value.is_number() || whole > Int{INT64_MAX}) throw Uncompilable();
+    const Register out = fresh(whole ? Register::Kind::integer : Register::Kind::real);
+    program.constants.emplace_back([out, whole, real = to_real(value, {})](Machine& m) {
+        if (whole) std::fill_n(m.integers(out).data(), m.block.size(), static_cast<int64_t>(*whole));
+        if (!whole) std::fill_n(m.reals(out).data(), m.block.size(), real);
+        return true;
+    });
+    return out;
+}
+
+Register Emitter::index(uint64_t stride, uint64_t extent) {
+    const Register out = fresh(Register::Kind::integer);
+    emit([=](Machine& m) {
+        count_indices(m.block.begin, stride, extent, m.integers(out));
+        return true;
+    });
+    return out;
+}
+
+Register Emitter::guarded(Register operand, int64_t harmless) {
+    if (!active) return operand;
+    const Register other =
+        is_real(operand) ? constant(Value::real(static_cast<double>(harmless))) : integer(harmless);
+    return choose(*active, operand, other);
+}
+
+Register Emitter::as_integer(Register operand) {
+    if (is_integer(operand)) return operand;
+    const Register from = guarded(operand, 0);
+    const Register out = fresh(Register::Kind::integer);
+    emit([=](Machine& m) {
+        return store_column(m.reals(from),
+                            {Scalar::i64, std::as_writable_bytes(m.integers(out)).data(), sizeof(int64_t)});
+    });
+    return out;
+}
+
+Register Emitter::as_real(Register operand) {
+    if (!is_integer(operand)) return operand;
+    const Register out = fresh(Register::Kind::mixed);
+    emit([=](Machine& m) {
+        return load_register(m, {Scalar::i64, std::as_bytes(m.integers(operand)).data(), sizeof(int64_t)},
+                             out);
+    });
+    return out;
+}
+
+Register Emitter::as_exact_real(Register operand) {
+    const Register out = as_real(operand);
+    if (is_integer(operand)) emit([=](Machine& m) { return are_exact(m.reals(out)); });
+    return out;
+}
+
+Register Emitter::choose(Register test, Register yes, Register no) {
+    const Register out = fresh(yes.kind == no.kind ? yes.kind : Register::Kind::mixed);
+    const Register a = is_integer(out) ? yes : as_exact_real(yes);
+    const Register b = is_integer(out) ? no : as_exact_real(no);
+    emit([=](Machine& m) {
+        const int64_t* const tests = m.integers(test).data();
+        if (is_integer(out))
+            choose_integers(tests, m.integers(a).data(), m.integers(b).data(), m.integers(out));
+        if (!is_integer(out)) choose_reals(tests, m.reals(a).data(), m.reals(b).data(), m.reals(out));
+        return true;
+    });
+    return out;
+}
+
+Register Emitter::compare(Operator op, Register left, Register right) {
+    const bool exact = is_integer(left) && is_integer(right);
+    const Register a = exact ? left : as_exact_real(left);
+    const Register b = exact ? right : as_exact_real(right);
+    const Register out = fresh(Register::Kind::integer);
+    emit([=](Machine& m) {
+        if (exact) compare_integers(op, m.integers(a).data(), m.integers(b).data(), m.integers(out));
+        if (!exact) compare_reals(op, m.reals(a).data(), m.reals(b).data(), m.integers(out));
+        return true;
+    });
+    return out;
+}
+
+Register Emitter::on_integers(Operator op, Register left, Register right) {
+    const Register out = fresh(Register::Kind::integer);
+    emit([=](Machine& m) {
+        return apply_to_integers(op, m.integers(left).data(), m.integers(right).data(), m.integers(out));
+    });
+    return out;
+}
+
+Register Emitter::on_reals(Operator op, Register left, Register right) {
+    // Where both might be integers, doubles give the same only while all stays exact.
+    const bool may_be_whole = !is_real(left) && !is_real(right);
+    const Register a = may_be_whole ? as_exact_real(left) : as_real(left);
+    const Register b = may_be_whole ? as_exact_real(right) : as_real(right);
+    const Register out =
+        fresh(may_be_whole && op != Operator::divide ? Register::Kind::mixed : Register::Kind::real);
+    emit([=](Machine& m) {
+        apply_to_reals(op, m.reals(a).data(), m.reals(b).data(), m.reals(out));
+        return !may_be_whole || are_exact(m.reals(out));
+    });
+    return out;
+}
+
+Register Emitter::binary(Operator op, Register left, Register right) {
+    if (is_comparison(op)) return compare(op, left, right);
+    const bool is_total = op == Operator::add || op == Operator::subtract || op == Operator::multiply;
+    if (!is_total && !is_real(right)) right = guarded(right, 1);
+    if (op >= Operator::shift_left && op <= Operator::bit_xor) {
+        const Register whole = as_integer(left);
+        return on_integers(op, whole, as_integer(right));
+    }
+    const bool exact = is_integer(left) && is_integer(right) && op != Operator::divide;
+    return exact ? on_integers(op, left, right) : on_reals(op, left, right);
+}
+
+Register Emitter::unary(Operator op, Register operand) {
+    if (op == Operator::logical_not) return compare(Operator::equal, operand, integer(0));
+    return binary(op == Operator::bit_not ? Operator::bit_xor : Operator::multiply, operand, integer(-1));
+}
+
+Register Emitter::map_real(double (*function)(double), Register operand) {
+    const Register from = as_real(operand);
+    const Register out = fresh(Register::Kind::real);
+    emit([=](Machine& m) {
+        const std::span<double> numbers = m.reals(from);
+        std::transform(numbers.begin(), numbers.end(), m.reals(out).begin(), function);
+        return true;
+    });
+    return out;
+}
+
+Register Emitter::extreme(Operator keeps_first, Register first, Register second) {
+    Register keeps = compare(keeps_first, first, second);
+    // NaN wins.
+    if (!is_integer(first))
+        keeps = on_integers(Operator::bit_or, keeps, compare(Operator::not_equal, first, first));
+    return choose(keeps, first, second);
+}
+
+Register Emitter::call(const Function& function, std::span<const Register> arguments) {
+    const std::string_view name = function.name;
+    const Register x = arguments[0];
+    if (name == "min") return extreme(Operator::less_equal, x, arguments[1]);
+    if (name == "max") return extreme(Operator::greater_equal, x, arguments[1]);
+    if (name == "clamp")
+        return extreme(Operator::less_equal, extreme(Operator::greater_equal, x, arguments[1]), arguments[2]);
+    if (name == "pow") return binary(Operator::power, x, arguments[1]);
+    if (name == "abs" && is_integer(x))
+        return extreme(Operator::greater_equal, x, unary(Operator::negate, x));
+    if (name == "abs") return {x.kind, map_real(function.unary, x).number};
+    if (name == "floor" || name == "ceil" || name == "round" || name == "trunc" || name == "rint") {
+        return is_integer(x) ? x : as_integer(map_real(function.unary, x));
+    }
+    if (function.apply != nullptr) throw Uncompilable();
+    if (function.unary != nullptr) return map_real(function.unary, x);
+    const Register a = as_real(x);
+    const Register b = as_real(arguments[1]);
+    const Register out = fresh(Register::Kind::real);
+    emit([=, binary = function.binary](Machine& m) {
+        const std::span<double> numbers = m.reals(a);
+        std::transform(numbers.begin(), numbers.end(), m.reals(b).begin(), m.reals(out).begin(), binary);
+        return true;
+    });
+    return out;
+}
+
+Register Emitter::cast(Scalar scalar, Register operand) {
+    const bool cuts = !is_floating(scalar) && !is_integer(operand);
+    const Register from = guarded(cuts ? map_real(::trunc, operand) : operand, 0);
+    const Register out = fresh(register_kind_of(scalar));
+    emit([=](Machine& m) {
+        BlockBytes bytes;
+        return store_register(m, from, {scalar, bytes.data(), size_of(scalar)}) &&
+               load_register(m, {scalar, bytes.data(), size_of(scalar)}, out);
+    });
+    return out;
+}
+
+Register Emitter::checked_index(Register position, uint64_t extent) {
+    const Register out = guarded(as_integer(position), 0);
+    emit([=](Machine& m) { return are_below(m.integers(out), extent); });
+    return out;
+}
+
+Register Emitter::gather(const HostArray& array, const Member& leaf, Register elements) {
+    const Scalar scalar = leaf.type->scalar;
+    const Register out = fresh(register_kind_of(scalar));
+    emit([=, offset = leaf.offset, size = size_of(scalar), stride = array.layout.type->size](Machine& m) {
+        const std::span<int64_t> indices = m.integers(elements);
+        const std::byte* const first = array.data() + offset;
+        if (are_consecutive(indices))
+            return load_register(m, {scalar, first + indices[0] * stride, stride}, out);
+        BlockBytes bytes;
+        copy_indexed(first, stride, indices, bytes.data(), size);
+        return load_register(m, {scalar, bytes.data(), size}, out);
+    });
+    return out;
+}
+
+void Emitter::store(Register value, const Member& leaf, uint64_t element_size) {
+    emit([=, scalar = leaf.type->scalar, offset = leaf.offset](Machine& m) {
+        return store_register(m, value, {scalar, m.out + offset, element_size});
+    });
+}
+
+}  // namespace clpipe

@@ -1,0 +1,168 @@
+#include "support/scratch.hpp"
+#include "world.hpp"
+
+namespace clpipe::test {
+namespace {
+
+/// The elements, or else the failure without the folder's name.
+std::string loaded(const Path& path, const ArrayLayout& layout, std::optional<uint64_t> offset = {}) {
+    std::string text;
+    std::string failure = failure_of([&] {
+        text = text_of(produced(*open_file({path}, {layout, "b"}, offset), layout));
+    });
+    const std::string folder = path.parent_path().string() + "/";
+    if (const size_t at = failure.find(folder); at != std::string::npos) failure.erase(at, folder.size());
+    return failure == "no failure" ? text : failure;
+}
+
+std::string npy_with(const std::string& dictionary, const std::string& data = "") {
+    return std::string("\x93NUMPY\x01\x00", 8) + static_cast<char>(dictionary.size()) + '\0' + dictionary +
+           data;
+}
+
+}  // namespace
+
+TEST_CASE("every type reads back bit for bit") {
+    World w;
+    const Scratch scratch;
+    for (const std::string type :
+         {"char", "ushort", "long", "half", "float", "double", "uchar2", "float3", "Body"}) {
+        for (const Shape& shape : {Shape{1}, Shape{300}, Shape{1, 4}, Shape{3, 5}, Shape{2, 3, 4}}) {
+            const HostArray array = w.make(w.random("0", "127"), type, shape);
+            for (const char* name : {"a.npy", "a.bin", "a.csv", "a.tsv", "a.txt"}) {
+                INFO(to_string(array.layout) << " in " << name);
+                const DataFile file{scratch.folder() / name};
+                save_array(file, array, {});
+                REQUIRE(same_bytes(produced(*open_file(file, {array.layout}), array.layout), array));
+            }
+        }
+    }
+}
+
+TEST_CASE("tables keep extreme values, and headers that look like numbers") {
+    World w;
+    const Scratch scratch;
+    const DataFile file{scratch.folder() / "a.csv"};
+    const auto round_trip = [&](const HostArray& array) {
+        save_array(file, array, {});
+        CHECK(loaded(file.path, array.layout) == text_of(array));
+    };
+    round_trip(
+        w.make("[nan, inf, -inf, -0.0, 0x1p-149, 3.4028235e38, 7.038531e-26, 1.234]", "float", {4, 2}));
+    round_trip(w.make("[nan, -inf, 0x1p-1074, 1.7976931348623157e308]", "double", {4}));
+    round_trip(w.make("[0xffffffffffffffff, 0]", "ulong", {2}));
+    round_trip(w.make("-0x7fffffffffffffff - 1", "long", {2}));
+    const Type odd = struct_type({"Odd"}, {{"nan", builtin_type("int")}, {"NaN", builtin_type("int")}});
+    round_trip(produced(*open_data(w.values("[1, 2, 3, 4]"), {{odd, {2}}}, w), {odd, {2}}));
+}
+
+TEST_CASE("appended arrays read back by offset") {
+    World w;
+    const Scratch scratch;
+    for (const char* name : {"a.npy", "a.raw", "a.csv"}) {
+        const DataFile file{scratch.folder() / name};
+        const auto writer = create_file(file, {});
+        for (int pass = 0; pass < 3; ++pass) {
+            const HostArray part =
+                w.make(w.formula("i", "i + 1000 * " + std::to_string(pass)), "int", {500, 2});
+            writer->begin_array(part.layout);
+            writer->write({10, 1000}, part.element(10));
+            writer->write({0, 10}, part.data());
+        }
+        writer->commit();
+        CHECK(element_count(buffer_layout_of(file, builtin_type("int")).shape) == 3000);
+        CHECK(loaded(file.path, layout_of("int", {4}), 1998) == "1998 1999 2000 2001");
+        CHECK(loaded(file.path, layout_of("int2", {1}), 1499) == "[2998, 2999]");
+        CHECK(contains(loaded(file.path, layout_of("int", {4}), 2998),
+                       "but 'b' is int[4] and starts at element 2998"));
+    }
+}
+
+TEST_CASE("a file of the wrong shape is refused with both shapes") {
+    World w;
+    const Scratch scratch;
+    const HostArray array = w.make(w.formula("i", "i"), "int", {2, 3});
+    const Path npy = scratch.folder() / "a.npy";
+    const Path raw = scratch.folder() / "a.bin";
+    save_array({npy}, array, {});
+    save_array({raw}, array, {});
+    CHECK(loaded(npy, layout_of("float", {6})) == "0 1 2 3 4 5");
+    CHECK(loaded(npy, layout_of("int", {3, 2})) ==
+          "wrong-shape: 'a.npy' holds int[2, 3], but 'b' is int[3, 2]");
+    CHECK(loaded(npy, layout_of("int2", {3})) == "wrong-shape: 'a.npy' holds int[2, 3], but 'b' is int2[3]");
+    CHECK(loaded(raw, layout_of("int", {5})) ==
+          "wrong-shape: 'a.bin' has 24 bytes, which is int[6], but 'b' is int[5] and takes 20");
+    CHECK(loaded(raw, layout_of("int4", {1}), 0) ==
+          "wrong-shape: 'a.bin' has 24 bytes, which is not a multiple of the 16 bytes of one int4");
+    CHECK(loaded(scratch.folder() / "b.npy", array.layout) ==
+          "cannot-read: cannot read 'b.npy': No such file or directory");
+    CHECK(loaded(scratch.write("a.jpg", "x"), array.layout) ==
+          "file-format: clpipe does not read or write .jpg files");
+}
+
+TEST_CASE("a damaged .npy file is refused") {
+    const Scratch scratch;
+    const auto load_npy = [&](const std::string& bytes) {
+        return loaded(scratch.write("a.npy", bytes), layout_of("int", {2}));
+    };
+    const std::string header = "{'descr': '>u2', 'fortran_order': False, 'shape': (2L,)}";
+    CHECK(load_npy(npy_with(header, "\1\2\3\4")) == "258 772");
+    CHECK(load_npy(npy_with(header, "\1\2\3")) ==
+          "damaged-file: 'a.npy' is cut short: ushort[2] takes 4 bytes, but it has 3");
+    CHECK(load_npy("") == "damaged-file: 'a.npy' is empty");
+    CHECK(load_npy("1,2,3,4,5") == "damaged-file: 'a.npy' is not a .npy file");
+    for (const char* bad : {"{'descr': '<i4'}", "{'descr': [], 'fortran_order': False, 'shape': ()}",
+                            "{'descr': '', 'fortran_order': False, 'shape': ()}", "[[[",
+                            "{'descr': '<i4', 'fortran_order': False, 'shape': (-1,)}"}) {
+        CHECK(load_npy(npy_with(bad)) == "damaged-file: 'a.npy' has a .npy header that cannot be read");
+    }
+}
+
+TEST_CASE("pictures read back in every image format") {
+    World w;
+    const Scratch scratch;
+    const DataFile file{scratch.folder() / "a.png"};
+    const auto round_trip = [&](const char* order, const char* type, const DataSpec& data) {
+        const ImageInfo image{
+            ImageKind::image2d, {find_channel_order(order), find_channel_type(type)}, {3, 5, 1}};
+        const DataTarget target{image.layout(), "b", image.format};
+        const HostArray array = w.make(data, target.layout.type->name, target.layout.shape);
+        save_array(file, array, image.format);
+        INFO(to_string(image.format));
+        CHECK(text_of(produced(*open_file(file, target), target.layout)) == text_of(array));
+    };
+    for (const char* order : {"r", "a", "rg", "ra", "rgba", "bgra", "argb", "luminance", "srgba"}) {
+        round_trip(order, "unorm_int8", w.random("0", "256"));
+        round_trip(order, "unorm_int16", w.random("0", "65536"));
+        round_trip(order, "snorm_int8", w.random("0", "128"));
+        round_trip(order, "signed_int32", w.random("0", "65536"));
+        round_trip(order, "float", w.formula("i", "i * 4 / 255"));
+        round_trip(order, "half_float", w.formula("i", "i * 4 / 255"));
+    }
+    round_trip("rgb", "unorm_short_565", w.random("0", "65536"));
+    round_trip("rgbx", "unorm_int_101010", w.random("0", "1 << 30"));
+    round_trip("rgba", "unorm_int_101010_2", w.random("0", "1 << 32"));
+}
+
+TEST_CASE("a buffer saved as a picture rounds, and never wraps") {
+    World w;
+    const Scratch scratch;
+    DataFile file{scratch.folder() / "a.png"};
+    const auto saved = [&](const std::string& values, const Shape& shape) {
+        const std::string failure = failure_of([&] { save_array(file, w.make(values, "float", shape), {}); });
+        return failure == "no failure" ? loaded(file.path, layout_of("int", shape)) : failure;
+    };
+    CHECK(saved("[-0.4, 0.6, 255.4]", {1, 3}) == "0 1 255");
+    CHECK(saved("[0, 256]", {1, 2}) ==
+          "value-does-not-fit: 256 does not fit in a PNG sample, which is from 0 to 255, at pixel [0, 1]");
+    CHECK(saved("0", {6}) ==
+          "cannot-save: cannot save float[6] as a PNG file: a picture is [height, width], with up to 4 "
+          "channels");
+    file.scale = 255;
+    CHECK(saved("[0.2, 1]", {2, 1}) == "51 255");
+    const std::string whole = read_file(file.path, {}, 1000);
+    CHECK(contains(loaded(scratch.write("a.png", whole.substr(0, 45)), layout_of("int", {2})),
+                   "damaged-file: 'a.png' is cut short"));
+}
+
+}  // namespace clpipe::test

@@ -1,0 +1,117 @@
+#include "support/scratch.hpp"
+#include "world.hpp"
+
+namespace clpipe::test {
+namespace {
+
+/// The shape that the table gives itself and its elements, or else the line and the failure.
+std::string table(const std::string& text, const Type& type = builtin_type("double"),
+                  const char* name = "t.csv") {
+    const Scratch scratch;
+    const DataFile file{scratch.write(name, text)};
+    try {
+        const ArrayLayout layout = buffer_layout_of(file, type);
+        return to_string(layout.shape) + " " + text_of(produced(*open_file(file, {layout, "b"}), layout));
+    } catch (const Failure& failure) {
+        const Diagnostic& problem = failure.diagnostic();
+        return (problem.span ? std::to_string(problem.span.line()) + " " : "") + problem.code + ": " +
+               problem.message;
+    }
+}
+
+Type point_type() {
+    return struct_type({"Point"}, {{"id", builtin_type("int")}, {"pos", builtin_type("float2")}});
+}
+
+}  // namespace
+
+TEST_CASE("a table reads the same however it was saved") {
+    for (const char* text : {
+             "1.5,2\n-3,4000\n",
+             "1.5,2\r\n-3,4000",
+             "1.5,2\r-3,4000\r",
+             "\xef\xbb\xbf"
+             "1.5,2\n-3,4000\n",
+             "1,5;2\n-3;4000\n",
+             "sep=;\na;b\n1,5;2\n-3;4.000,00\n",
+             "1.5;2\n-3;4e3\n",
+             "1,5\t2\n-3\t4000\n",
+             "  1.5    2\n\t-3 \t 4000  \n",
+             "1,5 2\n-3 4000,0\n",
+             "1.5 , +2\n\xe2\x88\x92"
+             "3, 4E+03\n",
+             "\"1.5\",\"2\"\n\"-3\",\"4,000.0\"\n",
+             "\"1,5\",2\n-3,4000\n",
+             "1.5,2,\n-3,4000,\n",
+             "a,b\n\n1.5,2\n,\n\n-3,4000\n,\n",
+             "Run 5, second try\n\nx,y\n1.5,2\n-3,4000\n",
+             "2024 results,\nx,y\n1.5,2\n-3,4000\n",
+             "Results of run 5\nx y\n1.5 2\n-3 4000\n",
+             "Title\n1.5,2\n-3,4000\n",
+             "\"a,\nb\",\"c \"\"d\"\"\"\n1.5,2\n-3,4000\n",
+             "# 1;2;3\n1.5,2 # first\n#9,9\n-3,4000 #last\n",
+         }) {
+        INFO(text);
+        CHECK(table(text) == "[2, 2] 1.5 2 -3 4000");
+    }
+    CHECK(table("value\n1\nnan\n") == "[2] 1 nan");
+    CHECK(table("value\n1,5\n2\n", builtin_type("float"), "t.tsv") == "[2] 1.5 2");
+}
+
+TEST_CASE("no cell or row is dropped or shifted") {
+    CHECK(table("1,,3\n4,5,6\n") == "1 empty-cell: the cell in column 2 is empty");
+    CHECK(table("1,2,\n4,5,6\n") == "1 empty-cell: the cell in column 3 is empty");
+    CHECK(table("a\tb\n1\t2\n\t4\n") == "3 empty-cell: the cell in column 1 is empty");
+    CHECK(table("a,b\n1,\n2,\n") == "2 empty-cell: the cell in column 2 is empty");
+    CHECK(table("1\n\"\"\n2\n") == "2 empty-cell: the cell in column 1 is empty");
+    CHECK(table("1,2\n\n3\n5,6\n") == "3 ragged-row: this row has 1 cell, but line 1 has 2");
+    CHECK(table("1 2\n3 4 5\n") == "2 ragged-row: this row has 3 cells, but line 1 has 2");
+    CHECK(table("a,b\n1\n3,4\n5,6\n") == "2 ragged-row: this row has 1 cell, but line 1 has 2");
+    CHECK(table("1,2\n\"3,4\n") == "2 ragged-row: a quote in this row is never closed");
+    CHECK(table("oops,2\n3,4\n") == "1 not-a-number: 'oops' in column 1 is not a number");
+    CHECK(table("N/A\n3\n") == "1 not-a-number: 'N/A' in column 1 is not a number");
+    CHECK(table("1,2\n#DIV/0!,4\n") == "2 not-a-number: '#DIV/0!' in column 1 is not a number");
+    CHECK(table("1,2\nTotal,3\n") == "2 not-a-number: 'Total' in column 1 is not a number");
+    CHECK(table("1\n2.5\n", builtin_type("int")) == "2 value-does-not-fit: 2.5 does not fit in int");
+    CHECK(contains(table(std::string("\xff\xfe"
+                                     "1\0,\0",
+                                     6)),
+                   "is not UTF-8 text"));
+    CHECK(contains(table("a,b\n"), "has no rows of numbers"));
+}
+
+TEST_CASE("a mark that may separate thousands is never guessed") {
+    CHECK(table("1,234;5\n") == "[2] 1.234 5");
+    CHECK(table("1.234;0.5\n") == "[2] 1.234 0.5");
+    CHECK(table("1,234\t1,234.5\n") == "[2] 1234 1234.5");
+    CHECK(table("1.234;5\n") ==
+          "1 ambiguous-number: '1.234' may be 1234, or have a decimal point; no other cell tells");
+    CHECK(table("1,5;2\n3;4.5\n") == "2 ambiguous-number: '4.5' has a point, but '1,5' has a decimal comma");
+    CHECK(table("value\n1,5\n2,25\n") ==
+          "2 ambiguous-number: '1,5' may be two columns, or one with decimal commas");
+}
+
+TEST_CASE("columns go to fields by name") {
+    const std::string point = "[1] {id: 1, pos: [2, 3]}";
+    CHECK(table("pos.y,name,id,pos.x\n3,\"Ann, B\",1,2\n", point_type()) == point);
+    CHECK(table("Pos_Y (m);ID;Pos X\n3;1;2\n", point_type()) == point);
+    CHECK(table("# pos.x pos.y id\n2 3 1\n", point_type()) == point);
+    CHECK(table("1,2,3\n", point_type()) == point);
+    CHECK(table("y,x\n1,2\n3,4\n", builtin_type("int2")) == "[2] [2, 1] [4, 3]");
+    CHECK(table("id,pos.x,z\n1,2,3\n", point_type()) ==
+          "1 missing-field: this header has no column for 'pos.y' of Point");
+    CHECK(table("id,pos.x,pos.y,id\n1,2,3,4\n", point_type()) ==
+          "1 repeated-column: columns 1 and 4 both name the field 'id'");
+}
+
+TEST_CASE("a table without a type gets the first that holds it") {
+    const Scratch scratch;
+    const auto layout = [&](const char* name, const std::string& text) {
+        return to_string(buffer_layout_of({scratch.write(name, text)}, nullptr));
+    };
+    CHECK(layout("a.csv", "1,2\n3,4\n") == "int[2, 2]");
+    CHECK(layout("b.csv", "1\n4000000000\n") == "long[2]");
+    CHECK(layout("c.csv", "1,2.0\n") == "float[2]");
+}
+
+}  // namespace clpipe::test
