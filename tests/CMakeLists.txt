@@ -22,3 +22,8 @@ add_subdirectory(layer)
 add_subdirectory(e2e)
 
 add_test(NAME examples COMMAND clpipe test ${PROJECT_SOURCE_DIR}/pipelines --no-skip --out examples)
+
+option(CLPIPE_FUZZ "Build the libFuzzer targets; tests/fuzz/CMakeLists.txt gives the flags" OFF)
+if(CLPIPE_FUZZ)
+  add_subdirectory(fuzz)
+endif()
