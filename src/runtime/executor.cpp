@@ -50,13 +50,18 @@ void Executor::execute() {
         backlog_.drain();
     });
     // What came before a failure still counts, as it would in a serial run.
-    const bool settled = !driver_failed_ && attempt([&] {
+    const bool settled = attempt([&] {
+        if (driver_failed_) return saver_.settle();
         queues_.drain();
         transfers_.check_unmaps();
         walked ? saver_.finish() : saver_.settle();
     });
-    if (settled) attempt([&] { dump(); });
-    if (settled) attempt([&] { run_.timeline.move_into(run_.record); });
+    if (settled && !driver_failed_) {
+        attempt([&] {
+            dump();
+            run_.timeline.move_into(run_.record);
+        });
+    }
     expectations_.report_repeats();
 }
 
@@ -77,6 +82,8 @@ bool Executor::attempt(const Work& work) {
 }
 
 void Executor::report(const Diagnostic& problem) {
+    // After one error, a driver fails every call.
+    if (driver_failed_) return;
     driver_failed_ = problem.code == "driver-error";
     run_.report(driver_failed_ ? blame(problem, run_.pipeline, queues_, log_.progress()) : problem);
 }
@@ -227,7 +234,7 @@ bool Executor::finished(const Step& step, WalkState& state) {
 }
 
 void Executor::opaque(const Step& step) {
-    throw std::logic_error(step_name(step) + " was left unresolved");
+    throw std::logic_error(step_phrase(step) + " was left unresolved");
 }
 
 bool Executor::finish_saves() {

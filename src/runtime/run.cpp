@@ -26,16 +26,16 @@ void end_run_at(const Origin& origin) {
     } catch (const Failure& failure) {
         throw RunEnded(origin.locate(failure.diagnostic()));
     } catch (const cl::Error& cause) {
-        throw RunEnded(origin.locate(driver_error(step_name(*origin.step), cause, {})));
+        throw RunEnded(origin.locate(driver_error(step_phrase(*origin.step), cause, {})));
     } catch (const std::bad_alloc&) {
-        throw RunEnded(
-            origin.locate(error("out-of-host-memory", {}, step_name(*origin.step) + " ran out of host memory")
-                              .help("work on a slice at a time, in a loop")
-                              .exits(ExitStatus::broken)));
+        throw RunEnded(origin.locate(
+            error("out-of-host-memory", {}, step_phrase(*origin.step) + " ran out of host memory")
+                .help("work on a slice at a time, in a loop")
+                .exits(ExitStatus::broken)));
     }
 }
 
-std::string step_name(const Step& step) {
+std::string step_phrase(const Step& step) {
     return "step '" + step.label + "'";
 }
 

@@ -49,7 +49,7 @@ private:
 [[noreturn]] void end_run_at(const Origin& origin);
 
 /// "step 'blur'"
-std::string step_name(const Step& step);
+std::string step_phrase(const Step& step);
 
 /// All of the resource, under its own name.
 View whole_view(const Pipeline& pipeline, ResourceId resource);

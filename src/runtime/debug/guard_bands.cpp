@@ -64,7 +64,7 @@ void GuardBands::check_band(const View& view, uint64_t offset, const Step& step)
                                   : std::to_string(layout.count() + changed / layout.type->size);
     const std::string& name = run_.pipeline.resources[view.slot].name.text;
     fail(error("buffer-overrun", view.span,
-               fmt::format("{} wrote {}[{}], but '{}' has {}", step_name(step), name, index, name,
+               fmt::format("{} wrote {}[{}], but '{}' has {}", step_phrase(step), name, index, name,
                            counted(layout.count(), "element")))
              .note("that is the lowest index of those outside the buffer that it changed")
              .help("test the index in the kernel, or enlarge the buffer; --sanitize finds the kernel's line")

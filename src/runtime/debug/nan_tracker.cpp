@@ -63,7 +63,7 @@ void NanTracker::check_launch(const Launch& launch, const Command& command) {
         holds_nan_[view.resource] = nan.has_value();
         if (!nan || inherits || run_.pipeline.allows("nan-produced", command.step)) continue;
         fail(error("nan-produced", command.step->span,
-                   fmt::format("{} produced the first NaN, at {}", step_name(*command.step),
+                   fmt::format("{} produced the first NaN, at {}", step_phrase(*command.step),
                                nan_place(run_.pipeline, view, *nan)))
                  .note("none of its buffers and images held a NaN before")
                  .help("look for 0 / 0, inf - inf, the root or logarithm of a negative number, and reads of "

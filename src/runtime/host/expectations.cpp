@@ -64,7 +64,7 @@ void Expectations::note_cause(const Expect& expect, const HostArray& got, const 
     if (const auto writer = scheduler_.last_writer(view.resource, byte)) {
         const Step& step = run_.pipeline.steps[*writer];
         mismatch.note(fmt::format("'{}' was last written by {}", run_.pipeline.resources[view.slot].name.text,
-                                  step_name(step)),
+                                  step_phrase(step)),
                       step.span);
     }
     if (is_poisoned(run_, resource) && is_poison({got.element(first.element), got.layout.type->size})) {

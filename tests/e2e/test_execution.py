@@ -1,0 +1,147 @@
+"""Launches, checks, goldens and the options that look for faults."""
+
+import numpy as np
+
+KERNELS = """
+    kernel void put(global int* a, global const int* at, int value) { a[at[0]] = value; }
+    kernel void root(global const float* x, global float* y) { y[get_global_id(0)] = sqrt(x[get_global_id(0)]); }
+    """
+
+
+def run(clpipe, pipeline, *options, command="run"):
+    clpipe.write("k.cl", KERNELS)
+    clpipe.write("p.yaml", "\n        kernels: [k.cl]" + pipeline)
+    return clpipe(command, "p.yaml", *options)
+
+
+def test_arguments_follow_swaps_and_variables_over_more_passes_than_are_kept_in_flight(clpipe):
+    run(clpipe, """
+        buffers:
+          a: {type: int, shape: 1, init: 0}
+          b: {like: a, init: 0}
+          at: {like: a, init: 0}
+        steps:
+          - for: t in range(5000)
+            do:
+              - {run: put, args: [a, at, t], global: 1}
+              - swap: [a, b]
+          - assert: a[0] == 4998 and b[0] == 4999
+        """).clean()
+
+
+def test_a_mismatch_names_the_writer_of_its_element_and_the_run_goes_on(clpipe):
+    result = run(clpipe, """
+        buffers:
+          a: {type: int, shape: [2, 4], init: 0}
+        steps:
+          - {id: guilty, fill: "a[1, 1:2]", with: 5}
+          - {id: innocent, fill: "a[0, :]", with: 0}
+          - {expect: "a[:, 1:3]", equals: 0}
+          - print: '"went on"'
+        """).check(1, "last written by step 'guilty'", "went on")
+    assert result.codes == ["mismatch"]
+
+
+def test_repeated_mismatches_are_folded(clpipe):
+    result = run(clpipe, """
+        buffers:
+          a: {type: int, shape: 2, init: 0}
+        steps:
+          - for: t in range(50)
+            do:
+              - {expect: a, equals: t}
+        """).check(1, "at t=1\n", "failed 49 times, the last at t=49")
+    assert len(result.codes) <= 4
+
+
+def test_poison_makes_a_missing_write_fail(clpipe):
+    result = run(clpipe, """
+        buffers:
+          a: {type: int, shape: 2}
+          x: {type: float, shape: 2}
+        images:
+          picture: {order: r, type: unorm_int8, size: [2, 1]}
+        allow: [never-written]
+        steps:
+          - {expect: a, equals: 0}
+          - {expect: x, equals: 0}
+          - {expect: picture, equals: 0}
+        """, command="test").check(1, "nan")
+    assert result.output.count("marks undefined memory") == 3
+
+
+GUARDED = """
+        params: {index: 0}
+        buffers:
+          a: {type: int, shape: 10, init: 0}
+          at: {type: int, shape: 1, init: index}
+        steps:
+          - {id: poke, run: put, args: [a, at, 1], global: 1}
+          - assert: sum(a) == 1
+        """
+
+
+def test_guard_bands_name_the_step_and_the_index(clpipe):
+    run(clpipe, GUARDED, "--guard", "--set", "index=9").clean()
+    for index in (10, 5000, -1):
+        run(clpipe, GUARDED, "--guard", "--set", f"index={index}").check(
+            1, "error[buffer-overrun]", f"step 'poke' wrote a[{index}], but 'a' has 10 elements")
+
+
+ROOTS = """
+        params: {third: 4.0}
+        buffers:
+          x: {type: float, shape: 3, init: [1, 1, third]}
+          y: {type: float, shape: 8}
+          z: {like: y}
+        steps:
+          - {id: maker, run: root, args: [x, y], global: 3}
+          - {id: carrier, run: root, args: [y, z], global: 3}
+        """
+
+
+def test_check_nan_blames_only_the_step_that_makes_one(clpipe):
+    run(clpipe, ROOTS, "--check-nan").clean()
+    run(clpipe, ROOTS, "--check-nan", "--set", "third=-1").check(
+        1, "error[nan-produced]", "step 'maker' produced the first NaN, at y[2]")
+    assert run(clpipe, ROOTS, "--check-nan", "--set", "third=nan").check(0, "x[2]").codes == ["nan-input"]
+
+
+def test_stop_after_and_dump_follow_swaps(clpipe):
+    run(clpipe, """
+        buffers:
+          a: {type: int, shape: 2, init: 1}
+          b: {like: a, init: 2}
+        steps:
+          - swap: [a, b]
+          - {id: here, fill: "a[0:1]", with: 3}
+          - {fill: a, with: 4}
+        """, "--stop-after", "here", "--dump", "a").clean()
+    assert np.load(clpipe.folder / "a.npy").tolist() == [3, 2]
+
+
+GOLDEN = """
+        params: {value: 1, passes: 1}
+        buffers:
+          a: {type: float, shape: [8, 8]}
+        steps:
+          - for: t in range(passes)
+            do:
+              - {fill: a, with: value + t}
+              - {expect: a, golden: goldens/a.npy, abs: 0.1}
+        """
+
+
+def test_the_life_of_a_golden(clpipe):
+    golden = clpipe.folder / "goldens" / "a.npy"
+    run(clpipe, GOLDEN).check(1, "error[missing-golden]", "--update-golden")
+    run(clpipe, GOLDEN, "--update-golden", command="test").clean()
+    run(clpipe, GOLDEN, "--update-golden", "--set", "value=1.05", command="test").clean()
+    assert (np.load(golden) == 1).all()
+    run(clpipe, GOLDEN, "--set", "value=2").check(1, "a.actual.npy", "a.error.png")
+    assert (np.load(clpipe.folder / "a.actual.npy") == 2).all()
+    assert (clpipe.folder / "a.error.png").read_bytes().startswith(b"\x89PNG")
+    run(clpipe, GOLDEN, "--update-golden", "--set", "value=7", "--set", "passes=2", command="test").check(
+        1, "error[golden-conflict]")
+    assert (np.load(golden) == 1).all()
+    assert not list(clpipe.folder.rglob(".golden*"))
