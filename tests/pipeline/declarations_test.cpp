@@ -119,11 +119,11 @@ TEST_CASE("a define keeps its value and its type in OpenCL C") {
     const test::Resolved resolved(R"(
 kernels:
   - defines: {A: -3, B: 4 / 2, C: float(0.5), D: 1 < 2, E: 1 << 63, T: {text: short}}
-    code: typedef struct { char a[1 -A], b[(int)(1 / B * 4)], c[sizeof(C)], d[D], e[E >> 62]; T t; } S;
+    code: typedef struct { char a[1 -A], b[sizeof(B)], c[sizeof(C)], d[D], e[E >> 62]; T t; } S;
 steps: [{print: 1}]
 buffers: {s: {type: S, shape: 1}})");
     std::string fields;
     for (const Field& field : resolved.pipeline().resources.at(0).layout.type->fields)
         fields += field.type->name + " ";
-    CHECK(fields == "char[4] char[2] char[4] char[1] char[2] short ");
+    CHECK(fields == "char[4] char[8] char[4] char[1] char[2] short ");
 }

@@ -167,7 +167,7 @@ TEST_CASE("loops, variables and swaps run on the host") {
         {"{while: true, do: [{print: 1}], max: 2}",
          "1 = 1; 1 = 1; loop-limit: the loop has not ended after 2 passes"},
         {"{for: 't in [1, 0]', do: [{print: 1 // t}]}",
-         "1 // t = 1; division-by-zero: division by zero at t=0"},
+         "1 // t = 1; division-by-zero: 1 // 0 divides by zero at t=0"},
         {"{print: n}, {set: {n: 1}}", "unset-variable: 'n' has no value yet"},
         {"{until: 'b[0] == 0', do: [{print: 1}]}",
          "missing-max: this loop ends on device data, so it needs a `max`"},

@@ -175,7 +175,7 @@ TEST_CASE("on random explicit graphs a race is reported exactly when a conflict 
         for (size_t step = 0; step < written.size(); ++step) {
             std::string after;
             for (size_t earlier = 0; earlier < step; ++earlier) {
-                if (random() % 100 >= 55) continue;
+                if (random() % 100 >= 65) continue;
                 (written[step] |= written[earlier]).set(earlier);
                 after += fmt::format("{}s{}", after.empty() ? "" : ", ", earlier);
             }
