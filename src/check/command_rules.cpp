@@ -65,7 +65,7 @@ void CommandRules::check_launch(const LaunchSite& site) {
     if (within_bounds_.contains(question) || out_of_bounds_.contains(site.step.id) ||
         inspection_.allows("out-of-bounds"))
         return;
-    ++analyses_;
+    if (budget_ != nullptr) budget_->charge_costly_work();
     if (check_bounds(inspection_, site)) {
         within_bounds_.insert(question);
     } else {
@@ -76,7 +76,7 @@ void CommandRules::check_launch(const LaunchSite& site) {
 class CommandChecker::State {
 public:
     State(const Pipeline& pipeline, const DeviceProfile& device)
-        : inspection_(pipeline, device, found_), rules_(inspection_) {}
+        : inspection_(pipeline, device, found_), rules_(inspection_, nullptr) {}
 
     void check(const Command& command, const Placement& placement) {
         inspection_.look_at(command.step);

@@ -32,10 +32,20 @@ void survey_data(const DataSpec& data, Dependencies& needs, std::vector<const Fi
 
 }  // namespace
 
-DataRules::DataRules(Inspection& inspection)
-    : inspection_(inspection), facts_(inspection.pipeline.steps.size()) {}
+DataRules::DataRules(Inspection& inspection, Budget& budget)
+    : inspection_(inspection), budget_(budget), facts_(inspection.pipeline.steps.size()) {}
 
 void DataRules::check(const Command& command, WalkState& state) {
+    // Reported here and not through the walk, so that bad data hides the command from no other rule.
+    try {
+        check_work(command, state);
+    } catch (const Failure& failure) {
+        inspection_.report(failure.diagnostic());
+        budget_.charge_costly_work();
+    }
+}
+
+void DataRules::check_work(const Command& command, WalkState& state) {
     if (const auto* fill = std::get_if<Fill>(&command.work)) {
         check_source(*command.step, *fill->data, fill->target, state);
     } else if (const auto* expect = std::get_if<Expect>(&command.work)) {
@@ -57,10 +67,10 @@ void DataRules::check_source(const Step& step, const DataSpec& data, const View&
     question.add(view);
     if (facts->constant && !answered_.insert(question)) return;
     if (std::ranges::any_of(facts->files, [&](const FileData* file) { return may_be_saved(*file, state); })) {
-        return inspection_.not_checked("the input of " + step_name(step) +
+        return inspection_.not_checked("the input of " + step_mention(step) +
                                        ": an earlier step may save that file");
     }
-    file_checks_ += facts->files.size();
+    if (!facts->files.empty()) budget_.charge_costly_work();
     check_data(data, data_target(view, inspection_.pipeline), state);
 }
 

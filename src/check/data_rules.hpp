@@ -5,6 +5,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "check/budget.hpp"
 #include "check/fingerprint.hpp"
 #include "check/inspection.hpp"
 
@@ -13,14 +14,12 @@ namespace clpipe {
 /// Checks the data of fills and expects and the format of saves, with no bulk data generated or read.
 class DataRules {
 public:
-    explicit DataRules(Inspection& inspection);
+    DataRules(Inspection& inspection, Budget& budget);
 
     /// Reads through `state` what the data reads, as the real run will.
     void check(const Command& command, WalkState& state);
     /// After steps whose commands are not known.
     void assume_any_file_saved() { any_file_may_be_saved_ = true; }
-    /// How often it has looked into a file, which costs far more than the other rules.
-    uint64_t file_checks() const { return file_checks_; }
 
 private:
     struct DataFacts {
@@ -29,18 +28,19 @@ private:
         std::vector<const FileData*> files;
     };
 
+    void check_work(const Command& command, WalkState& state);
     void check_source(const Step& step, const DataSpec& data, const View& view, WalkState& state);
     void check_save(const Step& step, const Save& save);
     bool may_be_saved(const FileData& file, WalkState& state);
 
     Inspection& inspection_;
+    Budget& budget_;
     /// By step.
     std::vector<std::optional<DataFacts>> facts_;
     Answered answered_;
     /// Without their folders, since only the real run knows where `--out` is.
     std::unordered_set<std::string> saved_names_;
     bool any_file_may_be_saved_ = false;
-    uint64_t file_checks_ = 0;
 };
 
 }  // namespace clpipe

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "base/overloaded.hpp"
 #include "check/budget.hpp"
@@ -63,8 +64,9 @@ public:
     explicit DryRunner(Inspection& inspection)
         : inspection_(inspection),
           scheduler_(inspection.pipeline, {}),
-          rules_(inspection),
-          data_(inspection),
+          budget_(inspection.pipeline),
+          rules_(inspection, &budget_),
+          data_(inspection, budget_),
           initialization_(inspection) {
         result_.signals.resize(inspection.pipeline.steps.size());
         result_.peaks.resize(inspection.pipeline.steps.size());
@@ -81,16 +83,15 @@ public:
     }
 
     void issue(const Command& command, WalkState& state) override {
-        const uint64_t costly_before = rules_.analyses() + data_.file_checks();
         inspection_.look_at(command.step, &state);
-        check_data_of(command, state);
+        data_.check(command, state);
         const Placement& placement = scheduler_.place(command);
         for (const Ticket& awaited : placement.waits) result_.signals[awaited.step] = true;
         rules_.check(command, placement);
         initialization_.follow(command);
         if (!command.repeated) record(command);
         result_.complete = result_.complete && command.certain;
-        budget_.spend((rules_.analyses() + data_.file_checks() - costly_before) * Budget::costly);
+        budget_.charge(command);
     }
 
     std::optional<HostArray> read(const Command& command, WalkState& state) override {
@@ -101,7 +102,7 @@ public:
 
     void failed(const Diagnostic& diagnostic, const Step& step) override {
         inspection_.look_at(&step);
-        budget_.spend(Budget::costly);
+        budget_.charge_costly_work();
         result_.complete = false;
         if (diagnostic.status != ExitStatus::wrong_result) return inspection_.report(diagnostic);
         const bool device_may_decide = has_read_back_ && (step.condition || step.parent);
@@ -125,16 +126,6 @@ public:
     }
 
 private:
-    /// Bad data does not hide the command from the other rules.
-    void check_data_of(const Command& command, WalkState& state) {
-        try {
-            data_.check(command, state);
-        } catch (const Failure& failure) {
-            inspection_.report(failure.diagnostic());
-            budget_.spend(Budget::costly);
-        }
-    }
-
     void record(const Command& command) {
         if (const auto* launch = std::get_if<Launch>(&command.work)) {
             LaunchPeak& peak = result_.peaks[command.step->id];
@@ -149,7 +140,7 @@ private:
         if (!needs_device_data_.insert(command.step->id).second) return;
         inspection_.not_checked(
             fmt::format("the values that {} takes from device data: a run checks them before the enqueue",
-                        step_name(*command.step)));
+                        step_mention(*command.step)));
     }
 
     /// A wrong result is the run's to report, with its own exit status.
@@ -157,16 +148,16 @@ private:
         diagnostic.severity = Severity::warning;
         diagnostic.status = ExitStatus::ok;
         inspection_.report(diagnostic.note("a run will fail here, whatever the device computes"));
-        inspection_.not_checked("the steps after " + step_name(step) + ", which ends the run");
+        inspection_.not_checked("the steps after " + step_mention(step) + ", which ends the run");
         throw RunWillFail();
     }
 
     Inspection& inspection_;
     Scheduler scheduler_;
+    Budget budget_;
     CommandRules rules_;
     DataRules data_;
     Initialization initialization_;
-    Budget budget_;
     std::unordered_set<StepId> needs_device_data_;
     bool has_read_back_ = false;
     DryRun result_;

@@ -8,11 +8,11 @@ namespace {
 std::string edge_to_add(const Step& earlier, const Step& later) {
     if (earlier.has_id) {
         return later.after.empty()
-                   ? fmt::format("add `after: [{}]` to {}", earlier.label, step_name(later))
-                   : fmt::format("add {} to the `after` of {}", earlier.label, step_name(later));
+                   ? fmt::format("add `after: [{}]` to {}", earlier.label, step_mention(later))
+                   : fmt::format("add {} to the `after` of {}", earlier.label, step_mention(later));
     }
     return fmt::format("give {} an id, such as `id: first`, and add `after: [first]` to {}",
-                       step_name(earlier), step_name(later));
+                       step_mention(earlier), step_mention(later));
 }
 
 }  // namespace
@@ -25,8 +25,8 @@ void check_races(Inspection& inspection, const Step& step, const Placement& plac
         const std::string_view did = race.reason == Reason::write_after_read ? "reads" : "writes";
         inspection.report(error("missing-event", step.span,
                                 fmt::format("{} {} '{}', which {} {}, and nothing orders the two",
-                                            step_name(step), does, name, step_name(earlier), did))
-                              .note(fmt::format("{} {} bytes {} to {} of it", step_name(earlier), did,
+                                            step_mention(step), does, name, step_mention(earlier), did))
+                              .note(fmt::format("{} {} bytes {} to {} of it", step_mention(earlier), did,
                                                 race.bytes.begin, race.bytes.end - 1),
                                     earlier.span)
                               .help(edge_to_add(earlier, step))

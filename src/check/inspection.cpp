@@ -31,7 +31,7 @@ void Inspection::lacks(std::string_view property, std::string_view what) {
     not_checked(fmt::format("{}: the profile of {} has no {}", what, device.name, property));
 }
 
-std::string step_name(const Step& step) {
+std::string step_mention(const Step& step) {
     if (step.has_id || !step.span) return fmt::format("'{}'", step.label);
     return fmt::format("'{}' on line {}", step.label, step.span.line());
 }

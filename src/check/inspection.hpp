@@ -48,7 +48,7 @@ private:
 };
 
 /// "'produce'" for a step with an id, or else "'run twice' on line 12".
-std::string step_name(const Step& step);
+std::string step_mention(const Step& step);
 /// "some drivers report this as CL_INVALID_KERNEL_ARGS (-52)"
 std::string driver_note(int opencl_error);
 /// A saturated size reads "more than ...".

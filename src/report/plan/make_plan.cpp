@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "check/budget.hpp"
-#include "data/source.hpp"
+#include "check/data_rules.hpp"
 #include "pipeline/walk.hpp"
 #include "report/plan/describe.hpp"
 #include "report/plan/plan.hpp"
@@ -15,13 +15,20 @@ namespace {
 /// Until `finish`, edges and wait lists hold indices into `nodes_`, whose first ones are the steps.
 class Planner : public Visitor {
 public:
-    explicit Planner(const Pipeline& pipeline)
-        : pipeline_(pipeline), scheduler_(pipeline, {.explain = true}), reads_(pipeline.steps.size()) {
+    Planner(const Pipeline& pipeline, const DeviceProfile& device)
+        : pipeline_(pipeline),
+          scheduler_(pipeline, {.explain = true}),
+          budget_(pipeline),
+          inspection_(pipeline, device, already_reported_),
+          data_(inspection_, budget_),
+          reads_(pipeline.steps.size()) {
         for (const Step& step : pipeline.steps) nodes_.push_back(outline_of(step, pipeline));
     }
 
     void issue(const Command& command, WalkState& state) override {
-        read_what_data_reads(command, state);
+        // A formula that names a buffer reads it back first.
+        data_.check(command, state);
+        budget_.charge(command);
         const Placement& placement = scheduler_.place(command);
         if (placement.ticket.serial != 0) fold(command.step->id, command, placement);
     }
@@ -75,21 +82,6 @@ public:
     }
 
 private:
-    /// A formula that names a buffer reads it back first.
-    void read_what_data_reads(const Command& command, WalkState& state) {
-        if (const auto* fill = std::get_if<Fill>(&command.work))
-            return touch_data(*fill->data, fill->target, state);
-        const auto* expect = std::get_if<Expect>(&command.work);
-        if (expect != nullptr && expect->equals != nullptr)
-            touch_data(*expect->equals, expect->source, state);
-    }
-
-    void touch_data(const DataSpec& data, const View& view, WalkState& state) {
-        Diagnostics already_reported;
-        if (view.exact)
-            already_reported.attempt([&] { check_data(data, data_target(view, pipeline_), state); });
-    }
-
     void fold(uint32_t index, const Command& command, const Placement& placement) {
         placed_.push_back(index);
         PlanNode& node = nodes_[index];
@@ -167,6 +159,9 @@ private:
     const Pipeline& pipeline_;
     Scheduler scheduler_;
     Budget budget_;
+    Diagnostics already_reported_;
+    Inspection inspection_;
+    DataRules data_;
     std::vector<PlanNode> nodes_;
     /// By step: from the slot that it reads back to that read's node.
     std::vector<std::map<uint32_t, uint32_t>> reads_;
@@ -180,7 +175,7 @@ private:
 }  // namespace
 
 Plan make_plan(const Pipeline& pipeline, const DeviceProfile& device) {
-    Planner planner(pipeline);
+    Planner planner(pipeline, device);
     walk(pipeline, planner);
     return {pipeline, device, planner.finish()};
 }
