@@ -100,8 +100,8 @@ private:
         }
         show(result);
         const bool failed = result.outcome == Outcome::failed;
-        // What keeps one sound file from reaching the device would stop every other case too.
-        const bool hopeless = !result.fields.contains("device") && !result.test->is_malformed();
+        // What keeps the first sound file from reaching the device would stop every other case too.
+        const bool hopeless = device_.is_null() && !result.test->is_malformed();
         results_[index] = std::move(result);
         return !failed || !(settings_.fail_fast || hopeless);
     }
