@@ -138,7 +138,7 @@ const Placement& Executor::place(const Command& command) {
 }
 
 /// Spelling out the position would cost as much as a launch.
-Origin Executor::origin_of(const Command& command, const WalkState& state) const {
+StepPass Executor::origin_of(const Command& command, const WalkState& state) const {
     const bool needs_position = run_.options.profile || is_a<Save>(command) || is_a<Expect>(command);
     return {command.step, needs_position ? state.position() : std::string()};
 }

@@ -34,7 +34,7 @@ private:
     void prepare_memory();
     void dispatch(const Command& command, WalkState& state);
     const Placement& place(const Command& command);
-    Origin origin_of(const Command& command, const WalkState& state) const;
+    StepPass origin_of(const Command& command, const WalkState& state) const;
     std::vector<DataFile> await_inputs(const Command& command, WalkState& state);
     Payload open_payload(const Command& command, WalkState& state);
     bool loads_ahead(const Command& command, const std::vector<DataFile>& files) const;

@@ -5,7 +5,7 @@
 namespace clpipe {
 namespace {
 
-TimedCommand timed_command(const Placement& placement, const Origin& origin, uint64_t bytes) {
+TimedCommand timed_command(const Placement& placement, const StepPass& origin, uint64_t bytes) {
     TimedCommand command{placement.ticket.step, placement.ticket.serial, placement.ticket.queue};
     command.bytes = bytes;
     command.position = origin.position;
@@ -26,7 +26,7 @@ Performer::Performer(Run& run, Queues& queues, Launcher& launcher, Transfers& tr
 
 /// `moved` is the data that a transfer or a copy moves; null for a launch.
 template <typename Work>
-void Performer::on_device(const Placement& placement, const Origin& origin, const View* moved,
+void Performer::on_device(const Placement& placement, const StepPass& origin, const View* moved,
                           const Work& work) {
     queues_.begin(placement);
     if (run_.timeline.is_on()) {
@@ -41,7 +41,7 @@ void Performer::on_device(const Placement& placement, const Origin& origin, cons
 }
 
 void Performer::perform(const Command& command, const Placement& placement, const Payload& payload,
-                        const Origin& origin) {
+                        const StepPass& origin) {
     std::visit(Overloaded{
                    [&](const Launch& launch) {
                        on_device(placement, origin, nullptr, [&] { launcher_.launch(command, launch); });
@@ -73,7 +73,7 @@ void Performer::perform(const Command& command, const Placement& placement, cons
                command.work);
 }
 
-HostArray Performer::read_back(const View& source, const Placement& placement, const Origin& origin,
+HostArray Performer::read_back(const View& source, const Placement& placement, const StepPass& origin,
                                bool may_borrow) {
     HostArray data;
     on_device(placement, origin, &source,
@@ -81,7 +81,7 @@ HostArray Performer::read_back(const View& source, const Placement& placement, c
     return data;
 }
 
-void Performer::print(const Print& print, const Placement& placement, const Origin& origin) {
+void Performer::print(const Print& print, const Placement& placement, const StepPass& origin) {
     std::string text = print.text;
     if (print.source) {
         const std::string values = format_array(read_back(*print.source, placement, origin, true));

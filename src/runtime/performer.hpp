@@ -25,15 +25,15 @@ public:
 
     /// `origin` needs its position only for a save, for an `expect` and in a profiled run.
     void perform(const Command& command, const Placement& placement, const Payload& payload,
-                 const Origin& origin);
+                 const StepPass& origin);
     /// With `may_borrow`, the result may be the device's own memory.
-    HostArray read_back(const View& source, const Placement& placement, const Origin& origin,
+    HostArray read_back(const View& source, const Placement& placement, const StepPass& origin,
                         bool may_borrow);
 
 private:
     template <typename Work>
-    void on_device(const Placement& placement, const Origin& origin, const View* moved, const Work& work);
-    void print(const Print& print, const Placement& placement, const Origin& origin);
+    void on_device(const Placement& placement, const StepPass& origin, const View* moved, const Work& work);
+    void print(const Print& print, const Placement& placement, const StepPass& origin);
 
     Run& run_;
     Queues& queues_;

@@ -15,12 +15,12 @@ void Run::report(const Diagnostic& diagnostic) {
     if (options.found && diagnostics.all().size() > before) options.found(diagnostic);
 }
 
-Diagnostic Origin::locate(Diagnostic diagnostic) const {
+Diagnostic StepPass::locate(Diagnostic diagnostic) const {
     if (!diagnostic.span) diagnostic.span = step->span;
     return at_position(std::move(diagnostic), position);
 }
 
-void end_run_at(const Origin& origin) {
+void end_run_at(const StepPass& origin) {
     try {
         throw;
     } catch (const Failure& failure) {

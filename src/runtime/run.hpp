@@ -25,7 +25,7 @@ struct Run {
 };
 
 /// A step and a pass. Work that is put off has to keep its own, since the walk moves on.
-struct Origin {
+struct StepPass {
     const Step* step = nullptr;
     /// As `WalkState::position` gives it.
     std::string position;
@@ -46,7 +46,7 @@ private:
 };
 
 /// For a `catch (...)`: turns a failure, a driver's error or a lack of memory into `RunEnded`.
-[[noreturn]] void end_run_at(const Origin& origin);
+[[noreturn]] void end_run_at(const StepPass& origin);
 
 /// "step 'blur'"
 std::string step_phrase(const Step& step);

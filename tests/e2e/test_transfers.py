@@ -75,13 +75,13 @@ def test_parts_of_images_of_every_kind(clpipe, kind, size):
           - {{copy: "a[{outer}0:2, :]", to: "b[{outer}1:3, :]"}}
           - {{copy: "a[{outer}2:4, :]", to: "grid[:, 1:3]"}}
           - {{copy: "grid[:, 1:3]", to: "b[{outer}4:6, :]"}}
-          - {{fill: "b[{outer}0:2, 3:4]", with: [500, 501]}}
+          - {{fill: "b[{outer}3:4, :]", with: [5, 6, 7, 8]}}
           - {{save: b, to: b.npy}}
           - {{save: "b[{outer}:, 1:3]", to: part.npy}}
         """).clean()
     a, b = np.arange(np.prod(shape)).reshape(shape), np.full(shape, 9)
     row = (1,) * (len(size) - 1)
-    b[row][1:3], b[row][4:6], b[row][0:2, 3] = a[row][0:2], a[row][2:4], [500, 501]
+    b[row][1:3], b[row][4:6], b[row][3] = a[row][0:2], a[row][2:4], [5, 6, 7, 8]
     np.testing.assert_array_equal(np.load(clpipe.folder / "b.npy"), b)
     np.testing.assert_array_equal(np.load(clpipe.folder / "part.npy").reshape(6, 2), b[row][:, 1:3])
 

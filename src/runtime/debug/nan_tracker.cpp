@@ -34,7 +34,7 @@ std::optional<Mismatch> NanTracker::find_in(ResourceId resource) const {
     return find_nan(data);
 }
 
-void NanTracker::check(const Command& command, const Origin& origin) {
+void NanTracker::check(const Command& command, const StepPass& origin) {
     if (const auto* launch = std::get_if<Launch>(&command.work)) return check_launch(*launch, command);
     if (const auto* copy = std::get_if<Copy>(&command.work)) {
         holds_nan_[copy->target.resource] = find_in(copy->target.resource).has_value();

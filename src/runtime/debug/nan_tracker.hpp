@@ -15,7 +15,7 @@ public:
     NanTracker(Run& run, Reader read);
 
     /// `command` has ended.
-    void check(const Command& command, const Origin& origin);
+    void check(const Command& command, const StepPass& origin);
 
 private:
     std::optional<Mismatch> find_in(ResourceId resource) const;

@@ -5,12 +5,12 @@ namespace clpipe {
 Backlog::Backlog(Run& run, Performer& performer, Workers& workers)
     : run_(run), performer_(performer), workers_(workers) {}
 
-void Backlog::add(const Command& command, const Placement& placement, Payload payload, Origin origin) {
+void Backlog::add(const Command& command, const Placement& placement, Payload payload, StepPass origin) {
     entries_.push_back({command, placement, std::move(payload), std::move(origin)});
     advance();
 }
 
-void Backlog::add_load(const Command& command, const Placement& placement, Payload payload, Origin origin) {
+void Backlog::add_load(const Command& command, const Placement& placement, Payload payload, StepPass origin) {
     const View& target = std::get<Fill>(command.work).target;
     const HostArray data = HostArray::allocate(layout_of(target, run_.pipeline));
     const std::string& name = run_.pipeline.resources[target.slot].name.text;
@@ -47,7 +47,7 @@ void Backlog::perform_oldest() {
         }
         performer_.perform(oldest.command, oldest.placement, oldest.payload, oldest.origin);
     } catch (...) {
-        const Origin origin = oldest.origin;
+        const StepPass origin = oldest.origin;
         entries_.clear();
         end_run_at(origin);
     }

@@ -14,9 +14,9 @@ public:
     Backlog(Run& run, Performer& performer, Workers& workers);
 
     bool is_empty() const { return entries_.empty(); }
-    void add(const Command& command, const Placement& placement, Payload payload, Origin origin);
+    void add(const Command& command, const Placement& placement, Payload payload, StepPass origin);
     /// Adds a fill, and has a worker produce its data.
-    void add_load(const Command& command, const Placement& placement, Payload payload, Origin origin);
+    void add_load(const Command& command, const Placement& placement, Payload payload, StepPass origin);
     /// Performs every command.
     void drain();
 
@@ -25,7 +25,7 @@ private:
         Command command;
         Placement placement;
         Payload payload;
-        Origin origin;
+        StepPass origin;
         /// Valid for a load.
         std::shared_future<void> loaded;
     };

@@ -25,7 +25,7 @@ uint64_t index_in_parent(const Region& region, uint64_t index) {
 }  // namespace
 
 void Expectations::judge(const Expect& expect, const HostArray& got, const DataSource* equals,
-                         const Origin& origin) {
+                         const StepPass& origin) {
     ++run_.record.checks;
     const Timeline::Phase phase(run_.timeline, "compare",
                                 run_.pipeline.resources[expect.source.slot].name.text);
@@ -49,7 +49,7 @@ void Expectations::judge(const Expect& expect, const HostArray& got, const DataS
 }
 
 /// True when the failure is among the few of its step that are shown.
-bool Expectations::count_failure(const Origin& origin, const std::string& code) {
+bool Expectations::count_failure(const StepPass& origin, const std::string& code) {
     ++run_.record.failed_checks;
     Failures& failures = failures_[origin.step->id];
     failures = {failures.count + 1, code, origin.position};

@@ -14,7 +14,7 @@ public:
     Expectations(Run& run, const Scheduler& scheduler) : run_(run), scheduler_(scheduler), goldens_(run) {}
 
     /// `equals` is null for a golden.
-    void judge(const Expect& expect, const HostArray& got, const DataSource* equals, const Origin& origin);
+    void judge(const Expect& expect, const HostArray& got, const DataSource* equals, const StepPass& origin);
     /// Says how often a step in a loop has failed, since only its first failures are shown.
     void report_repeats();
 
@@ -25,7 +25,7 @@ private:
         std::string last_position;
     };
 
-    bool count_failure(const Origin& origin, const std::string& code);
+    bool count_failure(const StepPass& origin, const std::string& code);
     void note_cause(const Expect& expect, const HostArray& got, const Mismatch& first,
                     Diagnostic& mismatch) const;
 

@@ -79,7 +79,7 @@ std::shared_ptr<ArrayWriter> Saver::writer_for(const Save& save, const Step& ste
     return writer;
 }
 
-void Saver::complete(Fetched fetched, const Origin& origin) {
+void Saver::complete(Fetched fetched, const StepPass& origin) {
     Job job{fetched.path, fetched.download ? fetched.download->raw.layout.bytes() : 0, fetched.is_last,
             origin};
     job.done = workers_.submit(

@@ -32,7 +32,7 @@ public:
     /// Belongs to the queues' current command.
     Fetched fetch(const Save& save, const Step& step);
     /// Once that command has gone through without an error.
-    void complete(Fetched fetched, const Origin& origin);
+    void complete(Fetched fetched, const StepPass& origin);
 
     /// Waits for every save so far. Files that are being appended to stay hidden.
     void settle();
@@ -46,7 +46,7 @@ private:
         Path path;
         uint64_t bytes = 0;
         bool is_last = true;
-        Origin origin;
+        StepPass origin;
         std::shared_future<void> done;
     };
 

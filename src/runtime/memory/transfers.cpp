@@ -3,19 +3,6 @@
 #include <cstring>
 
 namespace clpipe {
-namespace {
-
-/// The reverse of `extract`.
-void insert_region(const HostArray& part, const Region& region, const HostArray& array) {
-    uint64_t taken = 0;
-    for (const Range& run : region.runs()) {
-        std::memcpy(array.element(run.begin), part.element(taken), run.size() * array.layout.type->size);
-        taken += run.size();
-    }
-}
-
-}  // namespace
-
 HostArray Download::take() const {
     if (!events.empty()) cl::Event::waitForEvents(events);
     if (!part && !member) return raw;
@@ -40,9 +27,15 @@ void Transfers::fill(const View& target, const DataSource& source) {
 }
 
 void Transfers::write(const View& target, const HostArray& data) {
-    if (resource(target).image) return write_image(target, data);
-    const cl::Buffer& buffer = allocations_.buffer(target.resource);
     queues_.hold(data);
+    if (const auto& image = resource(target).image) {
+        const PixelCover pixels = pixel_cover(*image, target.region);
+        return queues_.enqueue([&](const QueueSlot& slot) {
+            slot.queue.enqueueWriteImage(allocations_.image(target.resource), CL_FALSE, pixels.origin,
+                                         pixels.size, 0, 0, data.data(), slot.waits, slot.event);
+        });
+    }
+    const cl::Buffer& buffer = allocations_.buffer(target.resource);
     if (target.region.is_contiguous()) {
         const Range bytes = byte_hull(target, run_.pipeline);
         return queues_.enqueue([&](const QueueSlot& slot) {
@@ -60,23 +53,6 @@ void Transfers::write(const View& target, const HostArray& data) {
                                               host.slice_pitch, data.data(), slot.waits, slot.event);
         });
     }
-}
-
-void Transfers::write_image(const View& target, const HostArray& data) {
-    const PixelCover cover = pixel_cover(*resource(target).image, target.region);
-    const HostArray pixels = cover.part ? HostArray::allocate(cover.layout) : data;
-    if (cover.part) {
-        // OpenCL writes whole pixels, and the scheduler does not know of the values around the region.
-        queues_.drain();
-        enqueue_read(target, pixels.data(), CL_TRUE);
-        insert_region(data, *cover.part, pixels);
-    }
-    queues_.hold(pixels);
-    queues_.enqueue([&](const QueueSlot& slot) {
-        slot.queue.enqueueWriteImage(allocations_.image(target.resource), CL_FALSE, cover.origin, cover.size,
-                                     0, 0, pixels.data(), slot.waits, slot.event);
-    });
-    if (cover.part) queues_.wait();
 }
 
 HostArray Transfers::read(const View& source) {

@@ -44,7 +44,6 @@ private:
     const Resource& resource(const View& view) const { return run_.pipeline.resources[view.resource]; }
     Download make_room_for(const View& source) const;
     void enqueue_read(const View& source, std::byte* out, cl_bool blocking);
-    void write_image(const View& target, const HostArray& data);
 
     Run& run_;
     const Allocations& allocations_;
