@@ -26,15 +26,19 @@ TEST_CASE("the words are those of Philox4x32-10") {
 
 TEST_CASE("random values never change, since users' goldens depend on them") {
     World w;
-    CHECK(w.show(w.random("0", "1"), "float", {3}) == "PIN");
-    CHECK(w.show(w.random("-1", "1", "1 << 40"), "double", {2}) == "PIN");
-    CHECK(w.show(w.random("0", "1"), "half2", {2}) == "PIN");
-    CHECK(w.show(w.random("-50", "50"), "int", {5}) == "PIN");
-    CHECK(w.show(w.random("0", "3 << 30"), "uint", {6}) == "PIN");
-    CHECK(w.show(w.random("0", "3 << 62"), "ulong", {4}) == "PIN");
-    CHECK(w.show(w.random("0", "0x1p64"), "ulong", {1}) == "PIN");
-    CHECK(w.show(w.normal("0", "1"), "double", {6}) == "PIN");
-    CHECK(w.show(w.normal("100", "15"), "uchar", {4}) == "PIN");
+    CHECK(w.show(w.random("0", "1"), "float", {3}) == "0.89025915 0.89468473 0.58572596");
+    CHECK(w.show(w.random("-1", "1", "1 << 40"), "double", {2}) == "0.18953224368325916 0.40926012978181614");
+    CHECK(w.show(w.random("0", "1"), "half2", {2}) == "[0.8901367, 0.027450562] [0.89453125, 0.25976562]");
+    CHECK(w.show(w.random("-50", "50"), "int", {5}) == "39 39 8 21 17");
+    CHECK(w.show(w.random("0", "3 << 30"), "uint", {6}) ==
+          "232583856 1350913772 882475659 2291154845 2164657940 2815711630");
+    CHECK(w.show(w.random("0", "3 << 62"), "ulong", {4}) ==
+          "1622236386614375088 6758392894557094539 12093389370128994068 9077225426342927285");
+    CHECK(w.show(w.random("0", "0x1p64"), "ulong", {1}) == "16504019988892878448");
+    CHECK(w.show(w.normal("0", "1"), "double", {6}) ==
+          "2.005932501988978 0.691251220744648 0.4942180334932517 -1.9749614725635616 -1.0056466576631689 "
+          "-0.784085968143672");
+    CHECK(w.show(w.normal("100", "15"), "uchar", {4}) == "130 110 107 70");
 }
 
 TEST_CASE("random values do not depend on how the array is cut") {

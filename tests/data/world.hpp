@@ -86,11 +86,11 @@ public:
     Expr find(const Name& name) override {
         const auto found = std::find(names_.begin(), names_.end(), name.text);
         if (found == names_.end()) return nullptr;
-        return make_expr({ExprNode::Kind::resource,
-                          {},
-                          static_cast<uint32_t>(found - names_.begin()),
-                          name.span,
-                          name.text});
+        ExprNode node;
+        node.kind = ExprNode::Kind::resource;
+        node.slot = static_cast<uint32_t>(found - names_.begin());
+        node.name = name.text;
+        return make_expr(node);
     }
     Type find_type(const Name& name) override { return layout_of(name.text, {}).type; }
     std::vector<std::string> names() override { return names_; }

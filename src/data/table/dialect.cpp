@@ -49,7 +49,8 @@ std::string outline_of(std::string_view line) {
 char separator_in(const std::string& outline) {
     const auto has = [&](std::string_view part) { return outline.find(part) != std::string::npos; };
     if (has(";")) return ';';
-    if (has("\t") && !has(",\t")) return '\t';
+    // Tabs among blanks only line the columns up.
+    if (has("\t") && !has(",\t")) return has(" \t") || has("\t ") ? blank_separator : '\t';
     if (has("|")) return '|';
     if (!has(",")) return blank_separator;
     // In "1,5 2,5" the commas are decimal marks, but not in "1, 5" or "1 ,5".
