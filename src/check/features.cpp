@@ -12,6 +12,8 @@
 namespace clpipe {
 namespace {
 
+constexpr std::string_view image_feature = "__opencl_c_images";
+
 struct FeatureAdvice {
     std::string_view extension;
     std::string_view description;
@@ -19,7 +21,8 @@ struct FeatureAdvice {
 };
 
 FeatureAdvice advice_on(std::string_view extension) {
-    constexpr std::array<FeatureAdvice, 5> known{{
+    constexpr std::array<FeatureAdvice, 6> known{{
+        {image_feature, "an image parameter", "use buffers"},
         {"cl_khr_fp64", "double precision", "use float"},
         {"cl_khr_fp16", "arithmetic on half",
          "keep half in memory, and compute in float through vload_half and vstore_half"},
@@ -70,6 +73,9 @@ void check_sources(const Pipeline& pipeline, const Program& program, const Devic
     if (!program.info) return;
     Inspection inspection(pipeline, device, diagnostics);
     std::set<std::string_view> missing;
+    // `no-image-support` has said so at the image itself.
+    if (std::ranges::any_of(pipeline.resources, [](const Resource& each) { return each.image.has_value(); }))
+        missing.insert(image_feature);
     for (const FeatureUse& use : program.info->missing_features) {
         if (missing.insert(use.extension).second) report_missing_feature(inspection, use);
     }

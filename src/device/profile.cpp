@@ -69,7 +69,7 @@ std::vector<std::string> DeviceProfile::words(std::string_view property) const {
 }
 
 std::optional<bool> DeviceProfile::has_extension(std::string_view extension) const {
-    if (extension == "__opencl_c_images" && flag("image_support")) return flag("image_support");
+    if (extension == "__opencl_c_images") return flag("image_support");
     const std::string_view synonym = other_name(extension);
     const auto is_in = [&](const std::vector<std::string>& list) {
         return std::ranges::any_of(list,

@@ -1,0 +1,119 @@
+"""The rules on the use of memory: each mistake with its message, beside a twin that stays silent."""
+
+import pytest
+
+from offline import check_twins, validate, with_kernel
+
+KERNELS = """
+kernel void twice(global const int* src, global int* dst) { dst[get_global_id(0)] = 2 * src[get_global_id(0)]; }
+kernel void set(global int* dst) { dst[get_global_id(0)] = 1; }
+kernel void add(global int* sum) { sum[get_global_id(0)] += 1; }
+kernel void blend(global int* y, int beta) { *y = beta != 0 ? beta * *y : 1; }
+kernel void grid(global int* g, int width) { g[get_global_id(1) * width + get_global_id(0)] = 0; }
+kernel void tile(local int* t) { t[get_local_id(0)] = 0; }
+kernel void left(global const int* src, global int* dst) { int i = get_global_id(0); dst[i] = src[i - 1]; }
+"""
+
+
+def steps(*lines, top="", a="init: 1", b="", shape=64):
+    return with_kernel(KERNELS, f"""{top}
+buffers:
+  a: {{type: int, shape: {shape}, {a}}}
+  b: {{type: int, shape: {shape}, {b}}}
+  c: {{like: a}}
+steps:
+""" + "".join(f"  - {line}\n" for line in lines))
+
+
+def run(kernel, args, more="global: 32"):
+    return f"{{run: {kernel}, args: [{args}], {more}}}"
+
+
+@pytest.mark.parametrize("reader", [
+    run("twice", "b, c"), run("add", "b"), "{copy: b, to: c}", "{save: b, to: b.npy}", "{print: b}",
+    "{expect: b, equals: 0}", "{assert: 'b[3] == 0'}", "{fill: c, with: 'i -> b[i]'}",
+])
+def test_never_written(clpipe, reader):
+    check_twins(clpipe, steps(reader, "{expect: b, equals: 0}", b="@"), "init: 0", "", "never-written",
+                "is read before anything has written it", "give 'b' an `init`")
+
+
+def test_never_written_follows_parts(clpipe):
+    halves = steps("{fill: 'b[0:32]', with: 1}", run("set", "'b[32:@]'", "global: 8"), "{save: b, to: b.npy}")
+    check_twins(clpipe, halves, 64, 60, "never-written", "its elements 60 to 63")
+    check_twins(clpipe, steps("{fill: 'b[0:@]', with: 1}", run("twice", "'b[32:64]', c")), 33, 32,
+                "never-written", "'b[32:64]' is read")
+    columns = steps("{fill: 'b[:, 0:4]', with: 1}", "{expect: 'b[2:4, 0:@]', equals: 1}", shape=[8, 8])
+    check_twins(clpipe, columns, 4, 5, "never-written", "its element 20")
+
+
+def test_never_written_follows_swaps(clpipe):
+    check_twins(clpipe, steps("{swap: [a, b]}", run("twice", "@, c")), "b", "a", "never-written",
+                "the name 'a' stands for what was declared as 'b'")
+
+
+def test_reads_that_may_come_after_a_write_are_silent(clpipe):
+    body = f"{run('twice', 'b, c', 'global: 1, if: t > 0')}, {run('set', 'b')}"
+    validate(clpipe, steps(f"{{for: t in range(3), do: [{body}]}}")).clean()
+    validate(clpipe, steps(f"{{for: 't in range(a[0])', do: [{body}]}}")).clean()
+    validate(clpipe, steps(run("blend", "b, 0"))).clean()
+    validate(clpipe, steps(run("twice", "b, c", "global: 1, if: 'a[0]'"))).check(2, "never-written")
+
+
+def test_a_broken_writer_causes_no_second_error(clpipe):
+    assert validate(clpipe, steps(run("sett", "b"), run("twice", "b, c"))).codes == ["unknown-kernel"]
+
+
+def test_access(clpipe):
+    check_twins(clpipe, steps(run("twice", "a, b"), a="init: 1, access: @"), "read_only", "write_only",
+                "access-conflict", "'twice' reads 'a', which is write_only")
+    swapped = steps(f"{{for: t in range(@), do: [{run('twice', 'a, b')}, {{swap: [a, b]}}]}}",
+                    a="init: 1, access: read_only")
+    check_twins(clpipe, swapped, 1, 9, "access-conflict", "'twice' writes 'a', which is read_only", "t=1",
+                "after a swap")
+
+
+def test_overlaps(clpipe):
+    check_twins(clpipe, steps(run("twice", "'a[0:@]', 'a[32:64]'")), 32, 40, "overlapping-arguments",
+                "'a[32:64]' is written while 'a[0:40]' is also an argument", "elements 32 to 39")
+    validate(clpipe, steps(run("twice", "a, a"))).clean()
+    check_twins(clpipe, steps("{copy: 'a[0:8]', to: 'a[@:@ + 8]'}"), 8, 7, "overlapping-copy",
+                "the target 'a[7:15]' overlaps the source 'a[0:8]'")
+    check_twins(clpipe, steps("{copy: 'a[0:4, 0:4]', to: 'a[1:5, @:@ + 4]'}", shape=[8, 8]), 4, 3,
+                "overlapping-copy")
+    check_twins(clpipe, steps("{copy: 'a[0:2, 0:2]', to: 'a[@:@ + 4]'}", shape=[8, 8]), 4, 5, "overlapping-copy")
+
+
+def test_missing_event(clpipe):
+    named = steps(run("twice", "a, b", "global: 8, id: produce"), run("twice", "b, c", "global: 8, id: use, @"),
+                  top="order: explicit")
+    check_twins(clpipe, named, "after: [produce]", "", "missing-event",
+                "'use' reads 'b', which 'produce' writes", "add `after: [produce]` to 'use'")
+    unnamed = steps(run("twice", "a, b", "global: 8, queue: one"), "{fill: a, with: 0, queue: @}",
+                    top="order: explicit")
+    check_twins(clpipe, unnamed, "one", "two", "missing-event", "writes 'a', which 'run twice' on line 9 reads",
+                "an id, such as `id: first`")
+
+
+def test_out_of_bounds(clpipe):
+    check_twins(clpipe, steps(run("twice", "a, b", "cover: 50, local: 32"), shape="@"), 64, 50, "out-of-bounds",
+                "work-item 63 writes dst[63], but its buffer 'b' has 50 elements", "also, work-item 63 reads",
+                "must return early")
+    check_twins(clpipe, steps(run("grid", "b, 16", "global: @"), shape=[4, 16]), [16, 4], [4, 16],
+                "out-of-bounds", "the range that matches [4, 16] is [16, 4]")
+    check_twins(clpipe, steps(run("tile", "local(@)", "global: 64, local: 64")), 64, 32, "out-of-bounds",
+                "'t' has 32 elements", "at least local(64)")
+    check_twins(clpipe, steps(run("left", "a, b", "global: 8, offset: @")), 1, 0, "out-of-bounds",
+                "work-item 0 reads src[-1]")
+    growing = steps(f"{{for: w in range(@), do: [{run('grid', 'b, w', 'global: [1, 2]')}]}}")
+    check_twins(clpipe, growing, 64, 99, "out-of-bounds", "w=64")
+
+
+def test_inputs_are_checked_unless_the_run_may_save_them(clpipe):
+    pipeline = steps("{save: a, to: '@.npy'}", "{fill: b, with: {file: half-way.npy}}", run("twice", "b, c"))
+    check_twins(clpipe, pipeline, "half-way", "other", "cannot-read", "half-way.npy")
+
+
+def test_an_assertion_that_cannot_hold_is_a_warning(clpipe):
+    check_twins(clpipe, steps("{assert: len(a) == @}"), 64, 65, "assertion", "a run will fail here", status=0)
+    validate(clpipe, steps("{assert: false, if: 'a[0] == 7'}")).clean()
