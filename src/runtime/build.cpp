@@ -83,6 +83,18 @@ std::optional<AddressSpace> address_space(cl_kernel_arg_address_qualifier qualif
     }
 }
 
+cl::Kernel create_kernel(const cl::Program& program, const KernelInfo& kernel, const DeviceProfile& device) {
+    const std::string listed = program.getInfo<CL_PROGRAM_KERNEL_NAMES>();
+    const std::vector<std::string_view> names = split(listed, ';');
+    // PoCL renames built-in functions by macros, and with them a kernel called `dot` or `step`.
+    for (const std::string& name : {kernel.name, "_cl_" + kernel.name}) {
+        if (std::ranges::find(names, name) != names.end()) return {program, name.c_str()};
+    }
+    fail(error("kernel-not-built", kernel.span,
+               fmt::format("the compiler of {} built no kernel called '{}'", device.name, kernel.name))
+             .help("look for an #if around it that tests a vendor's macro, or give it another name"));
+}
+
 BuiltKernel describe_kernel(const cl::Kernel& kernel, const cl::Device& device) {
     BuiltKernel built;
     built.max_group_size = kernel.getWorkGroupInfo<CL_KERNEL_WORK_GROUP_SIZE>(device);
@@ -119,7 +131,8 @@ void build_all(Device::Handles& device, const Compiler& compiler, const Pipeline
     if (!all_built) return;
     for (const Kernel& kernel : pipeline.kernels) {
         calling_driver("kernel '" + kernel.info->name + "'", kernel.info->span, [&] {
-            built.handles->kernels.emplace_back(results[kernel.program]->program, kernel.info->name.c_str());
+            built.handles->kernels.push_back(
+                create_kernel(results[kernel.program]->program, *kernel.info, device.profile));
             built.kernels.push_back(describe_kernel(built.handles->kernels.back(), device.device));
         });
     }

@@ -66,3 +66,22 @@ def test_the_probe_finds_a_layout_that_only_the_device_has(clpipe):
         steps:
           - {run: use, args: [a, {id: 1}], global: 1}
         """).check(2, "error[device-struct-layout]", "Shifted.last' is at byte 16", "but at 4")
+
+
+def test_kernels_that_the_compiler_renames_or_leaves_out(clpipe):
+    pipeline = """
+        params: {chosen: step}
+        kernels:
+          - code: |
+              kernel void step(global int* a) { a[0] = 1; }
+              #ifndef POCL_DEVICE_ADDRESS_BITS
+              kernel void elsewhere(global int* a) { a[0] = 1; }
+              #endif
+        buffers:
+          a: {type: int, shape: 1}
+        steps:
+          - {run: "${chosen}", args: [a], global: 1}
+          - {expect: a, equals: 1}
+        """
+    clpipe.run(pipeline).clean()
+    clpipe.run(pipeline, "--set", "chosen=elsewhere").check(2, "error[kernel-not-built]", "'elsewhere'", "p.yaml:6")

@@ -142,6 +142,6 @@ def test_the_life_of_a_golden(clpipe):
     assert (np.load(clpipe.folder / "a.actual.npy") == 2).all()
     assert (clpipe.folder / "a.error.png").read_bytes().startswith(b"\x89PNG")
     run(clpipe, GOLDEN, "--update-golden", "--set", "value=7", "--set", "passes=2", command="test").check(
-        1, "error[golden-conflict]")
+        2, "error[golden-conflict]")
     assert (np.load(golden) == 1).all()
     assert not list(clpipe.folder.rglob(".golden*"))

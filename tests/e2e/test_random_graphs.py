@@ -13,7 +13,7 @@ NAMES = "abcde"
 # Sub-buffers start at multiples of this many elements, which every device's alignment allows.
 ALIGNED = 128
 KERNEL = """
-kernel void mix(global const uint* src, global uint* dst, uint k) {
+kernel void blend(global const uint* src, global uint* dst, uint k) {
   size_t i = get_global_id(0);
   dst[i] = 3 * dst[i] + src[i] + k;
 }
@@ -57,7 +57,7 @@ class Graph:
             out = part_of(arrays[target], dst)
             out[...] = 3 * out + part_of(arrays[source], src) + k
 
-        step = {"run": "mix", "args": [text_of(source, src), text_of(target, dst), k],
+        step = {"run": "blend", "args": [text_of(source, src), text_of(target, dst), k],
                 "global": blocks * ALIGNED, "local": 32}
         return step, effect, {source}, {target}
 

@@ -17,8 +17,8 @@ GuardBands::GuardBands(const Run& run, const Allocations& allocations, Queues& q
         for (const uint64_t offset : band_offsets(resource)) {
             queues_.aside([&] {
                 queues_.enqueue_blocking([&](const QueueSlot& slot) {
-                    slot.queue.enqueueWriteBuffer(allocations_.with_bands(resource), CL_TRUE, offset,
-                                                  band.size(), band.data());
+                    slot.queue.enqueueWriteBuffer(allocations_.buffer(resource), CL_TRUE, offset, band.size(),
+                                                  band.data());
                 });
             });
         }
@@ -52,7 +52,7 @@ void GuardBands::check_band(const View& view, uint64_t offset, const Step& step)
     std::vector<std::byte> band(intact.size());
     queues_.aside([&] {
         queues_.enqueue_blocking([&](const QueueSlot& slot) {
-            slot.queue.enqueueReadBuffer(allocations_.with_bands(view.resource), CL_TRUE, offset, band.size(),
+            slot.queue.enqueueReadBuffer(allocations_.buffer(view.resource), CL_TRUE, offset, band.size(),
                                          band.data());
         });
     });

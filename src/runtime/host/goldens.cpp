@@ -44,10 +44,12 @@ void Goldens::stage(const Expect& expect, const HostArray& got) {
     Expect again = expect;
     again.golden.path = first.staged;
     if (!differs(again, got)) return;
-    fail(error("golden-conflict", golden.span,
-               fmt::format("this run would write different data to '{}' twice", golden.path.string()))
-             .note("it is first written here", first.span)
-             .help("give each its own file; in a loop, put the variable in the path, as in frame_${t}.npy"));
+    Diagnostic conflict =
+        error("golden-conflict", golden.span,
+              fmt::format("this run would write different data to '{}' twice", golden.path.string()));
+    if (first.span != golden.span) conflict.note("the other check is here", first.span);
+    fail(conflict.help(
+        "give each its own file; in a loop, put the variable in the path, as in frame_${t}.npy"));
 }
 
 void Goldens::save_evidence(const Expect& expect, const HostArray& got, const DataSource& wanted,

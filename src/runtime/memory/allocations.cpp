@@ -72,32 +72,36 @@ Allocations::Allocation Allocations::allocate(const Resource& resource) const {
     const cl_mem_flags flags = access_flags(resource.access);
     if (resource.image) return {{}, {}, create_image(context, *resource.image, flags)};
     const uint64_t bytes = resource.layout.bytes();
-    const cl::Buffer outer(context, flags, bytes + 2 * band_bytes_);
-    return {band_bytes_ == 0 ? outer : sub_buffer(outer, {band_bytes_, band_bytes_ + bytes}), outer};
+    const cl::Buffer buffer(context, flags, bytes + 2 * band_bytes_);
+    return {buffer, band_bytes_ == 0 ? buffer : sub_buffer(buffer, {band_bytes_, band_bytes_ + bytes})};
 }
 
 const cl::Memory& Allocations::object(ResourceId resource) const {
     if (image(resource)() != nullptr) return image(resource);
-    return buffer(resource);
+    return all_[resource].contents;
 }
 
 cl::Buffer Allocations::slice(const View& view) {
     constexpr size_t most_sub_buffers = 1024;
-    const Range bytes = byte_hull(view, run_.pipeline);
+    const Range bytes = bytes_of(view);
     if (bytes.size() == 0) return {};
     // The driver keeps those that commands in flight still use.
     if (sub_buffers_.size() > most_sub_buffers) sub_buffers_.clear();
     cl::Buffer& part = sub_buffers_[{view.resource, bytes.begin, bytes.end}];
-    if (part() == nullptr) {
-        part = sub_buffer(with_bands(view.resource), {band_bytes_ + bytes.begin, band_bytes_ + bytes.end});
-    }
+    if (part() == nullptr) part = sub_buffer(buffer(view.resource), bytes);
     return part;
 }
 
-Range byte_hull(const View& view, const Pipeline& pipeline) {
-    const uint64_t element = pipeline.resources[view.resource].layout.type->size;
+Range Allocations::bytes_of(const View& view) const {
+    const uint64_t element = run_.pipeline.resources[view.resource].layout.type->size;
     const Range elements = view.region.hull();
-    return {elements.begin * element, elements.end * element};
+    return {band_bytes_ + elements.begin * element, band_bytes_ + elements.end * element};
+}
+
+ByteBoxes Allocations::boxes_of(const View& view) const {
+    ByteBoxes boxes = byte_boxes(view.region, run_.pipeline.resources[view.resource].layout.type->size);
+    for (BoxPlace& place : boxes.places) place.origin[0] += band_bytes_;
+    return boxes;
 }
 
 }  // namespace clpipe

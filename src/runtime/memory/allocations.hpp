@@ -4,6 +4,7 @@
 #include <tuple>
 #include <vector>
 
+#include "runtime/memory/boxes.hpp"
 #include "runtime/run.hpp"
 
 namespace clpipe {
@@ -13,22 +14,26 @@ class Allocations {
 public:
     explicit Allocations(const Run& run);
 
+    /// What transfers address. Under `--guard` it has a band at each end, so take offsets from
+    /// `bytes_of` and `boxes_of`. A sub-buffer would hide the bands, but PoCL crashes on its rectangles.
     const cl::Buffer& buffer(ResourceId resource) const { return all_[resource].buffer; }
+    uint64_t band_bytes() const { return band_bytes_; }
+    /// From the first element of `view` to the last.
+    Range bytes_of(const View& view) const;
+    ByteBoxes boxes_of(const View& view) const;
     const cl::Image& image(ResourceId resource) const { return all_[resource].image; }
-    /// Whichever of the two the resource is.
+
+    /// What a kernel gets for a whole buffer or image.
     const cl::Memory& object(ResourceId resource) const;
-    /// A sub-buffer for a contiguous view; null if that is empty.
+    /// What it gets for a contiguous slice; null if that is empty.
     cl::Buffer slice(const View& view);
     const cl::Sampler& sampler(uint32_t index) const { return samplers_[index]; }
-
-    /// Under `--guard`, a buffer lies in a larger one, with a band of this size at each end.
-    uint64_t band_bytes() const { return band_bytes_; }
-    const cl::Buffer& with_bands(ResourceId resource) const { return all_[resource].outer; }
 
 private:
     struct Allocation {
         cl::Buffer buffer;
-        cl::Buffer outer;
+        /// `buffer` without its bands.
+        cl::Buffer contents;
         cl::Image2D image;
     };
 
@@ -41,8 +46,5 @@ private:
     /// By resource, first byte and end.
     std::map<std::tuple<ResourceId, uint64_t, uint64_t>, cl::Buffer> sub_buffers_;
 };
-
-/// The bytes of its resource from the first element of `view` to the last.
-Range byte_hull(const View& view, const Pipeline& pipeline);
 
 }  // namespace clpipe

@@ -91,7 +91,7 @@ void BulkTransfers::check_unmaps() const {
 
 HostArray BulkTransfers::map(const View& view, cl_map_flags flags) {
     const cl::Buffer& buffer = allocations_.buffer(view.resource);
-    const Range bytes = byte_hull(view, run_.pipeline);
+    const Range bytes = allocations_.bytes_of(view);
     void* mapped = nullptr;
     queues_.enqueue_blocking([&](const QueueSlot& slot) {
         mapped = slot.queue.enqueueMapBuffer(buffer, CL_TRUE, flags, bytes.begin, bytes.size(), slot.waits,
@@ -107,7 +107,7 @@ HostArray BulkTransfers::map(const View& view, cl_map_flags flags) {
 /// The bus is far faster than one thread that reads or writes a file, so a chunk for each thread
 /// keeps them all busy.
 void BulkTransfers::stage(const View& view, const ChunkWork& work) {
-    const uint64_t start = byte_hull(view, run_.pipeline).begin;
+    const uint64_t start = allocations_.bytes_of(view).begin;
     const uint64_t element = element_bytes(view);
     const Chunking chunks{view.region.count(), PinnedPool::chunk_bytes / element};
     queues_.wait();

@@ -52,13 +52,9 @@ bool Copier::fill(const View& target, std::span<const std::byte> element) {
     return true;
 }
 
-ByteBoxes Copier::boxes(const View& view) const {
-    return byte_boxes(view.region, resource(view).layout.type->size);
-}
-
 std::optional<Copier::Stretch> Copier::stretch(const View& view) const {
     if (resource(view).image || !view.region.is_contiguous()) return std::nullopt;
-    return Stretch{allocations_.buffer(view.resource), byte_hull(view, run_.pipeline)};
+    return Stretch{allocations_.buffer(view.resource), allocations_.bytes_of(view)};
 }
 
 /// The packed side of a rectangle copy has to start on a row of its own pitch, and two pitches
@@ -93,8 +89,8 @@ bool Copier::copy_alike(const View& source, const View& target) {
     }
     // Drivers differ on which rectangles of one buffer they take to overlap.
     if (source_image || target_image || source.resource == target.resource) return false;
-    const ByteBoxes from = boxes(source);
-    const ByteBoxes to = boxes(target);
+    const ByteBoxes from = allocations_.boxes_of(source);
+    const ByteBoxes to = allocations_.boxes_of(target);
     if (from.size != to.size) return false;
     for (size_t i = 0; i < from.places.size(); ++i) {
         copy_box(allocations_.buffer(source.resource), from.places[i], allocations_.buffer(target.resource),
@@ -112,7 +108,6 @@ void Copier::copy_box(const cl::Buffer& source, const BoxPlace& from, const cl::
     });
 }
 
-/// `source` is an image or a rectangle, or else `target` is a scratch buffer.
 void Copier::gather(const View& source, const Stretch& target) {
     if (const auto& image = resource(source).image) {
         const PixelCover from = pixel_cover(*image, source.region);
@@ -122,7 +117,7 @@ void Copier::gather(const View& source, const Stretch& target) {
                                                 slot.event);
         });
     }
-    const ByteBoxes from = boxes(source);
+    const ByteBoxes from = allocations_.boxes_of(source);
     for (size_t i = 0; i < from.places.size(); ++i) {
         copy_box(allocations_.buffer(source.resource), from.places[i], target.buffer, from.packed(i),
                  from.size);
@@ -144,7 +139,7 @@ void Copier::scatter(const Stretch& source, const View& target) {
                                          source.bytes.size(), slot.waits, slot.event);
         });
     }
-    const ByteBoxes to = boxes(target);
+    const ByteBoxes to = allocations_.boxes_of(target);
     for (size_t i = 0; i < to.places.size(); ++i) {
         copy_box(source.buffer, to.packed(i), allocations_.buffer(target.resource), to.places[i], to.size);
     }

@@ -25,7 +25,7 @@ private:
     };
 
     const Resource& resource(const View& view) const { return run_.pipeline.resources[view.resource]; }
-    ByteBoxes boxes(const View& view) const;
+
     std::optional<Stretch> stretch(const View& view) const;
     std::optional<Stretch> stretch_facing(const View& view, const View& other) const;
     Stretch scratch_for(const View& view) const;

@@ -37,13 +37,13 @@ void Transfers::write(const View& target, const HostArray& data) {
     }
     const cl::Buffer& buffer = allocations_.buffer(target.resource);
     if (target.region.is_contiguous()) {
-        const Range bytes = byte_hull(target, run_.pipeline);
+        const Range bytes = allocations_.bytes_of(target);
         return queues_.enqueue([&](const QueueSlot& slot) {
             slot.queue.enqueueWriteBuffer(buffer, CL_FALSE, bytes.begin, bytes.size(), data.data(),
                                           slot.waits, slot.event);
         });
     }
-    const ByteBoxes boxes = byte_boxes(target.region, data.layout.type->size);
+    const ByteBoxes boxes = allocations_.boxes_of(target);
     for (size_t i = 0; i < boxes.places.size(); ++i) {
         const BoxPlace& device = boxes.places[i];
         const BoxPlace host = boxes.packed(i);
@@ -112,13 +112,13 @@ void Transfers::enqueue_read(const View& source, std::byte* out, cl_bool blockin
     }
     const cl::Buffer& buffer = allocations_.buffer(source.resource);
     if (source.region.is_contiguous()) {
-        const Range bytes = byte_hull(source, run_.pipeline);
+        const Range bytes = allocations_.bytes_of(source);
         return submit([&](const QueueSlot& slot) {
             slot.queue.enqueueReadBuffer(buffer, blocking, bytes.begin, bytes.size(), out, slot.waits,
                                          slot.event);
         });
     }
-    const ByteBoxes boxes = byte_boxes(source.region, resource(source).layout.type->size);
+    const ByteBoxes boxes = allocations_.boxes_of(source);
     for (size_t i = 0; i < boxes.places.size(); ++i) {
         const BoxPlace& device = boxes.places[i];
         const BoxPlace host = boxes.packed(i);
