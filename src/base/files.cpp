@@ -4,13 +4,14 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
 #include <utility>
 
-#include "base/diagnostic.hpp"
+#include "base/words.hpp"
 
 namespace clpipe {
 namespace {
@@ -21,11 +22,26 @@ std::string reason_for(int error_number) {
 
 }  // namespace
 
+Diagnostic cannot_read(const Path& path, const Span& named_at, int error_number) {
+    Diagnostic problem = error("cannot-read", named_at,
+                               fmt::format("cannot read '{}': {}", path.string(), reason_for(error_number)));
+    if (error_number != ENOENT) return problem;
+    if (path.native().find('\\') != std::string::npos) return problem.help("write / between folders");
+    std::vector<std::string> neighbours;
+    std::error_code ignored;
+    for (const auto& entry :
+         std::filesystem::directory_iterator(path.has_parent_path() ? path.parent_path() : ".", ignored)) {
+        neighbours.push_back(entry.path().filename().string());
+    }
+    std::sort(neighbours.begin(), neighbours.end());
+    if (const auto meant = nearest(path.filename().string(), neighbours))
+        return problem.help("did you mean '" + *meant + "'?");
+    return named_at ? problem.help("a path is relative to the file that names it, unless it comes from --set")
+                    : problem;
+}
+
 std::string read_file(const Path& path, const Span& named_at, uint64_t max_bytes) {
-    const auto fail_to_read = [&] {
-        fail(error("cannot-read", named_at,
-                   fmt::format("cannot read '{}': {}", path.string(), reason_for(errno))));
-    };
+    const auto fail_to_read = [&] { fail(cannot_read(path, named_at, errno)); };
     const std::unique_ptr<FILE, int (*)(FILE*)> file(std::fopen(path.c_str(), "rbe"), std::fclose);
     if (!file) fail_to_read();
     std::string text;

@@ -6,11 +6,14 @@
 #include <string>
 #include <string_view>
 
-#include "base/source.hpp"
+#include "base/diagnostic.hpp"
 
 namespace clpipe {
 
 using Path = std::filesystem::path;
+
+/// The error for a file that the system would not open or read.
+Diagnostic cannot_read(const Path& path, const Span& named_at, int error_number);
 
 /// Fails with `cannot-read` or `file-too-large` at `named_at`.
 std::string read_file(const Path& path, const Span& named_at, uint64_t max_bytes);

@@ -22,12 +22,22 @@ bool stays_on_device(const Command& command) {
            std::holds_alternative<Copy>(command.work);
 }
 
-/// Keeps the first edge from each command, which is a written one if there is any.
+/// Keeps the first edge from each command, which is a written one if there is any, and widens it
+/// over the other stretches of the same hazard.
 void drop_repeated_edges(std::vector<Edge>& edges) {
     std::stable_sort(edges.begin(), edges.end(),
                      [](const Edge& a, const Edge& b) { return a.from.serial < b.from.serial; });
-    const auto same = [](const Edge& a, const Edge& b) { return a.from.serial == b.from.serial; };
-    edges.erase(std::unique(edges.begin(), edges.end(), same), edges.end());
+    size_t kept = 0;
+    for (const Edge& edge : edges) {
+        if (kept == 0 || edges[kept - 1].from.serial != edge.from.serial) {
+            edges[kept++] = edge;
+        } else if (Edge& first = edges[kept - 1];
+                   first.reason == edge.reason && first.resource == edge.resource) {
+            first.bytes = {std::min(first.bytes.begin, edge.bytes.begin),
+                           std::max(first.bytes.end, edge.bytes.end)};
+        }
+    }
+    edges.resize(kept);
 }
 
 }  // namespace

@@ -25,5 +25,7 @@ TEST_CASE("a file that cannot be used is refused with the reason") {
     CHECK(test::failure_of([] { read_file(".", {}, 9); }) == "cannot-read: cannot read '.': Is a directory");
     CHECK(test::failure_of([&] { read_file(file, {}, 4); }).starts_with("file-too-large"));
     CHECK(read_file(file, {}, 5) == "12345");
+    CHECK(cannot_read(scratch.folder() / "Five", {}, ENOENT).remarks.at(0).message == "did you mean 'five'?");
+    CHECK(cannot_read("kernels\\blur.cl", {}, ENOENT).remarks.at(0).message == "write / between folders");
     CHECK(test::failure_of([&] { write_file(file / "inside", ""); }).starts_with("cannot-write"));
 }

@@ -1,6 +1,7 @@
 """The folders of src/ include one another in one direction, and each heavy library has one user."""
 
 import re
+from collections import Counter
 
 from conftest import ROOT
 
@@ -27,3 +28,10 @@ def test_includes_go_one_way():
 def test_heavy_libraries_stay_in_their_folder():
     assert [(path, header) for path, header in includes() for prefix, folder in ONLY_USER.items()
             if header.startswith(prefix) and path.parts[0] != folder] == []
+
+
+def test_no_two_headers_define_one_class():
+    """The linker would merge their inline members without a word."""
+    names = [name for path in (ROOT / "src").rglob("*.hpp")
+             for name in re.findall(r"(?m)^(?:struct|class) (\w+)(?: final)?(?: : [^{;]*)? \{", path.read_text())]
+    assert [name for name, count in Counter(names).items() if count > 1] == []

@@ -127,6 +127,12 @@ extra q0; left: lists it in `after`
 )");
 }
 
+TEST_CASE("an edge covers all the bytes that two steps share") {
+    CHECK(test::contains(
+        schedule_of("steps: [{id: w, fill: a, with: 1}, {print: 'a[3]'}, {id: r, copy: a, to: b}]"),
+        "w: reads 'a' after it is written\n"));
+}
+
 TEST_CASE("in explicit order a conflict needs a path, which may lead through skipped steps and groups") {
     const auto races = [](const std::string& steps) {
         return test::contains(

@@ -62,7 +62,7 @@ Diagnostic spell_out_cycle(Diagnostic cycle, const Pipeline& pipeline, const Blo
         const Step& awaited = pipeline.steps[block[blocker(at).first]];
         cycle.message += " -> " + awaited.label;
         cycle.note(fmt::format("'{}' waits for '{}' {}", step.label, awaited.label, blocker(at).reason),
-                   step.span);
+                   at == start ? Span{} : step.span);
         at = blocker(at).first;
     } while (at != start && cycle.remarks.size() < most_links_shown);
     return cycle;
