@@ -12,7 +12,7 @@ uint64_t AddressProbe::address_of(ResourceId buffer) {
     cl_ulong address = 0;
     const cl::Buffer answer(context, CL_MEM_WRITE_ONLY, sizeof address);
     cl::Kernel kernel(program_, "where");
-    kernel.setArg(0, allocations_.buffer(buffer));
+    kernel.setArg(0, allocations_.object(buffer));
     kernel.setArg(1, answer);
     const cl::CommandQueue queue(context, run_.device.device);
     queue.enqueueNDRangeKernel(kernel, cl::NullRange, cl::NDRange(1));
