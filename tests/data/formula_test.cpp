@@ -40,7 +40,7 @@ private:
 
 /// False if the program leaves the block to `evaluate`.
 bool run_program(const BlockProgram& program, Range block, const HostArray& out) {
-    Machine machine(program.registers, block.size());
+    Machine machine(program.registers);
     machine.block = block;
     machine.out = out.data();
     const auto runs = [&](const Instruction& each) { return each(machine); };

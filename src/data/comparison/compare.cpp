@@ -3,10 +3,11 @@
 #include <array>
 #include <cmath>
 #include <cstring>
+#include <numeric>
 #include <tuple>
-#include <utility>
 
 #include "base/parallel.hpp"
+#include "data/columns.hpp"
 #include "data/comparison/judge.hpp"
 #include "data/elements.hpp"
 #include "types/convert.hpp"
@@ -33,6 +34,11 @@ struct Tally {
     std::optional<Spot> worst;
     double squared_error = 0;
     double peak = 0;
+
+    bool may_keep(uint64_t element, double distance) const {
+        return !first || element < first->element || distance > worst->distance ||
+               (distance == worst->distance && element < worst->element);
+    }
 
     void add(const Spot& spot) {
         if (!first || spot.is_before(*first)) first = spot;
@@ -104,7 +110,9 @@ private:
 
     void compare_block(Range block, const std::byte* wanted_elements, Tally& tally) const {
         std::array<Numbers, 2> room;
-        std::array<uint8_t, block_length> leaf_fails;
+        std::array<uint64_t, block_length> fails;
+        std::array<double, block_length> storage;
+        const std::span distances(storage.data(), block.size());
         std::array<uint8_t, block_length> element_fails{};
         for (size_t leaf = 0; leaf < leaves_.size(); ++leaf) {
             const Scalar scalar = leaves_[leaf].type->scalar;
@@ -112,31 +120,33 @@ private:
             const std::byte* const got =
                 gathered(got_.element(block.begin), block.size(), leaves_[leaf], room[0]);
             const std::byte* const wanted = gathered(wanted_elements, block.size(), leaves_[leaf], room[1]);
-            if (tolerance_.psnr) add_noise(scalar, got, wanted, block.size(), tally);
-            if (!judge(scalar, got, wanted, tolerance_, {leaf_fails.data(), block.size()})) continue;
-            for (size_t i = 0; i < block.size(); ++i) {
-                if (leaf_fails[i] == 0) continue;
-                tally.failing += std::exchange(element_fails[i], 1) == 0 ? 1 : 0;
-                Spot spot{block.begin + i, leaf, distance_between(scalar, got + i * size, wanted + i * size)};
+            const bool any_fails = judge(scalar, got, wanted, tolerance_, {fails.data(), block.size()});
+            if (any_fails || tolerance_.psnr) find_distances(scalar, got, wanted, distances);
+            if (tolerance_.psnr) add_noise({scalar, wanted, size}, distances, tally);
+            for (size_t i = 0; any_fails && i < block.size(); ++i) {
+                element_fails[i] |= fails[i];
+                if (fails[i] == 0 || !tally.may_keep(block.begin + i, distances[i])) continue;
+                Spot spot{block.begin + i, leaf, distances[i]};
                 std::memcpy(spot.wanted.data(), wanted + i * size, size);
                 tally.add(spot);
             }
         }
+        tally.failing += std::accumulate(element_fails.begin(), element_fails.end(), 0U);
     }
 
-    /// Pictures have 8 or 16 bits. The range of any other type is so wide that every result would pass.
-    static void add_noise(Scalar scalar, const std::byte* got, const std::byte* wanted, size_t count,
-                          Tally& tally) {
-        const size_t size = size_of(scalar);
-        const bool has_range = !is_floating(scalar) && size <= 2;
-        if (has_range)
-            tally.peak = std::max(tally.peak, static_cast<double>(highest_of(scalar) - lowest_of(scalar)));
-        std::array<double, block_length> signal;
-        load_column({scalar, wanted, size}, std::span(signal.data(), count));
-        for (size_t i = 0; i < count; ++i) {
-            const double distance = distance_between(scalar, got + i * size, wanted + i * size);
-            tally.squared_error += distance * distance;
-            if (std::isfinite(signal[i])) tally.peak = std::max(tally.peak, std::abs(signal[i]));
+    static void add_noise(Column<const std::byte> wanted, std::span<const double> distances, Tally& tally) {
+        tally.squared_error += std::inner_product(distances.begin(), distances.end(), distances.begin(), 0.0);
+        // Pictures have 8 or 16 bits. The range of any other type is so wide that every result would pass.
+        if (!is_floating(wanted.scalar) && size_of(wanted.scalar) <= 2) {
+            tally.peak = std::max(tally.peak,
+                                  static_cast<double>(highest_of(wanted.scalar) - lowest_of(wanted.scalar)));
+            return;
+        }
+        std::array<double, block_length> storage;
+        const std::span signal(storage.data(), distances.size());
+        load_column(wanted, signal);
+        for (const double value : signal) {
+            if (std::abs(value) > tally.peak && std::isfinite(value)) tally.peak = std::abs(value);
         }
     }
 

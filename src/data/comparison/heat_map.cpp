@@ -75,10 +75,11 @@ bool save_heat_map(const HostArray& got, const DataSource& wanted, const Toleran
             for (const Member& leaf : leaves) {
                 const std::byte* const a = got.element(element) + leaf.offset;
                 const std::byte* const b = &expected[(element - piece.begin) * size + leaf.offset];
-                const double distance = distance_between(leaf.type->scalar, a, b);
-                uint8_t flag = 0;
+                double distance = 0;
+                uint64_t fails = 0;
+                find_distances(leaf.type->scalar, a, b, {&distance, 1});
                 if (distance != 0)
-                    map.add(element, distance, judge(leaf.type->scalar, a, b, tolerance, {&flag, 1}));
+                    map.add(element, distance, judge(leaf.type->scalar, a, b, tolerance, {&fails, 1}));
             }
         }
     });

@@ -35,49 +35,54 @@ uint64_t steps_between(T got, T wanted) {
 }
 
 template <typename T>
-bool is_close(T got, T wanted, double abs, double rel, uint64_t ulp) {
+double gap_between(T got, T wanted) {
+    if (std::is_integral_v<T>) return static_cast<double>(steps_between(got, wanted));
     const auto a = static_cast<double>(got);
     const auto b = static_cast<double>(wanted);
-    const uint64_t steps = steps_between(got, wanted);
-    const double gap = std::is_integral_v<T> ? static_cast<double>(steps) : std::abs(a - b);
-    const bool near = gap <= abs + rel * std::abs(b) || steps <= ulp;
-    if constexpr (std::is_integral_v<T>) return near;
-    const bool finite = std::abs(a) < infinite && std::abs(b) < infinite;
-    return (near && finite) || a == b || (std::isnan(a) && std::isnan(b));
+    const double gap = a == b ? 0 : std::abs(a - b);
+    const double gap_of_nan = std::isnan(a) == std::isnan(b) ? 0 : infinite;
+    return std::isnan(gap) ? gap_of_nan : gap;
+}
+
+/// 1 or 0. Loops vectorise only if the tests are joined by arithmetic rather than by branches.
+template <typename T>
+uint64_t is_too_far(T got, T wanted, const Tolerance& tolerance) {
+    const double gap = gap_between(got, wanted);
+    const uint64_t is_endless = gap == infinite ? 1 : 0;
+    const uint64_t past_bound =
+        gap > tolerance.abs + tolerance.rel * std::abs(static_cast<double>(wanted)) ? 1 : 0;
+    const uint64_t past_ulp = steps_between(got, wanted) > tolerance.ulp ? 1 : 0;
+    return is_endless | (past_bound & past_ulp);
 }
 
 }  // namespace
 
 CLPIPE_VECTORISED bool judge(Scalar scalar, const std::byte* got, const std::byte* wanted,
-                             const Tolerance& tolerance, std::span<uint8_t> fails) {
-    return with_scalar(scalar,
-                       [=, abs = tolerance.abs, rel = tolerance.rel, ulp = tolerance.ulp]<typename T>(T) {
-                           const auto passes = [=](size_t i) {
-                               return is_close(read_scalar<T>(got + i * sizeof(T)),
-                                               read_scalar<T>(wanted + i * sizeof(T)), abs, rel, ulp);
-                           };
-                           // Nearly every block passes, and a loop that only counts is the faster one.
-                           uint64_t failing = 0;
-                           for (size_t i = 0; i < fails.size(); ++i) failing += passes(i) ? 0 : 1;
-                           for (size_t i = 0; failing > 0 && i < fails.size(); ++i)
-                               fails[i] = passes(i) ? 0 : 1;
-                           return failing > 0;
-                       });
+                             const Tolerance& tolerance, std::span<uint64_t> fails) {
+    return with_scalar(scalar, [=]<typename T>(T) {
+        uint64_t any = 0;
+        for (size_t i = 0; i < fails.size(); ++i) {
+            fails[i] = is_too_far(read_scalar<T>(got + i * sizeof(T)), read_scalar<T>(wanted + i * sizeof(T)),
+                                  tolerance);
+            any |= fails[i];
+        }
+        return any != 0;
+    });
 }
 
-double distance_between(Scalar scalar, const std::byte* got, const std::byte* wanted) {
-    return with_scalar(scalar, [=]<typename T>(T) {
-        const auto a = read_scalar<T>(got);
-        const auto b = read_scalar<T>(wanted);
-        if (std::is_integral_v<T>) return static_cast<double>(steps_between(a, b));
-        if (is_close(a, b, 0, 0, 0)) return 0.0;
-        const double gap = std::abs(static_cast<double>(a) - static_cast<double>(b));
-        return std::isnan(gap) ? infinite : gap;
+CLPIPE_VECTORISED void find_distances(Scalar scalar, const std::byte* got, const std::byte* wanted,
+                                      std::span<double> distances) {
+    with_scalar(scalar, [=]<typename T>(T) {
+        for (size_t i = 0; i < distances.size(); ++i) {
+            distances[i] =
+                gap_between(read_scalar<T>(got + i * sizeof(T)), read_scalar<T>(wanted + i * sizeof(T)));
+        }
     });
 }
 
 Mismatch measure(Scalar scalar, const std::byte* got, const std::byte* wanted) {
-    Mismatch mismatch{0, "", load(scalar, got), load(scalar, wanted), distance_between(scalar, got, wanted)};
+    Mismatch mismatch{0, "", load(scalar, got), load(scalar, wanted)};
+    find_distances(scalar, got, wanted, {&mismatch.absolute, 1});
     const double size = std::abs(to_real(mismatch.wanted, {}));
     mismatch.relative = std::isfinite(size) ? mismatch.absolute / size : infinite;
     if (is_floating(scalar) && std::isfinite(size) && std::isfinite(to_real(mismatch.got, {}))) {

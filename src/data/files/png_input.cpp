@@ -92,13 +92,18 @@ uint64_t values_per_pixel(const PngInfo& info, const FileRequest& request) {
     const DataTarget& target = request.target;
     const uint64_t lanes = leaf_count(*target.layout.type);
     if (lanes > 1 && lanes <= 4) return lanes;
+    const Shape& shape = target.layout.shape;
+    if (target.image && (shape.empty() || shape.back() == target.image->values_per_pixel()))
+        return target.image->values_per_pixel();
+    if (shape == Shape{info.height, info.width}) return 1;
+    if (shape.size() > 1 && shape.back() >= 1 && shape.back() <= 4 &&
+        (shape.size() > 2 || shape[0] == info.width * info.height))
+        return shape.back();
+    if (target.image) return target.image->values_per_pixel();
     const uint64_t pixels = info.width * info.height;
     const uint64_t numbers = saturating_multiply(target.layout.count(), lanes);
-    if (!request.offset && numbers % pixels == 0 && numbers >= pixels && numbers <= 4 * pixels)
-        return numbers / pixels;
-    if (target.image) return target.image->values_per_pixel();
-    const Shape& shape = target.layout.shape;
-    return shape.size() == 3 && shape[2] >= 1 && shape[2] <= 4 ? shape[2] : usual_values(info);
+    const bool divides = numbers % pixels == 0 && numbers >= pixels && numbers <= 4 * pixels;
+    return shape.size() == 1 && !request.offset && divides ? numbers / pixels : usual_values(info);
 }
 
 StoredData picture_contents(const InputPtr& input, const PngInfo& info,

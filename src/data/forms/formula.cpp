@@ -55,7 +55,7 @@ public:
     void produce(Range elements, std::byte* out) const override {
         const TypeInfo& type = *target_.layout.type;
         const uint64_t length = std::min<uint64_t>(block_length, elements.size());
-        Machine machine(program_ ? program_->registers : 0, length);
+        Machine machine(program_ ? program_->registers : 0);
         machine.block = {0, length};
         if (program_) run(program_->constants, machine);
         for_each_piece(elements, length, [&](Range block) {

@@ -57,7 +57,19 @@ CLPIPE_VECTORISED void to_fractions(const std::byte* words, bool wide, std::span
     }
 }
 
-/// Lemire's method: the high half of word * range, drawn again when the low half shows a bias.
+/// Lemire's method: the high half of word * range. False if a low half shows a bias.
+template <typename Word, typename Product>
+CLPIPE_VECTORISED bool scale_words(const std::byte* words, Product range, Word least_fair,
+                                   std::span<uint64_t> out) {
+    uint64_t biased = 0;
+    for (size_t i = 0; i < out.size(); ++i) {
+        const Product product = read_scalar<Word>(words + i * sizeof(Word)) * range;
+        out[i] = static_cast<uint64_t>(product >> 8 * sizeof(Word));
+        biased |= static_cast<Word>(product) < least_fair ? 1 : 0;
+    }
+    return biased == 0;
+}
+
 template <typename Word, typename Product>
 void draw_below(RandomStream stream, uint64_t first, Product range, std::span<uint64_t> out) {
     constexpr int bits = 8 * sizeof(Word);
@@ -65,12 +77,13 @@ void draw_below(RandomStream stream, uint64_t first, Product range, std::span<ui
     RandomWords words;
     RandomWords spare;
     const std::byte* drawn = draw_words<Word>(stream, 0, first, out.size(), words);
+    if (scale_words<Word>(drawn, range, least_fair, out)) return;
     for (size_t i = 0; i < out.size(); ++i) {
-        Product product = read_scalar<Word>(drawn + i * sizeof(Word)) * range;
-        for (uint32_t attempt = 1; static_cast<Word>(product) < least_fair; ++attempt) {
-            product = read_scalar<Word>(draw_words<Word>(stream, attempt, first + i, 1, spare)) * range;
+        const std::byte* word = drawn + i * sizeof(Word);
+        for (uint32_t attempt = 1; !scale_words<Word>(word, range, least_fair, out.subspan(i, 1));
+             ++attempt) {
+            word = draw_words<Word>(stream, attempt, first + i, 1, spare);
         }
-        out[i] = static_cast<uint64_t>(product >> bits);
     }
 }
 

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -20,7 +22,7 @@ struct Register {
 /// The registers of one thread, and the block that it is working on.
 class Machine {
 public:
-    Machine(size_t registers, size_t length) : length_(length), integers_(registers), reals_(registers) {}
+    explicit Machine(size_t registers) : integers_(registers), reals_(registers) {}
 
     Range block;
     std::byte* out = nullptr;
@@ -29,15 +31,20 @@ public:
     std::span<double> reals(Register at) { return column(reals_[at.number]); }
 
 private:
+    /// Aligned, because a vector load that straddles two cache lines costs double.
     template <typename Number>
-    std::span<Number> column(std::vector<Number>& numbers) {
-        numbers.resize(length_);
-        return {numbers.data(), block.size()};
+    struct alignas(64) Block {
+        std::array<Number, block_length> numbers;
+    };
+
+    template <typename Number>
+    std::span<Number> column(std::unique_ptr<Block<Number>>& held) {
+        if (!held) held = std::make_unique_for_overwrite<Block<Number>>();
+        return {held->numbers.data(), block.size()};
     }
 
-    size_t length_;
-    std::vector<std::vector<int64_t>> integers_;
-    std::vector<std::vector<double>> reals_;
+    std::vector<std::unique_ptr<Block<int64_t>>> integers_;
+    std::vector<std::unique_ptr<Block<double>>> reals_;
 };
 
 /// False when it cannot promise what `evaluate` gives for every element of the block.

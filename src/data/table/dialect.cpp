@@ -143,7 +143,7 @@ size_t find_body(const std::vector<Row>& rows, size_t width) {
 }
 
 /// Counts the columns of a table whose header names no fields.
-void count_columns(const Row& first, size_t usual_width, Dialect& dialect) {
+void count_columns(const Row& first, size_t usual_width, TableDialect& dialect) {
     const size_t named = dialect.heading && dialect.separator != blank_separator ? dialect.heading->width : 0;
     const bool is_headed = named >= first.width && (named <= first.cells.size() || named == usual_width);
     dialect.model = is_headed ? *dialect.heading : first;
@@ -153,8 +153,8 @@ void count_columns(const Row& first, size_t usual_width, Dialect& dialect) {
 
 }  // namespace
 
-Dialect find_dialect(const InputFile& file, const Type& element) {
-    Dialect dialect;
+TableDialect find_dialect(const InputFile& file, const Type& element) {
+    TableDialect dialect;
     dialect.separator = find_separator(file);
     Ballot<size_t> widths;
     const std::vector<Row> rows = read_sample(file, dialect.separator, widths);

@@ -7,7 +7,7 @@
 namespace clpipe {
 
 /// How a table is written, as its first lines show, and which of its columns are wanted.
-struct Dialect {
+struct TableDialect {
     char separator = blank_separator;
     /// Where the rows of numbers start.
     LinePosition body;
@@ -21,6 +21,6 @@ struct Dialect {
 };
 
 /// `element` may be null.
-Dialect find_dialect(const InputFile& file, const Type& element);
+TableDialect find_dialect(const InputFile& file, const Type& element);
 
 }  // namespace clpipe

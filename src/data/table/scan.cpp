@@ -122,7 +122,7 @@ public:
 
 private:
     void check_width(const Row& row) const {
-        const Dialect& dialect = index_.dialect;
+        const TableDialect& dialect = index_.dialect;
         const bool is_short = (dialect.separator == blank_separator ? std::max<size_t>(row.width, 1)
                                                                     : row.cells.size()) < dialect.columns;
         if (!is_short && row.width <= dialect.columns) return;

@@ -11,7 +11,7 @@ namespace clpipe {
 struct TableIndex {
     static constexpr uint64_t rows_per_checkpoint = 256;
 
-    Dialect dialect;
+    TableDialect dialect;
     uint64_t rows = 0;
     char decimal_mark = '.';
     std::vector<LinePosition> checkpoints;

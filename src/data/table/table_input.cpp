@@ -64,7 +64,7 @@ Shape shape_of_table(const TableIndex& index) {
 
 /// "value" above "1,5" and "2,25" may be a title above two columns, or the header of a single one.
 bool may_be_one_column(const TableIndex& index) {
-    const Dialect& dialect = index.dialect;
+    const TableDialect& dialect = index.dialect;
     return dialect.separator == ',' && dialect.columns == 2 && dialect.picked.empty() &&
            (!dialect.heading || dialect.heading->width == 1);
 }
@@ -85,7 +85,7 @@ ArrayLayout table_layout(const InputPtr& input, const Type& type) {
     // Any cell fits when it is scaled by 0. `open_table` checks them with the real scale.
     const bool is_scalar = !type || type->kind == TypeInfo::Kind::scalar;
     const std::shared_ptr<const TableIndex> index = scan_table(*input, is_scalar ? nullptr : type, 0);
-    const Dialect& dialect = index->dialect;
+    const TableDialect& dialect = index->dialect;
     if (is_scalar && may_be_one_column(*index) && dialect.heading && dialect.heading->cells.size() == 1 &&
         index->suited != Scalar::f32) {
         fail(error("ambiguous-number", dialect.model.span_of(0, *input),
