@@ -60,12 +60,22 @@ std::optional<Diagnostic> unplaced_word(const CLI::App& app, const CLI::App& com
     return extra;
 }
 
+std::optional<Diagnostic> repeated_option(const CLI::App& command) {
+    for (const CLI::Option* option : command.get_options()) {
+        if (option->get_expected_max() == 1 && option->count() > 1) {
+            return error("bad-option", {}, option->get_name() + " is given more than once");
+        }
+    }
+    return std::nullopt;
+}
+
 }  // namespace
 
 Diagnostic usage_error(const CLI::App& app, const CLI::ParseError& problem) {
     const CLI::App& command = app.get_subcommands().empty() ? app : *app.get_subcommands()[0];
     std::optional<Diagnostic> cause = unplaced_word(app, app);
     if (!cause) cause = unplaced_word(app, command);
+    if (!cause) cause = repeated_option(command);
     const std::string name = &command == &app ? "" : command.get_name() + " ";
     return cause.value_or(error("bad-option", {}, problem.what()))
         .help(fmt::format("`clpipe {}--help` shows the usage", name));

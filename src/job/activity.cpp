@@ -6,7 +6,7 @@
 #include <functional>
 #include <nlohmann/json.hpp>
 
-#include "base/words.hpp"
+#include "report/text.hpp"
 
 namespace clpipe {
 namespace {
@@ -73,13 +73,12 @@ Diagnostic Activity::locate(Diagnostic diagnostic) const {
         return diagnostic;
     }
     std::vector<std::string> labels;
-    for (size_t i = 0; i < std::min(steps.size(), most_named); ++i) {
+    for (size_t i = 0; i < steps.size(); ++i) {
         labels.push_back("'" + steps[i]->label + "'");
-        if (i > 0) diagnostic.note(labels.back() + " was also in flight", steps[i]->span);
+        if (i > 0 && i < most_named) diagnostic.note(labels.back() + " was also in flight", steps[i]->span);
     }
-    if (steps.size() > most_named) labels.push_back(fmt::format("{} more", steps.size() - most_named));
-    diagnostic.message +=
-        fmt::format(" with step{} {} in flight", steps.size() > 1 ? "s" : "", listing(labels));
+    diagnostic.message += fmt::format(" with step{} {} in flight", steps.size() > 1 ? "s" : "",
+                                      short_listing(std::move(labels), most_named));
     diagnostic.span = steps[0]->span;
     if (const std::string pass = pass_text(*progress_); !pass.empty()) {
         diagnostic.note("the host had reached " + pass + " of the outermost loop");
@@ -95,7 +94,7 @@ Diagnostic Activity::crashed(const std::string& ending) const {
     if (!steps.empty() && steps[0]->is_launch) {
         return crash.help("a kernel most likely left the bounds of a buffer; --sanitize finds the line");
     }
-    return crash.help("if the pipeline runs on another --device, the fault is most likely this driver's");
+    return crash.help("try another --device to tell a fault of this driver from one of clpipe");
 }
 
 Diagnostic Activity::timed_out(double limit) const {

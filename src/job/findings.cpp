@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "base/words.hpp"
+#include <algorithm>
+
+#include "report/text.hpp"
 
 namespace clpipe {
 
@@ -10,38 +12,51 @@ void Findings::add(const std::string& label, const Diagnostics& diagnostics) {
     ++variant_count_;
     std::unordered_map<std::string, size_t> repeats;
     for (const Diagnostic& each : diagnostics.all()) {
-        std::string key = each.code + '\n' + (each.span ? each.span.where() : "") + '\n';
-        key += variant_ == Variant::device ? each.message : std::to_string(repeats[key]++);
-        const auto [entry, is_new] = index_.emplace(key, causes_.size());
+        const std::string kind = fmt::format("{} {} {}", each.code, static_cast<int>(each.severity),
+                                             each.span ? each.span.where() : "");
+        const auto [entry, is_new] =
+            index_.emplace(fmt::format("{} {}", kind, repeats[kind]++), causes_.size());
         if (is_new) causes_.push_back({each, {}});
-        Cause& cause = causes_[entry->second];
-        // One code can be a warning near a limit and an error past it.
-        if (each.severity == Severity::error && cause.first.severity == Severity::warning) cause = {each, {}};
-        cause.labels.push_back(label);
-        cause.varies = cause.varies || each.message != cause.first.message;
+        causes_[entry->second].sightings.push_back({label, each.message});
     }
     for (const std::string& each : diagnostics.unchecked()) unchecked_.not_checked(each);
 }
 
-std::string Findings::variants_note(const Cause& cause) const {
-    constexpr size_t most_named = 8;
+std::string Findings::labels_text(const std::vector<Sighting>& sightings) {
     std::vector<std::string> labels;
-    for (size_t i = 0; i < std::min(cause.labels.size(), most_named); ++i) {
-        labels.push_back("'" + cause.labels[i] + "'");
+    labels.reserve(sightings.size());
+    for (const Sighting& each : sightings) labels.push_back("'" + each.label + "'");
+    return short_listing(std::move(labels), 8);
+}
+
+void Findings::add_notes(Diagnostic& diagnostic, const std::vector<Sighting>& sightings) const {
+    const auto differs = [&](const Sighting& each) { return each.message != diagnostic.message; };
+    const bool varies = std::any_of(sightings.begin(), sightings.end(), differs);
+    if (!varies && sightings.size() == variant_count_) return;
+    if (variant_ == Variant::parameter_case) {
+        diagnostic.note(fmt::format("in case{} {}{}", sightings.size() > 1 ? "s" : "", labels_text(sightings),
+                                    varies ? "; the figures are those of the first" : ""));
+        return;
     }
-    if (cause.labels.size() > most_named) {
-        labels.push_back(fmt::format("{} more", cause.labels.size() - most_named));
+    // Each device has limits of its own, which the reader needs. Most messages name their device.
+    std::vector<Sighting> alike;
+    std::remove_copy_if(sightings.begin(), sightings.end(), std::back_inserter(alike), differs);
+    const auto names_device = [](const Sighting& each) {
+        return each.message.find(each.label) != std::string::npos;
+    };
+    if (alike.size() > 1 || !names_device(alike[0])) diagnostic.note("on " + labels_text(alike));
+    for (const Sighting& each : sightings) {
+        if (!differs(each)) continue;
+        diagnostic.note(names_device(each) ? each.message
+                                           : fmt::format("on '{}', {}", each.label, each.message));
     }
-    if (variant_ == Variant::device) return "on " + listing(labels);
-    return fmt::format("in case{} {}{}", labels.size() > 1 ? "s" : "", listing(labels),
-                       cause.varies ? "; the figures are those of the first" : "");
 }
 
 Diagnostics Findings::folded() const {
     Diagnostics result;
     for (const Cause& cause : causes_) {
         Diagnostic diagnostic = cause.first;
-        if (cause.varies || cause.labels.size() < variant_count_) diagnostic.note(variants_note(cause));
+        add_notes(diagnostic, cause.sightings);
         result.add(diagnostic);
     }
     result.merge(unchecked_);

@@ -8,30 +8,31 @@
 
 namespace clpipe {
 
-/// Folds the diagnostics of several variants of one file, such as its cases, into one per cause.
+/// Folds the diagnostics of several variants of one file into one for each cause. One code at one
+/// place is one cause, whatever its figures.
 class Findings {
 public:
-    enum class Variant {
-        /// One code at one place is one cause, whatever the figures.
-        parameter_case,
-        /// Each device has limits of its own, so only equal messages are folded.
-        device,
-    };
+    enum class Variant { parameter_case, device };
 
     explicit Findings(Variant variant) : variant_(variant) {}
 
     void add(const std::string& label, const Diagnostics& diagnostics);
-    /// A note names the variants of each cause, unless all of them say the same.
+    /// Notes name the variants of each cause, unless all of them say the same.
     Diagnostics folded() const;
 
 private:
-    struct Cause {
-        Diagnostic first;
-        std::vector<std::string> labels;
-        bool varies = false;
+    struct Sighting {
+        std::string label;
+        std::string message;
     };
 
-    std::string variants_note(const Cause& cause) const;
+    struct Cause {
+        Diagnostic first;
+        std::vector<Sighting> sightings;
+    };
+
+    static std::string labels_text(const std::vector<Sighting>& sightings);
+    void add_notes(Diagnostic& diagnostic, const std::vector<Sighting>& sightings) const;
 
     Variant variant_;
     size_t variant_count_ = 0;

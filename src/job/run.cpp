@@ -63,13 +63,10 @@ void set_record_fields(const RunRecord& record, Report& report) {
 }
 
 std::string saved_text(const std::vector<Path>& saved) {
-    constexpr size_t most_named = 5;
     std::vector<std::string> names;
-    for (size_t i = 0; i < std::min(saved.size(), most_named); ++i) {
-        names.push_back(saved[i].lexically_normal().string());
-    }
-    if (saved.size() > most_named) names.push_back(fmt::format("{} more", saved.size() - most_named));
-    return names.empty() ? "" : "saved " + printable_line(listing(names)) + "\n";
+    names.reserve(saved.size());
+    for (const Path& path : saved) names.push_back(path.lexically_normal().string());
+    return names.empty() ? "" : "saved " + printable_line(short_listing(std::move(names), 5)) + "\n";
 }
 
 std::string closing_line(const RunResult& result) {

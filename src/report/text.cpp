@@ -90,6 +90,19 @@ std::string replace_all(std::string_view text, char wanted, std::string_view rep
     return fmt::format("{}", fmt::join(split(text, wanted), replacement));
 }
 
+std::string quoted_choices(std::vector<std::string> words) {
+    for (std::string& word : words) word = fmt::format("'{}'", word);
+    return listing(words, "or");
+}
+
+std::string short_listing(std::vector<std::string> words, size_t most_named) {
+    if (const size_t count = words.size(); count > most_named) {
+        words.resize(most_named);
+        words.push_back(fmt::format("{} more", count - most_named));
+    }
+    return listing(words);
+}
+
 std::string duration_text(double seconds) {
     if (seconds < 0.01) return fmt::format("{:.1f} ms", seconds * 1000);
     return seconds < 1 ? fmt::format("{:.0f} ms", seconds * 1000) : fmt::format("{:.1f} s", seconds);

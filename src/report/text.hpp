@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace clpipe {
 
@@ -20,6 +21,11 @@ size_t display_width(const std::string& text);
 std::string indented(std::string_view text, std::string_view margin);
 
 std::string replace_all(std::string_view text, char wanted, std::string_view replacement);
+
+/// "'a', 'b' or 'c'"
+std::string quoted_choices(std::vector<std::string> words);
+/// "a, b and 7 more"
+std::string short_listing(std::vector<std::string> words, size_t most_named);
 
 /// "12 ms" or "3.4 s"
 std::string duration_text(double seconds);

@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <map>
+#include <nlohmann/json.hpp>
 #include <set>
 
 #include "base/words.hpp"
+#include "report/text.hpp"
 #include "suite/recognise.hpp"
 
 namespace clpipe {
@@ -50,15 +52,23 @@ std::vector<Path> visible_entries(const Path& folder) {
     return entries;
 }
 
+bool is_folder(const Path& path) {
+    std::error_code ignored;
+    return fs::is_directory(path, ignored);
+}
+
+struct Discovery {
+    std::vector<TestCase> cases;
+    std::vector<std::string> ignored;
+};
+
 class Search {
 public:
     void add_argument(const Path& path) {
-        std::error_code ignored;
-        const bool is_folder = fs::is_directory(path, ignored);
         // Where an absolute path leads is a matter of the machine, so it stays out of ids and folders.
         const bool is_local = path.is_relative() && !path.lexically_normal().string().starts_with("..");
-        base_ = is_local ? Path() : is_folder ? path : path.parent_path();
-        if (is_folder) return add_folder(path);
+        base_ = is_local ? Path() : is_folder(path) ? path : path.parent_path();
+        if (is_folder(path)) return add_folder(path);
         if (is_new(path)) add_pipeline(path, load(path));
     }
 
@@ -76,7 +86,7 @@ private:
         if (!is_new(folder)) return;
         for (const Path& entry : visible_entries(folder)) {
             const std::string extension = lower_case(entry.extension().string());
-            if (std::error_code ignored; fs::is_directory(entry, ignored)) {
+            if (is_folder(entry)) {
                 add_folder(entry);
             } else if ((extension == ".yaml" || extension == ".yml") && is_new(entry)) {
                 add_candidate(entry);
@@ -88,7 +98,7 @@ private:
         const Path file = entry.string().starts_with("./") ? entry.string().substr(2) : entry.string();
         Loaded loaded = load(file);
         if (loaded.diagnostics.has_errors() && is_for_another_tool(file)) {
-            found_.ignored.push_back(file);
+            found_.ignored.push_back(file.string());
         } else {
             add_pipeline(file, std::move(loaded));
         }
@@ -126,10 +136,30 @@ std::string TestCase::id() const {
     return file.string() + (chosen != nullptr ? "::" + chosen->name.text : "");
 }
 
-Discovery discover(const std::vector<Path>& paths) {
+std::vector<TestCase> discover(const std::vector<Path>& paths, Report& report) {
     Search search;
     for (const Path& path : paths) search.add_argument(path);
-    return search.take();
+    Discovery found = search.take();
+    for (const std::string& file : found.ignored) {
+        report.inform("ignoring " + printable_line(file) + ", which is not a pipeline\n");
+    }
+    report.set("ignored_files", found.ignored);
+    if (found.cases.empty()) {
+        fail(error("no-cases", {}, "there is no pipeline in " + quoted_choices({paths.begin(), paths.end()}))
+                 .help("folders are searched for .yaml and .yml files, leaving out names that start with a "
+                       "dot"));
+    }
+    return std::move(found.cases);
+}
+
+std::vector<Path> pipeline_files(const std::vector<Path>& paths, Report& report) {
+    // Spares the usual call a second parse of each file.
+    if (std::none_of(paths.begin(), paths.end(), is_folder)) return paths;
+    std::vector<Path> files;
+    for (const TestCase& test : discover(paths, report)) {
+        if (files.empty() || files.back() != test.file) files.push_back(test.file);
+    }
+    return files;
 }
 
 }  // namespace clpipe

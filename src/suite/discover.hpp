@@ -25,14 +25,11 @@ struct TestCase {
     bool expects_failure() const { return chosen != nullptr && chosen->expected_failure; }
 };
 
-struct Discovery {
-    std::vector<TestCase> cases;
-    /// YAML files in the folders that are not pipelines.
-    std::vector<Path> ignored;
-};
+/// Takes each file as a pipeline, and searches each folder in the order of its names. Tells `report`
+/// of the YAML files that are not pipelines. Fails if a folder cannot be read, or if there is no case.
+std::vector<TestCase> discover(const std::vector<Path>& paths, Report& report);
 
-/// Takes each file as a pipeline, and searches each folder in the order of its names.
-/// Fails if a folder cannot be read.
-Discovery discover(const std::vector<Path>& paths);
+/// `paths` with each folder replaced by the pipelines in it.
+std::vector<Path> pipeline_files(const std::vector<Path>& paths, Report& report);
 
 }  // namespace clpipe

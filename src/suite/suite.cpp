@@ -16,32 +16,16 @@
 namespace clpipe {
 namespace {
 
-std::string quoted_listing(std::vector<std::string> words) {
-    for (std::string& word : words) word = fmt::format("'{}'", word);
-    return listing(words, "or");
-}
-
 void require_cases(const std::vector<TestCase>& cases, const std::string& problem, const std::string& help) {
     if (cases.empty()) fail(error("no-cases", {}, problem).help(help));
 }
 
 std::vector<TestCase> chosen_cases(const SuiteSettings& settings, Report& report) {
     const Shard shard = parse_shard(settings.shard);
-    Discovery found = discover(settings.paths);
-    Json ignored = Json::array();
-    for (const Path& file : found.ignored) {
-        report.inform("ignoring " + printable_line(file.string()) + ", which is not a pipeline\n");
-        ignored.push_back(file.string());
-    }
-    report.set("ignored_files", std::move(ignored));
-
-    std::vector<TestCase> cases = std::move(found.cases);
-    require_cases(cases,
-                  "there is no pipeline in " + quoted_listing({settings.paths.begin(), settings.paths.end()}),
-                  "folders are searched for .yaml and .yml files, leaving out names that start with a dot");
+    std::vector<TestCase> cases = discover(settings.paths, report);
     const std::string all = counted(cases.size(), "case");
     keep_matching(cases, settings.filters);
-    require_cases(cases, fmt::format("--filter {} matches none of {}", quoted_listing(settings.filters), all),
+    require_cases(cases, fmt::format("--filter {} matches none of {}", quoted_choices(settings.filters), all),
                   "--list shows the ids that a filter is looked for in");
     const size_t matching = cases.size();
     keep_shard(cases, shard);
@@ -113,13 +97,22 @@ private:
         if (failed) report_.print(captured_text(result));
         Diagnostics shown;
         for (Diagnostic each : result.diagnostics.all()) {
-            const bool is_warning = each.severity == Severity::warning;
-            if (is_warning && !warned_.insert(each.code + (each.span ? each.span.where() : "")).second)
-                continue;
+            if (!is_news(each)) continue;
             if (const Case* chosen = result.test->chosen) each.note("in case '" + chosen->name.text + "'");
             shown.add(each);
         }
+        if (failed && !shown.has_errors())
+            report_.print("      as above: " + printable_line(result.reason()) + "\n");
         report_.diagnose(shown);
+    }
+
+    /// Keeps one mistake in a file from being shown again for each of its cases. Wrong results differ
+    /// in their notes, so each is shown.
+    bool is_news(const Diagnostic& diagnostic) {
+        const bool is_warning = diagnostic.severity == Severity::warning;
+        if (!is_warning && diagnostic.status != ExitStatus::invalid) return true;
+        const std::string place = diagnostic.span ? diagnostic.span.where() : "";
+        return shown_.insert(diagnostic.code + place + (is_warning ? "" : diagnostic.message)).second;
     }
 
     void update_goldens() {
@@ -150,8 +143,7 @@ private:
     std::vector<CaseResult> results_;
     StagedGoldens goldens_;
     Json device_;
-    /// A warning is shown for the first case that has it.
-    std::set<std::string> warned_;
+    std::set<std::string> shown_;
 };
 
 }  // namespace

@@ -52,6 +52,7 @@ def test_the_manual_has_every_command_and_option(clpipe):
     (["run", "--devcie", "cpu", "p.yaml"], "did you mean '--device'?"),
     (["run", "p.yaml", "--update"], "did you mean '--update-golden'?"),
     (["run", "p.yaml", "--junit=a.xml"], "--junit goes after `test`"),
+    (["run", "p.yaml", "--set", "a=1", "--set", "b=1", "--out", "a", "--out", "b"], "--out is given more than once"),
     (["run"], "FILE is required"),
     (["run", "p.yaml", "--set", "n=1", "wg=1"], "each NAME=VALUE needs its own --set"),
     (["run", "p.yaml", "--timeout", "0"], "'0' is not a number above 0"),
@@ -157,6 +158,14 @@ def test_validate_judges_each_file_on_each_profile(clpipe, no_driver):
     report = clpipe("validate", "good.yaml", "absent.yaml", "skipped.yaml", "--json", "--profile", "nvidia-h100",
                     "--profile", "nvidia-h100", env=no_driver).check(2).json
     assert [each["status"] for each in report["results"]] == ["ok", "invalid", "skipped"]
+
+
+def test_validate_searches_folders_and_folds_a_cause_over_profiles(clpipe):
+    clpipe.write("s/p.yaml", INCREMENT)
+    clpipe.write("s/ci.yml", "stages: [a]")
+    result = clpipe("validate", "s", "--set", "n=2048", "--set", "wg=2048",
+                    "--profile", "nvidia-h100", "--profile", "apple-m1")
+    assert result.check(2, "nvidia-h100 allows 1024", "apple-m1 allows 256", "ignoring s/ci.yml").codes == ["group-size"]
 
 
 def test_strict_fails_on_a_warning_unless_it_is_allowed(clpipe):

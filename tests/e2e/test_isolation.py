@@ -66,6 +66,14 @@ def test_a_crash_names_its_step_and_loses_nothing_from_before(clpipe):
     assert clpipe.run(FAULTY, "--set", "mode=1", "--json").json["diagnostics"][0]["location"]["line"] == 18
 
 
+def test_a_crash_leaves_no_golden_and_no_trace_of_one(clpipe):
+    pipeline = FAULTY.replace("equals: n + want", "golden: g.npy")
+    for command in ("run", "test"):
+        clpipe.write("p.yaml", pipeline)
+        clpipe(command, "p.yaml", "--update-golden", "--set", "mode=1").check(3, "error[crash]")
+        assert [each.name for each in clpipe.folder.rglob("*") if each.is_file()] == ["p.yaml"]
+
+
 def test_a_hang_ends_at_the_timeout_and_leaves_no_process(clpipe):
     clpipe.run(FAULTY).clean()
     clpipe.run(FAULTY + "    timeout: 2\n", "--set", "mode=2").check(
@@ -124,14 +132,17 @@ def test_a_terminal_gets_a_progress_line_and_colour(clpipe, no_color):
 
 
 def test_one_crash_and_one_hang_cost_only_their_cases(clpipe):
-    clpipe.run(FAULTY).clean()
     clpipe.write("suite/many.yaml", FAULTY + f"""\
     cases:
       - matrix: {{n: {list(range(200))}}}
       - {{name: crash, params: {{mode: 1}}}}
       - matrix: {{n: {list(range(200, 497))}}}
     """)
-    clpipe.write("suite/hang.yaml", FAULTY + "    timeout: 2\n    cases: [{matrix: {mode: [2, 0]}}]\n")
+    clpipe.write("suite/hang.yaml", FAULTY + """\
+    timeout: if(mode == 2, 2, 100)
+    cases: [{matrix: {mode: [0, 2]}}]
+    """)
+    clpipe("test", "suite", "--filter", "mode=0").clean()
     report = clpipe("test", "suite", "--jobs", "2", "--json").check(3).json
     failed = {each["id"]: each["diagnostics"][0]["code"] for each in report["cases"] if each["outcome"] != "passed"}
     assert failed == {"suite/many.yaml::crash": "crash", "suite/hang.yaml::mode=2": "timeout"}

@@ -80,6 +80,11 @@ def test_fail_fast_starts_no_further_case(clpipe):
     clpipe("test", "m.yaml", "--fail-fast").check(1, "2 passed, 1 failed, 2 not run")
 
 
+def test_one_mistake_in_many_cases_is_shown_once(clpipe):
+    clpipe.write("m.yaml", MATRIX.replace("n != 12", "absent"))
+    assert clpipe("test", "m.yaml").check(2, "5 failed", "as above: unknown name 'absent'").codes == ["unknown-name"]
+
+
 def test_an_expected_failure_passes_and_an_unexpected_pass_fails(clpipe):
     clpipe.write("p.yaml", """
         params: {n: 1}
@@ -157,7 +162,7 @@ def test_cases_may_share_a_golden_only_if_they_agree(clpipe):
 
 
 def test_junit_holds_any_name_and_any_log(clpipe):
-    name = "a<b>&\"c' ]]> é\t\x01\n"
+    name = "a<b>&\"c' ]]> é\t\n\x01"
     clpipe.write("s/<&\udcff>.yaml", json.dumps({
         "params": {"n": 1, "text": "]]>\x1b\ufffe<"}, "require": ["n != 3"], "constraints": ["n != 4"],
         "steps": [{"print": "${text}"}, {"assert": "n < 2"}],
