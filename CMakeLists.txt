@@ -25,6 +25,7 @@ add_compile_definitions(CL_TARGET_OPENCL_VERSION=300)
 include(GNUInstallDirs)
 include(cmake/Folders.cmake)
 add_subdirectory(src)
+include(cmake/Install.cmake)
 
 if(CLPIPE_BENCH)
   add_subdirectory(bench)

@@ -21,5 +21,8 @@ Action define_diff(CLI::App& command);
 Action define_bench(CLI::App& command);
 Action define_devices(CLI::App& command);
 Action define_explain(CLI::App& command);
+Action define_init(CLI::App& command);
+Action define_schema(CLI::App& command);
+Action define_generate(CLI::App& command);
 
 }  // namespace clpipe

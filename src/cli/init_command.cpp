@@ -1,0 +1,40 @@
+#include <memory>
+
+#include "cli/commands.hpp"
+#include "cli/options.hpp"
+#include "job/init/init.hpp"
+
+namespace clpipe {
+
+Action define_init(CLI::App& command) {
+    struct InitArguments {
+        InitSettings settings;
+        std::vector<std::string> sources;
+        std::vector<std::string> includes;
+        std::string output;
+    };
+    const auto arguments = std::make_shared<InitArguments>();
+    command.description("Print a starter pipeline for a kernel source");
+    command.add_option("FILE", arguments->sources, "The OpenCL C source; several are compiled as one")
+        ->required()
+        ->type_name("");
+    add_repeatable(command, "--kernel", arguments->settings.kernels, "NAME",
+                   "Run only this kernel; by default each one is run");
+    add_repeatable(command, "-D,--define", arguments->settings.defines, "NAME=VALUE", "Define a macro");
+    add_repeatable(command, "-I,--include", arguments->includes, "FOLDER", "Search this folder for headers");
+    command
+        .add_option("-o,--output", arguments->output, "Write a new file, with paths as seen from its folder")
+        ->type_name("FILE");
+    add_examples(command, {"clpipe init blur.cl > blur.yaml",
+                           "clpipe init src/blur.cl -D RADIUS=3 -o tests/blur.yaml"});
+
+    return [arguments](Report& report) {
+        InitSettings& settings = arguments->settings;
+        settings.sources.assign(arguments->sources.begin(), arguments->sources.end());
+        settings.includes.assign(arguments->includes.begin(), arguments->includes.end());
+        settings.output = arguments->output;
+        return init_pipeline(settings, report);
+    };
+}
+
+}  // namespace clpipe
