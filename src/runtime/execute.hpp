@@ -14,7 +14,7 @@ namespace clpipe {
 /// A run's buffers and images, as a tool sees them between two commands.
 struct DeviceMemory {
     std::function<HostArray(const View&)> read;
-    /// The pointer that a kernel gets for a whole buffer, for making sense of a sanitizer's log.
+    /// Only on Oclgrind: the pointer that a kernel gets for a whole buffer, as its log shows it.
     std::function<uint64_t(ResourceId)> address_of;
 };
 
@@ -34,8 +34,6 @@ struct RunOptions {
     /// Surrounds buffers with checked bands.
     bool guard = false;
     bool check_nan = false;
-    /// Fills by writing, because Oclgrind takes data from clEnqueueFillBuffer for uninitialised.
-    bool fill_by_writing = false;
     bool update_golden = false;
     /// Times each command from its event.
     bool profile = false;

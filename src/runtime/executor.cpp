@@ -186,9 +186,10 @@ void Executor::examine(const Command& command, WalkState& state) {
     if (guard_bands_ && launch != nullptr) guard_bands_->check(*launch, *command.step);
     if (nan_tracker_) nan_tracker_->check(command, {command.step, state.position()});
     if (run_.options.inspector != nullptr && !is_a<NoWork>(command)) {
-        run_.options.inspector->after(command, state,
-                                      {[this](const View& view) { return read_aside(view); },
-                                       [this](ResourceId id) { return addresses_.address_of(id); }});
+        run_.options.inspector->after(
+            command, state,
+            {[this](const View& view) { return read_aside(view); },
+             [this](ResourceId id) { return transfers_.simulator().address_of(id); }});
     }
 }
 

@@ -2,7 +2,6 @@
 
 #include <optional>
 
-#include "runtime/debug/address_probe.hpp"
 #include "runtime/debug/guard_bands.hpp"
 #include "runtime/debug/nan_tracker.hpp"
 #include "runtime/host/backlog.hpp"
@@ -56,7 +55,6 @@ private:
     Expectations expectations_;
     Performer performer_;
     Backlog backlog_;
-    AddressProbe addresses_{run_, allocations_};
     std::optional<GuardBands> guard_bands_;
     std::optional<NanTracker> nan_tracker_;
     /// The target of the fill whose data is being opened.

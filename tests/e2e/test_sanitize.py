@@ -109,6 +109,32 @@ def test_reading_the_part_that_nothing_wrote(clpipe):
 
 
 @needs_oclgrind
+@pytest.mark.parametrize("step", ['{fill: "b[1:8]", with: 5}', '{copy: "a[0:7]", to: "b[1:8]"}'])
+def test_writing_a_slice_initialises_just_that_slice(clpipe, step):
+    result = sanitize(clpipe, step + ", {run: gather, args: [index, b, c], global: 8}")
+    assert "first of" not in result.check(1, "uninitialised value to c[0]").output
+
+
+@needs_oclgrind
+def test_no_case_inherits_the_state_of_an_earlier_one(clpipe):
+    clpipe.write("my kernels.cl", KERNELS)
+    clpipe.write("p.yaml", """
+        params: {n: 1, missed: 0}
+        kernels: [my kernels.cl]
+        buffers:
+          index: {type: int, shape: n, init: i -> i}
+          a: {like: index}
+          b: {like: index}
+        steps:
+          - {run: scatter, args: [index, a], global: n - missed}
+          - {run: gather, args: [index, a, b], global: n}
+        cases: [matrix: {n: [2, 64, 8], missed: [0, 1]}]
+        """)
+    cases = clpipe("test", "p.yaml", "--sanitize", "--json").json["cases"]
+    assert [case["outcome"] for case in cases] == ["passed", "failed"] * 3
+
+
+@needs_oclgrind
 def test_any_other_fault_is_passed_on(clpipe):
     result = sanitize(clpipe, "{run: shifted, args: [reinterpret(a), index], global: 1}")
     assert result.check(1, "not aligned", "my kernels.cl:17:").codes == ["sanitizer-finding"]
@@ -117,7 +143,7 @@ def test_any_other_fault_is_passed_on(clpipe):
 @needs_oclgrind
 def test_a_kernel_that_cannot_be_simulated_does_not_pass(clpipe):
     clpipe.run("""
-        kernels: [code: "kernel void k(global int* a) { a[0] = __builtin_bitreverse32(a[0]); }"]
+        kernels: [code: "kernel void k(global int* a) { __builtin_unreachable(); }"]
         buffers: {a: {type: int, shape: 1, init: 1}}
         steps: [{run: k, args: [a], global: 1}]
         """, "--sanitize").check(3, "sanitizer-failed")

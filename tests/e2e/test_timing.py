@@ -83,7 +83,8 @@ def test_an_unwritable_trace(clpipe):
 
 def test_bench_restores_inputs_and_saves_nothing(bench, clpipe):
     [case] = bench("p.yaml", "--json").check(0).json["cases"]
-    assert [(step["name"], step["commands"]) for step in case["steps"]] == [("work", 3), ("copy x", 1), ("copy x #2", 1)]
+    assert [(step["name"], step["commands"]) for step in case["steps"]] == [
+        ("work", 3), ("copy x to y", 1), ("copy x to y #2", 1)]
     assert case["total"]["median_seconds"] > 0
     assert not (clpipe.folder / "y.npy").exists()
 

@@ -82,11 +82,10 @@ public:
         pipeline_ = &job.pipeline;
         findings_ = {};
         options.inspector = this;
-        options.fill_by_writing = true;
         // Oclgrind would take poison for data, and guard bands for part of the buffer.
         options.poison = false;
         options.guard = false;
-        oclgrind_->take_entries([](const LogEntry& /*from_layout_probes*/) {});
+        discard_log();
     }
 
     void after_run(const Job& job, const RunRecord& /*record*/, Diagnostics& diagnostics,
@@ -101,13 +100,18 @@ public:
 private:
     void after(const Command& command, WalkState& state, const DeviceMemory& memory) override {
         const auto* launch = std::get_if<Launch>(&command.work);
-        if (launch == nullptr) return;
+        if (launch == nullptr) return discard_log();
         const SanitizedLaunch from{*pipeline_, *launch, memory};
         oclgrind_->take_entries([&](const LogEntry& entry) {
             if (auto finding = interpret(entry, from))
                 findings_.add(std::move(*finding), *command.step, state);
         });
         findings_.end_launch();
+    }
+
+    /// What clpipe's own kernels do, such as filling a read-only buffer, is no finding.
+    void discard_log() {
+        oclgrind_->take_entries([](const LogEntry& /*entry*/) {});
     }
 
     std::optional<Oclgrind> oclgrind_;

@@ -41,7 +41,7 @@ void Copier::copy(const View& source, const View& target) {
 }
 
 bool Copier::fill(const View& target, std::span<const std::byte> element) {
-    if (element.empty() || run_.options.fill_by_writing || run_.device.traits.is_simulator) return false;
+    if (element.empty() || run_.device.traits.is_simulator) return false;
     const std::span<const std::byte> pattern = fill_pattern(element);
     if (pattern.empty()) return false;
     // clEnqueueFillImage converts a colour, and so cannot set every stored value exactly.

@@ -15,7 +15,9 @@ Transfers::Transfers(Run& run, const Allocations& allocations, Queues& queues)
       allocations_(allocations),
       queues_(queues),
       copier_(run, allocations, queues),
-      bulk_(run, allocations, queues) {}
+      bulk_(run, allocations, queues) {
+    if (run.device.traits.is_simulator) simulator_.emplace(run, allocations);
+}
 
 void Transfers::fill(const View& target, const DataSource& source) {
     if (copier_.fill(target, source.uniform_element())) return;
@@ -35,6 +37,7 @@ void Transfers::write(const View& target, const HostArray& data) {
                                          pixels.size, 0, 0, data.data(), slot.waits, slot.event);
         });
     }
+    if (simulator_ && !target.region.is_whole()) return simulator_->write_part(target, data);
     const cl::Buffer& buffer = allocations_.buffer(target.resource);
     if (target.region.is_contiguous()) {
         const Range bytes = allocations_.bytes_of(target);
@@ -53,6 +56,11 @@ void Transfers::write(const View& target, const HostArray& data) {
                                               host.slice_pitch, data.data(), slot.waits, slot.event);
         });
     }
+}
+
+void Transfers::copy(const View& source, const View& target) {
+    if (!simulator_ || resource(target).image) return copier_.copy(source, target);
+    write(target, {{resource(target).layout.type, target.region.shape}, read(source).storage});
 }
 
 HostArray Transfers::read(const View& source) {

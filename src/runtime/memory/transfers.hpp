@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "runtime/debug/simulator.hpp"
 #include "runtime/memory/bulk.hpp"
 #include "runtime/memory/copier.hpp"
 
@@ -29,7 +30,7 @@ public:
     void fill(const View& target, const DataSource& source);
     /// Does not wait.
     void write(const View& target, const HostArray& data);
-    void copy(const View& source, const View& target) { copier_.copy(source, target); }
+    void copy(const View& source, const View& target);
 
     HostArray read(const View& source);
     /// Like `read`, but it may be the device's own memory: drop it before anything writes there.
@@ -39,6 +40,8 @@ public:
     void read_in_chunks(const View& source, const ChunkSink& sink);
 
     void check_unmaps() const { bulk_.check_unmaps(); }
+    /// Only on Oclgrind.
+    const Simulator& simulator() const { return simulator_.value(); }
 
 private:
     const Resource& resource(const View& view) const { return run_.pipeline.resources[view.resource]; }
@@ -50,6 +53,7 @@ private:
     Queues& queues_;
     Copier copier_;
     BulkTransfers bulk_;
+    std::optional<Simulator> simulator_;
 };
 
 }  // namespace clpipe
