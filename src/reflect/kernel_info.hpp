@@ -21,7 +21,8 @@ struct Usage {
     /// Set only where the code was understood; rules rely on these.
     Span read;
     Span write;
-    /// A read that none of the kernel's own writes can come before.
+    /// A read that none of the kernel's own writes can come before, and that no test which all
+    /// work-items share, such as `beta != 0`, can turn off.
     Span reads_old_contents;
 };
 

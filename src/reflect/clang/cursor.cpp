@@ -18,6 +18,11 @@ std::vector<Cursor> cursors_below(CXCursor parent) {
 
 }  // namespace
 
+bool ClangType::is_union() const {
+    return kind() == CXType_Record &&
+           libclang().getTypeDeclaration(canonical().raw).kind == CXCursor_UnionDecl;
+}
+
 ClangSpace ClangType::space() const {
     if (raw.kind == CXType_Invalid) return ClangSpace::none;
     return static_cast<ClangSpace>(libclang().getAddressSpace(canonical().raw));
@@ -44,6 +49,29 @@ ClangType ClangType::inner() const {
     const CXType plain = raw.kind == CXType_Unexposed ? canonical().raw : raw;
     return {plain.kind == CXType_Pointer ? libclang().getPointeeType(plain)
                                          : libclang().getElementType(plain)};
+}
+
+std::vector<Cursor> ClangType::fields() const {
+    std::vector<Cursor> found;
+    const auto add = [](CXCursor field, CXClientData list) {
+        static_cast<std::vector<Cursor>*>(list)->push_back({field});
+        return CXVisit_Continue;
+    };
+    libclang().Type_visitFields(canonical().raw, add, &found);
+    return found;
+}
+
+std::optional<uint64_t> ClangType::offset_of(const Cursor& field) const {
+    const long long bits = libclang().Type_getOffsetOf(canonical().raw, field.name().c_str());
+    if (bits < 0) return std::nullopt;
+    return bits / 8;
+}
+
+Cursor Cursor::body() const {
+    for (const Cursor& child : children()) {
+        if (child.kind() == CXCursor_CompoundStmt) return child;
+    }
+    return {libclang().getNullCursor()};
 }
 
 std::vector<Cursor> Cursor::children() const {

@@ -12,6 +12,8 @@ namespace clpipe {
 /// Clang's numbers for the address spaces of OpenCL.
 enum class ClangSpace { none, global, local, constant, private_memory, generic };
 
+struct Cursor;
+
 /// A type as the source wrote it. The questions look through typedefs.
 struct ClangType {
     CXType raw;
@@ -22,6 +24,9 @@ struct ClangType {
     bool is_array() const { return kind() == CXType_ConstantArray || kind() == CXType_IncompleteArray; }
     bool is_vector() const { return kind() == CXType_ExtVector || kind() == CXType_Vector; }
     bool is_const() const { return libclang().isConstQualifiedType(canonical().raw) != 0; }
+    bool is_union() const;
+    /// An image, a sampler or another of OpenCL's opaque types.
+    bool is_handle() const { return kind() >= CXType_Pipe && kind() <= CXType_OCLReserveID; }
     ClangSpace space() const;
     /// 0 when it has none.
     uint64_t size() const;
@@ -31,6 +36,10 @@ struct ClangType {
     std::optional<ClangType> unwrapped() const;
     /// What a pointer points to, or an array or a vector holds, with its typedefs.
     ClangType inner() const;
+    /// Of a struct or a union, with those that have no name.
+    std::vector<Cursor> fields() const;
+    /// Also finds a field of a nameless member.
+    std::optional<uint64_t> offset_of(const Cursor& field) const;
     std::string spelling() const { return take_string(libclang().getTypeSpelling(raw)); }
 };
 
@@ -48,6 +57,9 @@ struct Cursor {
     Cursor referenced() const { return {libclang().getCursorReferenced(raw)}; }
     /// Null when the source has none.
     Cursor definition() const { return {libclang().getCursorDefinition(raw)}; }
+    /// Of a function; null when it has none.
+    Cursor body() const;
+    uint64_t field_offset() const { return libclang().Cursor_getOffsetOfField(raw) / 8; }
     std::vector<Cursor> children() const;
     /// Parents come before their children.
     std::vector<Cursor> descendants() const;

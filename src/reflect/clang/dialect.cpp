@@ -133,12 +133,16 @@ FeatureList doubtful_features(const DeviceProfile& device, unsigned language_ver
     return doubtful;
 }
 
+unsigned address_bits_of(const DeviceProfile& device) {
+    return device.number("address_bits") == 32U ? 32 : 64;
+}
+
 Dialect dialect_for(const ProgramSource& source, const DeviceProfile& device, const FeatureList& assumed) {
     const Switches on = switches_for(device, assumed);
     std::string extensions = "-cl-ext=-all";
     for (const std::string& name : on) extensions += ",+" + name;
     std::vector<std::string> arguments{"-x",        "cl",
-                                       "-target",   device.number("address_bits") == 32U ? "spir" : "spir64",
+                                       "-target",   address_bits_of(device) == 32 ? "spir" : "spir64",
                                        "-nostdinc", "-cl-no-stdinc",
                                        "-Xclang",   "-fdeclare-opencl-builtins",
                                        "-Xclang",   extensions,

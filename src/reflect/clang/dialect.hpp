@@ -25,6 +25,9 @@ std::optional<bool> has_feature(const DeviceProfile& device, const OptionalFeatu
 /// The features for which `has_feature` is false or unknown.
 FeatureList doubtful_features(const DeviceProfile& device, unsigned language_version);
 
+/// 64 when the profile does not say.
+unsigned address_bits_of(const DeviceProfile& device);
+
 /// For `device` as if it also had `assumed`.
 Dialect dialect_for(const ProgramSource& source, const DeviceProfile& device, const FeatureList& assumed);
 

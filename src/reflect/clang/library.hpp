@@ -14,11 +14,11 @@ namespace clpipe {
     F(getNumDiagnostics) F(getDiagnostic) F(disposeDiagnostic) F(getDiagnosticSeverity)                    \
     F(getDiagnosticLocation) F(getDiagnosticSpelling) F(getDiagnosticCategoryText) F(getChildDiagnostics)  \
     F(getNumDiagnosticsInSet) F(getDiagnosticInSet) F(getFile) F(getFileName) F(getFileLocation)           \
-    F(getRangeStart) F(getRangeEnd) F(getSkippedRanges) F(disposeSourceRangeList) F(visitChildren)         \
+    F(getRangeStart) F(getRangeEnd) F(equalLocations) F(getEnumConstantDeclValue)  F(visitChildren)         \
     F(getCursorSpelling) F(getCursorLocation) F(getCursorExtent) F(getCursorType) F(getCursorReferenced)   \
-    F(getCursorDefinition) F(isCursorDefinition) F(isExpression) F(isInvalidDeclaration) F(hashCursor)     \
+    F(getCursorDefinition) F(isCursorDefinition) F(isExpression) F(getNullCursor)        F(hashCursor)     \
     F(equalCursors) F(Cursor_isNull) F(Cursor_getNumArguments) F(Cursor_getArgument)                       \
-    F(Cursor_getOffsetOfField) F(Cursor_getVarDeclInitializer) F(Cursor_hasVarDeclGlobalStorage)           \
+    F(Cursor_getOffsetOfField) F(Cursor_getVarDeclInitializer) F(Type_getOffsetOf)                         \
     F(Cursor_Evaluate) F(EvalResult_getKind) F(EvalResult_getAsLongLong) F(EvalResult_dispose)             \
     F(getCursorPrintingPolicy) F(PrintingPolicy_setProperty) F(PrintingPolicy_dispose)                     \
     F(getCursorPrettyPrinted) F(getCanonicalType) F(getTypeSpelling) F(getTypeDeclaration)                 \

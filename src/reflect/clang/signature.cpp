@@ -72,7 +72,7 @@ Parameter read_parameter(const Unit& unit, const Cursor& cursor, TypeReader& typ
         read_pointer(type, types, parameter);
     } else if (type.kind() == CXType_OCLSampler) {
         parameter.kind = Parameter::Kind::sampler;
-    } else if (type.kind() >= CXType_Pipe && type.kind() <= CXType_OCLReserveID) {
+    } else if (type.is_handle()) {
         read_image(type, parameter);
     } else if ((parameter.type = types.read(type))) {
         parameter.kind = Parameter::Kind::value;
@@ -80,8 +80,9 @@ Parameter read_parameter(const Unit& unit, const Cursor& cursor, TypeReader& typ
     return parameter;
 }
 
-/// The variables that `kernel` declares or names, itself or in the functions that it calls.
-std::vector<Cursor> variables_within_reach(const Cursor& kernel) {
+}  // namespace
+
+std::vector<Cursor> definitions_within_reach(const Cursor& kernel) {
     std::vector<Cursor> reached{kernel};
     std::unordered_set<Cursor, CursorHash> seen{kernel};
     for (size_t next = 0; next < reached.size(); ++next) {
@@ -96,8 +97,6 @@ std::vector<Cursor> variables_within_reach(const Cursor& kernel) {
     }
     return reached;
 }
-
-}  // namespace
 
 std::vector<Cursor> kernel_definitions(const std::vector<Cursor>& declarations) {
     std::vector<Cursor> kernels;
@@ -123,7 +122,7 @@ KernelInfo read_signature(const Unit& unit, const Cursor& kernel, const std::vec
     for (const Cursor& parameter : kernel.arguments())
         info.parameters.push_back(read_parameter(unit, parameter, types));
     info.required_group = required_group_in(heads_of(kernel, declarations));
-    const std::vector<Cursor> variables = variables_within_reach(kernel);
+    const std::vector<Cursor> variables = definitions_within_reach(kernel);
     info.local_data = static_data_among(unit, variables, ClangSpace::local);
     info.constant_data = static_data_among(unit, variables, ClangSpace::constant);
     return info;

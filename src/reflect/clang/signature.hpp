@@ -6,6 +6,10 @@
 
 namespace clpipe {
 
+/// `kernel`, the functions that it calls at any depth, and the variables outside private memory that they
+/// name.
+std::vector<Cursor> definitions_within_reach(const Cursor& kernel);
+
 /// The kernels among `declarations`, by their definitions.
 std::vector<Cursor> kernel_definitions(const std::vector<Cursor>& declarations);
 

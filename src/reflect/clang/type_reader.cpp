@@ -38,16 +38,6 @@ Type unshareable_type(const ClangType& type, std::string name) {
     return std::make_shared<TypeInfo>(std::move(result));
 }
 
-std::vector<Cursor> fields_of(const ClangType& record) {
-    std::vector<Cursor> fields;
-    const auto add = [](CXCursor field, CXClientData list) {
-        static_cast<std::vector<Cursor>*>(list)->push_back({field});
-        return CXVisit_Continue;
-    };
-    libclang().Type_visitFields(record.canonical().raw, add, &fields);
-    return fields;
-}
-
 }  // namespace
 
 std::optional<Scalar> scalar_of(const ClangType& type) {
@@ -130,14 +120,14 @@ Type TypeReader::read_record(const ClangType& type) {
     record.size = type.size();
     record.alignment = libclang().Type_getAlignOf(type.canonical().raw);
     for (const Cursor& child : declaration.children()) record.packed |= child.kind() == CXCursor_PackedAttr;
-    for (const Cursor& field : fields_of(type)) add_field(field, record);
+    for (const Cursor& field : type.fields()) add_field(field, record);
     return records_[declaration] = std::make_shared<TypeInfo>(std::move(record));
 }
 
 void TypeReader::add_field(const Cursor& field, TypeInfo& record) {
     const Type type = read(field.type());
     if (!type) return;
-    const uint64_t offset = libclang().Cursor_getOffsetOfField(field.raw) / 8;
+    const uint64_t offset = field.field_offset();
     std::string name = own_name(field);
     if (name.empty() && record.is_union) name = "_" + std::to_string(record.fields.size());
     if (!name.empty()) return record.fields.push_back({name, type, offset, unit_.name_span(field)});

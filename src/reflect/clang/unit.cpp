@@ -32,7 +32,7 @@ CXTranslationUnit parse_unit(const ProgramSource& source, const Dialect& dialect
     CXTranslationUnit unit = nullptr;
     const CXErrorCode status = libclang().parseTranslationUnit2(
         shared_index(), main_file_name, arguments.data(), static_cast<int>(arguments.size()), files.data(),
-        files.size(), CXTranslationUnit_DetailedPreprocessingRecord, &unit);
+        files.size(), CXTranslationUnit_None, &unit);
     if (status == CXError_Success) return unit;
     fail(error("no-libclang", source.span,
                fmt::format("libclang could not start on this program (status {})", static_cast<int>(status)))
@@ -62,18 +62,6 @@ std::vector<Cursor> Unit::declarations() const {
                !is_users(resolve(libclang().getCursorLocation(cursor.raw)));
     });
     return all;
-}
-
-std::vector<TextRange> Unit::skipped() const {
-    const Libclang& clang = libclang();
-    CXSourceRangeList* list = clang.getSkippedRanges(unit_.get(), main_file_);
-    std::vector<TextRange> ranges(list->count);
-    for (unsigned i = 0; i < list->count; ++i) {
-        ranges[i] = {resolve(clang.getRangeStart(list->ranges[i])).offset,
-                     resolve(clang.getRangeEnd(list->ranges[i])).offset};
-    }
-    clang.disposeSourceRangeList(list);
-    return ranges;
 }
 
 Span Unit::name_span(const Cursor& cursor) const {

@@ -45,8 +45,6 @@ public:
     const std::vector<ParseError>& errors() const { return errors_; }
     /// Those at file scope, without the ones from clang's own header.
     std::vector<Cursor> declarations() const;
-    /// The branches that the preprocessor left out.
-    std::vector<TextRange> skipped() const;
 
     /// The name of a declaration.
     Span name_span(const Cursor& cursor) const;

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "reflect/model/model.hpp"
+
+namespace clpipe {
+
+/// Computes what no argument can change, and removes the code that then never runs.
+void simplify(AccessModel& model);
+
+}  // namespace clpipe
