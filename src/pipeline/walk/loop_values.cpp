@@ -79,7 +79,7 @@ void LoopValues::take(const ForDecl::Files& files, HostState& state) {
     });
     const bool more_may_come = after_save && !state.visitor.finish_saves();
     for (std::string& file : matching_files(folder, pattern.text))
-        listed_.push_back({Text{std::move(file), pattern.from_command_line}, {}});
+        listed_.emplace_back().data = Text{std::move(file), pattern.from_command_line};
     if (!listed_.empty()) count_ = listed_.size();
     if (count_ || more_may_come) return;
     fail(error("no-files", files.pattern.span, fmt::format("no file matches '{}{}'", folder, pattern.text))
