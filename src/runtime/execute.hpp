@@ -28,6 +28,8 @@ public:
 
 struct RunOptions {
     Path out = ".";
+    /// Where goldens wait until the caller accepts the run; empty means `out`.
+    Path staging;
     bool serial = false;
     /// Fills memory that has no `init` with a pattern that no test expects.
     bool poison = false;

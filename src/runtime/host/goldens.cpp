@@ -34,8 +34,9 @@ void Goldens::stage(const Expect& expect, const HostArray& got) {
     std::vector<GoldenUpdate>& updates = run_.record.goldens;
     const auto [entry, is_new] = staged_.emplace(golden.path.lexically_normal(), updates.size());
     if (is_new) {
-        const Path staged = run_.options.out / fmt::format(".golden-{}-{}{}", getpid(), updates.size(),
-                                                           golden.path.extension().string());
+        const Path& folder = run_.options.staging.empty() ? run_.options.out : run_.options.staging;
+        const Path staged = folder / fmt::format(".golden-{}-{}{}", getpid(), updates.size(),
+                                                 golden.path.extension().string());
         save_as(expect, got, staged);
         updates.push_back({golden.path, staged, golden.span, differs(expect, got)});
         return;

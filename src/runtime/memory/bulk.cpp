@@ -10,7 +10,7 @@ namespace {
 constexpr uint64_t least_mapped_bytes = 1 << 20;
 /// Below this, pinning the chunks takes longer than they save.
 constexpr uint64_t least_staged_bytes = 16 << 20;
-constexpr unsigned most_staging_threads = 8;
+constexpr unsigned most_staging_threads = 16;
 
 /// Cuts an array into chunks of whole elements.
 struct Chunking {

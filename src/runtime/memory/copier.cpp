@@ -31,6 +31,12 @@ void enqueue_fill(const QueueSlot& slot, const cl::Buffer& buffer, Range bytes,
 Copier::Copier(const Run& run, const Allocations& allocations, Queues& queues)
     : run_(run), allocations_(allocations), queues_(queues) {}
 
+/// NVIDIA's driver refuses to copy from a buffer to the layers of a 1D array.
+bool Copier::handles(const View& view) const {
+    const auto& image = resource(view).image;
+    return !image || image->kind != ImageKind::image1d_array;
+}
+
 void Copier::copy(const View& source, const View& target) {
     if (const auto from = stretch_facing(source, target)) return scatter(*from, target);
     if (const auto to = stretch_facing(target, source)) return gather(source, *to);
@@ -41,7 +47,7 @@ void Copier::copy(const View& source, const View& target) {
 }
 
 bool Copier::fill(const View& target, std::span<const std::byte> element) {
-    if (element.empty() || run_.device.traits.is_simulator) return false;
+    if (element.empty() || run_.device.traits.is_simulator || !handles(target)) return false;
     const std::span<const std::byte> pattern = fill_pattern(element);
     if (pattern.empty()) return false;
     // clEnqueueFillImage converts a colour, and so cannot set every stored value exactly.

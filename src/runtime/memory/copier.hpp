@@ -13,6 +13,8 @@ class Copier {
 public:
     Copier(const Run& run, const Allocations& allocations, Queues& queues);
 
+    /// False for a view that has to go through the host.
+    bool handles(const View& view) const;
     void copy(const View& source, const View& target);
     /// Sets every element. False, with nothing enqueued, when the host had better write them.
     bool fill(const View& target, std::span<const std::byte> element);

@@ -59,7 +59,9 @@ void Transfers::write(const View& target, const HostArray& data) {
 }
 
 void Transfers::copy(const View& source, const View& target) {
-    if (!simulator_ || resource(target).image) return copier_.copy(source, target);
+    const bool is_simulated = simulator_ && !resource(target).image;
+    if (!is_simulated && copier_.handles(source) && copier_.handles(target))
+        return copier_.copy(source, target);
     write(target, {{resource(target).layout.type, target.region.shape}, read(source).storage});
 }
 
