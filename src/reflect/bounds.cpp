@@ -8,6 +8,8 @@
 namespace clpipe {
 namespace {
 
+using namespace reflection;
+
 constexpr size_t max_probes_per_line = 28;
 
 /// Chooses the work-items to run. An index is at its most extreme in a corner of the range or of a

@@ -69,7 +69,9 @@ struct FeatureUse {
     Span span;
 };
 
+namespace reflection {
 struct AccessModel;
+}
 
 struct KernelInfo {
     std::string name;
@@ -80,7 +82,7 @@ struct KernelInfo {
     /// The program's tables that it uses, also through the functions that it calls.
     std::vector<StaticData> constant_data;
     /// Null when its body could not be read.
-    std::shared_ptr<const AccessModel> accesses;
+    std::shared_ptr<const reflection::AccessModel> accesses;
 };
 
 struct ProgramInfo {

@@ -9,6 +9,8 @@
 namespace clpipe {
 namespace {
 
+using namespace reflection;
+
 void check_macro_name(const Name& name) {
     const std::string_view word = leading_word(name.text);
     const std::string_view rest = std::string_view(name.text).substr(word.size());

@@ -39,7 +39,9 @@ struct ProgramRecipe {
     std::function<std::string()> structs_header;
 };
 
+namespace reflection {
 class SourceMap;
+}
 
 /// What a compiler is given. Defines and included files are part of `text`, so no path or user's
 /// text has to survive a driver's option parser, and the two strings are the whole cache key.
@@ -52,7 +54,7 @@ struct ProgramSource {
     Span standard_span;
     /// False when the compiler has to read some file itself, as for an `#include` of a macro.
     bool cacheable = true;
-    std::shared_ptr<const SourceMap> map;
+    std::shared_ptr<const reflection::SourceMap> map;
 
     /// The real place of a location that a compiler or a sanitizer reports.
     Span locate(std::string_view file, uint32_t line, uint32_t column) const;

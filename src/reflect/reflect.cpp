@@ -16,6 +16,8 @@
 namespace clpipe {
 namespace {
 
+using namespace reflection;
+
 constexpr size_t max_remembered_programs = 64;
 
 bool lies_in_body(const ParseError& error, const Unit& unit, const Cursor& declaration) {

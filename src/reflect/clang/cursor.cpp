@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace clpipe {
+namespace clpipe::reflection {
 namespace {
 
 template <CXChildVisitResult next>
@@ -107,4 +107,4 @@ std::optional<int64_t> Cursor::constant() const {
     return value;
 }
 
-}  // namespace clpipe
+}  // namespace clpipe::reflection

@@ -7,7 +7,7 @@
 
 #include "reflect/clang/library.hpp"
 
-namespace clpipe {
+namespace clpipe::reflection {
 
 /// Clang's numbers for the address spaces of OpenCL.
 enum class ClangSpace { none, global, local, constant, private_memory, generic };
@@ -78,4 +78,4 @@ struct CursorHash {
 template <typename Value>
 using CursorMap = std::unordered_map<Cursor, Value, CursorHash>;
 
-}  // namespace clpipe
+}  // namespace clpipe::reflection

@@ -9,7 +9,7 @@
 #include "reflect/source/directives.hpp"
 #include "reflect/source/options.hpp"
 
-namespace clpipe {
+namespace clpipe::reflection {
 namespace {
 
 const std::vector<OptionalFeature>& optional_features() {
@@ -157,4 +157,4 @@ Dialect dialect_for(const ProgramSource& source, const DeviceProfile& device, co
     return {std::move(arguments), prelude_for(source, device, on)};
 }
 
-}  // namespace clpipe
+}  // namespace clpipe::reflection

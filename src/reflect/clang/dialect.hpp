@@ -6,7 +6,7 @@
 #include "device/profile.hpp"
 #include "reflect/clang/unit.hpp"
 
-namespace clpipe {
+namespace clpipe::reflection {
 
 /// Something that a source may need and a device may lack.
 struct OptionalFeature {
@@ -31,4 +31,4 @@ unsigned address_bits_of(const DeviceProfile& device);
 /// For `device` as if it also had `assumed`.
 Dialect dialect_for(const ProgramSource& source, const DeviceProfile& device, const FeatureList& assumed);
 
-}  // namespace clpipe
+}  // namespace clpipe::reflection

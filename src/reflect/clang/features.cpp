@@ -7,7 +7,7 @@
 
 #include "reflect/source/directives.hpp"
 
-namespace clpipe {
+namespace clpipe::reflection {
 namespace {
 
 struct VendorPrefix {
@@ -98,4 +98,4 @@ bool is_vendor_extension(const ParseError& error, const DeviceProfile& device) {
     });
 }
 
-}  // namespace clpipe
+}  // namespace clpipe::reflection

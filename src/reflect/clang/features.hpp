@@ -3,7 +3,7 @@
 #include "reflect/clang/dialect.hpp"
 #include "reflect/kernel_info.hpp"
 
-namespace clpipe {
+namespace clpipe::reflection {
 
 /// Parses `source` for `device`, but with the optional features that it cannot do without. Those go
 /// to the `missing_features` of `program`, or to `not_checked` if the profile does not say.
@@ -13,4 +13,4 @@ Unit parse_with_needed_features(const ProgramSource& source, const DeviceProfile
 /// Whether the error may only mean that libclang does not know the device's own extensions.
 bool is_vendor_extension(const ParseError& error, const DeviceProfile& device);
 
-}  // namespace clpipe
+}  // namespace clpipe::reflection

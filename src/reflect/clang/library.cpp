@@ -10,7 +10,7 @@
 #include "base/diagnostic.hpp"
 #include "base/files.hpp"
 
-namespace clpipe {
+namespace clpipe::reflection {
 namespace {
 
 constexpr int oldest_libclang = 14;
@@ -117,4 +117,4 @@ std::string take_string(CXString text) {
     return result;
 }
 
-}  // namespace clpipe
+}  // namespace clpipe::reflection

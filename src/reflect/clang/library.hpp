@@ -4,7 +4,7 @@
 
 #include <string>
 
-namespace clpipe {
+namespace clpipe::reflection {
 
 // All are in libclang 14.
 // clang-format off
@@ -44,4 +44,4 @@ const Libclang& libclang();
 /// Disposes of `text`.
 std::string take_string(CXString text);
 
-}  // namespace clpipe
+}  // namespace clpipe::reflection

@@ -7,7 +7,7 @@
 
 #include "reflect/source/directives.hpp"
 
-namespace clpipe {
+namespace clpipe::reflection {
 namespace {
 
 /// The heads of all declarations of a function, since each shows only the attributes written on it.
@@ -141,4 +141,4 @@ std::vector<StaticData> static_data_among(const Unit& unit, const std::vector<Cu
     return data;
 }
 
-}  // namespace clpipe
+}  // namespace clpipe::reflection

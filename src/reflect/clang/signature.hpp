@@ -4,7 +4,7 @@
 
 #include "reflect/clang/type_reader.hpp"
 
-namespace clpipe {
+namespace clpipe::reflection {
 
 /// `kernel`, the functions that it calls at any depth, and the variables outside private memory that they
 /// name.
@@ -21,4 +21,4 @@ KernelInfo read_signature(const Unit& unit, const Cursor& kernel, const std::vec
 std::vector<StaticData> static_data_among(const Unit& unit, const std::vector<Cursor>& cursors,
                                           ClangSpace space);
 
-}  // namespace clpipe
+}  // namespace clpipe::reflection

@@ -4,7 +4,7 @@
 
 #include "reflect/source/directives.hpp"
 
-namespace clpipe {
+namespace clpipe::reflection {
 namespace {
 
 Cursor declaration_of(const ClangType& type) {
@@ -157,4 +157,4 @@ std::string readable_spelling(const ClangType& type) {
     return text;
 }
 
-}  // namespace clpipe
+}  // namespace clpipe::reflection

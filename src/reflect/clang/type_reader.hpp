@@ -5,7 +5,7 @@
 #include "reflect/clang/unit.hpp"
 #include "reflect/kernel_info.hpp"
 
-namespace clpipe {
+namespace clpipe::reflection {
 
 /// Nothing unless `type` is a number or an enum.
 std::optional<Scalar> scalar_of(const ClangType& type);
@@ -33,4 +33,4 @@ private:
     CursorMap<Type> records_;
 };
 
-}  // namespace clpipe
+}  // namespace clpipe::reflection

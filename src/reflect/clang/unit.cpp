@@ -7,7 +7,7 @@
 #include "reflect/source/compile_error.hpp"
 #include "reflect/source/source_map.hpp"
 
-namespace clpipe {
+namespace clpipe::reflection {
 namespace {
 
 constexpr const char* main_file_name = "/clpipe/program.cl";
@@ -123,4 +123,4 @@ ParseError Unit::read_error(CXDiagnostic diagnostic) const {
     return result;
 }
 
-}  // namespace clpipe
+}  // namespace clpipe::reflection

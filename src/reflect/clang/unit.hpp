@@ -8,7 +8,7 @@
 #include "reflect/clang/cursor.hpp"
 #include "reflect/program_source.hpp"
 
-namespace clpipe {
+namespace clpipe::reflection {
 
 /// How libclang is made to read a source as one device does.
 struct Dialect {
@@ -72,4 +72,4 @@ private:
     std::vector<ParseError> errors_;
 };
 
-}  // namespace clpipe
+}  // namespace clpipe::reflection

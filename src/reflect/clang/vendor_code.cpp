@@ -5,7 +5,7 @@
 
 #include "reflect/source/directives.hpp"
 
-namespace clpipe {
+namespace clpipe::reflection {
 namespace {
 
 /// libclang and every driver agree on the macros that start with these, given the profile.
@@ -107,4 +107,4 @@ bool VendorCode::mentions_affected(std::string_view text) const {
                        [&](std::string_view word) { return affected_.contains(word); });
 }
 
-}  // namespace clpipe
+}  // namespace clpipe::reflection

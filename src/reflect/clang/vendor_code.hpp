@@ -7,7 +7,7 @@
 #include "reflect/clang/unit.hpp"
 #include "reflect/source/directives.hpp"
 
-namespace clpipe {
+namespace clpipe::reflection {
 
 /// The parts of a source that depend on macros which only some drivers define, such as
 /// `__NV_CL_C_VERSION`. libclang may have read another branch there than the device will.
@@ -29,4 +29,4 @@ private:
     std::set<std::string, std::less<>> affected_;
 };
 
-}  // namespace clpipe
+}  // namespace clpipe::reflection

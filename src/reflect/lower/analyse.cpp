@@ -8,7 +8,7 @@
 #include "reflect/model/simplify.hpp"
 #include "reflect/model/usage.hpp"
 
-namespace clpipe {
+namespace clpipe::reflection {
 namespace {
 
 bool points_to_const(const ClangType& type) {
@@ -53,4 +53,4 @@ void analyse_kernel(const Unit& unit, FunctionLibrary& functions, const Cursor& 
     info.accesses = std::move(model);
 }
 
-}  // namespace clpipe
+}  // namespace clpipe::reflection

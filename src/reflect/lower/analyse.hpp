@@ -3,10 +3,10 @@
 #include "reflect/kernel_info.hpp"
 #include "reflect/lower/functions.hpp"
 
-namespace clpipe {
+namespace clpipe::reflection {
 
 /// Adds to a kernel's signature what its code says: usage, image calls and the model of its accesses.
 void analyse_kernel(const Unit& unit, FunctionLibrary& functions, const Cursor& kernel, unsigned address_bits,
                     KernelInfo& info);
 
-}  // namespace clpipe
+}  // namespace clpipe::reflection

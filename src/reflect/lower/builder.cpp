@@ -2,7 +2,7 @@
 
 #include <utility>
 
-namespace clpipe {
+namespace clpipe::reflection {
 
 Register ModelBuilder::fresh() {
     model_.registers.emplace_back();
@@ -98,4 +98,4 @@ void ModelBuilder::fill(Code& code, const Part& part) {
     code_ = outer;
 }
 
-}  // namespace clpipe
+}  // namespace clpipe::reflection

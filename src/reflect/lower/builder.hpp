@@ -5,7 +5,7 @@
 
 #include "reflect/model/model.hpp"
 
-namespace clpipe {
+namespace clpipe::reflection {
 
 /// Appends instructions to a model.
 class ModelBuilder {
@@ -48,4 +48,4 @@ private:
     size_t instructions_ = 0;
 };
 
-}  // namespace clpipe
+}  // namespace clpipe::reflection

@@ -6,7 +6,7 @@
 #include "reflect/clang/unit.hpp"
 #include "reflect/lower/syntax.hpp"
 
-namespace clpipe {
+namespace clpipe::reflection {
 
 /// The functions of a program, as far as their code can be trusted.
 class FunctionLibrary {
@@ -27,4 +27,4 @@ private:
     CursorMap<std::optional<FunctionSyntax>> functions_;
 };
 
-}  // namespace clpipe
+}  // namespace clpipe::reflection

@@ -4,7 +4,7 @@
 
 #include "reflect/lower/lowering.hpp"
 
-namespace clpipe {
+namespace clpipe::reflection {
 namespace {
 
 // Past these a call is not inlined, and counts as one to an unknown function.
@@ -202,4 +202,4 @@ void Lowering::touch(const Call& call, size_t argument, AccessSite::Kind kind, R
                     advance(call.arguments[argument].front(), element, bytes));
 }
 
-}  // namespace clpipe
+}  // namespace clpipe::reflection

@@ -3,7 +3,7 @@
 
 #include "reflect/lower/lowering.hpp"
 
-namespace clpipe {
+namespace clpipe::reflection {
 namespace {
 
 struct OperatorMeaning {
@@ -274,4 +274,4 @@ Register Lowering::truth(Register of) {
     return builder_.compute(Opcode::not_equal, {}, of, builder_.constant(0));
 }
 
-}  // namespace clpipe
+}  // namespace clpipe::reflection

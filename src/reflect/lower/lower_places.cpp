@@ -2,7 +2,7 @@
 
 #include "reflect/lower/lowering.hpp"
 
-namespace clpipe {
+namespace clpipe::reflection {
 namespace {
 
 /// The value of an enumerator, or of a constant integer or sampler outside the registers.
@@ -153,4 +153,4 @@ Register Lowering::advance(Register pointer, Register elements, uint64_t element
     return builder_.compute(Opcode::advance, offset_type_, pointer, elements, element_bytes);
 }
 
-}  // namespace clpipe
+}  // namespace clpipe::reflection

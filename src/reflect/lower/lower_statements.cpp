@@ -3,7 +3,7 @@
 
 #include "reflect/lower/lowering.hpp"
 
-namespace clpipe {
+namespace clpipe::reflection {
 namespace {
 
 bool is_switch_label(const Syntax& node) {
@@ -205,4 +205,4 @@ void Lowering::switch_statement(const Syntax& node) {
     frame_->on_break = outer_break;
 }
 
-}  // namespace clpipe
+}  // namespace clpipe::reflection

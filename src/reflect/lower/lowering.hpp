@@ -8,7 +8,7 @@
 #include "reflect/lower/functions.hpp"
 #include "reflect/lower/shapes.hpp"
 
-namespace clpipe {
+namespace clpipe::reflection {
 
 /// Turns one kernel, with the functions that it calls, into an `AccessModel`.
 class Lowering {
@@ -113,4 +113,4 @@ private:
     bool followed_ = true;
 };
 
-}  // namespace clpipe
+}  // namespace clpipe::reflection

@@ -6,7 +6,7 @@
 #include "base/words.hpp"
 #include "reflect/source/directives.hpp"
 
-namespace clpipe {
+namespace clpipe::reflection {
 namespace {
 
 /// Longest first.
@@ -108,4 +108,4 @@ PrintedMarks marks_in(std::string_view printed_function) {
     return marks;
 }
 
-}  // namespace clpipe
+}  // namespace clpipe::reflection

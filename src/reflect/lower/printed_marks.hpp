@@ -3,7 +3,7 @@
 #include <string_view>
 #include <vector>
 
-namespace clpipe {
+namespace clpipe::reflection {
 
 /// Which parts the head of a `for` has.
 struct ForParts {
@@ -24,4 +24,4 @@ struct PrintedMarks {
 
 PrintedMarks marks_in(std::string_view printed_function);
 
-}  // namespace clpipe
+}  // namespace clpipe::reflection

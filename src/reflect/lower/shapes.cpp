@@ -2,7 +2,7 @@
 
 #include "reflect/clang/type_reader.hpp"
 
-namespace clpipe {
+namespace clpipe::reflection {
 namespace {
 
 bool is_split_by_field(const ClangType& type) {
@@ -49,4 +49,4 @@ std::vector<RegisterSlot> register_slots(const ClangType& type) {
     return slots;
 }
 
-}  // namespace clpipe
+}  // namespace clpipe::reflection

@@ -9,7 +9,7 @@
 // How values are split into registers: an integer vector has one for each lane, a struct has those
 // of its fields, and everything else has one.
 
-namespace clpipe {
+namespace clpipe::reflection {
 
 /// Of an integer or a `bool`, or of each lane of an integer vector.
 std::optional<IntegerType> integer_type_of(const ClangType& type);
@@ -28,4 +28,4 @@ struct RegisterSlot {
 
 std::vector<RegisterSlot> register_slots(const ClangType& type);
 
-}  // namespace clpipe
+}  // namespace clpipe::reflection

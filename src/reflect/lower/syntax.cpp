@@ -5,7 +5,7 @@
 
 #include "reflect/clang/type_reader.hpp"
 
-namespace clpipe {
+namespace clpipe::reflection {
 namespace {
 
 constexpr unsigned max_syntax_depth = 300;
@@ -219,4 +219,4 @@ std::optional<FunctionSyntax> syntax_of(const Cursor& function) {
     return SyntaxReader(function).read_function(body);
 }
 
-}  // namespace clpipe
+}  // namespace clpipe::reflection

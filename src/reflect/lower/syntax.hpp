@@ -8,7 +8,7 @@
 #include "reflect/clang/cursor.hpp"
 #include "reflect/lower/printed_marks.hpp"
 
-namespace clpipe {
+namespace clpipe::reflection {
 
 /// A statement, an expression or a variable's declaration, with what libclang leaves out.
 struct Syntax {
@@ -39,4 +39,4 @@ struct FunctionSyntax {
 /// Nothing when the function holds something that the analysis does not follow, such as `goto`.
 std::optional<FunctionSyntax> syntax_of(const Cursor& function);
 
-}  // namespace clpipe
+}  // namespace clpipe::reflection

@@ -1,6 +1,6 @@
 #include "reflect/model/integers.hpp"
 
-namespace clpipe {
+namespace clpipe::reflection {
 namespace {
 
 Datum result_in(IntegerType type, Int number) {
@@ -59,4 +59,4 @@ Datum compute(const Instruction& instruction, const Datum& a, const Datum& b) {
     return compute_integers(op, instruction.type, a.number, b.number);
 }
 
-}  // namespace clpipe
+}  // namespace clpipe::reflection

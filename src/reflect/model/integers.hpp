@@ -3,7 +3,7 @@
 #include "base/arithmetic.hpp"
 #include "reflect/model/model.hpp"
 
-namespace clpipe {
+namespace clpipe::reflection {
 
 /// The low bits of `bits` as a value of `type`.
 constexpr int64_t wrapped(uint64_t bits, IntegerType type) {
@@ -25,4 +25,4 @@ constexpr bool fits(Int number, IntegerType type) {
 /// undefined, as for a signed overflow, it is unknown.
 Datum compute(const Instruction& instruction, const Datum& a, const Datum& b);
 
-}  // namespace clpipe
+}  // namespace clpipe::reflection

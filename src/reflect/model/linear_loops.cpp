@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
-namespace clpipe {
+namespace clpipe::reflection {
 namespace {
 
 /// Tells how registers change from one pass of a loop to the next.
@@ -107,4 +107,4 @@ void find_linear_form(Instruction& loop) {
     }
 }
 
-}  // namespace clpipe
+}  // namespace clpipe::reflection

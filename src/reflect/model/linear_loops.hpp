@@ -2,10 +2,10 @@
 
 #include "reflect/model/model.hpp"
 
-namespace clpipe {
+namespace clpipe::reflection {
 
 /// Fills in what lets a run jump from the start of `loop` to its last pass, where that is sound.
 /// Its `writes` and `leaves` must be known.
 void find_linear_form(Instruction& loop);
 
-}  // namespace clpipe
+}  // namespace clpipe::reflection

@@ -12,7 +12,7 @@
 // A kernel reduced to its integers, its pointers and its control flow. Helpers are inlined, integer
 // vectors and structs are split into registers, and what memory or a float holds is unknown.
 
-namespace clpipe {
+namespace clpipe::reflection {
 
 using Register = uint32_t;
 /// Fills an operand that is not used. Nothing writes it, and its value is unknown.
@@ -201,4 +201,4 @@ void for_each_instruction(Instructions& code, const Visit& visit) {
     }
 }
 
-}  // namespace clpipe
+}  // namespace clpipe::reflection

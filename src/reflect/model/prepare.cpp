@@ -4,7 +4,7 @@
 
 #include "reflect/model/linear_loops.hpp"
 
-namespace clpipe {
+namespace clpipe::reflection {
 namespace {
 
 /// The registers that hold a known value at some time.
@@ -141,4 +141,4 @@ void prepare_for_bounds(AccessModel& model) {
         model.code, [&](const Instruction& each) { model.depends_on_groups |= asks_about_groups(each); });
 }
 
-}  // namespace clpipe
+}  // namespace clpipe::reflection

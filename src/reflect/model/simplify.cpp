@@ -4,7 +4,7 @@
 
 #include "reflect/model/integers.hpp"
 
-namespace clpipe {
+namespace clpipe::reflection {
 namespace {
 
 /// One pass over the code. Each may open the way for another.
@@ -92,4 +92,4 @@ void simplify(AccessModel& model) {
     }
 }
 
-}  // namespace clpipe
+}  // namespace clpipe::reflection

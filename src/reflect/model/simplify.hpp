@@ -2,9 +2,9 @@
 
 #include "reflect/model/model.hpp"
 
-namespace clpipe {
+namespace clpipe::reflection {
 
 /// Computes what no argument can change, and removes the code that then never runs.
 void simplify(AccessModel& model);
 
-}  // namespace clpipe
+}  // namespace clpipe::reflection

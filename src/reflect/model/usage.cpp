@@ -5,7 +5,7 @@
 #include <set>
 #include <utility>
 
-namespace clpipe {
+namespace clpipe::reflection {
 namespace {
 
 /// What holds for a register anywhere in the kernel.
@@ -214,4 +214,4 @@ void find_usage(const AccessModel& model, std::vector<Parameter>& parameters) {
     UsageFinder(model, parameters).walk(model.code, {});
 }
 
-}  // namespace clpipe
+}  // namespace clpipe::reflection

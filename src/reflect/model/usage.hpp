@@ -2,10 +2,10 @@
 
 #include "reflect/model/model.hpp"
 
-namespace clpipe {
+namespace clpipe::reflection {
 
 /// Fills in the usage and the image calls of `parameters`. A pointer that escapes keeps the usage
 /// that it has on entry, which must be what its qualifiers allow.
 void find_usage(const AccessModel& model, std::vector<Parameter>& parameters);
 
-}  // namespace clpipe
+}  // namespace clpipe::reflection

@@ -7,7 +7,7 @@
 #include "reflect/model/integers.hpp"
 #include "types/value.hpp"
 
-namespace clpipe {
+namespace clpipe::reflection {
 namespace {
 
 // In instructions. A work-item that has had its share skips the loops that it still meets.
@@ -233,4 +233,4 @@ void WorkItemRunner::report(const AccessSite& site, uint32_t object, Int index, 
     }
 }
 
-}  // namespace clpipe
+}  // namespace clpipe::reflection

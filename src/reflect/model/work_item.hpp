@@ -6,7 +6,7 @@
 #include "reflect/bounds.hpp"
 #include "reflect/model/model.hpp"
 
-namespace clpipe {
+namespace clpipe::reflection {
 
 /// A comparison or a counted loop that a work-item went through. Where two work-items first
 /// differ in one, an edge between two paths lies between them.
@@ -66,4 +66,4 @@ private:
     uint64_t work_limit_ = 0;
 };
 
-}  // namespace clpipe
+}  // namespace clpipe::reflection

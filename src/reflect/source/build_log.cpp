@@ -8,6 +8,8 @@
 namespace clpipe {
 namespace {
 
+using namespace reflection;
+
 struct LogEntry {
     std::string_view severity;
     Span span;

@@ -6,7 +6,7 @@
 #include "reflect/source/directives.hpp"
 #include "reflect/source/inliner.hpp"
 
-namespace clpipe {
+namespace clpipe::reflection {
 namespace {
 
 bool names_opencl_2(std::string_view word) {
@@ -45,4 +45,4 @@ Diagnostic compile_error(const ProgramSource& source, const Span& span, const st
     return result;
 }
 
-}  // namespace clpipe
+}  // namespace clpipe::reflection

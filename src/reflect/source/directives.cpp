@@ -4,7 +4,7 @@
 
 #include "base/words.hpp"
 
-namespace clpipe {
+namespace clpipe::reflection {
 namespace {
 
 /// Cuts a text into logical lines as the first phases of a C compiler do.
@@ -142,4 +142,4 @@ std::vector<std::string_view> words_in(std::string_view text) {
     return words;
 }
 
-}  // namespace clpipe
+}  // namespace clpipe::reflection

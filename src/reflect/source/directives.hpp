@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-namespace clpipe {
+namespace clpipe::reflection {
 
 /// A preprocessor line.
 struct Directive {
@@ -40,4 +40,4 @@ std::string_view leading_word(std::string_view text);
 /// The identifiers and numbers in `text`.
 std::vector<std::string_view> words_in(std::string_view text);
 
-}  // namespace clpipe
+}  // namespace clpipe::reflection

@@ -6,7 +6,7 @@
 
 #include "base/words.hpp"
 
-namespace clpipe {
+namespace clpipe::reflection {
 namespace {
 
 constexpr uint64_t max_source_bytes = 64 << 20;
@@ -223,4 +223,4 @@ bool Inliner::unconditional() const {
     return std::all_of(branches_.begin(), branches_.end(), std::mem_fn(&Branch::is_guard));
 }
 
-}  // namespace clpipe
+}  // namespace clpipe::reflection

@@ -10,7 +10,7 @@
 #include "reflect/source/directives.hpp"
 #include "reflect/source/source_map.hpp"
 
-namespace clpipe {
+namespace clpipe::reflection {
 
 /// Starts the `#error` that stands in for a missing file in a branch that may be dead.
 constexpr std::string_view missing_include_message = "cannot find the included file";
@@ -77,4 +77,4 @@ private:
     bool incomplete_ = false;
 };
 
-}  // namespace clpipe
+}  // namespace clpipe::reflection

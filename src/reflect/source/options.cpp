@@ -6,7 +6,7 @@
 
 #include "base/words.hpp"
 
-namespace clpipe {
+namespace clpipe::reflection {
 namespace {
 
 /// Where `word` stands in `options`, as far as that can be told.
@@ -107,4 +107,4 @@ unsigned language_version_of(const Name& standard) {
              .help("use " + listing(known, "or")));
 }
 
-}  // namespace clpipe
+}  // namespace clpipe::reflection

@@ -6,7 +6,7 @@
 
 #include "reflect/program_source.hpp"
 
-namespace clpipe {
+namespace clpipe::reflection {
 
 /// Splits at spaces as a shell does, so quotes and backslashes keep a word together.
 std::vector<std::string> option_words(const Name& options);
@@ -20,4 +20,4 @@ std::string as_option(const std::string& word);
 /// 120 for "CL1.2" and for no text at all.
 unsigned language_version_of(const Name& standard);
 
-}  // namespace clpipe
+}  // namespace clpipe::reflection

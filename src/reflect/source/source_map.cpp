@@ -5,7 +5,7 @@
 #include "base/words.hpp"
 #include "reflect/source/directives.hpp"
 
-namespace clpipe {
+namespace clpipe::reflection {
 
 Span Origin::place(uint32_t offset, uint32_t length) const {
     offset = std::min<uint32_t>(offset, text->text().size());
@@ -66,4 +66,4 @@ uint32_t word_length(std::string_view text, size_t offset) {
     return std::max<uint32_t>(leading_word(text.substr(std::min(offset, text.size()))).size(), 1);
 }
 
-}  // namespace clpipe
+}  // namespace clpipe::reflection

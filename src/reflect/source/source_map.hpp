@@ -7,7 +7,7 @@
 
 #include "base/source.hpp"
 
-namespace clpipe {
+namespace clpipe::reflection {
 
 /// One of the texts that a program is assembled from.
 struct Origin {
@@ -49,4 +49,4 @@ private:
 /// The length of the word at `offset`, and at least 1.
 uint32_t word_length(std::string_view text, size_t offset);
 
-}  // namespace clpipe
+}  // namespace clpipe::reflection
