@@ -10,6 +10,7 @@
 #include "data/columns.hpp"
 #include "data/elements.hpp"
 #include "data/field_match.hpp"
+#include "data/shapes.hpp"
 #include "types/convert.hpp"
 
 namespace clpipe {
@@ -41,7 +42,7 @@ ConversionPlan plan_conversion(const ArrayLayout& stored, const Type& wanted) {
 
 class ConvertedSource final : public DataSource {
 public:
-    /// `per_element` of the stored elements, of `stored_size` bytes, make one of the target's.
+    /// A `unit` is one or several of the stored elements, and becomes one of the target's.
     ConvertedSource(StoredData stored, DataTarget target, const ConversionOptions& options, const Type& unit)
         : stored_(std::move(stored)),
           target_(std::move(target)),
@@ -63,18 +64,16 @@ public:
         const uint64_t size = target_.layout.type->size;
         if (is_direct_) {
             read(elements, out);
-        } else {
-            const uint64_t length = std::min(piece_length(unit_size_), elements.size());
-            std::vector<std::byte> units(length * unit_size_);
-            for_each_piece(elements, length, [&](Range piece) {
-                std::byte* const piece_out = out + (piece.begin - elements.begin) * size;
-                // The rest of a union's bytes is not padding, yet no move writes it.
-                std::memset(piece_out, 0, piece.size() * size);
-                read(piece, units.data());
-                convert(piece, units.data(), piece_out);
-            });
+            return padding_.clear(out, elements.size());
         }
-        if (is_direct_) padding_.clear(out, elements.size());
+        const uint64_t length = std::min(piece_length(unit_size_), elements.size());
+        std::vector<std::byte> units(length * unit_size_);
+        for_each_piece(elements, length, [&](Range piece) {
+            std::byte* const piece_out = out + (piece.begin - elements.begin) * size;
+            std::memset(piece_out, 0, piece.size() * size);
+            read(piece, units.data());
+            convert(piece, units.data(), piece_out);
+        });
     }
 
 private:
@@ -168,57 +167,10 @@ private:
     std::vector<Member> leaves_;
 };
 
-Shape joined(Shape shape, const Shape& more) {
-    shape.insert(shape.end(), more.begin(), more.end());
-    return shape;
-}
-
-void check_window(const Shape& found, const Shape& element_axes, const DataTarget& target, uint64_t offset,
-                  const std::string& holds, const Span& span) {
-    const Shape wanted = joined(target.layout.shape, element_axes);
-    const uint64_t available = element_count(found) / element_count(element_axes);
-    const bool rows_agree = found.size() <= 1 || wanted.size() <= 1 || found.back() == 1 ||
-                            wanted.back() == 1 || found.back() == wanted.back() ||
-                            found.back() == element_count(wanted);
-    if (!rows_agree) {
-        fail(error("wrong-shape", span,
-                   fmt::format("{}, but '{}' is {}", holds, target.name, to_string(target.layout)))
-                 .help("with an offset, only the first axis may differ"));
-    }
-    if (saturating_add(offset, target.layout.count()) <= available) return;
-    fail(error("wrong-shape", span,
-               fmt::format("{}, but '{}' is {} and starts at element {}", holds, target.name,
-                           to_string(target.layout), offset))
-             .help(offset < available
-                       ? fmt::format("{} left from there; fill a slice of that length",
-                                     counted(available - offset, "element") +
-                                         (available - offset == 1 ? " is" : " are"))
-                       : fmt::format("the data ends after {}", counted(available, "element"))));
-}
-
 }  // namespace
 
-void check_shape(const Shape& found, const Shape& element_axes, const DataTarget& target,
-                 std::optional<uint64_t> offset, const std::string& holds, const Span& span) {
-    if (offset) return check_window(found, element_axes, target, *offset, holds, span);
-    const Shape wanted = joined(target.layout.shape, element_axes);
-    const bool has_channels = target.image && target.image->values_per_pixel() > 1;
-    if (shapes_agree(found, wanted, has_channels || !element_axes.empty())) return;
-    Diagnostic problem = error(
-        "wrong-shape", span, fmt::format("{}, but '{}' is {}", holds, target.name, to_string(target.layout)));
-    if (element_count(found) != element_count(wanted)) {
-        problem.note(fmt::format("that is {} where {} are needed", counted(element_count(found), "value"),
-                                 element_count(wanted)));
-    }
-    if (Shape(found.rbegin(), found.rend()) == wanted) {
-        fail(problem.help(target.image ? "as data an image is [height, width], but its `size` is x first"
-                                       : "the axes are in the opposite order; transpose one of the two"));
-    }
-    fail(problem.help(fmt::format("give it data of shape {}, or change its shape", to_string(wanted))));
-}
-
 ArrayLayout layout_as(const StoredData& stored, const Type& type) {
-    ConversionPlan plan = plan_conversion(stored.layout, type);
+    const ConversionPlan plan = plan_conversion(stored.layout, type);
     const uint64_t each = element_count(plan.element_axes);
     Shape shape = plan.shape;
     uint64_t taken = 1;

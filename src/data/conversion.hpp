@@ -31,11 +31,6 @@ struct ConversionOptions {
 std::shared_ptr<const DataSource> converted(StoredData stored, const DataTarget& target,
                                             const ConversionOptions& options = {});
 
-/// Fails with `wrong-shape` unless data of shape `found` fills `target`. `element_axes` are the axes
-/// that one element of the target takes up in such data, and `holds` is like "'a.npy' holds int[3]".
-void check_shape(const Shape& found, const Shape& element_axes, const DataTarget& target,
-                 std::optional<uint64_t> offset, const std::string& holds, const Span& span);
-
 /// The layout that `stored` has when it is read as elements of `type`.
 ArrayLayout layout_as(const StoredData& stored, const Type& type);
 

@@ -19,11 +19,6 @@ void find_gaps(const TypeInfo& type, uint64_t offset, uint64_t& end, std::vector
     }
 }
 
-Shape squeezed(Shape shape) {
-    std::erase(shape, 1);
-    return shape;
-}
-
 }  // namespace
 
 Padding::Padding(const TypeInfo& type) : element_size_(type.size) {
@@ -44,14 +39,6 @@ ArrayLayout with_lanes_as_axes(ArrayLayout layout) {
         layout.type = Type(layout.type->element);
     }
     return layout;
-}
-
-bool shapes_agree(const Shape& found, const Shape& wanted, bool has_lanes) {
-    if (element_count(found) != element_count(wanted)) return false;
-    const Shape a = squeezed(found);
-    const Shape b = squeezed(wanted);
-    if (a.size() <= 1 || b.size() <= 1 || a == b) return true;
-    return has_lanes && a.back() == b.back() && (a.size() == 2 || b.size() == 2);
 }
 
 std::string element_name(const DataTarget& target, uint64_t element, const std::string& member) {

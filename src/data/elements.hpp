@@ -27,11 +27,6 @@ private:
 /// Its type is a scalar, or else a struct.
 ArrayLayout with_lanes_as_axes(ArrayLayout layout);
 
-/// Whether data of shape `found` may fill `wanted`. Axes of length 1 do not count. One shape may be
-/// flat, but two different ones of several axes are a mistake, most often a transposition.
-/// If `has_lanes`, the last axis of `wanted` is lanes or channels, and the rest may be flat too.
-bool shapes_agree(const Shape& found, const Shape& wanted, bool has_lanes = false);
-
 /// "grid[1, 2].pos.x"
 std::string element_name(const DataTarget& target, uint64_t element, const std::string& member = "");
 /// Fails again, saying which element it was about.

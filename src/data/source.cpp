@@ -20,8 +20,11 @@ std::shared_ptr<const DataSource> open_whole(const DataSpec& spec, const DataTar
     if (!target.rounds || !is_computed || !can_round_to(*target.layout.type)) {
         return open_spec(spec, {target, frame, spec.span, checks_only});
     }
+    TypeInfo doubles = *numeric_type(Scalar::f64, target.layout.type->count);
+    // Messages still speak of the declared type.
+    doubles.name = target.layout.type->name;
     DataTarget exact = target;
-    exact.layout.type = numeric_type(Scalar::f64, target.layout.type->count);
+    exact.layout.type = std::make_shared<TypeInfo>(std::move(doubles));
     const auto source = open_spec(spec, {exact, frame, spec.span, checks_only});
     return converted({exact.layout, source, "the data", spec.span}, target, {.rounds = true});
 }

@@ -35,6 +35,9 @@ TEST_CASE("a table reads the same however it was saved") {
              "1,5;2\n-3;4000\n",
              "sep=;\na;b\n1,5;2\n-3;4.000,00\n",
              "1.5;2\n-3;4e3\n",
+             "1,5;2\n-3;4 000\n",
+             "1,5;2\n-3;4\u202f000,0\n",
+             "1.5,2\n-3,\"4,000\"\n",
              "1,5\t2\n-3\t4000\n",
              "  1.5    2\n\t-3 \t 4000  \n",
              "1,5 2\n-3 4000,0\n",
@@ -69,6 +72,7 @@ TEST_CASE("no cell or row is dropped or shifted") {
     CHECK(table("a,b\n1\n3,4\n5,6\n") == "2 ragged-row: this row has 1 cell, but line 1 has 2");
     CHECK(table("1,2\n\"3,4\n") == "2 ragged-row: a quote in this row is never closed");
     CHECK(table("oops,2\n3,4\n") == "1 not-a-number: 'oops' in column 1 is not a number");
+    CHECK(table("1;2 3\n") == "1 not-a-number: '2 3' in column 2 is not a number");
     CHECK(table("N/A\n3\n") == "1 not-a-number: 'N/A' in column 1 is not a number");
     CHECK(table("1,2\n#DIV/0!,4\n") == "2 not-a-number: '#DIV/0!' in column 1 is not a number");
     CHECK(table("1,2\nTotal,3\n") == "2 not-a-number: 'Total' in column 1 is not a number");

@@ -34,14 +34,12 @@ void read_all(const DataFile& file, const DataTarget& target, std::optional<uint
 // and else a text table, so any such file with one byte added is a seed.
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     static const test::Scratch scratch;
-    static unsigned serial = 0;
     if (size == 0) return 0;
     const std::string bytes(data, data + size - 1);
     const char* extension = bytes.starts_with("\x93N")   ? ".npy"
                             : bytes.starts_with("\x89P") ? ".png"
                                                          : ".csv";
-    // A new name each time, since tables are remembered by their name and time.
-    const DataFile file{scratch.write(std::to_string(serial++) + extension, bytes)};
+    const DataFile file{scratch.write(std::string("input") + extension, bytes)};
     const Type type = fuzzed_type(data[size - 1]);
     Diagnostics diagnostics;
     diagnostics.attempt([&] { read_all(file, {buffer_layout_of(file, type)}, {}); });
@@ -51,6 +49,5 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
             image_info_of(file, type ? find_channel_order("bgra") : nullptr, find_channel_type("float"));
         read_all(file, {image.layout(), "", image.format}, {});
     });
-    std::filesystem::remove(file.path);
     return 0;
 }

@@ -23,7 +23,7 @@ public:
     std::string name() const { return "'" + path_.string() + "'"; }
     const Span& span() const { return named_at_; }
     uint64_t size() const { return size_; }
-    /// Changes whenever the contents may have.
+    /// Changes whenever the contents may have. Empty when that cannot be promised.
     const std::string& version() const { return version_; }
 
     /// Fails if the file ends first.
@@ -37,8 +37,6 @@ public:
     Diagnostic damaged(const std::string& problem) const;
 
 private:
-    Diagnostic unreadable(const std::string& reason) const;
-
     Path path_;
     Span named_at_;
     int descriptor_;

@@ -52,6 +52,7 @@ private:
 }  // namespace
 
 ArrayLayout raw_layout(const InputPtr& input, const Type& type) {
+    if (input->size() == 0) fail(input->damaged("is empty").help("copy or save the file again"));
     const Type element = type ? type : numeric_type(Scalar::u8);
     if (element->size > 0 && input->size() % element->size == 0)
         return {element, {input->size() / element->size}};

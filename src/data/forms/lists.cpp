@@ -5,8 +5,8 @@
 #include <numeric>
 
 #include "base/words.hpp"
-#include "data/conversion.hpp"
 #include "data/elements.hpp"
+#include "data/shapes.hpp"
 #include "types/convert.hpp"
 
 namespace clpipe {
@@ -30,6 +30,11 @@ Shape nesting_of(const Value& list) {
         first = items.empty() ? nullptr : items.data();
     }
     return shape;
+}
+
+bool starts_with_number(const Value& value) {
+    if (!is_list(value)) return value.parts() == nullptr;
+    return !value.parts()->items.empty() && starts_with_number(value.parts()->items[0]);
 }
 
 void add_items(Listed list, std::span<const uint64_t> shape, Items& items) {
@@ -106,20 +111,23 @@ HostArray listed_elements(Listed list, const DataTarget& target) {
     const auto check_nesting = [&](const Shape& shape, const Shape& element_axes) {
         check_shape(shape, element_axes, target, {}, "this list has the shape " + to_string(nesting), span);
     };
-    // The deepest level that has one item for each element.
+    // The deepest level that has one item for each element. For a single element that may be the list itself.
     Shape outer = nesting;
     while (lanes > 1 && !outer.empty() && element_count(outer) != count) outer.pop_back();
-    if (element_count(outer) == count &&
-        (!outer.empty() || element_count(nesting) == lanes || nesting[0] == type->fields.size())) {
+    const bool has_numbers = starts_with_number(*list.value);
+    if (element_count(outer) == count && (!outer.empty() || has_numbers)) {
         const Items elements = items_of(list, outer);
         if (lanes == 1 || !are_numbers(elements)) {
             check_nesting(outer, {});
             return store_items(elements, {{type, 0, ""}}, count, target);
         }
     }
-    // Elements that are listed field by field need not be rectangular.
-    const bool has_rows = type->kind != TypeInfo::Kind::record || nesting.size() == 1;
-    const Items items = items_of(list, has_rows ? nesting : Shape{nesting[0]});
+    // The fields of a struct differ in length, so the lists inside its elements are not rows.
+    Shape rows = nesting;
+    if (has_numbers && type->kind == TypeInfo::Kind::record && rows.size() > 1) {
+        rows.resize(std::clamp<size_t>(target.layout.shape.size(), 1, rows.size() - 1));
+    }
+    const Items items = items_of(list, rows);
     if (!are_numbers(items) || items.size() != saturating_multiply(count, lanes))
         fail_with_counts(items, target, span);
     check_nesting(nesting, {lanes});

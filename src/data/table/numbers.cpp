@@ -10,7 +10,9 @@
 namespace clpipe {
 namespace {
 
-constexpr std::string_view unicode_minus = "\xe2\x88\x92";
+constexpr std::string_view unicode_minus = "\u2212";
+/// Besides a blank: the no-break spaces, and the apostrophes of Swiss numbers.
+constexpr std::array<std::string_view, 4> thousands_gaps{"\u00a0", "\u202f", "'", "\u2019"};
 constexpr size_t group_digits = 3;
 
 bool are_digits(std::string_view text) {
@@ -89,26 +91,33 @@ std::optional<Value> parse_cell(std::string_view cell, char mark, Scalar scalar)
     }
     std::string text = lower_case(cell);
     if (!negative && (text == "true" || text == "false")) return Value::boolean(text == "true");
-    const size_t decimals = std::min(text.find(mark), text.size());
-    if (text.find(other_mark(mark), decimals) != std::string::npos) return std::nullopt;
-    if (text.find(other_mark(mark)) != std::string::npos &&
-        !is_grouped(text.substr(0, decimals), other_mark(mark))) {
-        return std::nullopt;
+    for (const std::string_view gap : thousands_gaps) {
+        for (size_t at = text.find(gap); at != std::string::npos; at = text.find(gap, at + 1))
+            text.replace(at, gap.size(), " ");
     }
-    std::erase(text, other_mark(mark));
+    const char grouping = text.find(' ') != std::string::npos ? ' ' : other_mark(mark);
+    const size_t decimals = std::min(text.find(mark), text.size());
+    if (is_grouped(text.substr(0, decimals), grouping)) {
+        const auto end = text.begin() + static_cast<ptrdiff_t>(decimals);
+        text.erase(std::remove(text.begin(), end, grouping), end);
+    }
+    if (text.find(other_mark(mark)) != std::string::npos) return std::nullopt;
     std::replace(text.begin(), text.end(), ',', '.');
     return parse_magnitude(text, negative, scalar);
+}
+
+bool is_spreadsheet_fault(std::string_view text) {
+    constexpr std::array<std::string_view, 8> faults{"#N/A",  "#DIV/0!", "#VALUE!", "#REF!",
+                                                     "#NUM!", "#NAME?",  "#NULL!",  "#SPILL!"};
+    return std::any_of(faults.begin(), faults.end(),
+                       [&](std::string_view fault) { return text.starts_with(fault); });
 }
 
 bool looks_like_data(std::string_view cell) {
     constexpr std::array<std::string_view, 7> gaps{"na", "n/a", "null", "none", "?", "-", "--"};
     if (std::find(gaps.begin(), gaps.end(), lower_case(cell)) != gaps.end()) return true;
-    if (parse_cell(cell, '.', Scalar::f64) ||
-        (cell.starts_with('#') && (cell.ends_with('!') || cell == "#N/A" || cell == "#NAME?")))
-        return true;
-    const size_t first = cell.find_first_not_of(
-        "+-.,($'"
-        "\xe2\x88\x92\x82\xac\xc2\xa3\xa0");
+    if (parse_cell(cell, '.', Scalar::f64) || is_spreadsheet_fault(cell)) return true;
+    const size_t first = cell.find_first_not_of("+-.,($'\u2212\u20ac\u00a3\u00a0");
     return first != std::string_view::npos && are_digits(cell.substr(first, 1));
 }
 

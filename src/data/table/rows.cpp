@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 
 #include "base/words.hpp"
+#include "data/table/numbers.hpp"
 
 namespace clpipe {
 namespace {
@@ -138,13 +138,8 @@ Span Row::span_of(size_t column, const InputFile& file) const {
 }
 
 bool is_comment_line(std::string_view line) {
-    // What spreadsheets write for a failed formula must not make its row vanish.
-    constexpr std::array<std::string_view, 8> faults{"#N/A",  "#DIV/0!", "#VALUE!", "#REF!",
-                                                     "#NUM!", "#NAME?",  "#NULL!",  "#SPILL!"};
     line = trimmed(line);
-    return line.starts_with('#') && std::none_of(faults.begin(), faults.end(), [&](std::string_view fault) {
-               return line.starts_with(fault);
-           });
+    return line.starts_with('#') && !is_spreadsheet_fault(line);
 }
 
 bool read_row(LineReader& lines, char separator, Row& row) {

@@ -57,7 +57,9 @@ public:
     char decide(char separator) const {
         for (size_t i = 0; i < certain_.size(); ++i) {
             if (certain_[i].mark == 0) continue;
-            if (doubtful_[1 - i].mark != 0 && !has_groups_) fail_as_mixed(doubtful_[1 - i], certain_[i]);
+            // Between commas, a quoted "1,234" among decimal points is how spreadsheets write 1234.
+            const bool groups_are_usual = has_groups_ || (separator == ',' && certain_[i].mark == '.');
+            if (doubtful_[1 - i].mark != 0 && !groups_are_usual) fail_as_mixed(doubtful_[1 - i], certain_[i]);
             return certain_[i].mark;
         }
         // Semicolons are there because commas are the decimal marks.
@@ -130,8 +132,8 @@ private:
         Diagnostic problem = error("ragged-row", row.span_of(std::min(cells, dialect.columns), file_),
                                    fmt::format("this row has {}, but line {} has {}", counted(cells, "cell"),
                                                dialect.model.start.line, dialect.columns));
-        if (dialect.separator == ',' &&
-            std::min(cells, dialect.columns) * 2 >= std::max(cells, dialect.columns)) {
+        if (dialect.separator == ',' && (row.text + dialect.model.text).find('.') == std::string::npos &&
+            cells <= 2 * dialect.columns && dialect.columns <= 2 * cells) {
             problem.note(
                 "commas separate cells here; numbers with decimal commas need semicolons, or a .tsv file");
         }
@@ -204,8 +206,9 @@ std::shared_ptr<const TableIndex> scan_table(const InputFile& file, const Type& 
     if (const auto found = kept.find(key); found != kept.end()) return found->second;
     if (kept.size() == most_kept) kept.clear();
     try {
-        return kept.emplace(key, std::make_shared<TableIndex>(TableScanner(file, element, scale).scan()))
-            .first->second;
+        const auto index = std::make_shared<TableIndex>(TableScanner(file, element, scale).scan());
+        if (!file.version().empty()) kept.emplace(key, index);
+        return index;
     } catch (const Failure& failure) {
         Diagnostic problem = failure.diagnostic();
         fail(problem.span == file.span() ? problem : problem.note("the file is read here", file.span()));

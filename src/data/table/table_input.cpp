@@ -4,8 +4,8 @@
 
 #include "base/words.hpp"
 #include "data/conversion.hpp"
-#include "data/elements.hpp"
 #include "data/files/formats.hpp"
+#include "data/shapes.hpp"
 #include "data/table/scan.hpp"
 
 namespace clpipe {

@@ -23,8 +23,12 @@ public:
     void begin_array(const ArrayLayout& layout) override {
         const bool is_first = !total_.type;
         total_ = appended(total_, layout, file_);
-        if (is_first) leaves_ = leaves_of(layout.type);
-        is_first ? write_header() : write_rows();
+        if (is_first) {
+            leaves_ = leaves_of(layout.type);
+            write_header();
+        } else {
+            write_rows();
+        }
         array_ = HostArray::allocate(layout);
     }
 
