@@ -93,7 +93,7 @@ std::optional<Value> parse_cell(std::string_view cell, char mark, Scalar scalar)
     if (!negative && (text == "true" || text == "false")) return Value::boolean(text == "true");
     for (const std::string_view gap : thousands_gaps) {
         for (size_t at = text.find(gap); at != std::string::npos; at = text.find(gap, at + 1))
-            text.replace(at, gap.size(), " ");
+            text.replace(at, gap.size(), 1, ' ');
     }
     const char grouping = text.find(' ') != std::string::npos ? ' ' : other_mark(mark);
     const size_t decimals = std::min(text.find(mark), text.size());
