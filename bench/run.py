@@ -70,7 +70,7 @@ def run_row(row: Row, setup: Setup, arguments: argparse.Namespace) -> dict[str, 
 def main() -> None:
     arguments = parse_arguments()
     with tempfile.TemporaryDirectory(prefix="clpipe-bench-", dir=arguments.scratch) as folder:
-        setup = find_setup(arguments, Path(folder))
+        setup = find_setup(arguments, Path(folder).resolve())
         cores = len(os.sched_getaffinity(0))
         print(f"{setup.device}, {cores} host cores\n\n{HEADING}", flush=True)
         rows: dict[str, object] = {}

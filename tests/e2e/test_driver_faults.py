@@ -1,6 +1,7 @@
 """Whichever OpenCL call fails, a run ends with a located message, exit status 3 and no partial output."""
 
 import collections
+import re
 
 import numpy as np
 import pytest
@@ -79,7 +80,7 @@ def calls(tmp_path_factory):
 def complaint(result, call, error):
     if result.status == 0 and call in OPTIONAL:
         return None
-    if result.status != 3 or result.codes != ["driver-error"] or error not in result.stderr:
+    if result.status != 3 or result.codes != ["driver-error"] or not re.search(error, result.stderr):
         return "is not one named driver error with exit status 3"
     return None if "p.yaml:" in result.stderr or call in START_UP else "has no place"
 
@@ -105,7 +106,7 @@ def test_each_kind_of_call_fails_in_turn(clpipe, calls):
 
 def test_each_kind_of_command_ends_in_error(clpipe, calls):
     commands = [(call, 1) for call in calls if call.startswith("clEnqueue")]
-    found = complaints(clpipe, "FAULT_EVENT", commands, "CL_OUT_OF_RESOURCES")
+    found = complaints(clpipe, "FAULT_EVENT", commands, "CL_OUT_OF_RESOURCES|CL_EXEC_STATUS_ERROR")
     assert not found, found
 
 

@@ -165,6 +165,36 @@ def test_fills_copies_slices_and_padding_raise_no_alarm(clpipe):
 
 
 @needs_oclgrind
+def test_images_and_mixed_vector_widths_raise_no_alarm(clpipe):
+    clpipe.run("""
+        kernels:
+          - code: |
+              kernel void paint(global float3* colours, write_only image2d_t dst) {
+                int2 at = (int2)(get_global_id(0), get_global_id(1));
+                write_imagef(dst, at, (float4)(colours[at.x], 1));
+              }
+              kernel void grey(read_only image2d_t src, global float* dst) {
+                int2 at = (int2)(get_global_id(0), get_global_id(1));
+                dst[at.y * 8 + at.x] = dot(read_imagef(src, at).xyz, (float3)(1));
+              }
+        images:
+          a: {order: rgba, type: float, size: [8, 8]}
+          b: {like: a}
+        buffers:
+          colours: {type: float3, shape: 8, init: 2, access: read_only}
+          sums: {type: float, shape: 64}
+        steps:
+          - {fill: "colours[2:3]", with: 2}
+          - {run: paint, args: [colours, a], global: [8, 8]}
+          - {run: grey, args: [a, sums], global: [8, 8]}
+          - {copy: a, to: b}
+          - {fill: "b[2:4, 2:4, 0:4]", with: 2}
+          - {run: grey, args: [b, sums], global: [8, 8]}
+          - {expect: sums, equals: 6}
+        """, "--sanitize").clean("not checked: uninitialised values")
+
+
+@needs_oclgrind
 def test_json_and_allow(clpipe):
     [finding] = sanitize(clpipe, SCATTER, "--json", index="5").json["diagnostics"]
     assert (finding["code"], finding["location"]["line"]) == ("sanitizer-race", 6)

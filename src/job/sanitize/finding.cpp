@@ -75,7 +75,7 @@ public:
     }
 
     std::optional<SanitizerFinding> finding() const {
-        const bool is_uninitialised = entry_.says("ninitialized");
+        const bool is_uninitialised = entry_.is_about_uninitialised();
         if (entry_.says("value written") && may_store_padding(touched_, access(0).instruction)) return {};
         Diagnostic diagnostic = is_uninitialised ? uninitialised() : other_kinds();
         if (!entry_.says("FATAL")) diagnostic.exits(ExitStatus::wrong_result);
@@ -140,7 +140,7 @@ private:
     Diagnostic uninitialised() const {
         std::string use = "uses an uninitialised value as an index";
         if (entry_.says("value written")) use = "writes an uninitialised value to " + what();
-        if (entry_.says("Controlflow")) use = "branches on an uninitialised value";
+        if (entry_.says("Controlflow")) use = "uses an uninitialised value in a branch or a call";
         return error("sanitizer-uninitialized", place(0), fmt::format("{} {}", who(0), use))
             .note(
                 "the value comes from a variable, local memory or a part of a buffer that nothing has "

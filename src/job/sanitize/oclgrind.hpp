@@ -32,6 +32,7 @@ struct LogEntry {
     std::vector<LoggedAccess> accesses;
 
     bool says(std::string_view words) const { return heading.find(words) != std::string::npos; }
+    bool is_about_uninitialised() const { return says("Uninitialized") || says("uninitialized"); }
     std::optional<uint64_t> address() const;
 };
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "job/sanitize/finding.hpp"
+#include "job/sanitize/stray_reads.hpp"
 
 namespace clpipe {
 namespace {
@@ -71,6 +72,13 @@ private:
     uint64_t launches_ = 0;
 };
 
+/// Oclgrind takes pixels for uninitialised at random, and what is computed from them too.
+bool reads_images(const KernelInfo& kernel) {
+    return std::any_of(kernel.parameters.begin(), kernel.parameters.end(), [](const Parameter& parameter) {
+        return parameter.kind == Parameter::Kind::image && parameter.usage.may_read;
+    });
+}
+
 class Sanitizer : public RunTool, Inspector {
 public:
     void before_driver(Request& request) override {
@@ -81,18 +89,25 @@ public:
     void before_run(const Job& job, RunOptions& options) override {
         pipeline_ = &job.pipeline;
         findings_ = {};
+        read_an_image_ = false;
         options.inspector = this;
         // Oclgrind would take poison for data, and guard bands for part of the buffer.
         options.poison = false;
         options.guard = false;
         discard_log();
+        cushion_.emplace();
     }
 
     void after_run(const Job& job, const RunRecord& /*record*/, Diagnostics& diagnostics,
                    Report& /*report*/) override {
+        cushion_.reset();
         // The findings come first, since they explain a wrong result.
         Diagnostics all;
         findings_.report(job.pipeline, all);
+        if (read_an_image_) {
+            all.not_checked(
+                "uninitialised values, from the first kernel that reads an image: Oclgrind cannot tell");
+        }
         all.merge(diagnostics);
         diagnostics = std::move(all);
     }
@@ -102,7 +117,9 @@ private:
         const auto* launch = std::get_if<Launch>(&command.work);
         if (launch == nullptr) return discard_log();
         const SanitizedLaunch from{*pipeline_, *launch, memory};
+        read_an_image_ = read_an_image_ || reads_images(*pipeline_->kernels[launch->kernel].info);
         oclgrind_->take_entries([&](const LogEntry& entry) {
+            if (read_an_image_ && entry.is_about_uninitialised()) return;
             if (auto finding = interpret(entry, from))
                 findings_.add(std::move(*finding), *command.step, state);
         });
@@ -115,8 +132,10 @@ private:
     }
 
     std::optional<Oclgrind> oclgrind_;
+    std::optional<StrayReadCushion> cushion_;
     const Pipeline* pipeline_ = nullptr;
     SanitizerFindings findings_;
+    bool read_an_image_ = false;
 };
 
 }  // namespace
