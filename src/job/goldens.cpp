@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <nlohmann/json.hpp>
 
 #include "base/arithmetic.hpp"
@@ -24,17 +25,28 @@ Path identity_of(const Path& path) {
 
 }  // namespace
 
-StagedGoldens::~StagedGoldens() {
+StagingFolder::StagingFolder() {
+    std::error_code problem;
+    std::string pattern = (std::filesystem::temp_directory_path(problem) / "clpipe-goldens-XXXXXX").string();
+    if (!problem && mkdtemp(pattern.data()) == nullptr) problem.assign(errno, std::generic_category());
+    if (problem) {
+        fail(error("cannot-write", {}, "cannot make a temporary folder for new goldens: " + problem.message())
+                 .help("set TMPDIR to a folder that can be written")
+                 .exits(ExitStatus::broken));
+    }
+    path_ = pattern;
+}
+
+StagingFolder::~StagingFolder() {
     std::error_code ignored;
-    for (const Path& file : staged_) std::filesystem::remove(file, ignored);
+    std::filesystem::remove_all(path_, ignored);
 }
 
 void StagedGoldens::add(size_t owner, const std::string& label, ExitStatus status,
                         const std::vector<GoldenUpdate>& updates) {
-    for (const GoldenUpdate& update : updates) {
-        staged_.push_back(update.staged);
-        if (status == ExitStatus::ok) by_path_[identity_of(update.path)].push_back({owner, label, update});
-    }
+    if (status != ExitStatus::ok) return;
+    for (const GoldenUpdate& update : updates)
+        by_path_[identity_of(update.path)].push_back({owner, label, update});
 }
 
 bool StagedGoldens::agree(const std::vector<Candidate>& candidates, const Complaint& complain) {
@@ -42,12 +54,10 @@ bool StagedGoldens::agree(const std::vector<Candidate>& candidates, const Compla
     const std::string bytes = staged_bytes(first.update);
     for (const Candidate& other : std::span(candidates).subspan(1)) {
         if (staged_bytes(other.update) == bytes) continue;
-        const std::string who = first.owner == other.owner
-                                    ? fmt::format("two checks of '{}'", first.label)
-                                    : fmt::format("'{}' and '{}'", first.label, other.label);
         Diagnostic conflict =
             error("golden-conflict", other.update.span,
-                  fmt::format("{} would write different data to '{}'", who, other.update.path.string()));
+                  fmt::format("'{}' and '{}' would write different data to '{}'", first.label, other.label,
+                              other.update.path.lexically_normal().string()));
         if (first.update.span.where() != other.update.span.where()) {
             conflict.note("the other check is", first.update.span);
         }

@@ -10,7 +10,22 @@
 
 namespace clpipe {
 
-/// The goldens that runs have staged. Nothing changes until `commit`, and no staged file outlives it.
+/// A temporary folder for `RunOptions::staging`. The supervisor owns it, so that it also goes away
+/// when a worker dies.
+class StagingFolder {
+public:
+    StagingFolder();
+    StagingFolder(const StagingFolder&) = delete;
+    StagingFolder& operator=(const StagingFolder&) = delete;
+    ~StagingFolder();
+
+    const Path& path() const { return path_; }
+
+private:
+    Path path_;
+};
+
+/// The goldens that runs have staged. Nothing changes until `commit`.
 class StagedGoldens {
 public:
     struct Change {
@@ -20,12 +35,7 @@ public:
     /// Gets what went wrong with the golden of the run that was added as `owner`.
     using Complaint = std::function<void(size_t owner, const Diagnostic&)>;
 
-    StagedGoldens() = default;
-    StagedGoldens(const StagedGoldens&) = delete;
-    StagedGoldens& operator=(const StagedGoldens&) = delete;
-    ~StagedGoldens();
-
-    /// Only a run that passed may change a golden; the others' files are just removed.
+    /// Only a run that passed may change a golden.
     void add(size_t owner, const std::string& label, ExitStatus status,
              const std::vector<GoldenUpdate>& updates);
     /// Writes each golden that differs, unless the runs disagree about it.
@@ -41,7 +51,6 @@ private:
     static bool agree(const std::vector<Candidate>& candidates, const Complaint& complain);
 
     std::map<Path, std::vector<Candidate>> by_path_;
-    std::vector<Path> staged_;
 };
 
 /// A line for each change, or one that says there is none.

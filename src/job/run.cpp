@@ -93,7 +93,7 @@ ExitStatus update_goldens(const Path& file, const RunResult& result, Report& rep
     return std::max(result.status, problems.status());
 }
 
-ExitStatus run_in_worker(const Path& file, RunSettings settings, Watch& watch) {
+ExitStatus run_in_worker(const Path& file, RunSettings& settings, Watch& watch) {
     for (const auto& tool : settings.tools) tool->before_driver(settings.request);
     const LiveDevice live(settings.request.device);
     const Loaded loaded = load(file);
@@ -137,7 +137,9 @@ RunResult run_case(const Loaded& loaded, const ResolveOptions& resolving, Device
     return {found.status(), std::move(record)};
 }
 
-ExitStatus run_file(const Path& file, const RunSettings& settings, Report& report) {
+ExitStatus run_file(const Path& file, RunSettings settings, Report& report) {
+    std::optional<StagingFolder> staging;
+    if (settings.options.update_golden) settings.options.staging = staging.emplace().path();
     const Request& request = settings.request;
     report.set("file", file.string());
     report.set("case", request.case_name.empty() ? Json() : Json(request.case_name));

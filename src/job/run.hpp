@@ -44,6 +44,6 @@ RunResult run_case(const Loaded& loaded, const ResolveOptions& resolving, Device
                    const RunSettings& settings, Watch& watch);
 
 /// The `run` command.
-ExitStatus run_file(const Path& file, const RunSettings& settings, Report& report);
+ExitStatus run_file(const Path& file, RunSettings settings, Report& report);
 
 }  // namespace clpipe

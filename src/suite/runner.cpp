@@ -44,6 +44,7 @@ private:
     RunSettings settings_for(const TestCase& test) const {
         RunSettings settings = settings_;
         settings.options.out /= test.folder;
+        settings.options.staging /= test.folder;
         settings.options.poison = true;
         // What a known fault produces is no reference.
         if (test.expects_failure()) settings.options.update_golden = false;

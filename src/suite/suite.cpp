@@ -61,7 +61,10 @@ public:
         // Opened now, so that a bad path is refused before the suite takes its time.
         std::optional<AtomicFile> junit;
         if (!settings_.junit.empty()) junit.emplace(settings_.junit, Span());
-        run_cases(cases_, settings_.run, settings_.jobs, report_,
+        RunSettings running = settings_.run;
+        std::optional<StagingFolder> staging;
+        if (running.options.update_golden) running.options.staging = staging.emplace().path();
+        run_cases(cases_, running, settings_.jobs, report_,
                   [&](size_t index, CaseResult result) { return take(index, std::move(result)); });
         const bool interrupted = interrupting_signal() != 0;
         if (settings_.run.options.update_golden && !interrupted) update_goldens();

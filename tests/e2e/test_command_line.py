@@ -165,7 +165,8 @@ def test_validate_searches_folders_and_folds_a_cause_over_profiles(clpipe):
     clpipe.write("s/ci.yml", "stages: [a]")
     result = clpipe("validate", "s", "--set", "n=2048", "--set", "wg=2048",
                     "--profile", "nvidia-h100", "--profile", "apple-m1")
-    assert result.check(2, "nvidia-h100 allows 1024", "apple-m1 allows 256", "ignoring s/ci.yml").codes == ["group-size"]
+    result.check(2, "nvidia-h100 allows 1024", "apple-m1 allows 256", "ignoring s/ci.yml")
+    assert result.codes == ["group-size"]
 
 
 def test_strict_fails_on_a_warning_unless_it_is_allowed(clpipe):

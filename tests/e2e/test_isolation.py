@@ -67,10 +67,10 @@ def test_a_crash_names_its_step_and_loses_nothing_from_before(clpipe):
 
 
 def test_a_crash_leaves_no_golden_and_no_trace_of_one(clpipe):
-    pipeline = FAULTY.replace("equals: n + want", "golden: g.npy")
+    clpipe.write("p.yaml", FAULTY.replace("equals: n + want", "golden: g.npy"))
+    temporary = {"TMPDIR": str(clpipe.folder)}
     for command in ("run", "test"):
-        clpipe.write("p.yaml", pipeline)
-        clpipe(command, "p.yaml", "--update-golden", "--set", "mode=1").check(3, "error[crash]")
+        clpipe(command, "p.yaml", "--update-golden", "--set", "mode=1", env=temporary).check(3, "error[crash]")
         assert [each.name for each in clpipe.folder.rglob("*") if each.is_file()] == ["p.yaml"]
 
 
@@ -82,7 +82,7 @@ def test_a_hang_ends_at_the_timeout_and_leaves_no_process(clpipe):
     clpipe.run(FAULTY + "    timeout: 0.000001\n", "--timeout", "100").clean()
 
 
-def test_a_build_that_hangs_ends_at_the_timeout(clpipe):
+def test_a_hang_before_the_run_ends_at_the_timeout_too(clpipe):
     os.mkfifo(clpipe.folder / "never.cl")
     clpipe.run("kernels: [never.cl]\nsteps: [{run: k, global: 1}]", "--timeout", "2").check(
         3, "error[timeout]", "p.yaml:1")
