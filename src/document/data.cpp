@@ -31,8 +31,18 @@ std::vector<Name> formula_indices(std::string_view head, const YamlNode& node) {
     return indices;
 }
 
+/// The other extensions are likely names of fields, as in `cells.bin`.
+bool is_data_file_name(std::string_view text) {
+    return text.find("->") == std::string_view::npos && (text.ends_with(".npy") || text.ends_with(".png") ||
+                                                         text.ends_with(".csv") || text.ends_with(".tsv"));
+}
+
 DataSpec read_formula_or_value(const YamlNode& node, Reader& reader) {
     const std::string_view text = node.text;
+    if (is_data_file_name(text)) {
+        fail(error("bad-value", node.span, "expected data, but this is the name of a file")
+                 .help(fmt::format("write {{file: {}}}", text)));
+    }
     const size_t arrow = std::min(text.find("->"), text.find("=>"));
     std::vector<Name> indices =
         arrow == std::string_view::npos ? std::vector<Name>() : formula_indices(text.substr(0, arrow), node);

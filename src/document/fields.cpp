@@ -99,6 +99,14 @@ void report_no_leading_key(const YamlNode& node, std::span<const KeySet> kinds, 
     KeySet leading{"", noun, {}};
     for (const KeySet& kind : kinds) leading.keys.push_back(kind.keys[0]);
     for (const YamlEntry& entry : node.entries) {
+        const std::string& key = entry.key->text;
+        if (const size_t space = key.find(' ');
+            space != std::string::npos && leading.find(key.substr(0, space)) != nullptr) {
+            return reader.report(
+                error("unknown-key", entry.key->span, fmt::format("{} has no key '{}'", noun, key))
+                    .help(fmt::format("put the colon after the first word: `{}:{}`", key.substr(0, space),
+                                      key.substr(space))));
+        }
         const bool is_known = std::any_of(kinds.begin(), kinds.end(), [&](const KeySet& kind) {
             return kind.find(entry.key->text) != nullptr;
         });

@@ -9,11 +9,12 @@ namespace clpipe {
 
 constexpr uint64_t max_document_bytes = uint64_t{16} << 20;
 /// Keys and values, and the bytes of their text. An alias counts as all that it stands for.
-constexpr uint64_t max_document_values = 3'000'000;
+constexpr uint64_t max_document_values = 2'500'000;
 constexpr uint64_t max_expanded_bytes = 2 * max_document_bytes;
+constexpr uint64_t max_mapping_keys = 200'000;
 constexpr uint32_t max_document_depth = 100;
 /// Of all expressions together.
-constexpr uint64_t max_document_terms = 3'000'000;
+constexpr uint64_t max_document_terms = 2'500'000;
 constexpr uint64_t max_cases = 10'000;
 constexpr size_t max_document_errors = 1000;
 

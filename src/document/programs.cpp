@@ -45,6 +45,21 @@ Template read_options(const YamlNode& node, Reader& reader) {
     return joined;
 }
 
+InlineCode read_code(const YamlNode& node) {
+    const std::string& text = text_of(node, "OpenCL C text");
+    const std::string_view written =
+        std::string_view(node.span.file->text()).substr(node.span.offset, node.span.length);
+    // Joined lines would let a comment or a directive swallow the code after it, with no error.
+    const bool needs_lines = text.find("//") != std::string::npos || text.find('#') != std::string::npos;
+    const bool is_harmed =
+        node.style == YamlNode::Style::plain || (node.style == YamlNode::Style::folded_block && needs_lines);
+    if (is_harmed && written.find('\n') != std::string_view::npos) {
+        fail(error("bad-value", node.span, "YAML joins the lines of this code into one")
+                 .help("write `code: |`, which keeps them apart"));
+    }
+    return {text, node.span, node.style == YamlNode::Style::literal_block};
+}
+
 void read_program(const YamlNode& node, Reader& reader, ProgramDecl& program) {
     if (node.is(YamlNode::Kind::scalar)) {
         if (node.text.find("void ") != std::string::npos) {
@@ -61,10 +76,7 @@ void read_program(const YamlNode& node, Reader& reader, ProgramDecl& program) {
         if (program.sources.empty())
             fail(error("bad-value", value.span, "`source` names no file").help("list at least one"));
     });
-    fields.read("code", [&](const YamlNode& value) {
-        program.code = {text_of(value, "OpenCL C text"), value.span,
-                        value.style == YamlNode::Style::literal_block};
-    });
+    fields.read("code", [&](const YamlNode& value) { program.code = read_code(value); });
     fields.read("defines", [&](const YamlNode& value) { program.defines = read_defines(value, reader); });
     fields.read("include", [&](const YamlNode& value) { program.includes = read_templates(value, reader); });
     fields.read("options", [&](const YamlNode& value) { program.options = read_options(value, reader); });

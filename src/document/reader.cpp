@@ -46,6 +46,8 @@ void fail_as_unexpected(const YamlNode& node, std::string_view wanted) {
     if (node.is(YamlNode::Kind::null)) {
         problem.help(node.text.empty() ? "write a value after the colon, or indent the lines below further"
                                        : "give a value; a null pointer is written nullptr");
+    } else if (node.is(YamlNode::Kind::list) && wanted.starts_with("a mapping")) {
+        problem.help("write `name: ...` for each, with no dash before it");
     } else if (node.text.find(':') != std::string::npos) {
         problem.help("YAML needs a space after each colon");
     }
@@ -128,7 +130,8 @@ Expr Reader::expr(const YamlNode& node) {
 }
 
 Expr Reader::value(const YamlNode& node) {
-    if (node.is(YamlNode::Kind::list)) return list(node);
+    constexpr size_t longest_with_places = 10'000;
+    if (node.is(YamlNode::Kind::list)) return list(node, node.values > longest_with_places);
     if (!node.is(YamlNode::Kind::mapping)) return expr(node);
     std::vector<Expr> entries;
     for (NamedExpr& field : named_values(node)) {
@@ -140,16 +143,13 @@ Expr Reader::value(const YamlNode& node) {
     return make_expr(ExprNode::Kind::mapping, node.span, std::move(entries));
 }
 
-Expr Reader::list(const YamlNode& node) {
-    // A long list of numbers is kept as one constant, at a quarter of the memory.
-    constexpr size_t longest_with_places = 10'000;
-    const bool may_pack = node.values > longest_with_places;
+Expr Reader::list(const YamlNode& node, bool may_pack) {
     Composite packed;
     std::vector<Expr> items;
     bool whole = true;
     for (const YamlNode* item : node.items) {
         whole &= attempt([&] {
-            Expr each = value(*item);
+            Expr each = item->is(YamlNode::Kind::list) ? list(*item, may_pack) : value(*item);
             if (may_pack && items.empty() && each->kind == ExprNode::Kind::constant)
                 return packed.items.push_back(each->value);
             for (Value& earlier : std::exchange(packed.items, {}))

@@ -58,7 +58,8 @@ public:
 
 private:
     void check_error_count() const;
-    Expr list(const YamlNode& node);
+    /// With `may_pack`, a list of plain numbers becomes one constant, at a quarter of the memory.
+    Expr list(const YamlNode& node, bool may_pack);
 
     Diagnostics& diagnostics_;
     uint64_t terms_ = 0;

@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include "document/sections.hpp"
 
 namespace clpipe {
@@ -26,9 +28,21 @@ void read_sampler(const YamlNode& node, Reader& reader, SamplerInfo& info) {
     if (!fields.ok()) throw AlreadyReported();
 }
 
+/// A key that is not indented below its declaration would be read as a declaration of its own.
+void check_indentation(const YamlNode& section, const KeySet& keys) {
+    for (const YamlEntry& entry : section.entries) {
+        if (!entry.value->is(YamlNode::Kind::scalar) || keys.find(entry.key->text) == nullptr) continue;
+        fail(error("bad-value", entry.key->span,
+                   fmt::format("`{}` is a key of {}, but it stands where a name should", entry.key->text,
+                               keys.noun))
+                 .help("indent it further than the name that it belongs to"));
+    }
+}
+
 }  // namespace
 
 void read_resources(const YamlNode& node, bool are_images, Reader& reader, std::vector<ResourceDecl>& into) {
+    check_indentation(node, are_images ? format_keys().image : format_keys().buffer);
     for (const YamlEntry& entry :
          entries_of(node, are_images ? "a mapping of names to images" : "a mapping of names to buffers")) {
         ResourceDecl& decl = into.emplace_back();
@@ -42,6 +56,7 @@ void read_resources(const YamlNode& node, bool are_images, Reader& reader, std::
 }
 
 std::vector<SamplerDecl> read_samplers(const YamlNode& node, Reader& reader) {
+    check_indentation(node, format_keys().sampler);
     std::vector<SamplerDecl> samplers;
     for (const YamlEntry& entry : entries_of(node, "a mapping of names to samplers")) {
         SamplerDecl& decl = samplers.emplace_back();

@@ -1,7 +1,9 @@
 #include <algorithm>
 #include <array>
 
+#include "base/words.hpp"
 #include "document/sections.hpp"
+#include "expr/parse.hpp"
 
 namespace clpipe {
 namespace {
@@ -60,13 +62,22 @@ StepAction read_save(Fields& fields, Reader& /*reader*/) {
                     read_file_format(fields), fields.expr("append"), fields.expr("scale")};
 }
 
+/// Plain words, as in `print: starting pass one`, which no expression could be mistaken for.
+bool is_prose(const YamlNode& node) {
+    const std::string_view text = trimmed(node.text);
+    if (text.find(' ') == std::string_view::npos ||
+        text.find_first_of("()[]\"+*/%<>=&|^") != std::string_view::npos)
+        return false;
+    return !Diagnostics().attempt([&] { parse_expr(text, node.span); });
+}
+
 StepAction read_print(Fields& fields, Reader& reader) {
     PrintDecl print;
     fields.read("print", [&](const YamlNode& value) {
         print.text = written_text(value);
         const bool is_text_literal =
             print.text.starts_with('"') && print.text.ends_with('"') && print.text.size() > 1;
-        if (value.text.find("${") == std::string::npos) {
+        if (value.text.find("${") == std::string::npos && !is_prose(value)) {
             print.what = reader.value(value);
         } else if (is_text_literal) {
             print.what = reader.text_template(print.text.substr(1, print.text.size() - 2),

@@ -87,6 +87,8 @@ std::optional<Diagnostic> unquoted_block_value(const ErrorLine& line, const Span
     Diagnostic problem =
         error("yaml-syntax", line.part(from, value.size()), "YAML cannot read this value as it stands");
     if (value.starts_with('!')) return problem.help("`!` starts a tag in YAML; write `not` to negate");
+    if (value.ends_with(':'))
+        return problem.help("remove the colon at its end; the steps of a loop go under `do:`");
     if (value.find(" ? ") != std::string_view::npos)
         return problem.help("write if(condition, a, b) in place of `condition ? a : b`");
     if (value.find(": ") != std::string_view::npos && !value.starts_with('{')) {
@@ -100,8 +102,48 @@ Diagnostic unclosed_flow(const Span& open_flow, const Span& at) {
     const bool is_list = open_flow.file->text()[open_flow.offset] == '[';
     return error("yaml-syntax", open_flow,
                  fmt::format("this {} is not closed as it should be", is_list ? "list" : "mapping"))
-        .note("YAML could not go on from here", at)
+        .note("YAML could not go on", at)
         .help(fmt::format("put commas between its items, and end it with `{}`", is_list ? ']' : '}'));
+}
+
+/// What came with text that was pasted or merged.
+std::optional<Diagnostic> foreign_text(const ErrorLine& line) {
+    const std::string& text = line.file->text();
+    if (const size_t at = line.text.find("\xc2\xa0"); at != std::string_view::npos) {
+        return error("yaml-syntax", line.part(at, 2), "this is a non-breaking space")
+            .help("type a plain space in its place");
+    }
+    for (const std::string_view mark : {"```", "<<<<<<<"}) {
+        const size_t at = text.starts_with(mark) ? 0 : text.find(fmt::format("\n{}", mark));
+        if (at == std::string::npos) continue;
+        return error("yaml-syntax", {line.file, static_cast<uint32_t>(text.find(mark, at)), 3},
+                     mark == "```" ? "this is a Markdown fence" : "this is the marker of a merge conflict")
+            .help("remove the lines that are not YAML");
+    }
+    return std::nullopt;
+}
+
+/// YAML reads a line with no colon as more of the value above, and fails only at the next colon.
+Diagnostic layout_error(const ErrorLine& line, const Span& at) {
+    Diagnostic problem = error("yaml-syntax", at, "this line does not fit the lines before it");
+    const size_t earlier =
+        line.start == 0 ? std::string::npos : line.file->text().find_last_not_of(" \n", line.start - 1);
+    if (earlier != std::string::npos) {
+        const ErrorLine above({line.file, static_cast<uint32_t>(earlier), 1});
+        if (auto pasted = foreign_text(above)) return *pasted;
+        const std::string_view words = trimmed(above.text);
+        if (words.ends_with(": |")) return problem.help("indent the text under `|` further than its key");
+        if (!words.empty() && words.find(": ") == std::string_view::npos &&
+            words.find_first_of("#;{}") == std::string_view::npos && !words.ends_with(':') &&
+            !words.starts_with('-')) {
+            return error("yaml-syntax", above.part(words.data() - above.text.data(), words.size()),
+                         "this line has no key")
+                .help("write `key: value`, with a space after the colon");
+        }
+    }
+    return problem.help(
+        "indent the keys of one mapping alike, and the dashes of one list; check that each key has `: ` "
+        "after it, and that quotes are closed");
 }
 
 }  // namespace
@@ -122,6 +164,7 @@ Diagnostic yaml_syntax_error(const std::string& message, const Span& at, const S
         return error("yaml-syntax", at, "this is not an escape that YAML knows")
             .help("use single quotes, in which a backslash is itself");
     }
+    if (auto problem = foreign_text(line)) return *problem;
     if (auto problem = unquoted_flow_value(line, flow_start(line, open_flow))) return *problem;
     if (open_flow) return unclosed_flow(open_flow, at);
     if (auto problem = unquoted_block_value(line, at)) return *problem;
@@ -130,10 +173,7 @@ Diagnostic yaml_syntax_error(const std::string& message, const Span& at, const S
     if (!is_layout)
         return error("yaml-syntax", at, "this is not valid YAML: " + message)
             .help("text with special characters needs quotes");
-    return error("yaml-syntax", at, "this line does not fit the lines before it")
-        .help(
-            "indent the keys of one mapping alike, and the dashes of one list; check that the line above has "
-            "its `: ` and closes its quotes");
+    return layout_error(line, at);
 }
 
 }  // namespace clpipe

@@ -211,7 +211,13 @@ private:
     }
 
     void add(const YamlNode& node) {
-        if (!open_.empty()) return open_.back().children.push_back(&node);
+        if (!open_.empty()) {
+            Collection& parent = open_.back();
+            if (parent.node->is(YamlNode::Kind::mapping) && parent.children.size() == 2 * max_mapping_keys) {
+                throw LimitPassed{node.span, "keys in one mapping", max_mapping_keys, bulk_data_advice};
+            }
+            return parent.children.push_back(&node);
+        }
         if (node.is(YamlNode::Kind::null)) return;
         if (tree_.root != nullptr) fail_as_second_document();
         tree_.root = &node;

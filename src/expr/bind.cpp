@@ -10,6 +10,7 @@
 #include "expr/fold.hpp"
 #include "expr/functions.hpp"
 #include "expr/number.hpp"
+#include "expr/syntax_hints.hpp"
 
 namespace clpipe {
 namespace {
@@ -92,13 +93,9 @@ private:
         Diagnostic problem = error("unknown-name", node.span, fmt::format("unknown name '{}'", node.name));
         std::vector<std::string> names = scope_.names();
         for (const Name& index : indices_) names.push_back(index.text);
-        const std::string word = lower_case(node.name);
-        if (word == "null" || word == "none") fail(problem.help("a null pointer is written nullptr"));
-        if (word == "device") fail(problem.help("name a property, as in device.max_work_group_size"));
-        if (word == "yes" || word == "no" || word == "on" || word == "off")
-            fail(problem.help("write true or false"));
-        if (node.name == "i" && indices_.empty())
-            fail(problem.help("a formula names its index first, as in `i -> 2 * i`"));
+        if (node.name == "i" && indices_.empty()) fail(problem.help(formula_hint));
+        const char* hint = hint_for_name(node.name);
+        if (hint != nullptr && !nearest(node.name, names)) fail(problem.help(hint));
         if (problem.suggest(node.name, names).remarks.empty())
             problem.help("declare it under params, let, buffers or images");
         fail(problem);
@@ -154,8 +151,7 @@ private:
                                    fmt::format("unknown function or type '{}'", node.name));
         if (find({node.name, name_span(node)}))
             fail(problem.help(fmt::format("an index goes in brackets, as in {}[i]", node.name)));
-        if (node.name.starts_with("get_"))
-            fail(problem.help("a formula names its index first, as in `i -> 2 * i`"));
+        if (const char* hint = hint_for_name(node.name)) fail(problem.help(hint));
         fail(problem.suggest(node.name, callable_names()));
     }
 

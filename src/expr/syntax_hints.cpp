@@ -2,8 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <utility>
+
+#include "base/words.hpp"
 
 namespace clpipe {
 namespace {
@@ -23,6 +26,16 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 12> habits{{
     {";", "remove the `;`"},
 }};
 
+constexpr std::array<std::pair<std::string_view, const char*>, 7> foreign_names{{
+    {"null none", "a null pointer is written nullptr"},
+    {"device", "name a property, as in device.max_work_group_size"},
+    {"yes no on off", "write true or false"},
+    {"random rand uniform", "random data is written {random: [0, 1], seed: 1}"},
+    {"normal randn", "normal data is written {normal: [0, 1], seed: 1}"},
+    {"zero zeros ones", "one number fills every element, as in `init: 0`"},
+    {"iota arange linspace get_global_id", formula_hint},
+}};
+
 std::string hint_for(const Token& token, const Token& previous) {
     for (const auto& habit : habits) {
         if (token.text == habit.first) return std::string(habit.second);
@@ -40,6 +53,14 @@ std::string hint_for(const Token& token, const Token& previous) {
 }
 
 }  // namespace
+
+const char* hint_for_name(std::string_view name) {
+    for (const auto& row : foreign_names) {
+        const std::vector<std::string_view> words = split(row.first, ' ');
+        if (std::find(words.begin(), words.end(), lower_case(name)) != words.end()) return row.second;
+    }
+    return nullptr;
+}
 
 Diagnostic unexpected_token(const Token& token, const Token& previous, std::string_view wanted) {
     const std::string found =

@@ -39,7 +39,17 @@ TEST_CASE("lists keep their values at any length") {
         CHECK(shown(parsed("let: {a: [" + numbers + last + "]}").lets[0].value) ==
               "[" + numbers + (last == "n" ? "8]" : "1]"));
     }
+    CHECK(contains(shown(parsed("let: {a: [[" + numbers + "1], [2, n], [3]]}").lets[0].value),
+                   "-10000, 1], [2, 8], [3]]"));
     CHECK(shown(parsed("let: {a: [{x: 1, y: [2, n]}]}").lets[0].value) == "[{x: 1, y: [2, 8]}]");
+}
+
+TEST_CASE("print takes plain words as text") {
+    const Document document = parsed("steps:\n- print: all done, at last\n- print: not done\n- print: a - 1");
+    const auto is_text = [&](size_t i) {
+        return std::holds_alternative<Template>(std::get<PrintDecl>(document.steps[i].action).what);
+    };
+    CHECK((is_text(0) && !is_text(1) && !is_text(2)));
 }
 
 TEST_CASE("a matrix is expanded") {
@@ -87,6 +97,11 @@ TEST_CASE("wrong and missing values are explained") {
                     {"steps: [{fill: a, with: (i, i) -> i}]", "two indices"},
                     {"steps: [{fill: a, with: {random: 1}}]", "[low, high]"},
                     {"params: {my-n: 1}", "bad-name: 'my-n' cannot be a name"},
+                    {"buffers:\n  a:\n  type: int\n  shape: 4", "3:3 bad-value: `type` is a key of a buffer"},
+                    {"buffers: [{name: a}]", "no dash"},
+                    {"steps:\n- for t in range(3):\n  - print: t", "`for: t in range(3)`"},
+                    {"kernels:\n- code: >\n    #define A 1\n    int a;", "write `code: |`"},
+                    {"buffers: {a: {init: data/a.npy}}", "{file: data/a.npy}"},
                     {"params: {n: [1]}", "one number"},
                     {"order: explict", "bad-value: `order` cannot be 'explict'\ndid you mean 'explicit'?"},
                     {"kernels: [kernel void f() x]", "under `code:`"},

@@ -87,6 +87,11 @@ TEST_CASE("syntax errors name their cause") {
                     {"let:\n  a: c ? 1 : 2", "if(condition, a, b)"},
                     {"let:\n  a: [1, 2\n  b: 3\n", "2:6 yaml-syntax: this list is not closed"},
                     {"let:\n  a: 1\n b: 2", "3:2 yaml-syntax: this line does not fit"},
+                    {"steps:\n- expect: a\n  equals 0\n- print: 1", "3:3 yaml-syntax: this line has no key"},
+                    {"kernels:\n  - code: |\n  int a;\n", "further than its key"},
+                    {"steps:\n- for: t in range(3):\n", "remove the colon"},
+                    {"```yaml\nname: a\n```", "Markdown fence"},
+                    {"name: a\nlet:\xc2\xa0{}\nsteps: []", "non-breaking space"},
                     {"name: *x", "names no anchor"},
                     {"name: \"C:\\dir\"", "single quotes"}});
 }
@@ -98,7 +103,7 @@ TEST_CASE("a document past a limit is refused") {
                 std::to_string(i - 1) + "]\n";
     const std::string digits = "[0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10]";
     check_mistakes(
-        {{bomb, "document-too-large: the pipeline has more than the limit of 3000000 keys and values"},
+        {{bomb, "document-too-large: the pipeline has more than the limit of 2500000 keys and values"},
          {"x-a: " + std::string(600, '[') + std::string(600, ']'), "100 levels"},
          {"cases: {matrix: {a: &d " + digits + ", b: *d, c: *d, d: *d}}", "10000 cases"}});
 }

@@ -60,6 +60,7 @@ TEST_CASE("habits from C and Python get their translation") {
                   {"b[::2]", "cannot have a step"},
                   {"\"abc", "no closing quote"},
                   {"2 \xc3\x97 3", "not ASCII"},
+                  {"random(0, 1)", "{random: [0, 1], seed: 1}"},
                   {"b(1)", "as in b[i]"},
                   {"2 * i", "`i -> 2 * i`"}});
 }
