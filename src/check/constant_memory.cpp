@@ -41,6 +41,20 @@ void report_constant_buffer(Inspection& inspection, const LaunchSite& site, size
             .note(driver_note(CL_INVALID_KERNEL_ARGS)));
 }
 
+/// Those at program scope, and those that kernels declare for themselves.
+std::vector<StaticData> all_tables(const ProgramInfo& program) {
+    std::vector<StaticData> tables = program.constant_data;
+    for (const KernelInfo& kernel : program.kernels) {
+        for (const StaticData& table : kernel.constant_data) {
+            const auto is_same = [&](const StaticData& each) {
+                return each.name == table.name && each.span == table.span;
+            };
+            if (std::ranges::none_of(tables, is_same)) tables.push_back(table);
+        }
+    }
+    return tables;
+}
+
 void report_constant_total(Inspection& inspection, const LaunchSite& site, uint64_t total, uint64_t limit) {
     inspection.report(
         warning(
@@ -79,7 +93,7 @@ void check_constant_arguments(Inspection& inspection, const LaunchSite& site) {
 }
 
 void check_constant_tables(Inspection& inspection, const Program& program) {
-    const std::vector<StaticData>& tables = program.info->constant_data;
+    const std::vector<StaticData> tables = all_tables(*program.info);
     if (tables.empty()) return;
     const auto limit = constant_limit(inspection);
     const uint64_t total = bytes_of(tables);

@@ -51,9 +51,9 @@ bool is_fully_known(const Pipeline& pipeline, const Command& command) {
         command.work);
 }
 
-template <typename... Actions>
-bool is_one_of(const Step& step) {
-    return (std::holds_alternative<Actions>(step.action) || ...);
+bool may_save(const Step& step) {
+    return step.body() != nullptr || std::holds_alternative<SaveDecl>(step.action) ||
+           std::holds_alternative<OpaqueStep>(step.action);
 }
 
 /// Ends the walk at a step that will end the real run.
@@ -120,9 +120,8 @@ public:
 
     void opaque(const Step& step) override {
         result_.complete = false;
-        if (!is_one_of<SaveDecl, PrintDecl, ExpectDecl, AssertDecl, SetStep>(step))
-            initialization_.assume_all_written();
-        if (is_one_of<SaveDecl, OpaqueStep, ForStep, DoStep>(step)) data_.assume_any_file_saved();
+        initialization_.assume_written_by(step);
+        if (may_save(step)) data_.assume_any_file_saved();
     }
 
 private:

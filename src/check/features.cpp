@@ -21,7 +21,8 @@ struct FeatureAdvice {
 };
 
 FeatureAdvice advice_on(std::string_view extension) {
-    constexpr std::array<FeatureAdvice, 6> known{{
+    constexpr std::array<FeatureAdvice, 7> known{{
+        {"__opencl_c_read_write_images", "a read_write image", "read one image and write another"},
         {image_feature, "an image parameter", "use buffers"},
         {"cl_khr_fp64", "double precision", "use float"},
         {"cl_khr_fp16", "arithmetic on half",

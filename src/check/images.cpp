@@ -74,7 +74,9 @@ void check_image_counts(Inspection& inspection, const LaunchSite& site) {
     const uint64_t both = count(Access::read_write);
     check_image_count(inspection, site, count(Access::read_only), "max_read_image_args", "read_only");
     check_image_count(inspection, site, written, "max_write_image_args", "write_only");
-    if (both == 0) return;
+    const auto& missing = site.program.info->missing_features;
+    if (both == 0 || std::ranges::count(missing, "__opencl_c_read_write_images", &FeatureUse::extension) > 0)
+        return;
     // This limit counts write_only images too.
     check_image_count(inspection, site, both + written, "max_read_write_image_args",
                       written == 0 ? "read_write" : "read_write or write_only");

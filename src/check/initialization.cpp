@@ -21,6 +21,28 @@ const Span& read_of_old_contents(const Usage& usage) {
     return usage.reads_old_contents || usage.may_write ? usage.reads_old_contents : usage.read;
 }
 
+/// The selections that `step` may write; nothing when it may write anything.
+std::optional<std::vector<Expr>> targets_of(const Step& step) {
+    using Targets = std::optional<std::vector<Expr>>;
+    return std::visit(Overloaded{
+                          [](const RunStep& run) -> Targets {
+                              std::vector<Expr> bound;
+                              for (const Binding& binding : run.bindings) {
+                                  if (binding.kind == Binding::Kind::memory) bound.push_back(binding.expr);
+                              }
+                              return run.partial ? Targets() : bound;
+                          },
+                          [](const FillDecl& fill) -> Targets { return std::vector{fill.target}; },
+                          [](const CopyDecl& copy) -> Targets { return std::vector{copy.target}; },
+                          [&](const auto&) -> Targets {
+                              const bool hides_work =
+                                  step.body() != nullptr || std::holds_alternative<OpaqueStep>(step.action);
+                              return hides_work ? Targets() : std::vector<Expr>();
+                          },
+                      },
+                      step.action);
+}
+
 Diagnostic never_written(const Pipeline& pipeline, const View& view, const std::string& message) {
     const Name& declared = pipeline.resources[view.resource].name;
     Diagnostic problem = error("never-written", view.span, message);
@@ -28,9 +50,7 @@ Diagnostic never_written(const Pipeline& pipeline, const View& view, const std::
         problem.note(fmt::format("after a swap, the name '{}' stands for what was declared as '{}'",
                                  pipeline.resources[view.slot].name.text, declared.text));
     }
-    return problem
-        .note(fmt::format("'{}' has no `init`, so its contents start undefined", declared.text),
-              declared.span)
+    return problem.note(fmt::format("'{}' is declared without `init`", declared.text), declared.span)
         .help(fmt::format("give '{}' an `init`, such as `init: 0`, or write it in an earlier step",
                           declared.text));
 }
@@ -42,6 +62,19 @@ Initialization::Initialization(Inspection& inspection)
     // An `init` with an error of its own must not cause a second one.
     for (size_t i = 0; i < written_.size(); ++i)
         written_[i].whole = inspection.pipeline.resources[i].has_init;
+    has_swaps_ = std::ranges::any_of(inspection.pipeline.steps, [](const Step& step) {
+        return std::holds_alternative<SwapStep>(step.action);
+    });
+}
+
+void Initialization::assume_written_by(const Step& step) {
+    const auto targets = targets_of(step);
+    // After a swap, a name does not tell which memory it stands for.
+    if (!targets || (has_swaps_ && !targets->empty())) {
+        anything_may_be_written_ = true;
+        return;
+    }
+    for (const Expr& target : *targets) written_[selected_resource(target)->slot].whole = true;
 }
 
 void Initialization::follow(const Command& command) {

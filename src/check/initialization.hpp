@@ -14,8 +14,8 @@ public:
     explicit Initialization(Inspection& inspection);
 
     void follow(const Command& command);
-    /// After steps whose commands are not known.
-    void assume_all_written() { anything_may_be_written_ = true; }
+    /// For a step whose commands are not known.
+    void assume_written_by(const Step& step);
     /// Reports the uncertain reads of what no step at all writes.
     void finish();
 
@@ -41,6 +41,7 @@ private:
     Inspection& inspection_;
     std::vector<Written> written_;
     std::map<ResourceId, Suspect> suspects_;
+    bool has_swaps_ = false;
     bool anything_may_be_written_ = false;
 };
 

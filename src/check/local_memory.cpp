@@ -45,7 +45,7 @@ std::string how_to_free(const LaunchSite& site, uint64_t excess) {
                                (argument.local_bytes - excess) / element_bytes);
         }
     }
-    return fmt::format("use {} less, with smaller tiles or a smaller work-group", bytes_text(excess));
+    return "use smaller tiles, or a smaller work-group";
 }
 
 }  // namespace

@@ -66,6 +66,10 @@ void check_dimensions(Inspection& inspection, const LaunchSite& site) {
                           .note(driver_note(CL_INVALID_WORK_DIMENSION)));
 }
 
+bool has_overflowed(const LaunchSite& site) {
+    return site.launch.global_known && volume(site.launch.range.global) == saturated;
+}
+
 void check_range_overflow(Inspection& inspection, const LaunchSite& site) {
     const NDRange& range = site.launch.range;
     for (unsigned d = 0; d < range.dimensions; ++d) {
@@ -83,17 +87,21 @@ void check_range_overflow(Inspection& inspection, const LaunchSite& site) {
                 .note(driver_note(by_offset ? CL_INVALID_GLOBAL_OFFSET : CL_INVALID_GLOBAL_WORK_SIZE)));
         return;
     }
-    if (volume(range.global) != saturated) return;
+    if (!has_overflowed(site)) return;
     inspection.report(error("range-overflow", site.run.size.span,
-                            fmt::format("the range {} has more than {} work-items",
-                                        to_string(range.global, range.dimensions), saturated - 1))
+                            fmt::format("the range has more than {} work-items", saturated - 1))
                           .help("launch fewer work-items and let each do more"));
+}
+
+unsigned dimensions_needed(const Size3& group) {
+    if (group[2] > 1) return 3;
+    return group[1] > 1 ? 2 : 1;
 }
 
 void report_required_group(Inspection& inspection, const LaunchSite& site) {
     const NDRange& range = site.launch.range;
     const Size3& required = *site.kernel.required_group;
-    const unsigned needed = required[2] > 1 ? 3 : required[1] > 1 ? 2 : 1;
+    const unsigned needed = dimensions_needed(required);
     const std::string wanted = to_string(required, std::max(needed, range.dimensions));
     inspection.report(error("required-group-size", group_span(site),
                             fmt::format("the work-group is {}, but '{}' requires {}",
@@ -183,9 +191,11 @@ void check_divisibility(Inspection& inspection, const LaunchSite& site) {
 }
 
 bool breaks_required_group(const LaunchSite& site) {
-    const auto& local = site.launch.range.local;
-    return site.launch.local_known && local && site.kernel.required_group &&
-           *local != *site.kernel.required_group;
+    const NDRange& range = site.launch.range;
+    const auto& required = site.kernel.required_group;
+    if (!site.launch.local_known || !range.local || !required) return false;
+    return *range.local != *required ||
+           (site.launch.global_known && dimensions_needed(*required) > range.dimensions);
 }
 
 }  // namespace
@@ -193,7 +203,7 @@ bool breaks_required_group(const LaunchSite& site) {
 void check_nd_range(Inspection& inspection, const LaunchSite& site) {
     check_dimensions(inspection, site);
     if (site.launch.global_known) check_range_overflow(inspection, site);
-    if (!site.launch.local_known || !site.launch.range.local) return;
+    if (!site.launch.local_known || !site.launch.range.local || has_overflowed(site)) return;
     if (breaks_required_group(site)) return report_required_group(inspection, site);
     check_group_size(inspection, site);
     check_group_sides(inspection, site);
@@ -202,7 +212,7 @@ void check_nd_range(Inspection& inspection, const LaunchSite& site) {
 
 bool has_meaningful_range(const LaunchSite& site) {
     return site.launch.global_known && site.launch.local_known && !breaks_required_group(site) &&
-           volume(site.launch.range.global) != saturated;
+           !has_overflowed(site);
 }
 
 }  // namespace clpipe

@@ -33,7 +33,8 @@ std::string extent_text(const Pipeline& pipeline, const LaunchSite& site, const 
     const View* view = view_behind(site, found);
     const std::string name = view != nullptr ? to_string(*view, pipeline) : found.array;
     const std::string subject =
-        name == found.array ? fmt::format("'{}'", name) : fmt::format("its buffer '{}'", name);
+        name == found.array ? fmt::format("'{}'", name)
+                            : fmt::format("its {} '{}'", view->region.is_whole() ? "buffer" : "slice", name);
     if (view == nullptr || view->region.count() == found.length)
         return subject + " has " + counted(found.length, "element");
     const Type& pointee = site.kernel.parameters[*found.parameter].type;
@@ -57,6 +58,16 @@ bool has_swapped_axes(const LaunchSite& site, const View* view) {
     return std::equal(shape.begin(), shape.end(), range.global.begin()) && shape.front() != shape.back();
 }
 
+/// The witness is the last work-item of a range that `cover` may have rounded up.
+bool may_come_from_rounding(const LaunchSite& site, const OutOfBounds& found) {
+    const NDRange& range = site.launch.range;
+    if (site.run.form != RangeForm::cover || !range.local) return false;
+    for (unsigned d = 0; d < range.dimensions; ++d) {
+        if (found.work_item[d] - range.offset[d] == range.global[d] - 1 && (*range.local)[d] > 1) return true;
+    }
+    return false;
+}
+
 std::string bounds_advice(const LaunchSite& site, const OutOfBounds& found) {
     if (found.index < 0) return "test or clamp the index in the kernel, since it is negative";
     const std::string needed = to_string(found.index + 1);
@@ -71,7 +82,7 @@ std::string bounds_advice(const LaunchSite& site, const OutOfBounds& found) {
         return fmt::format("a range is x first but a shape is rows first, so the range that matches {} is {}",
                            to_string(shape), to_string(Shape(shape.rbegin(), shape.rend())));
     }
-    if (site.run.form == RangeForm::cover) {
+    if (may_come_from_rounding(site, found)) {
         return "`cover` rounds the range up to whole work-groups, so the kernel must return early, as in `if "
                "(i >= count) return;`";
     }

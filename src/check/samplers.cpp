@@ -49,7 +49,7 @@ void report_at_call(Inspection& inspection, Diagnostic problem, const LaunchSite
     if (sampler.declared != nullptr) {
         problem.note(fmt::format("the kernel calls {}", call.function), call.span);
     } else {
-        problem.note(fmt::format("launched by {}", step_mention(site.step)), site.step.span);
+        problem.note(fmt::format("'{}' is launched", site.kernel.name), site.step.span);
     }
     inspection.report(problem);
 }

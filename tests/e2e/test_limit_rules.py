@@ -94,6 +94,8 @@ def test_constant_tables_count_by_program(clpipe):
     check_twins(clpipe, launch("global: 1", tables), 156, 157, "constant-table-size",
                 "the 2 constant variables of this program take 1028 bytes, but tiny allows 1024")
     validate(clpipe, launch("global: 1", tables.replace("@", "300"))).check(2, "'s' is 1200 bytes")
+    inner = "kernel void k(global int* a) { constant int s[@] = {1}; *a = s[*a]; }"
+    check_twins(clpipe, launch("global: 1", inner), 256, 257, "constant-table-size", "'s' is 1028 bytes")
 
 
 def test_local_memory(clpipe):

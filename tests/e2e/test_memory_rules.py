@@ -64,6 +64,12 @@ def test_a_broken_writer_causes_no_second_error(clpipe):
     assert validate(clpipe, steps(run("sett", "b"), run("twice", "b, c"))).codes == ["unknown-kernel"]
 
 
+def test_a_step_that_fails_hides_only_what_it_could_have_written(clpipe):
+    result = validate(clpipe, steps(run("grid", "c, 2.5"), run("twice", "c, a"), run("twice", "b, a")))
+    assert result.codes[1:] == ["never-written"], result.output
+    result.check(2, "'b' is read")
+
+
 def test_access(clpipe):
     check_twins(clpipe, steps(run("twice", "a, b"), a="init: 1, access: @"), "read_only", "write_only",
                 "access-conflict", "'twice' reads 'a', which is write_only")
