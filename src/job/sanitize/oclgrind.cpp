@@ -113,7 +113,9 @@ Oclgrind::Oclgrind() {
     setenv("OCLGRIND_LOG", log_path().c_str(), 1);
     // The count is for the whole process, so any limit would let a suite's later cases pass unchecked.
     setenv("OCLGRIND_MAX_ERRORS", "4294967295", 1);
-    // The user's own values of these win. Oclgrind's default sizes would refuse pipelines that GPUs run.
+    // The user's own values of these win. One thread gives the same report each time, and Oclgrind's
+    // default sizes would refuse pipelines that GPUs run.
+    setenv("OCLGRIND_NUM_THREADS", "1", 0);
     setenv("OCLGRIND_DATA_RACES", "1", 0);
     setenv("OCLGRIND_UNINITIALIZED", "1", 0);
     setenv("OCLGRIND_GLOBAL_MEM_SIZE", "2147483647", 0);
