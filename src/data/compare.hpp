@@ -18,6 +18,8 @@ struct Tolerance {
 
     /// False when `psnr` is all that is given, so that any number of elements may differ.
     bool limits_elements() const;
+    /// For `DataTarget::rounds`.
+    bool allows_rounding() const { return abs > 0 || rel > 0 || ulp > 0 || psnr; }
 };
 
 struct Mismatch {

@@ -63,6 +63,8 @@ TEST_CASE("formulas take a flat index or one for each axis") {
     World w = formula_world();
     CHECK(w.show(w.formula("rc", "10 * r + c"), "int", {2, 3}) == "0 1 2 10 11 12");
     CHECK(w.show(w.formula("i", "float2(i, -i) * 2"), "int2", {2}) == "[0, 0] [2, -2]");
+    CHECK(w.show(w.formula("i", "2 * p[i].id"), "int", {5}) == "0 2 4 6 8");
+    CHECK(contains(w.show(w.formula("i", "p[i].id"), "int", {6}), "index 5 is past the end of 'p'"));
     CHECK(w.show(w.formula("i", "p[4 - i]"), "Body", {1}) == "{id: 4, pos: [1, -4, 2], mass: 3}");
     CHECK(w.show(w.formula("i", "sum(n[0:i]) + max(n)"), "int", {3}) == "8 6 11");
     CHECK(w.show(w.formula("i", "u[4] - i"), "ulong", {2}) == "18446744073709551615 18446744073709551614");

@@ -11,6 +11,8 @@ namespace clpipe {
 namespace {
 
 constexpr double infinite = std::numeric_limits<double>::infinity();
+/// No tolerance reaches from a NaN or an infinity to anything else.
+constexpr double widest_gap = std::numeric_limits<double>::max();
 
 /// Numbers the values of a type in order. Both zeros get the same number.
 template <typename T>
@@ -39,45 +41,48 @@ double gap_between(T got, T wanted) {
     if (std::is_integral_v<T>) return static_cast<double>(steps_between(got, wanted));
     const auto a = static_cast<double>(got);
     const auto b = static_cast<double>(wanted);
-    const double gap = a == b ? 0 : std::abs(a - b);
-    const double gap_of_nan = std::isnan(a) == std::isnan(b) ? 0 : infinite;
-    return std::isnan(gap) ? gap_of_nan : gap;
+    // Written as selections between finished values, which vectorise where branches would not.
+    const double gap = std::abs(a - b);
+    const double gap_of_nans = (std::isnan(a) ? 0 : infinite) + (std::isnan(b) ? 0 : infinite);
+    const double undefined_gap = a == b ? 0 : gap_of_nans;
+    return std::isnan(gap) ? undefined_gap : gap;
 }
 
-/// 1 or 0. Loops vectorise only if the tests are joined by arithmetic rather than by branches.
 template <typename T>
-uint64_t is_too_far(T got, T wanted, const Tolerance& tolerance) {
-    const double gap = gap_between(got, wanted);
-    const uint64_t is_endless = gap == infinite ? 1 : 0;
-    const uint64_t past_bound =
-        gap > tolerance.abs + tolerance.rel * std::abs(static_cast<double>(wanted)) ? 1 : 0;
-    const uint64_t past_ulp = steps_between(got, wanted) > tolerance.ulp ? 1 : 0;
-    return is_endless | (past_bound & past_ulp);
+bool judge_as(const std::byte* got, const std::byte* wanted, double abs, double rel, uint64_t ulp,
+              std::span<uint64_t> fails) {
+    uint64_t any = 0;
+    for (size_t i = 0; i < fails.size(); ++i) {
+        const auto a = read_scalar<T>(got + i * sizeof(T));
+        const auto b = read_scalar<T>(wanted + i * sizeof(T));
+        const double bound = abs + rel * std::abs(static_cast<double>(b));
+        const double finite_bound = bound < widest_gap ? bound : widest_gap;
+        fails[i] = gap_between(a, b) > (steps_between(a, b) <= ulp ? widest_gap : finite_bound) ? 1 : 0;
+        any |= fails[i];
+    }
+    return any != 0;
+}
+
+template <typename T>
+void find_distances_as(const std::byte* got, const std::byte* wanted, std::span<double> distances) {
+    for (size_t i = 0; i < distances.size(); ++i) {
+        distances[i] =
+            gap_between(read_scalar<T>(got + i * sizeof(T)), read_scalar<T>(wanted + i * sizeof(T)));
+    }
 }
 
 }  // namespace
 
 CLPIPE_VECTORISED bool judge(Scalar scalar, const std::byte* got, const std::byte* wanted,
                              const Tolerance& tolerance, std::span<uint64_t> fails) {
-    return with_scalar(scalar, [=]<typename T>(T) {
-        uint64_t any = 0;
-        for (size_t i = 0; i < fails.size(); ++i) {
-            fails[i] = is_too_far(read_scalar<T>(got + i * sizeof(T)), read_scalar<T>(wanted + i * sizeof(T)),
-                                  tolerance);
-            any |= fails[i];
-        }
-        return any != 0;
+    return with_scalar(scalar, [&]<typename T>(T) {
+        return judge_as<T>(got, wanted, tolerance.abs, tolerance.rel, tolerance.ulp, fails);
     });
 }
 
 CLPIPE_VECTORISED void find_distances(Scalar scalar, const std::byte* got, const std::byte* wanted,
                                       std::span<double> distances) {
-    with_scalar(scalar, [=]<typename T>(T) {
-        for (size_t i = 0; i < distances.size(); ++i) {
-            distances[i] =
-                gap_between(read_scalar<T>(got + i * sizeof(T)), read_scalar<T>(wanted + i * sizeof(T)));
-        }
-    });
+    with_scalar(scalar, [&]<typename T>(T) { find_distances_as<T>(got, wanted, distances); });
 }
 
 Mismatch measure(Scalar scalar, const std::byte* got, const std::byte* wanted) {

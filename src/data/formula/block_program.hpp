@@ -17,6 +17,9 @@ struct Register {
     enum class Kind { integer, real, mixed };
     Kind kind = Kind::integer;
     uint32_t number = 0;
+    bool is_constant = false;
+    /// Holds the flat index of each element, so that `x[i]` needs no search through it.
+    bool is_flat_index = false;
 };
 
 /// The registers of one thread, and the block that it is working on.

@@ -114,8 +114,7 @@ private:
     }
 
     Register index(uint32_t axis) {
-        const uint64_t stride = element_count(Shape(extents_.begin() + axis + 1, extents_.end()));
-        if (!indices_[axis]) indices_[axis] = emitter_.index(stride, extents_[axis]);
+        if (!indices_[axis]) indices_[axis] = emitter_.index(extents_, axis);
         return *indices_[axis];
     }
 

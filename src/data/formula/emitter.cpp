@@ -46,7 +46,8 @@ Register Emitter::fresh(Register::Kind kind) {
 Register Emitter::constant(const Value& value) {
     const std::optional<Int> whole = exact_integer(value);
     if (!value.is_number() || whole > Int{INT64_MAX}) throw Uncompilable();
-    const Register out = fresh(whole ? Register::Kind::integer : Register::Kind::real);
+    Register out = fresh(whole ? Register::Kind::integer : Register::Kind::real);
+    out.is_constant = true;
     program.constants.emplace_back([out, whole, real = to_real(value, {})](Machine& m) {
         if (whole) std::fill_n(m.integers(out).data(), m.block.size(), static_cast<int64_t>(*whole));
         if (!whole) std::fill_n(m.reals(out).data(), m.block.size(), real);
@@ -55,8 +56,12 @@ Register Emitter::constant(const Value& value) {
     return out;
 }
 
-Register Emitter::index(uint64_t stride, uint64_t extent) {
-    const Register out = fresh(Register::Kind::integer);
+Register Emitter::index(const Shape& extents, size_t axis) {
+    const uint64_t extent = extents[axis];
+    const uint64_t stride =
+        element_count(Shape(extents.begin() + static_cast<ptrdiff_t>(axis) + 1, extents.end()));
+    Register out = fresh(Register::Kind::integer);
+    out.is_flat_index = extents.size() == 1;
     emit([=](Machine& m) {
         count_indices(m.block.begin, stride, extent, m.integers(out));
         return true;
@@ -85,7 +90,7 @@ Register Emitter::as_integer(Register operand) {
 Register Emitter::as_real(Register operand) {
     if (!is_integer(operand)) return operand;
     const Register out = fresh(Register::Kind::mixed);
-    emit([=](Machine& m) {
+    (operand.is_constant ? program.constants : program.instructions).emplace_back([=](Machine& m) {
         return load_register(m, {Scalar::i64, std::as_bytes(m.integers(operand)).data(), sizeof(int64_t)},
                              out);
     });
@@ -224,7 +229,9 @@ Register Emitter::cast(Scalar scalar, Register operand) {
 
 Register Emitter::checked_index(Register position, uint64_t extent) {
     const Register out = guarded(as_integer(position), 0);
-    emit([=](Machine& m) { return are_below(m.integers(out), extent); });
+    emit([=](Machine& m) {
+        return out.is_flat_index ? m.block.end <= extent : are_below(m.integers(out), extent);
+    });
     return out;
 }
 
@@ -234,7 +241,7 @@ Register Emitter::gather(const HostArray& array, const Member& leaf, Register el
     emit([=, offset = leaf.offset, size = size_of(scalar), stride = array.layout.type->size](Machine& m) {
         const std::span<int64_t> indices = m.integers(elements);
         const std::byte* const first = array.data() + offset;
-        if (are_consecutive(indices))
+        if (elements.is_flat_index || are_consecutive(indices))
             return load_register(m, {scalar, first + indices[0] * stride, stride}, out);
         BlockBytes bytes;
         copy_indexed(first, stride, indices, bytes.data(), size);

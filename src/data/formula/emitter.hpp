@@ -19,7 +19,7 @@ public:
 
     Register constant(const Value& value);
     Register integer(int64_t number) { return constant(Value::integer(number)); }
-    Register index(uint64_t stride, uint64_t extent);
+    Register index(const Shape& extents, size_t axis);
 
     Register unary(Operator op, Register operand);
     /// Any but `and` and `or`.
