@@ -12,9 +12,11 @@ namespace clpipe {
 namespace {
 
 [[noreturn]] void fail_as_not_a_number(const Value& value, const Span& span) {
-    const char* quote = std::holds_alternative<Text>(value.data) ? "\"" : "";
-    fail(error("wrong-type", span,
-               fmt::format("expected a number, but this is {0}{1}{0}", quote, to_string(value))));
+    if (!std::holds_alternative<Text>(value.data))
+        fail(error("wrong-type", span, "expected a number, but this is " + to_string(value)));
+    fail(error("wrong-type", span, fmt::format("expected a number, but this is \"{}\"", to_string(value)))
+             .help("a param is text unless it is a number such as 1000 or 2.5; an expression of other names "
+                   "belongs under `let`"));
 }
 
 std::string composite_text(const Composite& parts) {

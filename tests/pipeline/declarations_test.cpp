@@ -83,6 +83,14 @@ TEST_CASE("a long chain of declarations is refused only when it runs forwards") 
     CHECK(declaration_errors(backwards).empty());
 }
 
+TEST_CASE("structs nest only so deep") {
+    std::string yaml = "structs:\n  S0: {x: int}\n";
+    for (int i = 1; i < 100; ++i)
+        yaml += "  S" + std::to_string(i) + ": {x: S" + std::to_string(i - 1) + "}\n";
+    CHECK(declaration_errors(yaml) ==
+          "65:3 element-too-large: S63 has more than 64 levels of structs and arrays\n");
+}
+
 TEST_CASE("a false requirement skips the pipeline before its kernels are read") {
     const test::Resolved resolved(
         "require: has_extension(\"cl_khr_fp16\")\nkernels: [absent.cl]\nsteps: [{print: 1}]");

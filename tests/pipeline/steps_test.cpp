@@ -12,6 +12,8 @@ namespace {
 const std::string declarations = R"(kernels:
   - code: |
       kernel void k(global int* p, uchar v) { p[0] = v; }
+      typedef struct { char x, y; } Pair;
+      kernel void paired(Pair p) {}
       kernel void wide(global float4* p, local int* tile) {}
       __attribute__((reqd_work_group_size(8, 1, 1))) kernel void fixed() {}
 buffers: {a: {type: int, shape: [4, 4]}, b: {type: int, shape: 8}, f: {type: float, shape: 16}}
@@ -93,6 +95,9 @@ TEST_CASE("arguments bind by name or by position") {
         {"{run: k, args: [reinterpret(f), reinterpret(char(-1))], global: 4}", "run f 255 over 4"},
         {"{run: k, args: [f, 1], global: 4, allow: element-type}", "run f 1 over 4"},
         {"{run: wide, args: [f, local(5)], global: 1}", "run f 20 bytes over 1"},
+        {"{run: paired, args: [{x: 1, y: 2}], global: 1}", "run 1 over 1"},
+        {"{run: paired, args: [{y: 2}], global: 1}",
+         "missing-field: this Pair has no value for 'x'; run ? over 1"},
         {"{run: kk, global: 1}", "unknown-kernel: there is no kernel 'kk'"},
         {"{run: k, args: [a], global: 1}", "unbound-argument: k gets no argument for 'v'"},
         {"{run: k, args: [a, 1, 2], global: 1}", "unknown-argument: k takes 2 arguments, but this gives 3"},
@@ -168,6 +173,10 @@ TEST_CASE("loops, variables and swaps run on the host") {
          "1 = 1; 1 = 1; loop-limit: the loop has not ended after 2 passes"},
         {"{for: 't in [1, 0]', do: [{print: 1 // t}]}",
          "1 // t = 1; division-by-zero: 1 // 0 divides by zero at t=0"},
+        {"{set: {x: 1, y: 2}}, {swap: [x, y]}, {print: '${x} ${y}'}", "2 1"},
+        {"{until: z == 0, do: [{set: {y: 'b[0]', z: y + 1}}]}",
+         "missing-max: this loop ends on device data, so it needs a `max`"},
+        {"{set: {y: 'b[0]', z: 0}}, {until: z >= y, do: [{set: {z: z + 1}}]}, {print: 1}", "1 = 1"},
         {"{print: n}, {set: {n: 1}}", "unset-variable: 'n' has no value yet"},
         {"{until: 'b[0] == 0', do: [{print: 1}]}",
          "missing-max: this loop ends on device data, so it needs a `max`"},

@@ -53,22 +53,12 @@ void require_resource(const Expr& expr, std::string_view key, bool may_pick_memb
     }
 }
 
-void require_max(const DoStep& loop) {
-    for (const Expr& test : {loop.while_test, loop.until_test}) {
-        Dependencies needs;
-        collect_dependencies(test, needs);
-        if (needs.contents.empty() || loop.max) continue;
-        fail(error("missing-max", test->span, "this loop ends on device data, so it needs a `max`")
-                 .help("add `max: 1000`, the most passes that it may take before the run fails"));
-    }
-}
-
 void check_operands(const Action& action) {
     if (const auto* fill = std::get_if<FillDecl>(&action)) require_resource(fill->target, "fill", false);
     if (const auto* save = std::get_if<SaveDecl>(&action)) require_resource(save->source, "save", true);
     if (const auto* expect = std::get_if<ExpectDecl>(&action))
         require_resource(expect->source, "expect", true);
-    if (const auto* loop = std::get_if<DoStep>(&action)) require_max(*loop);
+
     if (const auto* copy = std::get_if<CopyDecl>(&action)) {
         require_resource(copy->source, "copy", false);
         require_resource(copy->target, "to", false);
@@ -192,7 +182,12 @@ Kernel ActionResolver::find_kernel(const Name& name) {
                     matches[0].info->name)));
 }
 
-SwapStep ActionResolver::resolve_swap(const SwapDecl& declaration) {
+Action ActionResolver::resolve_swap(const SwapDecl& declaration) {
+    const auto is_variable = [&](const Name& name) {
+        const Resolver::Symbol* symbol = resolver_.symbol(name.text);
+        return symbol != nullptr && symbol->kind == Resolver::Symbol::Kind::variable;
+    };
+    if (is_variable(declaration.first) && is_variable(declaration.second)) return swap_variables(declaration);
     const SwapStep swap{resolver_.resource_slot(declaration.first),
                         resolver_.resource_slot(declaration.second)};
     const Resource& a = resolver_.resource(swap.first, declaration.first.span);
@@ -204,6 +199,19 @@ SwapStep ActionResolver::resolve_swap(const SwapDecl& declaration) {
                fmt::format("'{}' is {}, but '{}' is {}", a.name.text, swap_description(a), b.name.text,
                            swap_description(b)))
              .help(fmt::format("declare '{}' as `{{like: {}}}`", b.name.text, a.name.text)));
+}
+
+SetStep ActionResolver::swap_variables(const SwapDecl& declaration) {
+    std::vector<std::string>& variables = resolver_.pipeline.variables;
+    const auto spare = static_cast<uint32_t>(variables.size());
+    variables.push_back("the old " + declaration.first.text);
+    const Expr old_first = make_expr({.kind = ExprNode::Kind::variable,
+                                      .slot = spare,
+                                      .span = declaration.first.span,
+                                      .name = variables.back()});
+    return {{{spare, resolver_.find(declaration.first)},
+             {variable_slot(declaration.first), resolver_.find(declaration.second)},
+             {variable_slot(declaration.second), old_first}}};
 }
 
 uint32_t ActionResolver::variable_slot(const Name& name) const {

@@ -20,7 +20,8 @@ private:
     Action bound(Action action, const Step& step, Diagnostics& problems);
     Action resolve_run(const RunDecl& declaration, Step& step, Diagnostics& problems);
     Kernel find_kernel(const Name& name);
-    SwapStep resolve_swap(const SwapDecl& declaration);
+    Action resolve_swap(const SwapDecl& declaration);
+    SetStep swap_variables(const SwapDecl& declaration);
     uint32_t variable_slot(const Name& name) const;
 
     Resolver& resolver_;

@@ -166,8 +166,8 @@ uint32_t Resolver::resource_slot(const Name& name) {
     const Symbol* found = symbol(name.text);
     if (found != nullptr && found->kind == Symbol::Kind::resource) return found->index;
     std::vector<std::string> candidates;
-    candidates.reserve(document.resources.size());
-    for (const ResourceDecl& each : document.resources) candidates.push_back(each.name.text);
+    for (size_t i = 0; i < document.resources.size() && suggests(); ++i)
+        candidates.push_back(document.resources[i].name.text);
     fail(error("unknown-name", name.span, fmt::format("there is no buffer or image called '{}'", name.text))
              .suggest(name.text, candidates));
 }

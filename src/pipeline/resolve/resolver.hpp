@@ -43,6 +43,8 @@ public:
 
     /// Throws `AlreadyReported` if something that was not found may be in a source with errors.
     void blame_broken_programs();
+    /// False once there are so many errors that a search for each would take quadratic time.
+    bool suggests() const { return diagnostics.error_count() < 100; }
     /// Adds a diagnostic that `allow` can silence.
     void object(const Diagnostic& diagnostic, const Step* step = nullptr);
 

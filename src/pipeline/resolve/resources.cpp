@@ -83,8 +83,15 @@ const Row* channel_name(const Template& text, std::span<const Row> table, const 
         if (row.name == wanted) return &row;
         names.emplace_back(row.name);
     }
-    fail(error("unknown-type", text.span, fmt::format("there is no channel {} '{}'", noun, wanted))
-             .suggest(wanted, names));
+    Diagnostic unknown =
+        error("unknown-type", text.span, fmt::format("there is no channel {} '{}'", noun, wanted));
+    std::vector<std::string> storing_it;
+    for (const ChannelType& type : channel_types()) {
+        if (!type.packed && name_of(type.stored) == wanted) storing_it.emplace_back(type.name);
+    }
+    fail(storing_it.empty() ? unknown.suggest(wanted, names)
+                            : unknown.help(fmt::format("an image of {} has the type {}", wanted,
+                                                       listing(storing_it, "or"))));
 }
 
 void set_image_size(const ResourceDecl& declaration, const Shape& size, ImageInfo& image) {

@@ -123,6 +123,7 @@ Type Resolver::kernel_type(const Name& name) {
 
 std::vector<std::string> Resolver::names() {
     std::vector<std::string> all;
+    if (!suggests()) return all;
     all.reserve(symbols_.size());
     for (const auto& entry : symbols_) all.push_back(entry.first);
     std::sort(all.begin(), all.end());

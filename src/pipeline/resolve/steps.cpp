@@ -7,6 +7,7 @@
 #include "base/catalog.hpp"
 #include "pipeline/resolve/actions.hpp"
 #include "pipeline/resolve/issue_order.hpp"
+#include "pipeline/resolve/loop_limit.hpp"
 
 namespace clpipe {
 namespace {
@@ -164,6 +165,7 @@ private:
             loop->body = std::move(body);
         } else if (auto* block = std::get_if<DoStep>(&step.action)) {
             block->body = std::move(body);
+            resolver_.diagnostics.attempt([&] { require_loop_limit(*block, pipeline_); });
         }
     }
 
@@ -177,8 +179,8 @@ private:
         const auto found = ids_.find(name.text);
         if (found == ids_.end()) {
             std::vector<std::string> known;
-            known.reserve(ids_.size());
-            for (const auto& entry : ids_) known.push_back(entry.first);
+            for (auto id = ids_.begin(); id != ids_.end() && resolver_.suggests(); ++id)
+                known.push_back(id->first);
             Diagnostic unknown =
                 error("unknown-id", name.span, fmt::format("no step has the id '{}'", name.text));
             fail(known.empty() ? unknown.help("add `id: " + name.text + "` to the step to wait for")

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <bit>
 
 #include "pipeline/resolve/declarations.hpp"
@@ -9,6 +10,8 @@ namespace {
 
 /// Elements are handled a scalar at a time, so a larger one would take minutes to refuse later.
 constexpr uint64_t largest_element_bytes = uint64_t{16} << 20;
+/// Bounds the recursion over a type.
+constexpr unsigned deepest_element = 64;
 
 [[noreturn]] void fail_as_unknown_type(const Name& name, Resolver& resolver) {
     Diagnostic unknown = error("unknown-type", name.span, fmt::format("there is no type '{}'", name.text));
@@ -54,7 +57,19 @@ Type named_type(Name name, Resolver& resolver) {
     return type;
 }
 
+unsigned nesting_of(const TypeInfo& type) {
+    unsigned deepest = type.element ? nesting_of(*type.element) : 0;
+    for (const Field& field : type.fields) deepest = std::max(deepest, nesting_of(*field.type));
+    return deepest + 1;
+}
+
 Type within_size_limit(Type type, const Span& span) {
+    if (type->size <= largest_element_bytes && nesting_of(*type) > deepest_element) {
+        fail(error(
+                 "element-too-large", span,
+                 fmt::format("{} has more than {} levels of structs and arrays", type->name, deepest_element))
+                 .help("flatten the inner structs"));
+    }
     if (type->size <= largest_element_bytes) return type;
     fail(error("element-too-large", span,
                fmt::format("{} is {} bytes, but an element may have {}", type->name, type->size,

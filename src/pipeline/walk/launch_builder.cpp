@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/words.hpp"
 #include "pipeline/walk/launch_range.hpp"
 #include "types/convert.hpp"
 
@@ -13,6 +14,22 @@ namespace {
 
 bool is_constant_expr(const Expr& expr) {
     return expr->kind == ExprNode::Kind::constant;
+}
+
+void require_every_field(const Value& value, const TypeInfo& type, const Span& span) {
+    const Composite* given = value.parts();
+    if (given == nullptr || given->names.empty() || type.is_union) return;
+    std::vector<std::string> missing;
+    for (const Field& field : type.fields) {
+        const auto name = std::find(given->names.begin(), given->names.end(), field.name);
+        if (name == given->names.end())
+            missing.push_back("'" + field.name + "'");
+        else
+            require_every_field(given->items[name - given->names.begin()], *field.type, span);
+    }
+    if (missing.empty()) return;
+    fail(error("missing-field", span, fmt::format("this {} has no value for {}", type.name, listing(missing)))
+             .help("give every field, with 0 for those that do not matter"));
 }
 
 void require_sub_buffer(const View& view, const Pipeline& pipeline) {
@@ -123,6 +140,8 @@ bool LaunchBuilder::update_value(const Binding& binding, Argument& argument, Hos
     const bool known = value.known();
     scratch_.assign(binding.type->size, std::byte{0});
     if (known) store(value, *binding.type, scratch_.data(), binding.span);
+    if (value.parts() != nullptr && !state.pipeline.allows("missing-field", state.step))
+        require_every_field(value, *binding.type, binding.span);
     const bool changed = known != argument.known || scratch_ != argument.value;
     argument.known = known;
     argument.value.swap(scratch_);

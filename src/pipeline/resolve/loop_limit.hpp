@@ -1,0 +1,11 @@
+#pragma once
+
+#include "pipeline/pipeline.hpp"
+
+namespace clpipe {
+
+/// Fails if `loop` has no `max` although its test reads device data, itself or through variables
+/// that the loop sets.
+void require_loop_limit(const DoStep& loop, const Pipeline& pipeline);
+
+}  // namespace clpipe
