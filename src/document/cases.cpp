@@ -134,7 +134,8 @@ std::vector<Param> read_params(const YamlNode& node, Reader& reader) {
     std::vector<Param> params;
     for (const YamlEntry& entry : entries_of(node, "a mapping of names to values")) {
         reader.attempt([&] {
-            params.push_back({identifier_of({entry.key->text, entry.key->span}), {}});
+            params.push_back({declared_name(entry), {}});
+            identifier_of({entry.key->text, entry.key->span});
             params.back().value = literal_of(*entry.value);
         });
     }

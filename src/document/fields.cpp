@@ -64,8 +64,7 @@ Diagnostic unknown_key(const YamlEntry& entry, const KeySet& keys) {
     if (word.find(':') != std::string::npos) return problem.help("YAML needs a space after each colon");
     if (const KeySpec* key = intended_key(word, keys))
         return problem.help(fmt::format("did you mean '{}'?", key->name));
-    if (entry.value->is(YamlNode::Kind::null) && entry.value->span == entry.key->span &&
-        entry.key->span.file->text()[entry.key->span.offset + entry.key->span.length] != ':') {
+    if (lacks_colon(entry)) {
         return problem.help(
             "a comma ends a value inside {...}; put a list in brackets, and text with a comma in quotes");
     }

@@ -26,13 +26,19 @@ void read_loop_header(const YamlNode& node, Reader& reader, ForDecl& loop) {
     const std::string_view text = trimmed(text_of(node, "a loop such as `t in range(10)`"));
     const std::string_view variable = text.substr(0, text.find_first_of(" \t\n"));
     std::string_view rest = trimmed(text.substr(variable.size()));
-    if (is_identifier(variable))
+    if (is_identifier(variable) && !rest.empty())
         loop.variable = identifier_of({std::string(variable), locate(text, node.span, 0, variable.size())});
     if (loop.variable.text.empty() || !rest.starts_with("in") || is_identifier(rest.substr(0, 3))) {
         fail(error("bad-value", node.span, "a loop needs a variable, then `in`, then what it runs over")
                  .help(std::string(example)));
     }
     rest.remove_prefix(2);
+    if (const size_t dots = rest.find("..");
+        dots != std::string_view::npos && rest.find('(') == std::string_view::npos) {
+        fail(error("bad-value", node.span, "a counted loop is written with range()")
+                 .help(fmt::format("write `{} in range({}, {})`, which leaves out its end", variable,
+                                   trimmed(rest.substr(0, dots)), trimmed(rest.substr(dots + 2)))));
+    }
     const Expr over = reader.expr(rest, locate(text, node.span, text.size() - rest.size(), rest.size()));
     if (over->kind == ExprNode::Kind::call && over->name == "range") {
         if (over->operands.empty() || over->operands.size() > 3) {

@@ -85,6 +85,18 @@ Name identifier_of(const Name& name) {
     fail(problem.help("use letters, digits and underscores, and do not start with a digit"));
 }
 
+Name declared_name(const YamlEntry& entry) {
+    const std::string& key = entry.key->text;
+    return {std::string(trimmed(key.substr(0, key.find_first_of(":=")))), entry.key->span};
+}
+
+bool lacks_colon(const YamlEntry& entry) {
+    const Span& key = entry.key->span;
+    const std::string& file = key.file->text();
+    const size_t next = file.find_first_not_of(" \"'", key.offset + key.length);
+    return entry.value->is(YamlNode::Kind::null) && (next == std::string::npos || file[next] != ':');
+}
+
 std::vector<const YamlNode*> one_or_more(const YamlNode& node) {
     if (node.is(YamlNode::Kind::list) || node.is(YamlNode::Kind::null)) return node.items;
     return {&node};
@@ -211,7 +223,8 @@ std::vector<NamedExpr> Reader::named_values(const YamlNode& node) {
     std::vector<NamedExpr> named;
     for (const YamlEntry& entry : entries_of(node, "a mapping of names to values")) {
         attempt([&] {
-            named.push_back({identifier_of({entry.key->text, entry.key->span}), nullptr});
+            named.push_back({declared_name(entry), nullptr});
+            identifier_of({entry.key->text, entry.key->span});
             named.back().value = value(*entry.value);
         });
     }

@@ -20,6 +20,10 @@ Name word_of(const YamlNode& node);
 bool boolean_of(const YamlNode& node);
 /// A name that expressions and OpenCL C can use.
 Name identifier_of(const Name& name);
+/// The key of a declaration. For `{n:1}` it is `n`, so that the uses of `n` cause no further errors.
+Name declared_name(const YamlEntry& entry);
+/// True for an entry such as the `b` of `{a: 1, b}`.
+bool lacks_colon(const YamlEntry& entry);
 /// The items of a list, or else the node alone. An empty value has none.
 std::vector<const YamlNode*> one_or_more(const YamlNode& node);
 /// An empty value has none.
@@ -53,7 +57,7 @@ public:
     Sizes sizes(const YamlNode& node);
     TypeRef type(const YamlNode& node);
     std::vector<Name> words(const YamlNode& node);
-    /// One for each entry. A value with an error is null, and a bad name is left out.
+    /// One for each entry. The value is null if it or its name has an error.
     std::vector<NamedExpr> named_values(const YamlNode& node);
 
 private:

@@ -12,8 +12,14 @@ using StepAction = decltype(StepDecl::action);
 
 std::vector<NamedExpr> read_arguments(const YamlNode& node, Reader& reader) {
     if (node.is(YamlNode::Kind::mapping)) {
+        if (!node.entries.empty() && std::all_of(node.entries.begin(), node.entries.end(), lacks_colon)) {
+            fail(error("bad-value", node.span, "these arguments have braces, but no `name: value` pairs")
+                     .help("list them by position in brackets, as in [a, b], or write {src: a, dst: b}"));
+        }
         std::vector<NamedExpr> named = reader.named_values(node);
-        if (named.size() != node.entries.size()) throw AlreadyReported();
+        if (!std::all_of(node.entries.begin(), node.entries.end(),
+                         [](const YamlEntry& entry) { return is_identifier(entry.key->text); }))
+            throw AlreadyReported();
         return named;
     }
     if (node.is(YamlNode::Kind::scalar) && node.text.find(',') != std::string::npos)
@@ -175,7 +181,9 @@ StepAction read_action(std::string_view kind, Fields& fields, Reader& reader) {
 BrokenDecl remains_of(StepAction action) {
     BrokenDecl remains;
     if (auto* loop = std::get_if<ForDecl>(&action)) {
-        if (!loop->variable.text.empty()) remains.variables.push_back(loop->variable);
+        // With no variable known, each use of it in the body would be another error.
+        if (loop->variable.text.empty()) return remains;
+        remains.variables.push_back(loop->variable);
         remains.body = std::move(loop->body);
     } else if (auto* group = std::get_if<DoDecl>(&action)) {
         remains.body = std::move(group->body);

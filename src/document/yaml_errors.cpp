@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "base/words.hpp"
+#include "expr/syntax_hints.hpp"
 
 namespace clpipe {
 namespace {
@@ -56,6 +57,11 @@ std::optional<Diagnostic> unquoted_flow_value(const ErrorLine& line, size_t from
             continue;
         }
         const std::string_view value = trimmed(text.substr(from, flow_value_end(text, from) - from));
+        if (value.find('?') != std::string_view::npos && text.substr(from + value.size()).starts_with(" :")) {
+            return error("yaml-syntax", line.part(from, value.size()),
+                         "YAML cannot read this value as it stands")
+                .help(ternary_hint);
+        }
         const bool splits_at_quote = value.find(", \"") != std::string_view::npos;
         if (splits_at_quote || value.find_first_of("[{?") != std::string_view::npos) {
             return error("yaml-syntax", line.part(from, value.size()),
@@ -89,8 +95,7 @@ std::optional<Diagnostic> unquoted_block_value(const ErrorLine& line, const Span
     if (value.starts_with('!')) return problem.help("`!` starts a tag in YAML; write `not` to negate");
     if (value.ends_with(':'))
         return problem.help("remove the colon at its end; the steps of a loop go under `do:`");
-    if (value.find(" ? ") != std::string_view::npos)
-        return problem.help("write if(condition, a, b) in place of `condition ? a : b`");
+    if (value.find(" ? ") != std::string_view::npos) return problem.help(ternary_hint);
     if (value.find(": ") != std::string_view::npos && !value.starts_with('{')) {
         problem.help("give each key a line of its own, or put the keys in braces");
     }

@@ -51,6 +51,10 @@ Value clamped(Arguments x, const Span& span) {
 Value ceiling_quotient(Arguments x, const Span& span) {
     const Value a = Value::integer(to_integer(x[0], span));
     const Value b = Value::integer(to_integer(x[1], span));
+    if (to_integer(b, span) == 0) {
+        fail(error("division-by-zero", span, fmt::format("this divides {} by zero", to_string(a)))
+                 .help("give a divisor of at least 1, or rule 0 out under `constraints`"));
+    }
     const Int quotient = to_integer(apply_binary(Operator::floor_divide, a, b, span), span);
     return Value::integer(quotient + (to_integer(a, span) % to_integer(b, span) != 0 ? 1 : 0));
 }

@@ -15,7 +15,7 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 12> habits{{
     {"&&", "write `and` in place of `&&`"},
     {"||", "write `or` in place of `||`"},
     {"!", "write `not` in place of `!`"},
-    {"?", "write if(condition, a, b) in place of `condition ? a : b`"},
+    {"?", ternary_hint},
     {"if", "write if(condition, a, b) in place of `a if condition else b`"},
     {"=", "compare with `==`; a variable is assigned by a `set` step"},
     {"->", "a formula such as `i -> 2 * i` can only be the whole value of init, with or equals"},

@@ -7,6 +7,7 @@
 
 namespace clpipe {
 
+constexpr const char* ternary_hint = "write if(condition, a, b) in place of `condition ? a : b`";
 constexpr const char* formula_hint = "a formula names its index first, as in `i -> 2 * i`";
 
 /// What to write for a name or a function that other languages have; null when there is no advice.

@@ -102,6 +102,8 @@ TEST_CASE("wrong and missing values are explained") {
                     {"steps:\n- for t in range(3):\n  - print: t", "`for: t in range(3)`"},
                     {"kernels:\n- code: >\n    #define A 1\n    int a;", "write `code: |`"},
                     {"buffers: {a: {init: data/a.npy}}", "{file: data/a.npy}"},
+                    {"steps: [{run: k, args: {a, b}, global: 1}]", "as in [a, b]"},
+                    {"steps: [{for: t in 0..n, do: []}]", "`t in range(0, n)`"},
                     {"params: {n: [1]}", "one number"},
                     {"order: explict", "bad-value: `order` cannot be 'explict'\ndid you mean 'explicit'?"},
                     {"kernels: [kernel void f() x]", "under `code:`"},
@@ -117,9 +119,11 @@ steps:
     for: t in range(
     do: [{print: 1 +}, {print: t}]
   - set: {k: 010}
+params: {rows:3}
 )",
                                          diagnostics);
-    CHECK(diagnostics.error_count() == 5);
+    CHECK(diagnostics.error_count() == 6);
+    CHECK(document->params[0].name.text == "rows");
     CHECK(document->resources[0].broken);
     const auto& loop = std::get<BrokenDecl>(document->steps[0].action);
     CHECK((document->steps[0].id && loop.variables[0].text == "t" && loop.body.size() == 2));

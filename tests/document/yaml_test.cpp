@@ -92,6 +92,7 @@ TEST_CASE("syntax errors name their cause") {
                     {"steps:\n- for: t in range(3):\n", "remove the colon"},
                     {"```yaml\nname: a\n```", "Markdown fence"},
                     {"name: a\nlet:\xc2\xa0{}\nsteps: []", "non-breaking space"},
+                    {"let: {a: n > 3 ? n : 3}", "if(condition, a, b)"},
                     {"name: *x", "names no anchor"},
                     {"name: \"C:\\dir\"", "single quotes"}});
 }

@@ -100,9 +100,9 @@ std::string guess_data(const Type& type, uint64_t n, unsigned& next_seed) {
 
 unsigned guess_dimensions(const KernelInfo& kernel, const ProgramInfo& program) {
     unsigned dimensions = axes_named_in(text_of_kernel(kernel, program));
-    // It may find its place through a macro or a function further up.
-    if (dimensions == 0 && kernel.span)
-        dimensions = axes_named_in(kernel.span.file->text().substr(0, kernel.span.offset));
+    // It may find its place through a macro or a function above the kernels.
+    if (const Span& first = program.kernels.front().span; dimensions == 0 && first)
+        dimensions = axes_named_in(first.file->text().substr(0, first.offset));
     for (unsigned axis = 0; kernel.required_group && axis < 3; ++axis) {
         if ((*kernel.required_group)[axis] > 1) dimensions = std::max(dimensions, axis + 1);
     }
