@@ -12,6 +12,24 @@ struct DiffArguments {
     DiffSettings settings;
 };
 
+void add_device_pair(CLI::App& command, DiffSettings& settings) {
+    const auto choose = [&settings](const std::vector<std::string>& devices) {
+        if (devices.size() + (settings.against_device.empty() ? 0 : 1) > 2) {
+            throw CLI::ValidationError("diff compares two devices at most");
+        }
+        settings.request.device = devices.front();
+        if (devices.size() == 2) settings.against_device = devices.back();
+    };
+    // Options take effect in the order of their definition, so `choose` sees this one.
+    command.add_option("--against-device", settings.against_device, "The device of the second run")
+        ->type_name("DEVICE");
+    command
+        .add_option_function<std::vector<std::string>>(
+            "--device", choose, "An index, a type or part of a name; given twice, one for each run")
+        ->type_name("DEVICE")
+        ->allow_extra_args(false);
+}
+
 void add_tolerance_options(CLI::App& command, Tolerance& tolerance) {
     const auto add = [&](const std::string& name, auto& value, const std::string& description) {
         command.add_option(name, value, description)->type_name("N")->check(at_least_zero());
@@ -31,9 +49,7 @@ Action define_diff(CLI::App& command) {
     command.add_option("FILE", arguments->file, "The pipeline")->required()->type_name("");
     add_parameter_options(command, settings.request);
     add_case_option(command, settings.request);
-    add_device_option(command, settings.request);
-    command.add_option("--against-device", settings.against_device, "The device of the second run")
-        ->type_name("DEVICE");
+    add_device_pair(command, settings);
     add_repeatable(command, "--against-set", settings.against_assignments, "NAME=VALUE",
                    "Override a parameter in the second run only");
     command.add_option("--against-case", settings.against_case, "The case of the second run")

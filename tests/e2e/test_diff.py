@@ -84,6 +84,8 @@ def test_mistakes_on_the_command_line(diff):
     diff().check(2, "--against-device")
     diff("--against-set", "lat=1").check(2, "'late'")
     diff("--against-device", "no-such-device").check(4)
+    diff("--device", "cpu", "--device", "no-such-device").check(4)
+    diff("--device", "cpu", "--device", "cpu", "--against-device", "cpu").check(2, "two devices at most")
     diff("--against-device", "cpu", "--ulp", "-1").check(2, "bad-option")
 
 
