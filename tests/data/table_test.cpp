@@ -14,7 +14,7 @@ std::string table(const std::string& text, const Type& type = builtin_type("doub
         return to_string(layout.shape) + " " + text_of(produced(*open_file(file, {layout, "b"}), layout));
     } catch (const Failure& failure) {
         const Diagnostic& problem = failure.diagnostic();
-        return (problem.span ? std::to_string(problem.span.line()) + " " : "") + problem.code + ": " +
+        return problem.code + "@" + (problem.span ? std::to_string(problem.span.line()) : "") + ": " +
                problem.message;
     }
 }
@@ -30,8 +30,7 @@ TEST_CASE("a table reads the same however it was saved") {
              "1.5,2\n-3,4000\n",
              "1.5,2\r\n-3,4000",
              "1.5,2\r-3,4000\r",
-             "\xef\xbb\xbf"
-             "1.5,2\n-3,4000\n",
+             "\ufeff1.5,2\n-3,4000\n",
              "1,5;2\n-3;4000\n",
              "sep=;\na;b\n1,5;2\n-3;4.000,00\n",
              "1.5;2\n-3;4e3\n",
@@ -41,8 +40,7 @@ TEST_CASE("a table reads the same however it was saved") {
              "1,5\t2\n-3\t4000\n",
              "  1.5    2\n\t-3 \t 4000  \n",
              "1,5 2\n-3 4000,0\n",
-             "1.5 , +2\n\xe2\x88\x92"
-             "3, 4E+03\n",
+             "1.5 , +2\n\u22123, 4E+03\n",
              "\"1.5\",\"2\"\n\"-3\",\"4,000.0\"\n",
              "\"1,5\",2\n-3,4000\n",
              "1.5,2,\n-3,4000,\n",
@@ -57,26 +55,32 @@ TEST_CASE("a table reads the same however it was saved") {
         INFO(text);
         CHECK(table(text) == "[2, 2] 1.5 2 -3 4000");
     }
+    CHECK(table("Mass, in kg\n1\n2\n") == "[2] 1 2");
+    CHECK(table("nan inf\nnan nan\n") == "[2, 2] nan inf nan nan");
     CHECK(table("value\n1\nnan\n") == "[2] 1 nan");
     CHECK(table("value\n1,5\n2\n", builtin_type("float"), "t.tsv") == "[2] 1.5 2");
 }
 
 TEST_CASE("no cell or row is dropped or shifted") {
-    CHECK(table("1,,3\n4,5,6\n") == "1 empty-cell: the cell in column 2 is empty");
-    CHECK(table("1,2,\n4,5,6\n") == "1 empty-cell: the cell in column 3 is empty");
-    CHECK(table("a\tb\n1\t2\n\t4\n") == "3 empty-cell: the cell in column 1 is empty");
-    CHECK(table("a,b\n1,\n2,\n") == "2 empty-cell: the cell in column 2 is empty");
-    CHECK(table("1\n\"\"\n2\n") == "2 empty-cell: the cell in column 1 is empty");
-    CHECK(table("1,2\n\n3\n5,6\n") == "3 ragged-row: this row has 1 cell, but line 1 has 2");
-    CHECK(table("1 2\n3 4 5\n") == "2 ragged-row: this row has 3 cells, but line 1 has 2");
-    CHECK(table("a,b\n1\n3,4\n5,6\n") == "2 ragged-row: this row has 1 cell, but line 1 has 2");
-    CHECK(table("1,2\n\"3,4\n") == "2 ragged-row: a quote in this row is never closed");
-    CHECK(table("oops,2\n3,4\n") == "1 not-a-number: 'oops' in column 1 is not a number");
-    CHECK(table("1;2 3\n") == "1 not-a-number: '2 3' in column 2 is not a number");
-    CHECK(table("N/A\n3\n") == "1 not-a-number: 'N/A' in column 1 is not a number");
-    CHECK(table("1,2\n#DIV/0!,4\n") == "2 not-a-number: '#DIV/0!' in column 1 is not a number");
-    CHECK(table("1,2\nTotal,3\n") == "2 not-a-number: 'Total' in column 1 is not a number");
-    CHECK(table("1\n2.5\n", builtin_type("int")) == "2 value-does-not-fit: 2.5 does not fit in int");
+    CHECK(table("1,,3\n4,5,6\n") == "empty-cell@1: the cell in column 2 is empty");
+    CHECK(table("1,2,\n4,5,6\n") == "empty-cell@1: the cell in column 3 is empty");
+    CHECK(table("a\tb\n1\t2\n\t4\n") == "empty-cell@3: the cell in column 1 is empty");
+    CHECK(table("a,b\n1,\n2,\n") == "empty-cell@2: the cell in column 2 is empty");
+    CHECK(table("1\n\"\"\n2\n") == "empty-cell@2: the cell in column 1 is empty");
+    CHECK(table("1,2\n\n3\n5,6\n") == "ragged-row@3: this row has 1 cell, but line 1 has 2");
+    CHECK(table("1,2\n3\n") == "ragged-row@2: this row has 1 cell, but line 1 has 2");
+    CHECK(table("Run 1\nRun 2\n1,2\n3\n4\n") == "ragged-row@4: this row has 1 cell, but line 3 has 2");
+    CHECK(table("x,y,z\n1,2\n3,4\n") == "ragged-row@2: this row has 2 cells, but line 1 has 3");
+    CHECK(table("x,y\n1,2,3\n") == "ragged-row@2: this row has 3 cells, but line 1 has 2");
+    CHECK(table("1 2\n3 4 5\n") == "ragged-row@2: this row has 3 cells, but line 1 has 2");
+    CHECK(table("a,b\n1\n3,4\n5,6\n") == "ragged-row@2: this row has 1 cell, but line 1 has 2");
+    CHECK(table("1,2\n\"3,4\n") == "ragged-row@2: a quote in this row is never closed");
+    CHECK(table("oops,2\n3,4\n") == "not-a-number@1: 'oops' in column 1 is not a number");
+    CHECK(table("1;2 3\n") == "not-a-number@1: '2 3' in column 2 is not a number");
+    CHECK(table("N/A\n3\n") == "not-a-number@1: 'N/A' in column 1 is not a number");
+    CHECK(table("1,2\n#DIV/0!,4\n") == "not-a-number@2: '#DIV/0!' in column 1 is not a number");
+    CHECK(table("1,2\nTotal,3\n") == "not-a-number@2: 'Total' in column 1 is not a number");
+    CHECK(table("1\n2.5\n", builtin_type("int")) == "value-does-not-fit@2: 2.5 does not fit in int");
     CHECK(contains(table(std::string("\xff\xfe"
                                      "1\0,\0",
                                      6)),
@@ -89,10 +93,10 @@ TEST_CASE("a mark that may separate thousands is never guessed") {
     CHECK(table("1.234;0.5\n") == "[2] 1.234 0.5");
     CHECK(table("1,234\t1,234.5\n") == "[2] 1234 1234.5");
     CHECK(table("1.234;5\n") ==
-          "1 ambiguous-number: '1.234' may be 1234, or have a decimal point; no other cell tells");
-    CHECK(table("1,5;2\n3;4.5\n") == "2 ambiguous-number: '4.5' has a point, but '1,5' has a decimal comma");
+          "ambiguous-number@1: '1.234' may be 1234, or have a decimal point; no other cell tells");
+    CHECK(table("1,5;2\n3;4.5\n") == "ambiguous-number@2: '4.5' has a point, but '1,5' has a decimal comma");
     CHECK(table("value\n1,5\n2,25\n") ==
-          "2 ambiguous-number: '1,5' may be two columns, or one with decimal commas");
+          "ambiguous-number@2: '1,5' may be two columns, or one with decimal commas");
 }
 
 TEST_CASE("columns go to fields by name") {
@@ -103,9 +107,9 @@ TEST_CASE("columns go to fields by name") {
     CHECK(table("1,2,3\n", point_type()) == point);
     CHECK(table("y,x\n1,2\n3,4\n", builtin_type("int2")) == "[2] [2, 1] [4, 3]");
     CHECK(table("id,pos.x,z\n1,2,3\n", point_type()) ==
-          "1 missing-field: this header has no column for 'pos.y' of Point");
+          "missing-field@1: this header has no column for 'pos.y' of Point");
     CHECK(table("id,pos.x,pos.y,id\n1,2,3,4\n", point_type()) ==
-          "1 repeated-column: columns 1 and 4 both name the field 'id'");
+          "repeated-column@1: columns 1 and 4 both name the field 'id'");
 }
 
 TEST_CASE("a table without a type gets the first that holds it") {

@@ -62,23 +62,39 @@ char separator_in(const std::string& outline) {
     return words.size() > 1 && are_numbers ? blank_separator : ',';
 }
 
+bool has_word(std::string_view text) {
+    constexpr size_t shortest_word = 3;
+    size_t letters = 0;
+    for (const char letter : lower_case(text)) {
+        letters = (letter >= 'a' && letter <= 'z') || (letter & 0x80) != 0 ? letters + 1 : 0;
+        if (letters == shortest_word) return true;
+    }
+    return false;
+}
+
 char find_separator(const InputFile& file) {
-    Ballot<char> ballot;
+    // Lines with words may be titles, so they decide only where no others do.
+    Ballot<char> plain;
+    Ballot<char> worded;
     LineReader lines(file, {});
     size_t bytes = 0;
-    for (std::string line; ballot.total() < sample_rows && bytes < sample_bytes && lines.append_line(line);
+    for (std::string line; plain.total() < sample_rows && bytes < sample_bytes && lines.append_line(line);
          line.clear()) {
-        if (is_comment_line(line)) continue;
-        const char separator = separator_in(outline_of(line));
-        // A header or a row of NaNs counts too, unless it has no separator to show.
-        if (separator == blank_separator && line.find_first_of("0123456789") == std::string::npos) continue;
-        ballot.vote(separator);
-        bytes += line.size();
+        bytes += line.size() + 1;
+        const std::string outline = outline_of(line);
+        // A single cell shows no separator. If it voted, "1,2" above "3" would be one column.
+        if (is_comment_line(line) || outline.find_first_of(",;|\t ") == std::string::npos) continue;
+        const char separator = separator_in(outline);
+        const bool is_prose =
+            separator == blank_separator && outline.find_first_of("0123456789") == std::string::npos;
+        if (!is_prose) (has_word(outline) ? worded : plain).vote(separator);
     }
-    if (ballot.total() == 0) return blank_separator;
+    const char winner = plain.total() > 0    ? plain.winner()
+                        : worded.total() > 0 ? worded.winner()
+                                             : blank_separator;
     // A spreadsheet's single column has no tabs, and its commas are decimal marks.
     const bool is_tsv = lower_case(file.path().extension().string()) == ".tsv";
-    return is_tsv && ballot.winner() == ',' ? '\t' : ballot.winner();
+    return is_tsv && winner == ',' ? '\t' : winner;
 }
 
 bool has_numbers(const Row& row) {
@@ -102,16 +118,6 @@ std::vector<Row> read_sample(const InputFile& file, char separator, Ballot<size_
         rows.push_back(row);
     }
     return rows;
-}
-
-bool has_word(std::string_view text) {
-    constexpr size_t shortest_word = 3;
-    size_t letters = 0;
-    for (const char letter : lower_case(text)) {
-        letters = (letter >= 'a' && letter <= 'z') || (letter & 0x80) != 0 ? letters + 1 : 0;
-        if (letters == shortest_word) return true;
-    }
-    return false;
 }
 
 /// Whether `rows[at]`, which has a number in it, is a title such as "Run 5" or "2024 results".
@@ -142,13 +148,22 @@ size_t find_body(const std::vector<Row>& rows, size_t width) {
     return rows.size();
 }
 
+/// Like "x,y,z", which is no title even if the rows below it have another length.
+bool is_list_of_names(const Row& row) {
+    return row.width > 1 && row.text.find(' ') == std::string::npos;
+}
+
 /// Counts the columns of a table whose header names no fields.
 void count_columns(const Row& first, size_t usual_width, TableDialect& dialect) {
-    const size_t named = dialect.heading && dialect.separator != blank_separator ? dialect.heading->width : 0;
-    const bool is_headed = named >= first.width && (named <= first.cells.size() || named == usual_width);
+    const std::optional<Row>& heading = dialect.heading;
+    const bool is_headed = heading && dialect.separator != blank_separator &&
+                           (is_list_of_names(*heading) ||
+                            (heading->width >= first.width &&
+                             (heading->width <= first.cells.size() || heading->width == usual_width)));
     dialect.model = is_headed ? *dialect.heading : first;
     // If the first row ends in an empty cell, it is the one at fault.
-    dialect.columns = std::max({dialect.model.width, std::min(usual_width, first.cells.size()), size_t{1}});
+    const size_t unheaded = is_headed ? 1 : std::min(usual_width, first.cells.size());
+    dialect.columns = std::max({dialect.model.width, unheaded, size_t{1}});
 }
 
 }  // namespace
