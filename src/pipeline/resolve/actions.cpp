@@ -6,6 +6,7 @@
 
 #include "base/overloaded.hpp"
 #include "pipeline/resolve/bindings.hpp"
+#include "pipeline/resolve/conditions.hpp"
 #include "pipeline/resolve/declarations.hpp"
 
 namespace clpipe {
@@ -59,6 +60,9 @@ void check_operands(const Action& action) {
     if (const auto* expect = std::get_if<ExpectDecl>(&action))
         require_resource(expect->source, "expect", true);
 
+    if (const auto* check = std::get_if<AssertDecl>(&action)) require_one_answer(check->condition);
+    if (const auto* loop = std::get_if<DoStep>(&action))
+        require_one_answer(loop->while_test ? loop->while_test : loop->until_test);
     if (const auto* copy = std::get_if<CopyDecl>(&action)) {
         require_resource(copy->source, "copy", false);
         require_resource(copy->target, "to", false);

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/words.hpp"
+#include "pipeline/resolve/conditions.hpp"
 #include "pipeline/resolve/declarations.hpp"
 #include "pipeline/resolve/expressions.hpp"
 #include "pipeline/resolve/layout_difference.hpp"
@@ -14,12 +15,6 @@ namespace {
 
 bool is_call_of(const Expr& expr, std::string_view function) {
     return expr->kind == ExprNode::Kind::call && expr->name == function && expr->operands.size() == 1;
-}
-
-bool is_slice(const Expr& bound) {
-    const auto is_range = [](const Expr& index) { return index && index->kind == ExprNode::Kind::range; };
-    return bound->kind == ExprNode::Kind::subscript && bound->operands[0]->kind == ExprNode::Kind::resource &&
-           std::any_of(bound->operands.begin(), bound->operands.end(), is_range);
 }
 
 bool points_at(const TypeInfo& pointee, const TypeInfo& element) {

@@ -65,6 +65,19 @@ std::string header_of_declared_structs(const Span& use, Resolver& resolver) {
     return structs_header(structs);
 }
 
+/// A kernel sees the declared structs only through their header.
+void require_structs_header(const ProgramInfo& info, const Document& document) {
+    for (const Diagnostic& problem : info.errors) {
+        for (const StructDecl& declared : document.structs) {
+            if (info.declarations_intact || info.types.contains(declared.name.text)) continue;
+            if (problem.message != "unknown type name '" + declared.name.text + "'") continue;
+            fail(error("compile-error", problem.span, problem.message)
+                     .note("the pipeline declares it here", declared.name.span)
+                     .help("add #include \"clpipe/structs.h\" at the top of the source"));
+        }
+    }
+}
+
 }  // namespace
 
 Program resolve_program(const ProgramDecl& declaration, Resolver& resolver) {
@@ -86,6 +99,7 @@ Program resolve_program(const ProgramDecl& declaration, Resolver& resolver) {
     if (!recipe.files.empty()) program.label = recipe.files.back().path.filename().string();
     if (declaration.name) program.label = declaration.name->text;
     program.info = reflect(program.source, resolver.device);
+    require_structs_header(*program.info, resolver.document);
     return program;
 }
 

@@ -6,8 +6,8 @@
 
 #include "base/catalog.hpp"
 #include "pipeline/resolve/actions.hpp"
+#include "pipeline/resolve/conditions.hpp"
 #include "pipeline/resolve/issue_order.hpp"
-#include "pipeline/resolve/loop_limit.hpp"
 
 namespace clpipe {
 namespace {
@@ -99,7 +99,11 @@ private:
         Diagnostics problems;
         if (declaration.condition) {
             Expr condition = constant_expr({}, declaration.condition->span);
-            problems.attempt([&] { condition = bind_in_step(declaration.condition, step, resolver_); });
+            problems.attempt([&] {
+                const Expr bound = bind_in_step(declaration.condition, step, resolver_);
+                require_one_answer(bound);
+                condition = bound;
+            });
             step.condition = condition;
             const Value& truth = step.condition->value;
             switched_off = switched_off || (step.condition->kind == ExprNode::Kind::constant &&

@@ -77,6 +77,19 @@ Type within_size_limit(Type type, const Span& span) {
              .help("put the large array in a buffer of its own"));
 }
 
+void require_c_identifier(const Name& name) {
+    constexpr std::string_view keywords =
+        " auto bool break case const constant continue default do else enum extern false for generic global "
+        "goto"
+        " half if inline kernel local private read_only read_write register restrict return signed sizeof "
+        "static"
+        " struct switch true typedef union unsigned void volatile while write_only char short int long float "
+        "double ";
+    if (keywords.find(" " + name.text + " ") == std::string_view::npos) return;
+    fail(error("bad-name", name.span, fmt::format("'{}' is a keyword of OpenCL C", name.text))
+             .help("choose another name"));
+}
+
 uint64_t resolve_alignment(const Expr& align, Resolver& resolver) {
     if (!align) return 0;
     const Int bytes = to_integer(resolver.constant(align), align->span);
@@ -118,9 +131,11 @@ Type resolve_struct(const StructDecl& declaration, Resolver& resolver) {
                    fmt::format("'{}' is already a type", declaration.name.text))
                  .help("give the struct another name"));
     }
+    require_c_identifier(declaration.name);
     std::vector<Field> fields;
     for (const FieldDecl& field : declaration.fields) {
         resolver.diagnostics.attempt([&] {
+            require_c_identifier(field.name);
             const Type type = resolve_type(field.type, resolver);
             require_shareable(type, "'" + field.name.text + "'", field.type.span);
             fields.push_back({field.name.text, type, 0, field.name.span});

@@ -79,6 +79,11 @@ LaunchRange launch_range(const RunStep& run, const KernelInfo& kernel, Frame& fr
         const uint64_t group = (*range.local)[d];
         range.global[d] = run.form == RangeForm::groups ? saturating_multiply(size.size[d], group)
                                                         : round_up(size.size[d], group);
+        if (range.global[d] != saturated) continue;
+        fail(error("range-overflow", run.size.span,
+                   fmt::format("`{}` of {} with `local` of {} is more work-items than 64 bits can count", key,
+                               size.size[d], group))
+                 .help("launch fewer work-items and let each do more"));
     }
     return result;
 }
