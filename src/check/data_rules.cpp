@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/overloaded.hpp"
+#include "data/files/formats.hpp"
 
 namespace clpipe {
 namespace {
@@ -47,15 +48,19 @@ void DataRules::check(const Command& command, WalkState& state) {
 
 void DataRules::check_work(const Command& command, WalkState& state) {
     if (const auto* fill = std::get_if<Fill>(&command.work)) {
-        check_source(*command.step, *fill->data, fill->target, state);
+        check_source(*command.step, *fill->data, fill->target, false, state);
     } else if (const auto* expect = std::get_if<Expect>(&command.work)) {
-        if (expect->equals != nullptr) check_source(*command.step, *expect->equals, expect->source, state);
+        if (expect->equals != nullptr)
+            check_source(*command.step, *expect->equals, expect->source, expect->tolerance.allows_rounding(),
+                         state);
     } else if (const auto* save = std::get_if<Save>(&command.work)) {
         check_save(*command.step, *save);
+        check_append(command, *save);
     }
 }
 
-void DataRules::check_source(const Step& step, const DataSpec& data, const View& view, WalkState& state) {
+void DataRules::check_source(const Step& step, const DataSpec& data, const View& view, bool rounds,
+                             WalkState& state) {
     if (!view.exact) return;
     std::optional<DataFacts>& facts = facts_[step.id];
     if (!facts) {
@@ -65,25 +70,46 @@ void DataRules::check_source(const Step& step, const DataSpec& data, const View&
     }
     Fingerprint question(step.id);
     question.add(view);
+    question.add(rounds ? 1 : 0);
     if (facts->constant && !answered_.insert(question)) return;
     if (std::ranges::any_of(facts->files, [&](const FileData* file) { return may_be_saved(*file, state); })) {
         return inspection_.not_checked("the input of " + step_mention(step) +
                                        ": an earlier step may save that file");
     }
     if (!facts->files.empty()) budget_.charge_costly_work();
-    check_data(data, data_target(view, inspection_.pipeline), state);
+    DataTarget target = data_target(view, inspection_.pipeline);
+    target.rounds = rounds;
+    check_data(data, target, state);
 }
 
 void DataRules::check_save(const Step& step, const Save& save) {
-    if (save.file.path.empty()) return assume_any_file_saved();
+    if (save.file.path.empty()) return assume_saved_by(step);
     saved_names_.insert(save.file.path.filename().string());
     if (!save.source.exact) return;
     Fingerprint question(step.id);
     question.add(save.source);
     question.add(std::hash<std::string>{}(save.file.path.extension().string()));
     question.add(save.append ? 1 : 0);
-    if (answered_.insert(question))
-        check_savable(save.file, layout_of(save.source, inspection_.pipeline), save.append);
+    if (!answered_.insert(question)) return;
+    const DataTarget source = data_target(save.source, inspection_.pipeline);
+    check_savable(save.file, source.layout, save.append, source.image);
+}
+
+void DataRules::check_append(const Command& command, const Save& save) {
+    const Path path = save.file.path.lexically_normal();
+    if (!save.append || !command.certain || !save.source.exact || path.empty() ||
+        format_of(save.file) == FileFormat::raw) {
+        appended_.erase(path);
+        return;
+    }
+    ArrayLayout& total = appended_[path];
+    total = appended(total, layout_of(save.source, inspection_.pipeline), save.file);
+}
+
+void DataRules::assume_saved_by(const Step& step) {
+    if (std::holds_alternative<SaveDecl>(step.action)) any_file_may_be_saved_ = true;
+    if (step.body() == nullptr) return;
+    for (const StepId inner : *step.body()) assume_saved_by(inspection_.pipeline.steps[inner]);
 }
 
 bool DataRules::may_be_saved(const FileData& file, WalkState& state) {

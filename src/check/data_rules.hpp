@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <unordered_set>
@@ -18,8 +19,8 @@ public:
 
     /// Reads through `state` what the data reads, as the real run will.
     void check(const Command& command, WalkState& state);
-    /// After steps whose commands are not known.
-    void assume_any_file_saved() { any_file_may_be_saved_ = true; }
+    /// For a step whose commands are not known.
+    void assume_saved_by(const Step& step);
 
 private:
     struct DataFacts {
@@ -29,8 +30,10 @@ private:
     };
 
     void check_work(const Command& command, WalkState& state);
-    void check_source(const Step& step, const DataSpec& data, const View& view, WalkState& state);
+    void check_source(const Step& step, const DataSpec& data, const View& view, bool rounds,
+                      WalkState& state);
     void check_save(const Step& step, const Save& save);
+    void check_append(const Command& command, const Save& save);
     bool may_be_saved(const FileData& file, WalkState& state);
 
     Inspection& inspection_;
@@ -40,6 +43,8 @@ private:
     Answered answered_;
     /// Without their folders, since only the real run knows where `--out` is.
     std::unordered_set<std::string> saved_names_;
+    /// What each file that is being appended to holds so far.
+    std::map<Path, ArrayLayout> appended_;
     bool any_file_may_be_saved_ = false;
 };
 

@@ -51,11 +51,6 @@ bool is_fully_known(const Pipeline& pipeline, const Command& command) {
         command.work);
 }
 
-bool may_save(const Step& step) {
-    return step.body() != nullptr || std::holds_alternative<SaveDecl>(step.action) ||
-           std::holds_alternative<OpaqueStep>(step.action);
-}
-
 /// Ends the walk at a step that will end the real run.
 struct RunWillFail : std::exception {};
 
@@ -106,7 +101,8 @@ public:
         result_.complete = false;
         if (diagnostic.status != ExitStatus::wrong_result) return inspection_.report(diagnostic);
         const bool device_may_decide = has_read_back_ && (step.condition || step.parent);
-        if (!device_may_decide) foresee(diagnostic, step);
+        // An earlier error may be what made it false.
+        if (!device_may_decide && !inspection_.has_errors()) foresee(diagnostic, step);
     }
 
     bool begin_pass(WalkState& state) override {
@@ -121,7 +117,7 @@ public:
     void opaque(const Step& step) override {
         result_.complete = false;
         initialization_.assume_written_by(step);
-        if (may_save(step)) data_.assume_any_file_saved();
+        data_.assume_saved_by(step);
     }
 
 private:
@@ -136,7 +132,10 @@ private:
         }
         if (is_fully_known(inspection_.pipeline, command)) return;
         result_.complete = false;
-        if (!needs_device_data_.insert(command.step->id).second) return;
+        // A value is also unknown when it has an error or needs what the profile lacks, which has been said.
+        if (!has_read_back_ || inspection_.has_errors() ||
+            !needs_device_data_.insert(command.step->id).second)
+            return;
         inspection_.not_checked(
             fmt::format("the values that {} takes from device data: a run checks them before the enqueue",
                         step_mention(*command.step)));
@@ -145,7 +144,6 @@ private:
     /// A wrong result is the run's to report, with its own exit status.
     [[noreturn]] void foresee(Diagnostic diagnostic, const Step& step) {
         diagnostic.severity = Severity::warning;
-        diagnostic.status = ExitStatus::ok;
         inspection_.report(diagnostic.note("a run will fail here, whatever the device computes"));
         inspection_.not_checked("the steps after " + step_mention(step) + ", which ends the run");
         throw RunWillFail();

@@ -30,6 +30,7 @@ public:
     void report(const Diagnostic& diagnostic);
     /// The same, where `cause` rather than the place tells two findings of one step apart.
     void report(const Diagnostic& diagnostic, uint64_t cause);
+    bool has_errors() const { return diagnostics_.has_errors(); }
     bool allows(std::string_view code) const { return pipeline.allows(code, step_); }
 
     /// A numeric property of the device. If the profile lacks it, `what` is listed as not checked.

@@ -120,6 +120,22 @@ def test_inputs_are_checked_unless_the_run_may_save_them(clpipe):
     check_twins(clpipe, pipeline, "half-way", "other", "cannot-read", "half-way.npy")
 
 
+def test_another_error_does_not_hide_a_missing_input(clpipe):
+    result = validate(clpipe, steps(run("set", "nothing"), a="init: nothing", b="init: {file: no.npy}"))
+    assert "cannot-read" in result.codes and "not checked" not in result.output, result.output
+
+
+def test_data_is_checked_as_the_run_will_use_it(clpipe):
+    validate(clpipe, steps("{expect: a, equals: i -> i + 0.25, abs: 1}")).clean()
+    validate(clpipe, """
+        images: {m: {order: rgba, type: unorm_int8, size: 8, init: 0}}
+        steps: [{save: m, to: m.png}]""").clean()
+    appends = steps("{save: a, to: a.npy, append: true}", "{save: 'a[:, 0:@]', to: a.npy, append: true}",
+                    shape=[8, 8])
+    validate(clpipe, appends.replace("@", "8")).clean()
+    validate(clpipe, appends.replace("@", "4")).check(2, "cannot be appended to")
+
+
 def test_an_assertion_that_cannot_hold_is_a_warning(clpipe):
     check_twins(clpipe, steps("{assert: len(a) == @}"), 64, 65, "assertion", "a run will fail here", status=0)
     validate(clpipe, steps("{assert: false, if: 'a[0] == 7'}")).clean()
