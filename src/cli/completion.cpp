@@ -53,10 +53,9 @@ std::string zsh_text(std::string_view text) {
 }
 
 std::string zsh_action(const OptionOutline& option) {
-    const std::string choices = fmt::format("({})", fmt::join(option.choices, " "));
     if (option.choices.empty()) return option.takes_path ? "_files" : " ";
-    return option.takes_path ? fmt::format("_alternative \"names:name:{}\" files:file:_files", choices)
-                             : choices;
+    const std::string choices = fmt::format("{}", fmt::join(option.choices, " "));
+    return option.takes_path ? "{compadd " + choices + "; _files}" : "(" + choices + ")";
 }
 
 std::string zsh_arguments(const CommandOutline& command) {

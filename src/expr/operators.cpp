@@ -224,7 +224,7 @@ std::partial_ordering compare_numbers(const Value& left, const Value& right, con
     const auto b = exact_integer(right);
     if (a && b) return *a <=> *b;
     if (a) return compare_mixed(*a, to_real(right, span));
-    if (b) return 0 <=> compare_mixed(*b, to_real(left, span));
+    if (b) return compare_mixed(-*b, -to_real(left, span));
     return to_real(left, span) <=> to_real(right, span);
 }
 

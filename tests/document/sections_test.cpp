@@ -35,10 +35,8 @@ order: explicit
 TEST_CASE("lists keep their values at any length") {
     std::string numbers;
     for (int i = 0; i < 10001; ++i) numbers += std::to_string(-i) + ", ";
-    for (const std::string last : {"1", "n"}) {
-        CHECK(shown(parsed("let: {a: [" + numbers + last + "]}").lets[0].value) ==
-              "[" + numbers + (last == "n" ? "8]" : "1]"));
-    }
+    CHECK(shown(parsed("let: {a: [" + numbers + "1]}").lets[0].value) == "[" + numbers + "1]");
+    CHECK(shown(parsed("let: {a: [" + numbers + "n]}").lets[0].value) == "[" + numbers + "8]");
     CHECK(contains(shown(parsed("let: {a: [[" + numbers + "1], [2, n], [3]]}").lets[0].value),
                    "-10000, 1], [2, 8], [3]]"));
     CHECK(shown(parsed("let: {a: [{x: 1, y: [2, n]}]}").lets[0].value) == "[{x: 1, y: [2, 8]}]");

@@ -33,6 +33,8 @@ TEST_CASE("integers are exact or fail") {
                   {"(-1) ** 0xffffffffffffffff", "-1"},
                   {"2 ** 53 + 1 > 2.0 ** 53", "true"},
                   {"0xffffffffffffffff < 2.0 ** 64", "true"},
+                  {"2.0 ** 53 < 2 ** 53 + 1", "true"},
+                  {"0.5 > 0", "true"},
                   {"nan != nan", "true"},
                   {"1 < nan", "false"}});
     check_errors({{"1 << 64", "integer-overflow: 1 << 64 overflows"},
