@@ -63,7 +63,8 @@ public:
 
 private:
     void add_report_options(CLI::App& command) {
-        command.add_flag("--json", "Print one JSON document on standard output, and nothing else there")
+        command.add_flag("--json")
+            ->description("Print one JSON document on standard output, and nothing else there")
             ->disable_flag_override();
         command
             .add_option("--annotations", annotations_,

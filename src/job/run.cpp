@@ -45,11 +45,18 @@ RunOptions options_for(const Job& job, const RunSettings& settings) {
     return options;
 }
 
-/// What the dry run left open is checked as the run goes, so a reader need not hear of it.
 void diagnose_before_run(const Job& job, Report& report) {
     Diagnostics found;
-    for (const Diagnostic& each : job.diagnostics.all()) found.add(each);
-    report.diagnose(report.wants_json() ? job.diagnostics : found);
+    for (const Diagnostic& each : job.diagnostics.all()) {
+        // The run is about to give the error that such a warning predicts.
+        const bool predicts = each.severity == Severity::warning && each.status == ExitStatus::wrong_result;
+        if (!predicts || job.status() != ExitStatus::ok) found.add(each);
+    }
+    // What the dry run left open is checked as the run goes, so a reader need not hear of it.
+    if (report.wants_json()) {
+        for (const std::string& each : job.diagnostics.unchecked()) found.not_checked(each);
+    }
+    report.diagnose(found);
 }
 
 void set_record_fields(const RunRecord& record, Report& report) {

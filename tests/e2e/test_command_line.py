@@ -99,6 +99,10 @@ def test_printf_never_corrupts_json(clpipe):
     assert clpipe("test", "p.yaml", "--json").json["cases"][0]["output"] == text
 
 
+def test_a_failure_that_the_dry_run_predicts_is_reported_once(clpipe):
+    assert len(clpipe.run("steps: [{assert: 1 == 2}]").check(1).codes) == 1
+
+
 def test_a_case_is_picked_by_name(clpipe):
     pipeline = INCREMENT + "    cases: [{name: wrong, params: {want: 3}}]\n"
     clpipe.run(pipeline).clean()
