@@ -32,7 +32,7 @@ public:
         // far.
         for (int round = 0; round < (one_axis ? 1 : 2); ++round) {
             const Size3 start = anchor_;
-            for (size_t d = 0; d < 3; ++d) {
+            for (size_t d = 0; d < 3 && !runner_.exhausted(); ++d) {
                 if (last[d] > 0 || (d == 0 && volume(range_.global) == 1)) search_line(d);
             }
             if (anchor_ == start) break;

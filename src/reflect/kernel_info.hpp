@@ -89,8 +89,6 @@ struct ProgramInfo {
     std::vector<KernelInfo> kernels;
     /// Struct tags and typedef names.
     std::map<std::string, Type, std::less<>> types;
-    /// How the source writes each of `types`, such as "struct Pair" for "Pair".
-    std::map<std::string, std::string, std::less<>> type_spellings;
     std::vector<StaticData> constant_data;
     /// What the source uses and the device lacks. The rest is read as if the device had them.
     std::vector<FeatureUse> missing_features;

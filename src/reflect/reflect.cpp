@@ -8,9 +8,8 @@
 
 #include "reflect/clang/features.hpp"
 #include "reflect/clang/signature.hpp"
-#include "reflect/clang/vendor_code.hpp"
+#include "reflect/clang/trust.hpp"
 #include "reflect/lower/analyse.hpp"
-#include "reflect/source/compile_error.hpp"
 #include "reflect/source/source_map.hpp"
 
 namespace clpipe {
@@ -19,60 +18,6 @@ namespace {
 using namespace reflection;
 
 constexpr size_t max_remembered_programs = 64;
-
-bool lies_in_body(const ParseError& error, const Unit& unit, const Cursor& declaration) {
-    if (!error.offset || declaration.kind() != CXCursor_FunctionDecl) return false;
-    const auto range = unit.range(declaration.body());
-    return range && range->holds(*error.offset);
-}
-
-/// Whether the error leaves every signature and layout as it would be without it.
-bool spares_declarations(const ParseError& error, const Unit& unit, const std::vector<Cursor>& declarations) {
-    // After a brace that was never closed, the next kernel is read as part of this one.
-    if (error.fatal || error.diagnostic.message == "expected '}'") return false;
-    return std::any_of(declarations.begin(), declarations.end(),
-                       [&](const Cursor& each) { return lies_in_body(error, unit, each); });
-}
-
-void sort_errors(const Unit& unit, const std::vector<Cursor>& declarations, const VendorCode& vendor_code,
-                 const DeviceProfile& device, ProgramInfo& program) {
-    std::vector<Span> excused;
-    for (const ParseError& error : unit.errors()) {
-        const Span& place = error.diagnostic.span;
-        const bool contained = spares_declarations(error, unit, declarations);
-        program.declarations_intact &= contained;
-        const bool echoes = std::any_of(excused.begin(), excused.end(), [&](const Span& other) {
-            return other.file == place.file && other.line() == place.line();
-        });
-        if (echoes) continue;
-        if (contained && place &&
-            (is_vendor_extension(error, device) ||
-             vendor_code.affects({*error.offset, *error.offset + place.length}))) {
-            excused.push_back(place);
-        } else if (program.errors.size() < max_compile_errors) {
-            program.errors.push_back(error.diagnostic);
-        }
-    }
-    if (excused.empty()) return;
-    program.not_checked.push_back(fmt::format(
-        "the vendor's code at {}: only the device's compiler can read it", excused.front().where()));
-}
-
-/// The functions whose code, as libclang read it, may not be what the device runs.
-std::vector<Cursor> doubtful_functions(const Unit& unit, const std::vector<Cursor>& declarations,
-                                       const VendorCode& vendor_code, const ProgramInfo& program) {
-    std::vector<Cursor> doubtful;
-    for (const Cursor& each : declarations) {
-        if (each.kind() != CXCursor_FunctionDecl) continue;
-        const auto range = unit.range(each);
-        const auto is_inside = [&](const ParseError& error) { return lies_in_body(error, unit, each); };
-        if (!program.declarations_intact || !range || vendor_code.affects(*range) ||
-            std::any_of(unit.errors().begin(), unit.errors().end(), is_inside)) {
-            doubtful.push_back(each);
-        }
-    }
-    return doubtful;
-}
 
 /// Before OpenCL C 3.0, clang accepts images on any device.
 void note_missing_images(const DeviceProfile& device, ProgramInfo& program) {
@@ -91,12 +36,12 @@ ProgramInfo read_program(const ProgramSource& source, const DeviceProfile& devic
     ProgramInfo program;
     const Unit unit = parse_with_needed_features(source, device, program);
     const std::vector<Cursor> declarations = unit.declarations();
-    const VendorCode vendor_code(unit, declarations);
-    sort_errors(unit, declarations, vendor_code, device, program);
+    const Trust trust(unit, declarations);
+    trust.sort_errors(device, program);
     TypeReader types(unit, declarations);
     for (const Cursor& declaration : declarations) types.add_names(declaration, program);
     program.constant_data = static_data_among(unit, declarations, ClangSpace::constant);
-    FunctionLibrary functions(doubtful_functions(unit, declarations, vendor_code, program));
+    FunctionLibrary functions(trust.doubtful_functions());
     for (const Cursor& kernel : kernel_definitions(declarations)) {
         program.kernels.push_back(read_signature(unit, kernel, declarations, types));
         analyse_kernel(unit, functions, kernel, address_bits_of(device), program.kernels.back());

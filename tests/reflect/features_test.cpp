@@ -79,6 +79,18 @@ TEST_CASE("vendor code is left to the device's compiler") {
     }
 }
 
+TEST_CASE("a branch for other vendors is not held against the source") {
+    const ProgramInfo program = read_code(R"(
+        #if defined(__NV_CL_C_VERSION)
+        #define WARP 32
+        #else
+        #error unknown vendor
+        #endif
+        kernel void k(global int* a) { a[0] = WARP; })");
+    CHECK(errors_in(program).empty());
+    CHECK((program.declarations_intact && program.not_checked.size() == 1));
+}
+
 TEST_CASE("only errors outside bodies put the declarations in doubt") {
     const ProgramInfo body = read_code("kernel void k(global int* a) {\n  a[0] = WIDTH;\n}");
     CHECK(errors_in(body) == "2:10 compile-error: use of undeclared identifier 'WIDTH'\n");

@@ -19,7 +19,7 @@ TEST_CASE("parameters have their kinds, spaces and real types") {
     CHECK((p[1].space == AddressSpace::constant && p[1].type->name == "int4"));
     CHECK((p[2].space == AddressSpace::local && p[2].type->name == "half"));
     CHECK((p[3].kind == Parameter::Kind::pointer && !p[3].type));
-    CHECK((p[4].kind == Parameter::Kind::pointer && p[4].type->name == "uint"));
+    CHECK((p[4].kind == Parameter::Kind::pointer && p[4].spelling == "global uint*"));
     CHECK(p[5].type->name == "float[3]");
     CHECK((p[6].kind == Parameter::Kind::value && p[6].type->name == "float"));
     CHECK(p[7].type->size == 4);
@@ -40,8 +40,6 @@ TEST_CASE("layouts are clang's") {
     CHECK(types.at("Body") == types.at("body_s"));
     CHECK((types.at("Body")->name == "Body" && types.at("Body")->size == 32));
     CHECK((types.at("Pair")->packed && types.at("Pair")->fields[1].offset == 1));
-    CHECK(program.type_spellings.at("Pair") == "struct Pair");
-    CHECK(program.type_spellings.at("Wide") == "Wide");
     CHECK((types.at("Wide")->size == 32 && types.at("Inner")->size == 6));
     CHECK((types.at("Either")->is_union && types.at("Either")->size == 8));
     CHECK(member_names(*types.at("Flat")) == std::vector<std::string>{"c", "x", "y", "f"});

@@ -89,6 +89,30 @@ unsigned device_version(const DeviceProfile& device) {
     return major * 100 + minor * 10;
 }
 
+/// Every device has `vload_half` and its kin, but libclang 14 declares them only with cl_khr_fp16.
+std::string half_storage_functions(bool with_doubles) {
+    std::string text;
+    for (const std::string_view lanes : {"", "2", "3", "4", "8", "16"}) {
+        for (const std::string_view aligned : {"", "a"}) {
+            for (const std::string_view space : {"", "global", "local", "constant"}) {
+                text += fmt::format(
+                    "float{0} __attribute__((overloadable)) vload{1}_half{0}(size_t, const {2} half*);\n",
+                    lanes, aligned, space);
+                if (space == "constant") continue;
+                for (const std::string_view rounding : {"", "_rte", "_rtz", "_rtp", "_rtn"}) {
+                    const std::string name = fmt::format("vstore{}_half{}{}", aligned, lanes, rounding);
+                    for (const std::string_view type : {"float", with_doubles ? "double" : "float"}) {
+                        text +=
+                            fmt::format("void __attribute__((overloadable)) {}({}{}, size_t, {} half*);\n",
+                                        name, type, lanes, space);
+                    }
+                }
+            }
+        }
+    }
+    return text;
+}
+
 std::string prelude_for(const ProgramSource& source, const DeviceProfile& device, const Switches& on) {
     std::string text;
     const auto set = [&](std::string_view macro, unsigned value) {
@@ -105,10 +129,19 @@ std::string prelude_for(const ProgramSource& source, const DeviceProfile& device
     for (const OptionalFeature& feature : optional_features()) {
         if (applies(feature.name) && !on.contains(feature.name)) set(feature.name, 0);
     }
+    for (const std::string_view word : words_in(source.text)) {
+        const bool is_switch =
+            word.starts_with("cl_khr_") || word.starts_with("cl_ext_") || is_opencl_3_feature(word);
+        if (is_switch && applies(word) && !on.contains(word)) set(word, 0);
+    }
     set("__OPENCL_VERSION__", std::max(device_version(device), source.language_version));
     set("__IMAGE_SUPPORT__", on.contains(images_feature) ? 1 : 0);
     set("__ENDIAN_LITTLE__", device.flag("endian_little").value_or(true) ? 1 : 0);
     set("__EMBEDDED_PROFILE__", device.text("profile") == "EMBEDDED_PROFILE" ? 1 : 0);
+    if (libclang().version == 14 && !on.contains("cl_khr_fp16") &&
+        source.text.find("half") != std::string::npos) {
+        text += half_storage_functions(on.contains("cl_khr_fp64"));
+    }
     return text + "#define asm __asm__\n";
 }
 

@@ -97,7 +97,7 @@ Libclang load_libclang() {
 #define CLPIPE_BIND(name) bind_function(handle, "clang_" #name, library.name);
     CLPIPE_LIBCLANG_FUNCTIONS(CLPIPE_BIND)
 #undef CLPIPE_BIND
-    const int version = major_version(library);
+    const int version = library.version = major_version(library);
     if (version < oldest_libclang) fail_without_libclang(fmt::format("version {} is too old", version));
     library.base_header = base_header_for(handle, version);
     return library;

@@ -34,6 +34,7 @@ struct Libclang {
     CLPIPE_LIBCLANG_FUNCTIONS(CLPIPE_DECLARE)
 #undef CLPIPE_DECLARE
 
+    int version = 0;
     /// The path of opencl-c-base.h, which declares OpenCL C's own types and constants.
     std::string base_header;
 };

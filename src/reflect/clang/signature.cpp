@@ -43,6 +43,9 @@ void read_pointer(const ClangType& type, TypeReader& types, Parameter& parameter
     }
     parameter.kind = Parameter::Kind::pointer;
     parameter.type = types.read(type.inner());
+    if (type.is_array() && parameter.spelling.ends_with(']') && !type.inner().is_array()) {
+        parameter.spelling = parameter.spelling.substr(0, parameter.spelling.find('[')) + "*";
+    }
     parameter.usage.may_write = parameter.space != AddressSpace::constant && !qualified.is_const();
 }
 

@@ -88,18 +88,14 @@ Type TypeReader::read(const ClangType& type) {
 
 void TypeReader::add_names(const Cursor& declaration, ProgramInfo& program) {
     const CXCursorKind kind = declaration.kind();
-    const char* const keyword = kind == CXCursor_StructDecl  ? "struct "
-                                : kind == CXCursor_UnionDecl ? "union "
-                                : kind == CXCursor_EnumDecl  ? "enum "
-                                                             : "";
     const bool is_typedef = kind == CXCursor_TypedefDecl;
-    if (!is_typedef && *keyword == '\0') return;
+    if (!is_typedef && kind != CXCursor_StructDecl && kind != CXCursor_UnionDecl && kind != CXCursor_EnumDecl)
+        return;
     const std::string name = own_name(declaration);
     const Type type = read(declaration.type());
     // A tag and a typedef may share a name; the typedef is what the name means on its own.
     if (type && !name.empty() && (is_typedef || !program.types.contains(name))) {
         program.types[name] = type;
-        program.type_spellings[name] = keyword + name;
     }
     if (is_typedef) return;
     for (const Cursor& child : declaration.children()) add_names(child, program);

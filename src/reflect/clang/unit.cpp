@@ -47,6 +47,7 @@ Unit::Unit(const ProgramSource& source, const Dialect& dialect)
     const Libclang& clang = libclang();
     main_file_ = clang.getFile(unit_.get(), main_file_name);
     base_header_ = clang.getFile(unit_.get(), clang.base_header.c_str());
+    prelude_ = clang.getFile(unit_.get(), prelude_file_name);
     for (unsigned i = 0, count = clang.getNumDiagnostics(unit_.get()); i < count; ++i) {
         CXDiagnostic diagnostic = clang.getDiagnostic(unit_.get(), i);
         if (clang.getDiagnosticSeverity(diagnostic) >= CXDiagnostic_Error)
@@ -91,7 +92,7 @@ Unit::Location Unit::resolve(CXSourceLocation location) {
 }
 
 bool Unit::is_users(const Location& location) const {
-    return location.file != nullptr && location.file != base_header_;
+    return location.file != nullptr && location.file != base_header_ && location.file != prelude_;
 }
 
 Span Unit::span_at(const Location& location, uint32_t length) const {

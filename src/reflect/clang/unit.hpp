@@ -69,6 +69,7 @@ private:
     std::shared_ptr<CXTranslationUnitImpl> unit_;
     CXFile main_file_ = nullptr;
     CXFile base_header_ = nullptr;
+    CXFile prelude_ = nullptr;
     std::vector<ParseError> errors_;
 };
 

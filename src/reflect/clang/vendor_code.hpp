@@ -15,13 +15,13 @@ class VendorCode {
 public:
     VendorCode(const Unit& unit, const std::vector<Cursor>& declarations);
 
-    /// Whether `range` overlaps such a conditional.
-    bool overlaps(const TextRange& range) const;
-    /// Also true when `range` names a macro, a type or a constant that depends on one.
+    /// Whether `range` overlaps such a conditional, or names a macro, a type or a constant that depends on
+    /// one.
     bool affects(const TextRange& range) const;
 
 private:
     void read_directives(const std::vector<Directive>& directives);
+    bool overlaps(const TextRange& range) const;
     bool mentions_affected(std::string_view text) const;
 
     std::string_view text_;

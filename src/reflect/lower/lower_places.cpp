@@ -41,7 +41,8 @@ Lowering::Place Lowering::place(const Syntax& node) {
             break;
         default: break;
     }
-    return {value(node)};
+    // A copy, since even a literal such as `(int){0}` can be assigned.
+    return {lanewise(Opcode::copy, {}, value(node), {no_register})};
 }
 
 Lowering::Place Lowering::variable_place(const Syntax& node) {

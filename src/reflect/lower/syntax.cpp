@@ -188,9 +188,13 @@ private:
         if (!followed_) return;
         const std::string name = node.cursor.name();
         if (!name.empty()) result_.lanes_known &= take(marks_.members, members_) == name;
-        if (!node.parts[0].is_address() && (node.type.is_array() || node.parts[0].type.is_union())) {
+        if (node.parts[0].is_address()) return;
+        // libclang leaves out the step through a nameless member.
+        const std::vector<Cursor> fields = node.parts[0].type.fields();
+        const bool is_direct =
+            std::find(fields.begin(), fields.end(), node.cursor.referenced()) != fields.end();
+        if (!is_direct || node.type.is_array() || node.parts[0].type.is_union())
             keep_in_memory(node.parts[0]);
-        }
     }
 
     void keep_in_memory(const Syntax& node) {

@@ -27,7 +27,8 @@ public:
     /// The narrowest type on the way, if each pass adds the same amount to `at`.
     std::optional<IntegerType> induction_type(Register at) {
         std::optional<IntegerType> type;
-        for (const Instruction* each = definition(at); each != nullptr; each = own_definition(each->a)) {
+        const Instruction* each = definition(at);
+        for (int depth = 0; each != nullptr && depth < max_depth; ++depth, each = own_definition(each->a)) {
             const bool adds =
                 each->op == Opcode::add || each->op == Opcode::subtract || each->op == Opcode::advance;
             if (each->op != Opcode::copy && each->op != Opcode::convert && !adds) break;
@@ -57,7 +58,7 @@ public:
     }
 
 private:
-    static constexpr int max_depth = 10;
+    static constexpr int max_depth = 16;
 
     struct Written {
         unsigned writes = 0;
@@ -69,14 +70,14 @@ private:
         return at >= loop_.own_registers ? definition(at) : nullptr;
     }
 
-    bool is_invariant(Register at) {
+    bool is_invariant(Register at, int depth = 0) {
         const auto found = registers_.find(at);
         if (at == no_register || found == registers_.end()) return true;
         std::optional<bool>& invariant = found->second.invariant;
         if (!invariant) {
-            const Instruction* each = own_definition(at);
-            invariant = each != nullptr && each->op != Opcode::unknown && is_invariant(each->a) &&
-                        is_invariant(each->b);
+            const Instruction* each = depth < max_depth ? own_definition(at) : nullptr;
+            invariant = each != nullptr && each->op != Opcode::unknown && is_invariant(each->a, depth + 1) &&
+                        is_invariant(each->b, depth + 1);
         }
         return *invariant;
     }

@@ -148,7 +148,8 @@ private:
         const auto is_it = [&](const KernelInput& input) { return input.at == at; };
         if (model_.registers[at].known || std::any_of(model_.inputs.begin(), model_.inputs.end(), is_it))
             return true;
-        return sources_.count(at) == 1 && is_fixed(sources_.find(at)->second);
+        const auto source = sources_.find(at);
+        return sources_.count(at) == 1 && source->second < at && is_fixed(source->second);
     }
 
     void add_written(const Code& code, std::set<uint32_t>& objects) const {
