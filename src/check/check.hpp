@@ -21,6 +21,8 @@ struct LaunchPeak {
 struct DryRun {
     /// Every command was known and checked, so that a real run need not check again.
     bool complete = true;
+    /// Even when it is not, this many launches at the start were.
+    uint64_t checked_launches = 0;
     /// By step: another queue waits for it, so its commands need events.
     std::vector<bool> signals;
     /// By step.

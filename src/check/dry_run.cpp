@@ -86,6 +86,7 @@ public:
         initialization_.follow(command);
         if (!command.repeated) record(command);
         result_.complete = result_.complete && command.certain;
+        if (result_.complete && std::holds_alternative<Launch>(command.work)) ++result_.checked_launches;
         budget_.charge(command);
     }
 

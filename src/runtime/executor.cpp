@@ -31,6 +31,7 @@ Executor::Executor(Run& run, const BuiltPipeline& built, const DryRun& dry)
       is_serial_(run.is_serial()),
       log_(run.options.progress, run.pipeline.steps.size()),
       scheduler_(run.pipeline, {is_serial_ ? 1 : max_queues, run.options.profile}),
+      checked_launches_(dry.checked_launches),
       allocations_(run),
       queues_(run, log_, dry.signals),
       launcher_(built, allocations_, queues_),
@@ -103,7 +104,7 @@ void Executor::prepare_memory() {
 }
 
 void Executor::issue(const Command& command, WalkState& state) {
-    log_.progress().current.store(command.step->id + 1, std::memory_order_relaxed);
+    note_current(*command.step);
     if (run_.options.discard_output && (is_a<Save>(command) || is_a<Print>(command))) return;
     try {
         dispatch(command, state);
@@ -113,6 +114,10 @@ void Executor::issue(const Command& command, WalkState& state) {
     } catch (...) {
         end_run_at({command.step, state.position()});
     }
+}
+
+void Executor::note_current(const Step& step) {
+    log_.progress().current.store(step.id + 1, std::memory_order_relaxed);
 }
 
 void Executor::dispatch(const Command& command, WalkState& state) {
@@ -133,7 +138,11 @@ void Executor::dispatch(const Command& command, WalkState& state) {
 
 const Placement& Executor::place(const Command& command) {
     const Placement& placement = scheduler_.place(command);
-    if (checker_) checker_->check(command, placement);
+    if (checked_launches_ > 0 && is_a<Launch>(command)) {
+        --checked_launches_;
+    } else if (checker_) {
+        checker_->check(command, placement);
+    }
     return placement;
 }
 
@@ -194,7 +203,7 @@ void Executor::examine(const Command& command, WalkState& state) {
 }
 
 std::optional<HostArray> Executor::read(const Command& command, WalkState& state) {
-    log_.progress().current.store(command.step->id + 1, std::memory_order_relaxed);
+    note_current(*command.step);
     backlog_.drain();
     const View& source = std::get<ReadBack>(command.work).source;
     const Placement& placement = place(command);
@@ -223,6 +232,7 @@ void Executor::failed(const Diagnostic& diagnostic, const Step& step) {
 
 bool Executor::begin_pass(WalkState& state) {
     const LoopPass& outermost = state.loops().front();
+    note_current(*state.loops().back().loop);
     log_.progress().pass.store(outermost.pass, std::memory_order_relaxed);
     log_.progress().passes.store(outermost.passes.value_or(0), std::memory_order_relaxed);
     return true;

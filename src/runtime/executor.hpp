@@ -31,6 +31,7 @@ private:
     bool attempt(const Work& work);
     void report(const Diagnostic& problem);
     void prepare_memory();
+    void note_current(const Step& step);
     void dispatch(const Command& command, WalkState& state);
     const Placement& place(const Command& command);
     StepPass origin_of(const Command& command, const WalkState& state) const;
@@ -46,6 +47,8 @@ private:
     ProgressLog log_;
     Scheduler scheduler_;
     std::optional<CommandChecker> checker_;
+    /// How many of the coming launches the dry run has checked.
+    uint64_t checked_launches_;
     Allocations allocations_;
     Queues queues_;
     Launcher launcher_;

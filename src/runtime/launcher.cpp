@@ -25,25 +25,50 @@ bool Launcher::SetArgument::equals(const Argument& argument) const {
     return true;
 }
 
+bool Launcher::Instance::has_memory_of(const Launch& launch) const {
+    for (size_t i = 0; i < arguments.size(); ++i) {
+        const Argument& wanted = launch.arguments[i];
+        if (wanted.kind == Binding::Kind::memory && !arguments[i].equals(wanted)) return false;
+    }
+    return true;
+}
+
 Launcher::Launcher(const BuiltPipeline& built, Allocations& allocations, Queues& queues)
     : allocations_(allocations), queues_(queues) {
-    for (const cl::Kernel& kernel : built.handles->kernels) kernels_.push_back({kernel});
+    for (const cl::Kernel& kernel : built.handles->kernels) kernels_.push_back({{Instance{kernel}}});
+}
+
+size_t Launcher::choose_instance(KernelState& state, const Launch& launch) {
+    // Creating one costs as much as setting a hundred arguments.
+    constexpr uint64_t misses_before_more = 64;
+    constexpr size_t most_instances = 8;
+    std::vector<Instance>& instances = state.instances;
+    for (size_t i = 0; i < instances.size(); ++i) {
+        if (instances[i].has_memory_of(launch)) return i;
+    }
+    if (++state.misses <= misses_before_more || instances.size() == most_instances) return state.latest;
+    const cl::Kernel& first = instances.front().kernel;
+    instances.push_back(
+        {{first.getInfo<CL_KERNEL_PROGRAM>(), first.getInfo<CL_KERNEL_FUNCTION_NAME>().c_str()}});
+    return instances.size() - 1;
 }
 
 void Launcher::launch(const Command& command, const Launch& launch) {
     KernelState& state = kernels_[launch.kernel];
-    if (!command.repeated || state.last_step != command.step) {
-        state.last_step = command.step;
-        state.arguments.resize(launch.arguments.size());
+    if (!command.repeated || state.latest_step != command.step) {
+        state.latest_step = command.step;
+        state.latest = choose_instance(state, launch);
+        Instance& instance = state.instances[state.latest];
+        instance.arguments.resize(launch.arguments.size());
         for (cl_uint i = 0; i < launch.arguments.size(); ++i) {
-            if (state.arguments[i].equals(launch.arguments[i])) continue;
-            set(state.kernel, i, launch.arguments[i], state.arguments[i]);
+            if (instance.arguments[i].equals(launch.arguments[i])) continue;
+            set(instance.kernel, i, launch.arguments[i], instance.arguments[i]);
         }
     }
     const NDRange& range = launch.range;
     queues_.enqueue([&](const QueueSlot& slot) {
         slot.queue.enqueueNDRangeKernel(
-            state.kernel,
+            state.instances[state.latest].kernel,
             range.offset == Size3{} ? cl::NullRange : driver_range(range.offset, range.dimensions),
             driver_range(range.global, range.dimensions),
             range.local ? driver_range(*range.local, range.dimensions) : cl::NullRange, slot.waits,

@@ -30,12 +30,23 @@ private:
         bool equals(const Argument& argument) const;
     };
 
-    struct KernelState {
+    /// One `cl_kernel`, which remembers its arguments.
+    struct Instance {
         cl::Kernel kernel;
-        const Step* last_step = nullptr;
         std::vector<SetArgument> arguments;
+
+        bool has_memory_of(const Launch& launch) const;
     };
 
+    /// A kernel that a loop launches on several sets of buffers, as after a swap, gets an instance for each.
+    struct KernelState {
+        std::vector<Instance> instances;
+        size_t latest = 0;
+        const Step* latest_step = nullptr;
+        uint64_t misses = 0;
+    };
+
+    static size_t choose_instance(KernelState& state, const Launch& launch);
     void set(cl::Kernel& kernel, cl_uint index, const Argument& argument, SetArgument& current);
 
     Allocations& allocations_;

@@ -145,3 +145,18 @@ def test_the_life_of_a_golden(clpipe):
         2, "error[golden-conflict]")
     assert (np.load(golden) == 1).all()
     assert not list(clpipe.folder.rglob(".golden*"))
+
+
+def test_values_from_the_device_are_checked_after_launches_that_were_known(clpipe):
+    pipeline = """
+        params: {group: 2}
+        buffers:
+          x: {type: float, shape: 8, init: 1}
+          y: {like: x}
+          size: {type: int, shape: 1, init: group}
+        steps:
+          - {run: root, args: [x, y], global: 8, local: 2}
+          - {run: root, args: [x, y], global: 8, local: "size[0]"}
+        """
+    run(clpipe, pipeline).clean()
+    run(clpipe, pipeline, "--set", "group=3").check(2, "error[uneven-groups]", "p.yaml:9")

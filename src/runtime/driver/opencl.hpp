@@ -14,4 +14,11 @@ inline void check_call(cl_int status, const char* call) {
     if (status != CL_SUCCESS) throw cl::Error(status, call);
 }
 
+/// Negative when the command has failed. It does not throw, so it serves after another error too.
+inline cl_int event_status(const cl::Event& event) {
+    cl_int status = CL_QUEUED;
+    clGetEventInfo(event(), CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, nullptr);
+    return status;
+}
+
 }  // namespace clpipe

@@ -18,9 +18,8 @@ std::vector<DataFile> files_of(const DataSpec& spec, const Path& folder, Frame& 
 }
 
 DataTarget expected_target(const Expect& expect, const Pipeline& pipeline) {
-    const Tolerance& tolerance = expect.tolerance;
     DataTarget target = data_target(expect.source, pipeline);
-    target.rounds = tolerance.abs > 0 || tolerance.rel > 0 || tolerance.ulp > 0 || tolerance.psnr;
+    target.rounds = expect.tolerance.allows_rounding();
     return target;
 }
 

@@ -26,7 +26,9 @@ struct Chunking {
 cl_int unmap_and_wait(const cl::CommandQueue& queue, const cl::Buffer& buffer, void* mapped) {
     cl::Event event;
     const cl_int status = clEnqueueUnmapMemObject(queue(), buffer(), mapped, 0, nullptr, &event());
-    return status != CL_SUCCESS ? status : clWaitForEvents(1, &event());
+    if (status != CL_SUCCESS) return status;
+    const cl_int waited = clWaitForEvents(1, &event());
+    return waited == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST ? event_status(event) : waited;
 }
 
 }  // namespace

@@ -35,20 +35,25 @@ std::string compiler_identity(const DeviceProfile& device) {
 }  // namespace
 
 Compiler::Compiler(const Device::Handles& device, const BuildOptions& options)
-    : device_(device), cache_(program_cache_folder(device, options)) {}
+    : device_(device), cache_folder_(program_cache_folder(device, options)) {}
 
 std::string Compiler::key_of(std::string_view text, std::string_view options) const {
     return cache_key({text, options, compiler_identity(device_.profile)});
 }
 
+DiskCache Compiler::cache_for(const ProgramSource& source) const {
+    return DiskCache(source.cacheable ? cache_folder_ : Path());
+}
+
 Compiled Compiler::build(const ProgramSource& source) const {
+    const DiskCache cache = cache_for(source);
     const std::string key = key_of(source.text, source.options);
-    if (const auto binary = cache_.find(key)) {
+    if (const auto binary = cache.find(key)) {
         const cl::Program loaded = load(*binary, source.options);
         if (loaded() != nullptr) return {loaded};
     }
     Compiled compiled = compile(source.text, source.options);
-    if (compiled.program() != nullptr && cache_.is_on()) keep(key, compiled.program);
+    if (compiled.program() != nullptr && cache.is_on()) keep(cache, key, compiled.program);
     return compiled;
 }
 
@@ -79,7 +84,7 @@ cl::Program Compiler::load(const std::string& binary, const std::string& options
     }
 }
 
-void Compiler::keep(const std::string& key, const cl::Program& program) const {
+void Compiler::keep(const DiskCache& cache, const std::string& key, const cl::Program& program) const {
     // Each kernel adds as much to such an export as a hit saves on the whole program.
     constexpr size_t most_exported_kernels = 12;
     try {
@@ -88,7 +93,7 @@ void Compiler::keep(const std::string& key, const cl::Program& program) const {
             return;
         }
         const std::vector<unsigned char> binary = program.getInfo<CL_PROGRAM_BINARIES>().at(0);
-        if (!binary.empty()) cache_.store(key, std::string(binary.begin(), binary.end()));
+        if (!binary.empty()) cache.store(key, std::string(binary.begin(), binary.end()));
     } catch (const cl::Error&) {
         // The program is built, so a driver that gives no binary costs only time.
         return;

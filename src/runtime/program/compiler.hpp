@@ -31,14 +31,15 @@ public:
     Compiled build(const ProgramSource& source) const;
     /// Passes the cache by.
     Compiled compile(const std::string& text, const std::string& options) const;
-    const DiskCache& cache() const { return cache_; }
+    /// It is off for a source that has the driver read files, which no key covers.
+    DiskCache cache_for(const ProgramSource& source) const;
 
 private:
     cl::Program load(const std::string& binary, const std::string& options) const;
-    void keep(const std::string& key, const cl::Program& program) const;
+    void keep(const DiskCache& cache, const std::string& key, const cl::Program& program) const;
 
     const Device::Handles& device_;
-    DiskCache cache_;
+    Path cache_folder_;
 };
 
 }  // namespace clpipe

@@ -77,11 +77,11 @@ const std::string& probe_answers(Device::Handles& device, const Compiler& compil
     const std::string text = source.text + probe_kernel(questions);
     const std::string key = compiler.key_of(text, source.options);
     if (const auto known = device.layouts.find(key); known != device.layouts.end()) return known->second;
-    if (auto cached = compiler.cache().find(key)) return device.layouts[key] = std::move(*cached);
+    if (auto cached = compiler.cache_for(source).find(key)) return device.layouts[key] = std::move(*cached);
     const cl::Program program = compiler.compile(text, source.options).program;
     const std::string answers =
         program() == nullptr ? "" : run_probe(device, program, questions.size() * sizeof(cl_uint));
-    compiler.cache().store(key, answers);
+    compiler.cache_for(source).store(key, answers);
     return device.layouts[key] = answers;
 }
 

@@ -104,8 +104,7 @@ void Lane::retire(uint64_t count, uint64_t serial) {
 
 std::optional<FailedCommand> Lane::first_failure() const {
     for (const Mark& mark : marks_) {
-        cl_int status = 0;
-        clGetEventInfo(mark.event(), CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, nullptr);
+        const cl_int status = event_status(mark.event);
         if (status < 0) return FailedCommand{mark.ticket, status};
     }
     return std::nullopt;

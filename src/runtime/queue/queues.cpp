@@ -140,6 +140,7 @@ void Queues::flush_others() {
 void Queues::begin_aside() {
     drain();
     current_ = &lane(0);
+    ticket_ = {};
     wants_event_ = is_timed_ = false;
     is_done_ = true;
 }
@@ -159,6 +160,9 @@ void Queues::drain() {
 
 std::optional<FailedCommand> Queues::first_failure() const {
     std::optional<FailedCommand> first;
+    const cl_int unended =
+        mark_.event() != nullptr && ticket_.serial != 0 ? event_status(mark_.event) : CL_COMPLETE;
+    if (unended < 0) first = FailedCommand{ticket_, unended};
     for (const std::optional<Lane>& each : lanes_) {
         const std::optional<FailedCommand> failure = each ? each->first_failure() : std::nullopt;
         if (failure && (!first || failure->ticket.serial < first->ticket.serial)) first = failure;
