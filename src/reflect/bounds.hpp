@@ -11,7 +11,7 @@
 namespace clpipe {
 
 struct ArgumentFacts {
-    /// The memory behind a pointer, when known.
+    /// The memory behind a pointer, when known. 0 is a null pointer.
     std::optional<uint64_t> bytes;
     /// A by-value argument; empty when unknown.
     std::span<const std::byte> value;

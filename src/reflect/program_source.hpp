@@ -23,6 +23,12 @@ struct Define {
     std::string text;
 };
 
+struct StructsHeader {
+    std::string text;
+    /// For each line, the struct or the field that it was made from, if any.
+    std::vector<Span> made_from;
+};
+
 /// One entry of `kernels`, with its expressions evaluated.
 struct ProgramRecipe {
     Span span;
@@ -36,7 +42,7 @@ struct ProgramRecipe {
     Name standard;
     Name options;
     /// Gives the text of "clpipe/structs.h". It is called only if a source includes that.
-    std::function<std::string()> structs_header;
+    std::function<StructsHeader()> structs_header;
 };
 
 namespace reflection {
@@ -66,6 +72,6 @@ ProgramSource assemble_source(const ProgramRecipe& recipe);
 std::vector<Diagnostic> build_errors(const ProgramSource& source, std::string_view log);
 
 /// OpenCL C definitions of `structs`, each after those that it contains.
-std::string structs_header(const std::vector<Type>& structs);
+StructsHeader structs_header(const std::vector<Type>& structs);
 
 }  // namespace clpipe

@@ -125,6 +125,16 @@ TEST_CASE("what is not certain is not reported") {
     CHECK(witnesses("if (data[i]) a[0] = 1; a[i] = 1;") == "1023 writes a[1023]/1000");
 }
 
+TEST_CASE("a null pointer may be tested but not used") {
+    const auto findings = [](const std::string& body) {
+        const std::vector<ArgumentFacts> arguments{{0}};
+        return find_out_of_bounds(kernel_in("kernel void k(global int* a) {" + body + "}"), {}, arguments)
+            .size();
+    };
+    CHECK(findings("a[0] = 1;") == 1);
+    CHECK(findings("if (a) a[0] = 1; if (a != 0) a[1] = 1; if (!a) return; a[2] = 1;") == 0);
+}
+
 TEST_CASE("only the arguments that reach an index or its guard affect bounds") {
     const KernelInfo kernel = kernel_in(R"(
         typedef struct { float scale; int shift; } Options;

@@ -27,6 +27,7 @@ TEST_CASE("a feature that the device lacks is named at its first use, with no ot
     check("cl_khr_fp16",
           "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\nkernel void k(global half* a) { a[0] += 1; }");
     check("cl_khr_int64_base_atomics", "\nkernel void k(global long* a) { atom_add(a, 1L); }");
+    check("cl_khr_int64_base_atomics", "\nkernel void k(global long* a) { atom_add(a, 1); }");
     check("cl_khr_3d_image_writes",
           "\nkernel void k(write_only image3d_t a) { write_imagef(a, (int4)0, (float4)0); }");
     check("cl_khr_subgroups", "\nkernel void k(global int* a) { a[0] = get_sub_group_id(); }",

@@ -167,6 +167,14 @@ TEST_CASE("the generated header has the declared layouts") {
     CHECK(same_type(*program->types.at("Outer"), *outer));
 }
 
+TEST_CASE("a place in the generated header is the pipeline's own") {
+    const Type wide = struct_type({"Wide"}, {{"mass", builtin_type("double"), 0, span_over("mass")}});
+    ProgramRecipe recipe = recipe_of("#include \"clpipe/structs.h\"");
+    recipe.structs_header = [&] { return structs_header({wide}); };
+    const auto program = reflect(assemble_source(recipe), device_with(""));
+    CHECK(program->missing_features.at(0).span == wide->fields[0].span);
+}
+
 TEST_CASE("each driver's log gives errors at real places") {
     const Scratch scratch;
     const ProgramSource source =

@@ -59,7 +59,7 @@ StarterProgram read_starter_program(const InitSettings& settings) {
     for (const Path& folder : settings.includes) plain.recipe.includes.push_back({folder, {}});
     for (const std::string& option : settings.defines)
         plain.recipe.defines.push_back(define_from_option(option));
-    plain.recipe.structs_header = []() -> std::string {
+    plain.recipe.structs_header = []() -> StructsHeader {
         fail(error("missing-include", {},
                    "this source includes \"clpipe/structs.h\", which comes from a pipeline's `structs`")
                  .help("define the structs in the source to get a starter, or write the pipeline by hand"));

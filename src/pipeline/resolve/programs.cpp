@@ -57,7 +57,7 @@ Name resolve_optional_text(const std::optional<Template>& text, Resolver& resolv
     return text ? Name{resolver.constant_text(*text).text, text->span} : Name{};
 }
 
-std::string header_of_declared_structs(const Span& use, Resolver& resolver) {
+StructsHeader header_of_declared_structs(const Span& use, Resolver& resolver) {
     std::vector<Type> structs;
     structs.reserve(resolver.document.structs.size());
     for (uint32_t i = 0; i < resolver.document.structs.size(); ++i)

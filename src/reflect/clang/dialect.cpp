@@ -174,12 +174,20 @@ Dialect dialect_for(const ProgramSource& source, const DeviceProfile& device, co
     const Switches on = switches_for(device, assumed);
     std::string extensions = "-cl-ext=-all";
     for (const std::string& name : on) extensions += ",+" + name;
-    std::vector<std::string> arguments{"-x",        "cl",
-                                       "-target",   address_bits_of(device) == 32 ? "spir" : "spir64",
-                                       "-nostdinc", "-cl-no-stdinc",
-                                       "-Xclang",   "-fdeclare-opencl-builtins",
-                                       "-Xclang",   extensions,
-                                       "-w",        "-ferror-limit=0"};
+    std::vector<std::string> arguments{"-x",
+                                       "cl",
+                                       "-target",
+                                       address_bits_of(device) == 32 ? "spir" : "spir64",
+                                       "-nostdinc",
+                                       "-cl-no-stdinc",
+                                       "-Xclang",
+                                       "-fdeclare-opencl-builtins",
+                                       "-Xclang",
+                                       extensions,
+                                       "-Wno-everything",
+                                       "-Wincompatible-pointer-types",
+                                       "-Wno-error=incompatible-pointer-types",
+                                       "-ferror-limit=0"};
     const std::vector<std::string> words = option_words({source.options, source.span});
     for (size_t i = 0; i < words.size(); ++i) {
         const bool wanted = words[i].starts_with("-cl-std=") || words[i] == "-I" ||

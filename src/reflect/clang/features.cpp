@@ -33,9 +33,8 @@ constexpr std::array<VendorPrefix, 14> vendor_prefixes{{
     {"bitfield_", "extended_bit_ops"},
 }};
 
-bool has_error_at(const Unit& unit, const Span& place) {
-    return std::any_of(unit.errors().begin(), unit.errors().end(), [&](const ParseError& error) {
-        const Span& other = error.diagnostic.span;
+bool complains_at(const Unit& unit, const Span& place) {
+    return std::any_of(unit.complaints().begin(), unit.complaints().end(), [&](const Span& other) {
         return other.offset == place.offset && (!other || !place || other.file->name() == place.file->name());
     });
 }
@@ -63,12 +62,12 @@ Unit parse_with_needed_features(const ProgramSource& source, const DeviceProfile
                                 ProgramInfo& program) {
     Unit plain(source, dialect_for(source, device, {}));
     const FeatureList doubtful = doubtful_features(device, source.language_version);
-    if (plain.errors().empty() || doubtful.empty()) return plain;
+    if (plain.complaints().empty() || doubtful.empty()) return plain;
 
     const Unit generous(source, dialect_for(source, device, doubtful));
     std::vector<Span> cured;
-    for (const ParseError& error : plain.errors()) {
-        if (!has_error_at(generous, error.diagnostic.span)) cured.push_back(error.diagnostic.span);
+    for (const Span& place : plain.complaints()) {
+        if (!complains_at(generous, place)) cured.push_back(place);
     }
     if (cured.empty()) return plain;
 
@@ -76,7 +75,7 @@ Unit parse_with_needed_features(const ProgramSource& source, const DeviceProfile
     for (const OptionalFeature* feature : doubtful) {
         const Unit without(source, dialect_for(source, device, all_but(doubtful, feature)));
         const auto first = std::find_if(cured.begin(), cured.end(),
-                                        [&](const Span& at) { return has_error_at(without, at); });
+                                        [&](const Span& at) { return complains_at(without, at); });
         if (first == cured.end()) continue;
         needed.push_back(feature);
         record_need(*feature, *first, device, program);

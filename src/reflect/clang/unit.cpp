@@ -52,6 +52,7 @@ Unit::Unit(const ProgramSource& source, const Dialect& dialect)
         CXDiagnostic diagnostic = clang.getDiagnostic(unit_.get(), i);
         if (clang.getDiagnosticSeverity(diagnostic) >= CXDiagnostic_Error)
             errors_.push_back(read_error(diagnostic));
+        complaints_.push_back(span_at(resolve(clang.getDiagnosticLocation(diagnostic))));
         clang.disposeDiagnostic(diagnostic);
     }
 }

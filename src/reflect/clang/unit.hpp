@@ -43,6 +43,9 @@ public:
 
     const ProgramSource& source() const { return source_; }
     const std::vector<ParseError>& errors() const { return errors_; }
+    /// The places of the errors, and of pointers passed as another type. That is how a call such as
+    /// `atom_add` on a `long` shows when only its 32-bit form exists.
+    const std::vector<Span>& complaints() const { return complaints_; }
     /// Those at file scope, without the ones from clang's own header.
     std::vector<Cursor> declarations() const;
 
@@ -71,6 +74,7 @@ private:
     CXFile base_header_ = nullptr;
     CXFile prelude_ = nullptr;
     std::vector<ParseError> errors_;
+    std::vector<Span> complaints_;
 };
 
 }  // namespace clpipe::reflection

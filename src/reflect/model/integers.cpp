@@ -19,7 +19,8 @@ Datum advanced(const Instruction& instruction, Datum pointer, int64_t elements) 
 Datum compare_unrelated_pointers(Opcode op, const Datum& a, const Datum& b) {
     // Two parameters may be the same buffer, so only a null pointer is sure to differ.
     if (a.is_true() && b.is_true()) return {};
-    return op == Opcode::equal ? Datum::of(0) : op == Opcode::not_equal ? Datum::of(1) : Datum{};
+    if (op != Opcode::equal && op != Opcode::not_equal) return {};
+    return Datum::of((a.is_true() == b.is_true()) == (op == Opcode::equal) ? 1 : 0);
 }
 
 Datum compute_integers(Opcode op, IntegerType type, int64_t a, int64_t b) {

@@ -35,9 +35,11 @@ struct Datum {
     int64_t number = 0;
     uint32_t object = no_object;
     bool known = false;
+    /// Its object is a parameter that was given no memory.
+    bool from_null = false;
 
     static Datum of(int64_t number) { return {number, no_object, true}; }
-    bool is_true() const { return number != 0 || object != no_object; }
+    bool is_true() const { return number != 0 || (object != no_object && !from_null); }
 };
 
 enum class Opcode : uint8_t {

@@ -19,7 +19,8 @@ constexpr size_t max_decisions = 200;
 constexpr Int max_short_loop = 33;
 
 Datum input_value(const KernelInput& input, const ArgumentFacts& argument) {
-    if (!input.type) return {0, static_cast<uint32_t>(input.parameter), argument.bytes.has_value()};
+    if (!input.type)
+        return {0, static_cast<uint32_t>(input.parameter), argument.bytes.has_value(), argument.bytes == 0U};
     const size_t size = input.type->bits / 8;
     if (input.offset + size > argument.value.size()) return {};
     uint64_t bits = 0;

@@ -100,8 +100,10 @@ std::vector<Path> Inliner::folders_for(const Piece& from) const {
 Inliner::Piece* Inliner::find(const std::string& name, const Piece& from, const Span& named_at) {
     if (name == structs_header_name && recipe_.structs_header) {
         if (!files_.contains(name)) {
-            files_[name] = &make_piece({name, std::make_shared<SourceFile>(name, recipe_.structs_header())},
-                                       recipe_.folder);
+            StructsHeader header = recipe_.structs_header();
+            Origin origin{name, std::make_shared<SourceFile>(name, std::move(header.text))};
+            origin.made_from = std::move(header.made_from);
+            files_[name] = &make_piece(std::move(origin), recipe_.folder);
         }
         return files_[name];
     }

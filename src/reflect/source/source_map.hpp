@@ -18,6 +18,8 @@ struct Origin {
     Span written_at;
     /// The text's lines are lines of the pipeline file, each indented like the first.
     bool keeps_lines = false;
+    /// Of a generated text: what each line was made from.
+    std::vector<Span> made_from;
 
     Span place(uint32_t offset, uint32_t length) const;
 };

@@ -30,23 +30,30 @@ std::string layout_attributes(const TypeInfo& type) {
     return text;
 }
 
+void add_line(StructsHeader& header, const std::string& line, const Span& made_from) {
+    header.text += line + "\n";
+    header.made_from.push_back(made_from);
+}
+
 /// Adds `type` after the structs that it contains, and takes each off `pending`.
-void add_definition(const TypeInfo& type, std::set<std::string>& pending, std::string& text) {
+void add_definition(const TypeInfo& type, std::set<std::string>& pending, StructsHeader& header) {
     if (pending.erase(type.name) == 0) return;
-    for (const Field& field : type.fields) add_definition(without_extents(*field.type), pending, text);
-    text += fmt::format("\ntypedef struct {}{} {{\n", layout_attributes(type), type.name);
-    for (const Field& field : type.fields) text += fmt::format("    {};\n", field_declaration(field));
-    text += fmt::format("}} {};\n", type.name);
+    for (const Field& field : type.fields) add_definition(without_extents(*field.type), pending, header);
+    add_line(header, fmt::format("typedef struct {}{} {{", layout_attributes(type), type.name), type.span);
+    for (const Field& field : type.fields)
+        add_line(header, fmt::format("    {};", field_declaration(field)), field.span);
+    add_line(header, fmt::format("}} {};", type.name), type.span);
 }
 
 }  // namespace
 
-std::string structs_header(const std::vector<Type>& structs) {
+StructsHeader structs_header(const std::vector<Type>& structs) {
     std::set<std::string> pending;
     for (const Type& type : structs) pending.insert(type->name);
-    std::string text = "#pragma once\n";
-    for (const Type& type : structs) add_definition(*type, pending, text);
-    return text;
+    StructsHeader header;
+    add_line(header, "#pragma once", {});
+    for (const Type& type : structs) add_definition(*type, pending, header);
+    return header;
 }
 
 }  // namespace clpipe
