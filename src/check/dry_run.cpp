@@ -62,7 +62,7 @@ public:
           budget_(inspection.pipeline),
           rules_(inspection, &budget_),
           data_(inspection, budget_),
-          initialization_(inspection) {
+          initialization_(inspection, budget_) {
         result_.signals.resize(inspection.pipeline.steps.size());
         result_.peaks.resize(inspection.pipeline.steps.size());
     }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/overloaded.hpp"
+#include "check/kernel_reads.hpp"
 
 namespace clpipe {
 namespace {
@@ -14,11 +15,6 @@ constexpr uint64_t most_runs_followed = 4096;
 
 std::vector<Range> followed_runs(const Region& region) {
     return region.run_count() > most_runs_followed ? std::vector{region.hull()} : region.runs();
-}
-
-/// Where a kernel certainly reads what was there before the launch.
-const Span& read_of_old_contents(const Usage& usage) {
-    return usage.reads_old_contents || usage.may_write ? usage.reads_old_contents : usage.read;
 }
 
 /// The selections that `step` may write; nothing when it may write anything.
@@ -57,8 +53,8 @@ Diagnostic never_written(const Pipeline& pipeline, const View& view, const std::
 
 }  // namespace
 
-Initialization::Initialization(Inspection& inspection)
-    : inspection_(inspection), written_(inspection.pipeline.resources.size()) {
+Initialization::Initialization(Inspection& inspection, Budget& budget)
+    : inspection_(inspection), budget_(budget), written_(inspection.pipeline.resources.size()) {
     // An `init` with an error of its own must not cause a second one.
     for (size_t i = 0; i < written_.size(); ++i)
         written_[i].whole = inspection.pipeline.resources[i].has_init;
@@ -106,26 +102,27 @@ void Initialization::follow_launch(const Command& command, const LaunchSite& sit
     if (command.repeated) return;
     for (size_t i = 0; i < site.arity(); ++i) {
         const Parameter& parameter = site.kernel.parameters[i];
-        if (site.memory(i) != nullptr && read_of_old_contents(parameter.usage))
-            read_some(command, *site.memory(i), &parameter);
+        if (site.memory(i) == nullptr || !parameter.usage.read || !is_untouched(*site.memory(i))) continue;
+        budget_.charge_costly_work();
+        if (const Span read = read_of_old_contents(inspection_.pipeline, site, i)) {
+            read_some(command, *site.memory(i),
+                      Remark{Remark::Kind::note,
+                             fmt::format("the kernel reads it through '{}'", parameter.name), read});
+        }
     }
     for (size_t i = 0; i < site.arity(); ++i) {
         if (site.memory(i) != nullptr && site.kernel.parameters[i].usage.may_write) write(*site.memory(i));
     }
 }
 
-void Initialization::read_some(const Command& command, const View& view, const Parameter* parameter) {
+void Initialization::read_some(const Command& command, const View& view,
+                               const std::optional<Remark>& in_kernel) {
     if (!is_untouched(view) || (!command.certain && suspects_.contains(view.resource))) return;
     const Pipeline& pipeline = inspection_.pipeline;
     Diagnostic problem =
         never_written(pipeline, view,
                       fmt::format("'{}' is read before anything has written it", to_string(view, pipeline)));
-    if (parameter != nullptr) {
-        const Remark read{Remark::Kind::note,
-                          fmt::format("the kernel reads it through '{}'", parameter->name),
-                          read_of_old_contents(parameter->usage)};
-        problem.remarks.insert(problem.remarks.begin(), read);
-    }
+    if (in_kernel) problem.remarks.insert(problem.remarks.begin(), *in_kernel);
     if (!command.certain) {
         suspects_.emplace(view.resource, Suspect{command.step, view, problem});
         return;

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <vector>
 
+#include "check/budget.hpp"
 #include "check/range_set.hpp"
 #include "check/rules.hpp"
 
@@ -11,7 +13,7 @@ namespace clpipe {
 /// Follows which elements may have been written, and reports reads of those that cannot have been.
 class Initialization {
 public:
-    explicit Initialization(Inspection& inspection);
+    Initialization(Inspection& inspection, Budget& budget);
 
     void follow(const Command& command);
     /// For a step whose commands are not known.
@@ -32,13 +34,14 @@ private:
     };
 
     void follow_launch(const Command& command, const LaunchSite& site);
-    /// For a reader that may use only a part of `view`. `parameter` is null outside kernels.
-    void read_some(const Command& command, const View& view, const Parameter* parameter = nullptr);
+    /// For a reader that may use only a part of `view`.
+    void read_some(const Command& command, const View& view, const std::optional<Remark>& in_kernel = {});
     void read_all(const Command& command, const View& view);
     void write(const View& view);
     bool is_untouched(const View& view) const;
 
     Inspection& inspection_;
+    Budget& budget_;
     std::vector<Written> written_;
     std::map<ResourceId, Suspect> suspects_;
     bool has_swaps_ = false;

@@ -11,19 +11,6 @@ namespace {
 
 constexpr size_t most_other_accesses = 6;
 
-std::vector<ArgumentFacts> facts_of(const Pipeline& pipeline, const LaunchSite& site) {
-    std::vector<ArgumentFacts> facts(site.arity());
-    for (size_t i = 0; i < facts.size(); ++i) {
-        const Argument& argument = site.launch.arguments[i];
-        if (!argument.known) continue;
-        if (argument.kind == Binding::Kind::value) facts[i].value = argument.value;
-        if (argument.kind == Binding::Kind::local) facts[i].bytes = argument.local_bytes;
-        if (argument.kind == Binding::Kind::memory && argument.memory.exact)
-            facts[i].bytes = bytes_of(argument.memory, pipeline);
-    }
-    return facts;
-}
-
 const View* view_behind(const LaunchSite& site, const OutOfBounds& found) {
     return found.parameter ? site.memory(*found.parameter) : nullptr;
 }
@@ -95,8 +82,7 @@ std::string bounds_advice(const LaunchSite& site, const OutOfBounds& found) {
 
 bool check_bounds(Inspection& inspection, const LaunchSite& site) {
     const Pipeline& pipeline = inspection.pipeline;
-    std::vector<OutOfBounds> found =
-        find_out_of_bounds(site.kernel, site.launch.range, facts_of(pipeline, site));
+    std::vector<OutOfBounds> found = find_out_of_bounds(site.kernel, site.launch.range, site.facts(pipeline));
     if (found.empty()) return true;
     // One missing test usually spoils several accesses, so they share a diagnostic, a write first.
     std::stable_partition(found.begin(), found.end(), [](const OutOfBounds& each) { return each.writes; });

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "check/inspection.hpp"
+#include "reflect/bounds.hpp"
 #include "schedule/scheduler.hpp"
 
 namespace clpipe {
@@ -27,6 +28,8 @@ struct LaunchSite {
     }
     /// What its `local` arguments take, as far as it is known.
     uint64_t local_argument_bytes() const;
+    /// What the bounds analysis may rely on. It refers to the launch.
+    std::vector<ArgumentFacts> facts(const Pipeline& pipeline) const;
 };
 
 uint64_t bytes_of(const View& view, const Pipeline& pipeline);

@@ -31,7 +31,8 @@ def test_each_described_code_exists():
 
 def test_each_code_is_named_in_a_test():
     tests = text_of(path for path in (ROOT / "tests").rglob("*") if path.suffix in (".cpp", ".hpp", ".py"))
-    assert [code for code in DESCRIBED if not re.search(rf"""["'\[]{code}["'\]:@ ]""", tests)] == []
+    named = {*re.findall(r"""["'\[]([a-z0-9-]+)(?=["'\]:@ ])""", tests), *re.findall(r"\d ([a-z0-9-]+):", tests)}
+    assert [code for code in DESCRIBED if code not in named] == []
 
 
 def test_the_index_lists_every_page():

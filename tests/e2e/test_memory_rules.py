@@ -9,6 +9,9 @@ kernel void twice(global const int* src, global int* dst) { dst[get_global_id(0)
 kernel void set(global int* dst) { dst[get_global_id(0)] = 1; }
 kernel void add(global int* sum) { sum[get_global_id(0)] += 1; }
 kernel void blend(global int* y, int beta) { *y = beta != 0 ? beta * *y : 1; }
+kernel void solve(global int* x, int t) { int s = 1; for (int j = 0; j < t; j++) s += x[j]; x[t] = s; }
+kernel void maybe(global const int* src, global int* dst, int use) { *dst = use ? *src : 0; }
+kernel void count(global const int* at, global int* bins, int n) { if (get_global_id(0) < n) bins[*at]++; }
 kernel void grid(global int* g, int width) { g[get_global_id(1) * width + get_global_id(0)] = 0; }
 kernel void tile(local int* t) { t[get_local_id(0)] = 0; }
 kernel void left(global const int* src, global int* dst) { int i = get_global_id(0); dst[i] = src[i - 1]; }
@@ -58,6 +61,12 @@ def test_reads_that_may_come_after_a_write_are_silent(clpipe):
     validate(clpipe, steps(f"{{for: 't in range(a[0])', do: [{body}]}}")).clean()
     validate(clpipe, steps(run("blend", "b, 0"))).clean()
     validate(clpipe, steps(run("twice", "b, c", "global: 1, if: 'a[0]'"))).check(2, "never-written")
+
+
+def test_never_written_depends_on_the_arguments(clpipe):
+    check_twins(clpipe, steps(run("solve", "b, @")), 0, 1, "never-written")
+    check_twins(clpipe, steps(run("maybe", "b, c, @")), 0, 1, "never-written")
+    check_twins(clpipe, steps(run("count", "a, b, 8"), b="@"), "init: 0", "", "never-written")
 
 
 def test_a_broken_writer_causes_no_second_error(clpipe):
