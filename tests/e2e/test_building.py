@@ -64,7 +64,7 @@ def test_the_probe_finds_a_layout_that_only_the_device_has(clpipe):
         buffers:
           a: {type: Shifted, shape: 1, init: 0}
         steps:
-          - {run: use, args: [a, {id: 1}], global: 1}
+          - {run: use, args: [a, {id: 1, at: 0}], global: 1}
         """).check(2, "error[device-struct-layout]", "Shifted.last' is at byte 16", "but at 4")
 
 

@@ -20,7 +20,9 @@ Transfers::Transfers(Run& run, const Allocations& allocations, Queues& queues)
 }
 
 void Transfers::fill(const View& target, const DataSource& source) {
-    if (copier_.fill(target, source.uniform_element())) return;
+    // A GPU fills by launching a kernel, which takes longer than sending a flag or a few counters.
+    const bool is_tiny = !run_.device.traits.maps_for_free && allocations_.bytes_of(target).size() <= 256;
+    if (!is_tiny && copier_.fill(target, source.uniform_element())) return;
     const Timeline::Phase phase(run_.timeline, "load", resource(target).name.text);
     if (bulk_.suits(target)) return bulk_.upload(target, source);
     const HostArray data = HostArray::allocate({resource(target).layout.type, target.region.shape});
