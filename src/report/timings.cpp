@@ -22,6 +22,7 @@ struct Chain {
 
 std::vector<const TimedCommand*> critical_path(const std::vector<TimedCommand>& commands) {
     std::vector<Chain> chains;
+    chains.reserve(commands.size());
     for (const TimedCommand& command : commands) chains.push_back({.last = &command});
     std::stable_sort(chains.begin(), chains.end(),
                      [](const Chain& a, const Chain& b) { return a.last->serial < b.last->serial; });

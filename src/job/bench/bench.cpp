@@ -13,8 +13,8 @@ namespace clpipe {
 namespace {
 
 struct Ranking {
-    /// Null if no driver started.
-    Json device;
+    /// Empty if no driver started.
+    Json device = Json::object();
     /// The fastest first, and those left out last.
     std::vector<Variant> variants;
     /// The last variant met something that would stop all the others too.
@@ -37,7 +37,7 @@ Ranking rank_cases(const Loaded& loaded, const BenchSettings& settings, Report& 
         report.progress("timing " + Variant{.name = name}.title());
         ranking.variants.push_back(
             measure_variant(loaded, request, settings.repeats, ranking.device, report));
-        ranking.abandoned = ranking.device.is_null() || interrupting_signal() != 0;
+        ranking.abandoned = ranking.device.empty() || interrupting_signal() != 0;
         if (ranking.abandoned) return ranking;
     }
     std::stable_sort(ranking.variants.begin(), ranking.variants.end(),
