@@ -54,11 +54,12 @@ std::vector<std::string> tolerance_terms(const Tolerance& tolerance) {
 std::string advice_on(const Mismatch& worst, bool is_exact) {
     constexpr double rounding_error = 1e-3;
     const bool is_real = std::holds_alternative<double>(worst.got.data);
-    if (is_real && !worst.ulp)
-        return "no tolerance covers NaN or infinity; --check-nan finds the step that made a NaN";
+    if (is_real && std::isnan(to_real(worst.got, {})))
+        return "--check-nan finds the step that first made a NaN";
+    if (is_real && !worst.ulp) return "no tolerance covers a NaN or an infinity on one side only";
     if (!is_real || worst.relative > rounding_error) return "";
-    return fmt::format("if this is only rounding, {} `ulp: {}`, `rel` or `abs`",
-                       is_exact ? "allow it with" : "raise the tolerance, as with", *worst.ulp);
+    return is_exact ? "if this is only rounding, allow it with `ulp`, `rel` or `abs`"
+                    : "if this is only rounding, raise the tolerance";
 }
 
 }  // namespace
