@@ -97,7 +97,7 @@ TEST_CASE("arguments bind by name or by position") {
         {"{run: wide, args: [f, local(5)], global: 1}", "run f 20 bytes over 1"},
         {"{run: paired, args: [{x: 1, y: 2}], global: 1}", "run 1 over 1"},
         {"{run: paired, args: [{y: 2}], global: 1}",
-         "missing-field: this Pair has no value for 'x'; run ? over 1"},
+         "unbound-field: this Pair has no value for 'x'; run ? over 1"},
         {"{run: kk, global: 1}", "unknown-kernel: there is no kernel 'kk'"},
         {"{run: k, args: [a], global: 1}", "unbound-argument: k gets no argument for 'v'"},
         {"{run: k, args: [a, 1, 2], global: 1}", "unknown-argument: k takes 2 arguments, but this gives 3"},

@@ -28,7 +28,7 @@ void require_every_field(const Value& value, const TypeInfo& type, const Span& s
             require_every_field(given->items[name - given->names.begin()], *field.type, span);
     }
     if (missing.empty()) return;
-    fail(error("missing-field", span, fmt::format("this {} has no value for {}", type.name, listing(missing)))
+    fail(error("unbound-field", span, fmt::format("this {} has no value for {}", type.name, listing(missing)))
              .help("give every field, with 0 for those that do not matter"));
 }
 
@@ -140,7 +140,7 @@ bool LaunchBuilder::update_value(const Binding& binding, Argument& argument, Hos
     const bool known = value.known();
     scratch_.assign(binding.type->size, std::byte{0});
     if (known) store(value, *binding.type, scratch_.data(), binding.span);
-    if (value.parts() != nullptr && !state.pipeline.allows("missing-field", state.step))
+    if (value.parts() != nullptr && !state.pipeline.allows("unbound-field", state.step))
         require_every_field(value, *binding.type, binding.span);
     const bool changed = known != argument.known || scratch_ != argument.value;
     argument.known = known;
