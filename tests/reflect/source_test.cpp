@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include "reflect/reading.hpp"
 #include "support/scratch.hpp"
 
@@ -80,10 +82,10 @@ TEST_CASE("guards, #pragma once and cycles act as they do in a compiler") {
 TEST_CASE("headers that share headers are written once") {
     const Scratch scratch;
     for (int i = 0; i < 40; ++i) {
-        const std::string next = "#include \"" + std::to_string(i + 1) + ".h\"\n";
-        const std::string guard = "H" + std::to_string(i) + "\n";
-        scratch.write(std::to_string(i) + ".h",
-                      "#ifndef " + guard + "#define " + guard + next + next + "#endif");
+        scratch.write(
+            fmt::format("{}.h", i),
+            fmt::format("#ifndef H{0}\n#define H{0}\n#include \"{1}.h\"\n#include \"{1}.h\"\n#endif", i,
+                        i + 1));
     }
     scratch.write("40.h", "");
     CHECK(assemble_source(recipe_in(scratch, "#include \"0.h\"")).text.size() < 10000);

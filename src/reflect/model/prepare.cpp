@@ -78,7 +78,8 @@ private:
 
     Effect mark(const Code& code) {
         Effect effect;
-        for (auto each = code.rbegin(); each != code.rend(); ++each) effect.add(mark(*each));
+        // Backwards, so that one pass follows most chains.
+        std::for_each(code.rbegin(), code.rend(), [&](const Instruction& each) { effect.add(mark(each)); });
         return effect;
     }
 

@@ -9,7 +9,7 @@ namespace clpipe::reflection {
 
 Span Origin::place(uint32_t offset, uint32_t length) const {
     offset = std::min<uint32_t>(offset, text->text().size());
-    const Span own{text, offset, std::min<uint32_t>(length, text->text().size() - offset)};
+    Span own{text, offset, std::min<uint32_t>(length, text->text().size() - offset)};
     if (own.line() <= made_from.size() && made_from[own.line() - 1]) return made_from[own.line() - 1];
     if (!written_at) return own;
     const SourceFile& file = *written_at.file;
