@@ -15,8 +15,13 @@ const View* view_behind(const LaunchSite& site, const OutOfBounds& found) {
     return found.parameter ? site.memory(*found.parameter) : nullptr;
 }
 
+bool is_null(const LaunchSite& site, const OutOfBounds& found) {
+    return found.parameter && site.launch.arguments[*found.parameter].kind == Binding::Kind::null;
+}
+
 /// "'a' has 1000 elements"
 std::string extent_text(const Pipeline& pipeline, const LaunchSite& site, const OutOfBounds& found) {
+    if (is_null(site, found)) return fmt::format("nullptr is bound to '{}'", found.array);
     const View* view = view_behind(site, found);
     const std::string name = view != nullptr ? to_string(*view, pipeline) : found.array;
     const std::string subject =
@@ -56,6 +61,8 @@ bool may_come_from_rounding(const LaunchSite& site, const OutOfBounds& found) {
 }
 
 std::string bounds_advice(const LaunchSite& site, const OutOfBounds& found) {
+    if (is_null(site, found))
+        return fmt::format("bind a buffer, or test `if ({})` in the kernel", found.array);
     if (found.index < 0) return "test or clamp the index in the kernel, since it is negative";
     const std::string needed = to_string(found.index + 1);
     if (!found.parameter)

@@ -19,6 +19,7 @@ std::vector<ArgumentFacts> LaunchSite::facts(const Pipeline& pipeline) const {
         const Argument& argument = launch.arguments[i];
         if (!argument.known) continue;
         if (argument.kind == Binding::Kind::value) facts[i].value = argument.value;
+        if (argument.kind == Binding::Kind::null) facts[i].bytes = 0;
         if (argument.kind == Binding::Kind::local) facts[i].bytes = argument.local_bytes;
         if (argument.kind == Binding::Kind::memory && argument.memory.exact)
             facts[i].bytes = bytes_of(argument.memory, pipeline);

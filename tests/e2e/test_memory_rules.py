@@ -124,6 +124,11 @@ def test_out_of_bounds(clpipe):
     check_twins(clpipe, growing, 64, 99, "out-of-bounds", "w=64")
 
 
+def test_a_null_pointer_may_be_bound_but_not_used(clpipe):
+    check_twins(clpipe, steps(run("maybe", "nullptr, b, @")), 0, 1, "out-of-bounds",
+                "reads src[0], but nullptr is bound to 'src'")
+
+
 def test_inputs_are_checked_unless_the_run_may_save_them(clpipe):
     pipeline = steps("{save: a, to: '@.npy'}", "{fill: b, with: {file: half-way.npy}}", run("twice", "b, c"))
     check_twins(clpipe, pipeline, "half-way", "other", "cannot-read", "half-way.npy")
