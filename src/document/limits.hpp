@@ -7,7 +7,7 @@
 
 namespace clpipe {
 
-constexpr uint64_t max_document_bytes = uint64_t{16} << 20;
+constexpr uint64_t max_document_bytes = uint64_t{20} << 20;
 /// Keys and values, and the bytes of their text. An alias counts as all that it stands for.
 constexpr uint64_t max_document_values = 2'500'000;
 constexpr uint64_t max_expanded_bytes = 2 * max_document_bytes;

@@ -28,6 +28,8 @@ struct Binding {
     /// What a value is stored as: the parameter's type, or the cast's under `reinterpret`.
     Type type;
     uint32_t sampler = 0;
+    /// A buffer under `reinterpret`.
+    bool reinterpreted = false;
 };
 
 // Every expression in a step is bound. A kind of step that needs nothing more is its declaration.

@@ -124,6 +124,10 @@ def test_out_of_bounds(clpipe):
     check_twins(clpipe, growing, 64, 99, "out-of-bounds", "w=64")
 
 
+def test_an_overrun_under_reinterpret_is_a_warning(clpipe):
+    check_twins(clpipe, steps(run("set", "reinterpret(b)", "global: @")), 64, 65, "out-of-bounds", status=0)
+
+
 def test_a_null_pointer_may_be_bound_but_not_used(clpipe):
     check_twins(clpipe, steps(run("maybe", "nullptr, b, @")), 0, 1, "out-of-bounds",
                 "reads src[0], but nullptr is bound to 'src'")
