@@ -6,7 +6,11 @@
 
 int main(int argc, char** argv) {
     // Makes a write past the limit on file sizes an error like any other.
-    std::signal(SIGXFSZ, SIG_IGN);
+    // It is blocked rather than ignored, because a driver's LLVM installs a handler for it.
+    sigset_t file_too_large;
+    sigemptyset(&file_too_large);
+    sigaddset(&file_too_large, SIGXFSZ);
+    sigprocmask(SIG_BLOCK, &file_too_large, nullptr);
     // A parent that ignores this would keep us from learning how a worker ended.
     std::signal(SIGCHLD, SIG_DFL);
     const clpipe::ExitStatus status = clpipe::run_command_line({argv + 1, argv + argc});

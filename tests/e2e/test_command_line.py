@@ -23,7 +23,7 @@ INCREMENT = """
 @pytest.fixture
 def no_driver(tmp_path):
     (tmp_path / "no-vendors").mkdir()
-    return {"OCL_ICD_VENDORS": str(tmp_path / "no-vendors")}
+    return {"OCL_ICD_VENDORS": str(tmp_path / "no-vendors"), "OCL_ICD_FILENAMES": ""}
 
 
 def commands(clpipe):

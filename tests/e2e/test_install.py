@@ -41,7 +41,7 @@ def test_a_moved_tree_and_the_package_run_an_example(clpipe, tmp_path):
         clpipe_add_tests("{prefix}/share/clpipe/pipelines/saxpy.yaml")
     """)
     output_of("cmake", "-S", "user", "-B", "user/build", f"-DCMAKE_PREFIX_PATH={prefix}", folder=tmp_path)
-    assert "0 tests failed out of 1" in output_of("ctest", folder=tmp_path / "user/build")
+    assert "100% tests passed" in output_of("ctest", folder=tmp_path / "user/build")
 
     output_of("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", tmp_path / "deb", folder=tmp_path)
     (package,) = (tmp_path / "deb").glob("clpipe_*.deb")

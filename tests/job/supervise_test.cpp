@@ -84,10 +84,12 @@ TEST_CASE("a system that refuses a worker is reported") {
     getrlimit(RLIMIT_NOFILE, &before);
     const rlimit none{0, before.rlim_max};
     Log log;
-    setrlimit(RLIMIT_NOFILE, &none);
-    const std::string failure =
-        failure_of([&] { supervise(log, {}, [](Watch&) { return ExitStatus::ok; }); });
-    setrlimit(RLIMIT_NOFILE, &before);
+    const std::string failure = failure_of([&] {
+        // Restored before the failure is looked at, because UBSan needs a pipe for that.
+        const std::shared_ptr<void> restore(nullptr, [&](void*) { setrlimit(RLIMIT_NOFILE, &before); });
+        setrlimit(RLIMIT_NOFILE, &none);
+        supervise(log, {}, [](Watch&) { return ExitStatus::ok; });
+    });
     CHECK(failure == "cannot-start-worker: cannot start a worker process: Too many open files");
 }
 
