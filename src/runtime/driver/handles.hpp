@@ -3,7 +3,6 @@
 #include <future>
 #include <map>
 #include <string>
-#include <vector>
 
 #include "runtime/device.hpp"
 #include "runtime/driver/opencl.hpp"
@@ -18,8 +17,8 @@ struct Device::Handles {
     DeviceProfile profile;
     DriverTraits traits;
     std::shared_future<cl::Context> coming_context;
-    /// Idle queues, by their properties.
-    std::map<cl_command_queue_properties, std::vector<cl::CommandQueue>> queues;
+    /// By their properties and their index.
+    std::map<cl_command_queue_properties, std::map<uint32_t, cl::CommandQueue>> queues;
     PinnedPool pinned;
     /// Built programs and the answers of layout probes, by their cache keys.
     std::map<std::string, cl::Program> programs;

@@ -61,16 +61,22 @@ void Expectations::note_cause(const Expect& expect, const HostArray& got, const 
     const View& view = expect.source;
     const Resource& resource = run_.pipeline.resources[view.resource];
     const uint64_t byte = index_in_parent(view.region, first.element) * resource.layout.type->size;
+    const std::string& name = run_.pipeline.resources[view.slot].name.text;
+    const bool is_unset =
+        is_poisoned(run_, resource) && is_poison({got.element(first.element), got.layout.type->size});
+    if (is_unset) {
+        // The advice for a wrong value would lead away from a missing one.
+        std::erase_if(mismatch.remarks,
+                      [](const Remark& remark) { return remark.kind == Remark::Kind::help; });
+        mismatch.note("the first holds the pattern that marks undefined memory, so nothing has computed it");
+    }
     if (const auto writer = scheduler_.last_writer(view.resource, byte)) {
         const Step& step = run_.pipeline.steps[*writer];
-        mismatch.note(fmt::format("'{}' was last written by {}", run_.pipeline.resources[view.slot].name.text,
-                                  step_phrase(step)),
-                      step.span);
+        mismatch.note(fmt::format("'{}' was last written by {}", name, step_phrase(step)), step.span);
     }
-    if (is_poisoned(run_, resource) && is_poison({got.element(first.element), got.layout.type->size})) {
-        mismatch.note(
-            "the first of them holds the pattern that marks undefined memory, so no step has set it");
-    }
+    if (is_unset)
+        mismatch.help(
+            fmt::format("check that the range and the kernel cover all of '{}', or give it an `init`", name));
 }
 
 void Expectations::report_repeats() {

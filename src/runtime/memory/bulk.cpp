@@ -100,7 +100,8 @@ HostArray BulkTransfers::map(const View& view, cl_map_flags flags) {
         mapped = slot.queue.enqueueMapBuffer(buffer, CL_TRUE, flags, bytes.begin, bytes.size(), slot.waits,
                                              slot.event);
     });
-    const auto unmap = [queue = queues_.current_queue(), buffer, kept = unmap_status_](std::byte* memory) {
+    const auto unmap = [queue = queues_.current_queue(), buffer = buffer,
+                        kept = unmap_status_](std::byte* memory) {
         if (const cl_int status = unmap_and_wait(queue, buffer, memory); status != CL_SUCCESS) *kept = status;
     };
     return {{run_.pipeline.resources[view.resource].layout.type, view.region.shape},

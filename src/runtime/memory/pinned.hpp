@@ -25,6 +25,7 @@ public:
     std::shared_ptr<std::byte> borrow(const cl::Context& context, const cl::CommandQueue& queue);
 
 private:
+    // NOLINTNEXTLINE(bugprone-exception-escape): the bindings' move assignments are noexcept, yet may throw.
     struct Chunk {
         cl::CommandQueue queue;
         cl::Buffer buffer;

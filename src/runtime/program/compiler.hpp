@@ -14,6 +14,7 @@ struct BuiltPipeline::Handles {
     std::vector<cl::Kernel> kernels;
 };
 
+// NOLINTNEXTLINE(bugprone-exception-escape): the bindings' move assignments are noexcept, yet may throw.
 struct Compiled {
     /// Null when the compiler refused the source.
     cl::Program program;

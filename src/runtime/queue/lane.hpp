@@ -19,6 +19,7 @@ struct FailedCommand {
 class Lane {
 public:
     /// An event, which completes once `count` commands of the lane have.
+    // NOLINTNEXTLINE(bugprone-exception-escape): the bindings' move assignments are noexcept, yet may throw.
     struct Mark {
         cl::Event event;
         /// Host memory that the command uses.

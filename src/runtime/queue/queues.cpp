@@ -24,27 +24,25 @@ Queues::Queues(Run& run, ProgressLog& log, std::vector<bool> signals)
       log_(log),
       signals_(std::move(signals)),
       is_serial_(run.is_serial()),
-      idle_(run.device.queues[queue_properties(run.options)]) {
+      kept_(run.device.queues[queue_properties(run.options)]) {
     signals_.resize(run.pipeline.steps.size());
 }
 
 Queues::~Queues() {
-    for (size_t index = lanes_.size(); index-- > 0;) {
-        const std::optional<Lane>& each = lanes_[index];
-        if (!each) continue;
-        const bool is_idle = each->is_idle() && current_ != &*each;
-        if (is_idle || settle_queue(each->queue()())) idle_.push_back(each->queue());
+    for (const std::optional<Lane>& each : lanes_) {
+        if (!each || (each->is_idle() && current_ != &*each)) continue;
+        // The next run must not inherit a queue that has failed.
+        if (!settle_queue(each->queue()())) kept_.clear();
     }
 }
 
 Lane& Queues::lane(uint32_t index) {
     std::optional<Lane>& wanted = lanes_[index];
     if (wanted) return *wanted;
-    if (idle_.empty())
-        idle_.emplace_back(run_.device.context(), run_.device.device, queue_properties(run_.options));
-    wanted.emplace(std::move(idle_.back()), index, log_);
-    idle_.pop_back();
-    return *wanted;
+    const auto kept =
+        kept_.try_emplace(index, run_.device.context(), run_.device.device, queue_properties(run_.options))
+            .first;
+    return wanted.emplace(kept->second, index, log_);
 }
 
 void Queues::begin(const Placement& placement) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -81,7 +82,7 @@ private:
     std::vector<bool> signals_;
     const bool is_serial_;
     /// The device's queues of the kind that this run uses.
-    std::vector<cl::CommandQueue>& idle_;
+    std::map<uint32_t, cl::CommandQueue>& kept_;
     std::array<std::optional<Lane>, max_queues> lanes_;
 
     // The command between `begin` and `end`.
