@@ -1,16 +1,10 @@
 #include "runtime/launcher.hpp"
 
+#include <algorithm>
+
 #include "runtime/program/compiler.hpp"
 
 namespace clpipe {
-namespace {
-
-cl::NDRange driver_range(const Size3& size, unsigned dimensions) {
-    if (dimensions == 1) return {size[0]};
-    return dimensions == 2 ? cl::NDRange(size[0], size[1]) : cl::NDRange(size[0], size[1], size[2]);
-}
-
-}  // namespace
 
 bool Launcher::SetArgument::equals(const Argument& argument) const {
     if (kind != argument.kind) return false;
@@ -42,7 +36,7 @@ size_t Launcher::choose_instance(KernelState& state, const Launch& launch) {
     // Creating one costs as much as setting a hundred arguments.
     constexpr uint64_t misses_before_more = 64;
     constexpr size_t most_instances = 8;
-    std::vector<Instance>& instances = state.instances;
+    std::deque<Instance>& instances = state.instances;
     for (size_t i = 0; i < instances.size(); ++i) {
         if (instances[i].has_memory_of(launch)) return i;
     }
@@ -55,25 +49,45 @@ size_t Launcher::choose_instance(KernelState& state, const Launch& launch) {
 
 void Launcher::launch(const Command& command, const Launch& launch) {
     KernelState& state = kernels_[launch.kernel];
-    if (!command.repeated || state.latest_step != command.step) {
-        state.latest_step = command.step;
-        state.latest = choose_instance(state, launch);
-        Instance& instance = state.instances[state.latest];
-        instance.arguments.resize(launch.arguments.size());
-        for (cl_uint i = 0; i < launch.arguments.size(); ++i) {
-            if (instance.arguments[i].equals(launch.arguments[i])) continue;
-            set(instance.kernel, i, launch.arguments[i], instance.arguments[i]);
-        }
+    const bool is_unchanged = command.repeated && state.latest_step == command.step;
+    if (!is_unchanged) state.latest = choose_instance(state, launch);
+    state.latest_step = command.step;
+    Instance& instance = state.instances[state.latest];
+    instance.arguments.resize(launch.arguments.size());
+    if (queues_.can_feed() && try_feeding(instance, launch, *command.step, is_unchanged)) return;
+
+    queues_.feeder().settle();
+    for (cl_uint i = 0; !is_unchanged && i < launch.arguments.size(); ++i) {
+        if (instance.arguments[i].equals(launch.arguments[i])) continue;
+        set(instance.kernel, i, launch.arguments[i], instance.arguments[i]);
     }
-    const NDRange& range = launch.range;
+    instance.range = launch.range;
     queues_.enqueue([&](const QueueSlot& slot) {
-        slot.queue.enqueueNDRangeKernel(
-            state.instances[state.latest].kernel,
-            range.offset == Size3{} ? cl::NullRange : driver_range(range.offset, range.dimensions),
-            driver_range(range.global, range.dimensions),
-            range.local ? driver_range(*range.local, range.dimensions) : cl::NullRange, slot.waits,
-            slot.event);
+        enqueue_kernel(slot.queue, instance.kernel, launch.range, slot.waits, slot.event);
     });
+}
+
+/// A new range or a new buffer is never fed, so a driver that refuses it is reported with the pass.
+bool Launcher::try_feeding(Instance& instance, const Launch& launch, const Step& step, bool is_unchanged) {
+    if (launch.range != instance.range) return false;
+    PlainLaunch plain{.step = &step, .kernel = &instance.kernel, .range = launch.range};
+    for (cl_uint i = 0; !is_unchanged && i < launch.arguments.size(); ++i) {
+        const Argument& argument = launch.arguments[i];
+        if (instance.arguments[i].equals(argument)) continue;
+        const bool is_small_value = instance.arguments[i].kind == Binding::Kind::value &&
+                                    argument.value.size() <= plain.values[0].bytes.size();
+        if (!is_small_value || plain.value_count == plain.values.size()) return false;
+        PlainLaunch::NewValue& value = plain.values[plain.value_count++];
+        value.index = i;
+        value.size = argument.value.size();
+        std::copy(argument.value.begin(), argument.value.end(), value.bytes.begin());
+    }
+    for (size_t n = 0; n < plain.value_count; ++n) {
+        const cl_uint index = plain.values[n].index;
+        instance.arguments[index].value = launch.arguments[index].value;
+    }
+    queues_.feed(plain);
+    return true;
 }
 
 void Launcher::set(cl::Kernel& kernel, cl_uint index, const Argument& argument, SetArgument& current) {

@@ -28,7 +28,7 @@ Performer::Performer(Run& run, Queues& queues, Launcher& launcher, Transfers& tr
 template <typename Work>
 void Performer::on_device(const Placement& placement, const StepPass& origin, const View* moved,
                           const Work& work) {
-    queues_.begin(placement);
+    queues_.begin(placement, moved == nullptr);
     if (run_.timeline.is_on()) {
         const uint64_t bytes =
             moved == nullptr

@@ -29,6 +29,7 @@ Queues::Queues(Run& run, ProgressLog& log, std::vector<bool> signals)
 }
 
 Queues::~Queues() {
+    feeder_.stop();
     for (const std::optional<Lane>& each : lanes_) {
         if (!each || (each->is_idle() && current_ != &*each)) continue;
         // The next run must not inherit a queue that has failed.
@@ -45,17 +46,30 @@ Lane& Queues::lane(uint32_t index) {
     return wanted.emplace(kept->second, index, log_);
 }
 
-void Queues::begin(const Placement& placement) {
+void Queues::begin(const Placement& placement, bool is_launch) {
+    // Handing over and settling again costs a loop that reads back after a few launches more than it gains.
+    constexpr uint64_t shortest_fed_series = 64;
     ticket_ = placement.ticket;
     current_ = &lane(ticket_.queue);
     // A serial run waits for each command, so its progress is exact as it is.
     mark_.is_watched = !is_serial_ && log_.wants_watching(ticket_.step);
+    launches_in_series_ =
+        is_launch && placement.waits.empty() && !mark_.is_watched ? launches_in_series_ + 1 : 0;
+    if (launches_in_series_ == 0) feeder_.settle();
     if (mark_.is_watched) current_->watch_latest();
     gather_waits(placement, log_.add(ticket_.queue, ticket_.step, mark_.is_watched));
     is_timed_ = run_.timeline.is_on();
     wants_event_ =
         mark_.is_watched || is_timed_ || is_serial_ || signals_[ticket_.step] || current_->is_due_for_mark();
+    can_feed_ =
+        run_.device.traits.has_slow_enqueue && launches_in_series_ > shortest_fed_series && !wants_event_;
     has_enqueued_ = is_done_ = false;
+}
+
+void Queues::feed(PlainLaunch& launch) {
+    launch.queue = &current_->queue();
+    feeder_.add(launch);
+    enqueued();
 }
 
 void Queues::gather_waits(const Placement& placement, Progress::Command& entry) {
@@ -98,6 +112,7 @@ void Queues::end() {
     }
     if (is_serial_) current_->drain();
     if (current_->is_full()) {
+        feeder_.settle();
         flush_others();
         current_->flush();
         current_->make_room();
@@ -150,6 +165,7 @@ void Queues::end_aside() {
 }
 
 void Queues::drain() {
+    feeder_.settle();
     flush_others();
     for (std::optional<Lane>& each : lanes_) {
         if (each) each->drain();

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "runtime/queue/feeder.hpp"
 #include "runtime/queue/lane.hpp"
 #include "runtime/run.hpp"
 
@@ -28,7 +29,7 @@ public:
     /// Waits for the device, which may still be using host memory.
     ~Queues();
 
-    void begin(const Placement& placement);
+    void begin(const Placement& placement, bool is_launch);
     void end();
 
     /// Runs enqueues that belong to no step, alone on the device.
@@ -44,6 +45,12 @@ public:
         call(next_slot(wants_event_));
         enqueued();
     }
+
+    /// The command is one of a long series of launches, and needs no event and no wait list.
+    bool can_feed() const { return can_feed_; }
+    /// Leaves the enqueue to the feeder, which a launch that does not must settle first.
+    void feed(PlainLaunch& launch);
+    Feeder& feeder() { return feeder_; }
 
     /// For a call with `CL_TRUE`.
     template <typename Call>
@@ -84,12 +91,15 @@ private:
     /// The device's queues of the kind that this run uses.
     std::map<uint32_t, cl::CommandQueue>& kept_;
     std::array<std::optional<Lane>, max_queues> lanes_;
+    Feeder feeder_;
+    uint64_t launches_in_series_ = 0;
 
     // The command between `begin` and `end`.
     Lane* current_ = nullptr;
     Ticket ticket_;
     std::vector<cl::Event> waits_;
     Lane::Mark mark_;
+    bool can_feed_ = false;
     bool wants_event_ = false;
     bool is_timed_ = false;
     bool has_enqueued_ = false;
