@@ -86,7 +86,8 @@ TEST_CASE("a system that refuses a worker is reported") {
     Log log;
     const std::string failure = failure_of([&] {
         // Restored before the failure is looked at, because UBSan needs a pipe for that.
-        const std::shared_ptr<void> restore(nullptr, [&](void*) { setrlimit(RLIMIT_NOFILE, &before); });
+        const auto restore = [](rlimit* limit) { setrlimit(RLIMIT_NOFILE, limit); };
+        const std::unique_ptr<rlimit, decltype(restore)> restorer(&before, restore);
         setrlimit(RLIMIT_NOFILE, &none);
         supervise(log, {}, [](Watch&) { return ExitStatus::ok; });
     });
