@@ -54,7 +54,10 @@ void Launcher::launch(const Command& command, const Launch& launch) {
     state.latest_step = command.step;
     Instance& instance = state.instances[state.latest];
     instance.arguments.resize(launch.arguments.size());
-    if (queues_.can_feed() && try_feeding(instance, launch, *command.step, is_unchanged)) return;
+    if (queues_.can_feed()) {
+        if (try_feeding(instance, launch, *command.step, is_unchanged)) return;
+        queues_.end_series();
+    }
 
     queues_.feeder().settle();
     for (cl_uint i = 0; !is_unchanged && i < launch.arguments.size(); ++i) {

@@ -1,5 +1,6 @@
 #include "runtime/queue/feeder.hpp"
 
+#include <chrono>
 #include <span>
 #include <utility>
 
@@ -17,8 +18,11 @@ cl::NDRange driver_range(const Size3& size, unsigned dimensions) {
 
 /// Being woken takes as long as ten enqueues, so it sleeps only when the other thread has stalled.
 void await_change(const std::atomic<uint32_t>& count, uint32_t seen) {
-    constexpr int most_turns = 2000;
-    for (int turn = 0; turn < most_turns && count.load() == seen; ++turn) std::this_thread::yield();
+    if (count.load() != seen) return;
+    const auto give_up = std::chrono::steady_clock::now() + std::chrono::microseconds(200);
+    while (count.load() == seen && std::chrono::steady_clock::now() < give_up) {
+        // Yielding here would cost a whole time slice on a busy machine.
+    }
     count.wait(seen);
 }
 

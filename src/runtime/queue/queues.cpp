@@ -53,8 +53,9 @@ void Queues::begin(const Placement& placement, bool is_launch) {
     current_ = &lane(ticket_.queue);
     // A serial run waits for each command, so its progress is exact as it is.
     mark_.is_watched = !is_serial_ && log_.wants_watching(ticket_.step);
-    launches_in_series_ =
-        is_launch && placement.waits.empty() && !mark_.is_watched ? launches_in_series_ + 1 : 0;
+    const bool is_plain =
+        is_launch && placement.waits.empty() && !mark_.is_watched && !signals_[ticket_.step];
+    launches_in_series_ = is_plain ? launches_in_series_ + 1 : 0;
     if (launches_in_series_ == 0) feeder_.settle();
     if (mark_.is_watched) current_->watch_latest();
     gather_waits(placement, log_.add(ticket_.queue, ticket_.step, mark_.is_watched));

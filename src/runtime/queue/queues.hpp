@@ -50,6 +50,8 @@ public:
     bool can_feed() const { return can_feed_; }
     /// Leaves the enqueue to the feeder, which a launch that does not must settle first.
     void feed(PlainLaunch& launch);
+    /// For a launch that could not be fed, so that a loop does not hand over and settle on every pass.
+    void end_series() { launches_in_series_ = 0; }
     Feeder& feeder() { return feeder_; }
 
     /// For a call with `CL_TRUE`.
