@@ -29,7 +29,7 @@ Queues::Queues(Run& run, ProgressLog& log, std::vector<bool> signals)
 }
 
 Queues::~Queues() {
-    feeder_.stop();
+    feeder_->stop();
     for (const std::optional<Lane>& each : lanes_) {
         if (!each || (each->is_idle() && current_ != &*each)) continue;
         // The next run must not inherit a queue that has failed.
@@ -56,7 +56,7 @@ void Queues::begin(const Placement& placement, bool is_launch) {
     const bool is_plain =
         is_launch && placement.waits.empty() && !mark_.is_watched && !signals_[ticket_.step];
     launches_in_series_ = is_plain ? launches_in_series_ + 1 : 0;
-    if (launches_in_series_ == 0) feeder_.settle();
+    if (launches_in_series_ == 0) feeder_->settle();
     if (mark_.is_watched) current_->watch_latest();
     gather_waits(placement, log_.add(ticket_.queue, ticket_.step, mark_.is_watched));
     is_timed_ = run_.timeline.is_on();
@@ -69,7 +69,7 @@ void Queues::begin(const Placement& placement, bool is_launch) {
 
 void Queues::feed(PlainLaunch& launch) {
     launch.queue = &current_->queue();
-    feeder_.add(launch);
+    feeder_->add(launch);
     enqueued();
 }
 
@@ -113,7 +113,7 @@ void Queues::end() {
     }
     if (is_serial_) current_->drain();
     if (current_->is_full()) {
-        feeder_.settle();
+        feeder_->settle();
         flush_others();
         current_->flush();
         current_->make_room();
@@ -166,7 +166,7 @@ void Queues::end_aside() {
 }
 
 void Queues::drain() {
-    feeder_.settle();
+    feeder_->settle();
     flush_others();
     for (std::optional<Lane>& each : lanes_) {
         if (each) each->drain();

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <map>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -52,7 +53,7 @@ public:
     void feed(PlainLaunch& launch);
     /// For a launch that could not be fed, so that a loop does not hand over and settle on every pass.
     void end_series() { launches_in_series_ = 0; }
-    Feeder& feeder() { return feeder_; }
+    Feeder& feeder() { return *feeder_; }
 
     /// For a call with `CL_TRUE`.
     template <typename Call>
@@ -93,7 +94,8 @@ private:
     /// The device's queues of the kind that this run uses.
     std::map<uint32_t, cl::CommandQueue>& kept_;
     std::array<std::optional<Lane>, max_queues> lanes_;
-    Feeder feeder_;
+    /// Apart, because it is aligned to cache lines.
+    const std::unique_ptr<Feeder> feeder_ = std::make_unique<Feeder>();
     uint64_t launches_in_series_ = 0;
 
     // The command between `begin` and `end`.
