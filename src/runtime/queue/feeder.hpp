@@ -55,11 +55,11 @@ private:
     void feed();
     static void submit(const PlainLaunch& launch);
 
+    // What each of the two threads writes has a cache line of its own. The counts wrap around.
+    alignas(64) std::atomic<uint32_t> added_ = 0;
+    bool has_work_ = false;
     std::vector<PlainLaunch> ring_;
     std::thread thread_;
-    bool has_work_ = false;
-    // Counts that wrap around. Each is written by one thread, so they lie on separate cache lines.
-    alignas(64) std::atomic<uint32_t> added_ = 0;
     alignas(64) std::atomic<uint32_t> submitted_ = 0;
     std::exception_ptr refusal_;
 };
