@@ -1,6 +1,7 @@
-# A folder of src/ may include only folders before it in this list.
+# The folders of src/, each after those that it links. It may include only what it links.
 set(CLPIPE_FOLDERS
-    base types expr document device reflect data pipeline schedule check runtime report job suite cli)
+    base types expr device formats document kernel frontend data pipeline schedule check plan opencl execute
+    engine report isolate commands cli)
 
 # Gives `target` every .cpp file under the current folder.
 function(clpipe_folder_sources target folder)
@@ -16,4 +17,9 @@ function(clpipe_library name)
   clpipe_folder_sources(clpipe_${name} ${CMAKE_CURRENT_SOURCE_DIR})
   list(TRANSFORM ARGN PREPEND clpipe_)
   target_link_libraries(clpipe_${name} PUBLIC ${ARGN})
+endfunction()
+
+# Lets the loops over columns vectorise. None of these flags changes a result.
+function(clpipe_vectorise name)
+  target_compile_options(clpipe_${name} PRIVATE $<$<CONFIG:Release>:-O3> -fno-math-errno -fno-trapping-math)
 endfunction()

@@ -1,4 +1,5 @@
 find_package(fmt REQUIRED)
+find_package(nlohmann_json 3.9 REQUIRED)
 find_package(Threads REQUIRED)
 
 file(GLOB embedded RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS
@@ -17,4 +18,4 @@ set_source_files_properties(
 clpipe_library(base)
 target_sources(clpipe_base PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded.cpp)
 target_include_directories(clpipe_base PUBLIC ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(clpipe_base PUBLIC fmt::fmt Threads::Threads)
+target_link_libraries(clpipe_base PUBLIC fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)

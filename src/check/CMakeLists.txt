@@ -1,1 +1,1 @@
-clpipe_library(check schedule pipeline reflect data device)
+clpipe_library(check schedule)

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/overloaded.hpp"
-#include "data/files/formats.hpp"
+#include "formats/formats.hpp"
 
 namespace clpipe {
 namespace {

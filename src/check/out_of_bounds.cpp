@@ -4,7 +4,7 @@
 
 #include "base/words.hpp"
 #include "check/rules.hpp"
-#include "reflect/bounds.hpp"
+#include "kernel/bounds.hpp"
 
 namespace clpipe {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "check/inspection.hpp"
-#include "reflect/bounds.hpp"
+#include "kernel/bounds.hpp"
 #include "schedule/scheduler.hpp"
 
 namespace clpipe {

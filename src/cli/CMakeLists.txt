@@ -1,6 +1,6 @@
 find_package(CLI11 REQUIRED)
 
-clpipe_library(cli suite)
+clpipe_library(cli commands)
 target_link_libraries(clpipe_cli PRIVATE CLI11::CLI11)
 
 add_executable(clpipe main.cpp)

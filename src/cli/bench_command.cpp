@@ -2,7 +2,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/options.hpp"
-#include "job/bench/bench.hpp"
+#include "commands/bench/bench.hpp"
 
 namespace clpipe {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/options.hpp"
-#include "job/devices.hpp"
+#include "commands/devices/devices.hpp"
 
 namespace clpipe {
 

@@ -2,7 +2,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/options.hpp"
-#include "job/diff/diff.hpp"
+#include "commands/diff/diff.hpp"
 
 namespace clpipe {
 namespace {

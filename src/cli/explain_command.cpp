@@ -2,7 +2,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/options.hpp"
-#include "report/explain.hpp"
+#include "commands/explain/explain.hpp"
 
 namespace clpipe {
 

@@ -2,7 +2,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/options.hpp"
-#include "job/init/init.hpp"
+#include "commands/init/init.hpp"
 
 namespace clpipe {
 

@@ -2,7 +2,7 @@
 #include <cstdlib>
 
 #include "cli/app.hpp"
-#include "job/interrupt.hpp"
+#include "isolate/interrupt.hpp"
 
 int main(int argc, char** argv) {
     // Makes a write past the limit on file sizes an error like any other.

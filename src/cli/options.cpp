@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "job/sanitize/sanitizer.hpp"
+#include "commands/run/sanitize/sanitizer.hpp"
 
 namespace clpipe {
 namespace {

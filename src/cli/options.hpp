@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "job/run.hpp"
+#include "commands/run/run.hpp"
 
 namespace clpipe {
 

@@ -3,7 +3,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/options.hpp"
-#include "job/plan.hpp"
+#include "commands/plan/plan.hpp"
 
 namespace clpipe {
 

@@ -2,9 +2,9 @@
 
 #include "cli/commands.hpp"
 #include "cli/options.hpp"
-#include "job/run.hpp"
-#include "job/timing_tools.hpp"
-#include "job/validate.hpp"
+#include "commands/run/run.hpp"
+#include "commands/run/timing_tools.hpp"
+#include "commands/validate/validate.hpp"
 
 namespace clpipe {
 namespace {

@@ -4,8 +4,8 @@
 
 #include "cli/commands.hpp"
 #include "cli/options.hpp"
+#include "document/schema.hpp"
 #include "report/json.hpp"
-#include "report/schema.hpp"
 
 namespace clpipe {
 

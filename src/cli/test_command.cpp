@@ -2,7 +2,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/options.hpp"
-#include "suite/suite.hpp"
+#include "commands/test/suite.hpp"
 
 namespace clpipe {
 namespace {

@@ -2,8 +2,8 @@
 
 #include "cli/commands.hpp"
 #include "cli/options.hpp"
-#include "job/validate.hpp"
-#include "suite/discover.hpp"
+#include "commands/test/discover.hpp"
+#include "commands/validate/validate.hpp"
 
 namespace clpipe {
 

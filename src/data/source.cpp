@@ -1,9 +1,8 @@
 #include "data/source.hpp"
 
-#include "base/parallel.hpp"
-#include "data/conversion.hpp"
-#include "data/elements.hpp"
 #include "data/forms/forms.hpp"
+#include "formats/conversion.hpp"
+#include "formats/elements.hpp"
 
 namespace clpipe {
 namespace {
@@ -41,15 +40,6 @@ std::shared_ptr<const DataSource> open_data(const DataSpec& spec, const DataTarg
 
 void check_data(const DataSpec& spec, const DataTarget& target, Frame& frame) {
     open_whole(spec, target, frame, true);
-}
-
-void produce_all(const DataSource& source, const HostArray& into) {
-    source.prepare();
-    const Tasks tasks(into.layout);
-    parallel_for(tasks.count(), core_count(), [&](uint64_t task) {
-        const Range elements = tasks.elements_of(task);
-        source.produce(elements, into.element(elements.begin));
-    });
 }
 
 Path input_path(const Text& text, const Path& folder) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "expr/expr.hpp"
+#include "formats/data_file.hpp"
 
 namespace clpipe {
 
@@ -37,8 +38,6 @@ struct RandomData {
 struct FieldsData {
     std::vector<FieldData> fields;
 };
-
-enum class FileFormat { npy, png, table, raw };
 
 struct FileData {
     Template path;

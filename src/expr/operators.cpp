@@ -208,12 +208,6 @@ double real_operation(Operator op, double left, double right) {
     }
 }
 
-std::optional<Int> exact_integer(const Value& value) {
-    if (const auto* number = std::get_if<Int>(&value.data)) return *number;
-    if (const auto* truth = std::get_if<bool>(&value.data)) return *truth ? 1 : 0;
-    return std::nullopt;
-}
-
 Value checked_integer(Int number, const Span& span) {
     if (!in_range(number)) fail_as_overflow(to_string(number), span);
     return Value::integer(number);

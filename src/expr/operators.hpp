@@ -27,8 +27,6 @@ double real_operation(Operator op, double left, double right);
 
 /// Exact even between an integer and a double. Both must be numbers.
 std::partial_ordering compare_numbers(const Value& left, const Value& right, const Span& span);
-/// Of an integer or a boolean; nothing for any other value.
-std::optional<Int> exact_integer(const Value& value);
 /// Fails with `integer-overflow` outside [min_int, max_int].
 Value checked_integer(Int number, const Span& span);
 

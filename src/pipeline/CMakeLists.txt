@@ -1,1 +1,1 @@
-clpipe_library(pipeline expr document device reflect data)
+clpipe_library(pipeline frontend data)

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "data/compare.hpp"
-#include "data/data_file.hpp"
+#include "formats/data_file.hpp"
 #include "pipeline/pipeline.hpp"
 
 namespace clpipe {

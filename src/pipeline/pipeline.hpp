@@ -7,9 +7,9 @@
 
 #include "document/document.hpp"
 #include "expr/bind.hpp"
+#include "frontend/program_source.hpp"
+#include "kernel/kernel_info.hpp"
 #include "pipeline/step.hpp"
-#include "reflect/kernel_info.hpp"
-#include "reflect/program_source.hpp"
 
 namespace clpipe {
 

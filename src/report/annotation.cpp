@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "base/text.hpp"
 #include "report/console.hpp"
-#include "report/text.hpp"
 
 namespace clpipe {
 namespace {

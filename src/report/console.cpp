@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "base/words.hpp"
-#include "report/text.hpp"
 
 namespace clpipe {
 namespace {

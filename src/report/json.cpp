@@ -80,8 +80,4 @@ Json params_json(const std::vector<Param>& params) {
     return values;
 }
 
-std::string json_text(const Json& document) {
-    return document.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
-}
-
 }  // namespace clpipe

@@ -23,7 +23,4 @@ Json diagnostics_json(const Diagnostics& diagnostics);
 Json device_json(const DeviceProfile& device);
 Json params_json(const std::vector<Param>& params);
 
-/// Indented, with a line end. Bytes that are not UTF-8 become U+FFFD.
-std::string json_text(const Json& document);
-
 }  // namespace clpipe

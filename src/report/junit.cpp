@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <span>
 
-#include "report/text.hpp"
+#include "base/text.hpp"
 
 namespace clpipe {
 namespace {

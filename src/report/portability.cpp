@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "base/table.hpp"
 #include "report/json.hpp"
-#include "report/table.hpp"
 
 namespace clpipe {
 namespace {

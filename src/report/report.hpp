@@ -1,15 +1,13 @@
 #pragma once
 
 #include <functional>
-#include <nlohmann/json_fwd.hpp>
 #include <string>
 #include <string_view>
 
 #include "base/diagnostic.hpp"
+#include "base/json.hpp"
 
 namespace clpipe {
-
-using Json = nlohmann::ordered_json;
 
 /// Everything that a command says goes through this, which keeps `--json` a single document and
 /// lets the same code run in a worker process.

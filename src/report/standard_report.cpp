@@ -7,10 +7,10 @@
 #include <cstdlib>
 #include <nlohmann/json.hpp>
 
+#include "base/text.hpp"
 #include "report/annotation.hpp"
 #include "report/console.hpp"
 #include "report/json.hpp"
-#include "report/text.hpp"
 
 namespace clpipe {
 namespace {

@@ -7,7 +7,7 @@
 #include <nlohmann/json.hpp>
 #include <unordered_map>
 
-#include "report/columns.hpp"
+#include "base/columns.hpp"
 #include "report/json.hpp"
 
 namespace clpipe {

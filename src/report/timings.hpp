@@ -3,9 +3,9 @@
 #include <string>
 #include <vector>
 
+#include "opencl/record.hpp"
 #include "pipeline/pipeline.hpp"
 #include "report/report.hpp"
-#include "runtime/record.hpp"
 
 namespace clpipe {
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "opencl/record.hpp"
 #include "pipeline/pipeline.hpp"
-#include "runtime/record.hpp"
 
 namespace clpipe {
 

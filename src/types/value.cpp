@@ -105,4 +105,10 @@ std::string to_string(const Value& value) {
                       value.data);
 }
 
+std::optional<Int> exact_integer(const Value& value) {
+    if (const auto* number = std::get_if<Int>(&value.data)) return *number;
+    if (const auto* truth = std::get_if<bool>(&value.data)) return *truth ? 1 : 0;
+    return std::nullopt;
+}
+
 }  // namespace clpipe

@@ -66,4 +66,7 @@ Type type_of(const Value& value);
 std::string to_string(const Value& value);
 std::string to_string(Int number);
 
+/// Of an integer or a boolean; nothing for any other value.
+std::optional<Int> exact_integer(const Value& value);
+
 }  // namespace clpipe

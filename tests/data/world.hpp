@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "data/compare.hpp"
-#include "data/data_file.hpp"
 #include "expr/parse.hpp"
+#include "formats/data_file.hpp"
 #include "support/catch.hpp"
 #include "types/convert.hpp"
 

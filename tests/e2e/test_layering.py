@@ -1,12 +1,13 @@
-"""The folders of src/ include one another in one direction, and each heavy library has one user."""
+"""A folder of src/ includes only the folders that it links, and each heavy library has one user."""
 
 import re
 from collections import Counter
+from functools import cache
 
 from conftest import ROOT
 
 FOLDERS = re.search(r"set\(CLPIPE_FOLDERS([^)]*)\)", (ROOT / "cmake/Folders.cmake").read_text())[1].split()
-ONLY_USER = {"yaml-cpp/": "document", "clang-c/": "reflect", "CL/opencl.hpp": "runtime", "CLI/": "cli"}
+ONLY_USER = {"yaml-cpp/": "document", "clang-c/": "frontend", "CL/opencl.hpp": "opencl", "CLI/": "cli"}
 
 
 def includes():
@@ -19,10 +20,18 @@ def test_every_folder_has_its_place():
     assert sorted(FOLDERS) == sorted(path.name for path in (ROOT / "src").iterdir() if path.is_dir())
 
 
-def test_includes_go_one_way():
-    rank = {folder: index for index, folder in enumerate(FOLDERS)} | {"..": len(FOLDERS)}
+@cache
+def linked_by(folder):
+    """The folder, and those that it links directly or not."""
+    named = re.search(r"clpipe_library\(([^)]*)\)", (ROOT / "src" / folder / "CMakeLists.txt").read_text())[1].split()
+    assert all(FOLDERS.index(name) < FOLDERS.index(folder) for name in named[1:])
+    return {folder}.union(*map(linked_by, named[1:]))
+
+
+def test_includes_follow_the_link_graph():
+    linked = {folder: linked_by(folder) for folder in FOLDERS}
     assert [(path, header) for path, header in includes()
-            if rank.get(header.split("/")[0], -1) > rank[path.parts[0]]] == []
+            if header.split("/")[0] in {*FOLDERS, ".."} - linked[path.parts[0]]] == []
 
 
 def test_heavy_libraries_stay_in_their_folder():

@@ -7,9 +7,9 @@
 #include <tuple>
 
 #include "base/parallel.hpp"
-#include "data/columns.hpp"
 #include "data/comparison/judge.hpp"
-#include "data/elements.hpp"
+#include "formats/columns.hpp"
+#include "formats/elements.hpp"
 #include "types/convert.hpp"
 
 namespace clpipe {

@@ -3,8 +3,8 @@
 
 #include "data/compare.hpp"
 #include "data/comparison/judge.hpp"
-#include "data/elements.hpp"
-#include "data/files/png_codec.hpp"
+#include "formats/elements.hpp"
+#include "formats/png/png_codec.hpp"
 
 namespace clpipe {
 namespace {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <limits>
 
-#include "data/scalars.hpp"
+#include "formats/scalars.hpp"
 #include "types/convert.hpp"
 
 namespace clpipe {

@@ -2,9 +2,9 @@
 
 #include <cstring>
 
-#include "data/columns.hpp"
-#include "data/elements.hpp"
 #include "data/forms/forms.hpp"
+#include "formats/columns.hpp"
+#include "formats/elements.hpp"
 
 namespace clpipe {
 namespace {

@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
-#include "data/data_file.hpp"
 #include "data/forms/forms.hpp"
+#include "formats/data_file.hpp"
 
 namespace clpipe {
 namespace {

@@ -2,11 +2,11 @@
 
 #include <cstring>
 
-#include "data/columns.hpp"
-#include "data/elements.hpp"
 #include "data/forms/forms.hpp"
 #include "data/formula/block_program.hpp"
 #include "data/formula/snapshot.hpp"
+#include "formats/columns.hpp"
+#include "formats/elements.hpp"
 #include "types/convert.hpp"
 
 namespace clpipe {

@@ -5,8 +5,8 @@
 #include <numeric>
 
 #include "base/words.hpp"
-#include "data/elements.hpp"
-#include "data/shapes.hpp"
+#include "formats/elements.hpp"
+#include "formats/shapes.hpp"
 #include "types/convert.hpp"
 
 namespace clpipe {

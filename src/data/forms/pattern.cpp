@@ -1,8 +1,8 @@
 #include <cstring>
 
 #include "data/compare.hpp"
-#include "data/elements.hpp"
 #include "data/forms/forms.hpp"
+#include "formats/elements.hpp"
 
 namespace clpipe {
 namespace {

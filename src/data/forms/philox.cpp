@@ -9,8 +9,8 @@
 #include <numbers>
 
 #include "base/arithmetic.hpp"
-#include "data/columns.hpp"
-#include "data/scalars.hpp"
+#include "formats/columns.hpp"
+#include "formats/scalars.hpp"
 
 namespace clpipe {
 namespace {

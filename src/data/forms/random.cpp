@@ -5,11 +5,11 @@
 #include <cstring>
 
 #include "base/words.hpp"
-#include "data/columns.hpp"
-#include "data/elements.hpp"
 #include "data/forms/forms.hpp"
 #include "data/forms/philox.hpp"
-#include "data/scalars.hpp"
+#include "formats/columns.hpp"
+#include "formats/elements.hpp"
+#include "formats/scalars.hpp"
 #include "types/convert.hpp"
 
 namespace clpipe {

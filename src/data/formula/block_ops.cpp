@@ -5,8 +5,8 @@
 #include <cmath>
 #include <functional>
 
-#include "data/scalars.hpp"
 #include "expr/operators.hpp"
+#include "formats/scalars.hpp"
 
 namespace clpipe {
 namespace {

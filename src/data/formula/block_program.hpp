@@ -6,8 +6,8 @@
 #include <optional>
 #include <vector>
 
-#include "data/columns.hpp"
 #include "expr/evaluate.hpp"
+#include "formats/columns.hpp"
 
 namespace clpipe {
 

@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "data/source.hpp"
+#include "frontend/reflect.hpp"
 #include "pipeline/resolve/declarations.hpp"
-#include "reflect/reflect.hpp"
 
 namespace clpipe {
 namespace {

@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include "base/words.hpp"
-#include "data/data_file.hpp"
+#include "formats/data_file.hpp"
 #include "pipeline/resolve/declarations.hpp"
 
 namespace clpipe {

@@ -1,0 +1,125 @@
+#include "commands/diff/comparer.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "types/convert.hpp"
+
+namespace clpipe {
+namespace {
+
+/// A view for each parameter of a launch, null where it is no memory; or else the one target.
+std::vector<const View*> operands_of(const Command& command) {
+    if (const auto* fill = std::get_if<Fill>(&command.work)) return {&fill->target};
+    if (const auto* copy = std::get_if<Copy>(&command.work)) return {&copy->target};
+    std::vector<const View*> views;
+    for (const Argument& argument : std::get<Launch>(command.work).arguments) {
+        views.push_back(argument.kind == Binding::Kind::memory ? &argument.memory : nullptr);
+    }
+    return views;
+}
+
+bool may_write(const Command& command, const View& view) {
+    return std::any_of(command.touches.begin(), command.touches.end(),
+                       [&](const Touch& touch) { return touch.writes && touch.resource == view.resource; });
+}
+
+bool at_same_point(const Halt& a, const Halt& b) {
+    const auto same_pass = [](const LoopPass& x, const LoopPass& y) { return x.pass == y.pass; };
+    return a.command.step->id == b.command.step->id &&
+           std::equal(a.state.loops().begin(), a.state.loops().end(), b.state.loops().begin(),
+                      b.state.loops().end(), same_pass);
+}
+
+std::string next_move(const Halt* halt) {
+    if (halt == nullptr) return "ends";
+    const std::string position = halt->state.position();
+    return fmt::format("runs '{}'{}", halt->command.step->label,
+                       position.empty() ? "" : " (" + position + ")");
+}
+
+bool differ_only_in_precision(const TypeInfo& a, const TypeInfo& b) {
+    return a.is_numeric() && b.is_numeric() && a.count == b.count && is_floating(a.scalar) &&
+           is_floating(b.scalar);
+}
+
+HostArray converted(const HostArray& array, const Type& type, const Span& span) {
+    if (same_type(*array.layout.type, *type)) return array;
+    HostArray result = HostArray::allocate({type, array.layout.shape});
+    for (uint64_t i = 0; i < array.layout.count(); ++i) {
+        store(load(array.layout.type, array.element(i)), *type, result.element(i), span);
+    }
+    return result;
+}
+
+}  // namespace
+
+void Comparer::after(const Command& command, WalkState& state, const DeviceMemory& memory) {
+    if (!changes_data(command)) return;
+    const Halt ours{pipeline_, command, state, memory};
+    const Halt* theirs = follower_.advance();
+    if (theirs == nullptr || !at_same_point(ours, *theirs)) diverge(&ours, theirs);
+    const std::vector<const View*> our_views = operands_of(command);
+    const std::vector<const View*> their_views = operands_of(theirs->command);
+    for (size_t i = 0; i < std::min(our_views.size(), their_views.size()); ++i) {
+        if (our_views[i] == nullptr || their_views[i] == nullptr) continue;
+        if (may_write(command, *our_views[i]) || may_write(theirs->command, *their_views[i])) {
+            compare_views(ours, *our_views[i], *theirs, *their_views[i]);
+        }
+    }
+    ++commands_compared_;
+}
+
+void Comparer::finish() {
+    if (const Halt* theirs = follower_.advance()) diverge(nullptr, theirs);
+}
+
+void Comparer::compare_views(const Halt& ours, const View& our_view, const Halt& theirs,
+                             const View& their_view) {
+    const std::string& name = pipeline_.resources[our_view.slot].name.text;
+    if (std::find(rules_.ignored.begin(), rules_.ignored.end(), name) != rules_.ignored.end()) return;
+    const Step& step = *ours.command.step;
+    const ArrayLayout layout = layout_of(our_view, pipeline_);
+    const ArrayLayout other = layout_of(their_view, theirs.pipeline);
+    if (layout.shape != other.shape ||
+        !(same_type(*layout.type, *other.type) || differ_only_in_precision(*layout.type, *other.type))) {
+        stop_at(ours, error("diff-shape", step.span,
+                            fmt::format("step '{}' writes '{}' as {} {}, but as {} {}", step.label, name,
+                                        to_string(layout), rules_.first, to_string(other), rules_.second))
+                          .help(fmt::format("`--ignore {}` compares the rest", name)));
+    }
+    const auto wanted = array_source(converted(theirs.memory.read(their_view), layout.type, step.span));
+    const Comparison comparison = compare(ours.memory.read(our_view), *wanted, rules_.tolerance);
+    if (comparison.passed) return;
+    Diagnostic difference =
+        error("diff-data", step.span,
+              fmt::format("step '{}' is the first to differ: in {} of the {} elements of '{}'", step.label,
+                          comparison.failing, comparison.elements, to_string(our_view, pipeline_)))
+            .note(
+                fmt::format("values are those {}, and expected ones those {}", rules_.first, rules_.second));
+    for (const Remark& remark :
+         describe_mismatch(comparison, rules_.tolerance, name, our_view.region, {}).remarks) {
+        if (remark.kind == Remark::Kind::note) difference.remarks.push_back(remark);
+    }
+    stop_at(ours, difference.help(fmt::format(
+                      "to look further, allow for rounding with --ulp, --rel or --abs, or use `--ignore {}`",
+                      name)));
+}
+
+void Comparer::diverge(const Halt* ours, const Halt* theirs) {
+    const Halt& halt = ours != nullptr ? *ours : *theirs;
+    stop_at(halt, error("diff-flow", halt.command.step->span,
+                        fmt::format("the two runs part: the one {} {}, but the one {} {}", rules_.first,
+                                    next_move(ours), rules_.second, next_move(theirs)))
+                      .note("all the data compared up to here agrees")
+                      .help("look at the conditions, loop bounds and launch sizes that lead here"));
+}
+
+void Comparer::stop_at(const Halt& halt, Diagnostic difference) {
+    step_ = halt.command.step->label;
+    position_ = halt.state.position();
+    fail(difference.exits(ExitStatus::wrong_result));
+}
+
+}  // namespace clpipe

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "commands/diff/follower.hpp"
+
+namespace clpipe {
+
+struct DiffRules {
+    Tolerance tolerance;
+    /// Names of buffers and images that may differ.
+    std::vector<std::string> ignored;
+    /// What messages call the run that is inspected, and the one that follows it.
+    std::string first;
+    std::string second;
+};
+
+/// Compares what each command of a run has written with what the follower's has, and ends the run
+/// with a failure at the first difference.
+class Comparer : public Inspector {
+public:
+    Comparer(const Pipeline& pipeline, Follower& follower, DiffRules rules)
+        : pipeline_(pipeline), follower_(follower), rules_(std::move(rules)) {}
+
+    void after(const Command& command, WalkState& state, const DeviceMemory& memory) override;
+    /// After a run that ended by itself. Fails if the follower has more to do.
+    void finish();
+
+    uint64_t commands_compared() const { return commands_compared_; }
+    /// The label and the pass of the step that differed; the label is empty if none did.
+    const std::string& step() const { return step_; }
+    const std::string& position() const { return position_; }
+
+private:
+    void compare_views(const Halt& ours, const View& our_view, const Halt& theirs, const View& their_view);
+    [[noreturn]] void diverge(const Halt* ours, const Halt* theirs);
+    [[noreturn]] void stop_at(const Halt& halt, Diagnostic difference);
+
+    const Pipeline& pipeline_;
+    Follower& follower_;
+    DiffRules rules_;
+    uint64_t commands_compared_ = 0;
+    std::string step_;
+    std::string position_;
+};
+
+}  // namespace clpipe

@@ -1,0 +1,54 @@
+#include "commands/diff/follower.hpp"
+
+namespace clpipe {
+
+bool changes_data(const Command& command) {
+    return std::holds_alternative<Launch>(command.work) || std::holds_alternative<Fill>(command.work) ||
+           std::holds_alternative<Copy>(command.work);
+}
+
+Follower::Follower(const Job& job, Device& device, RunOptions options) : job_(job) {
+    options.inspector = this;
+    thread_ = std::thread([this, &device, options = std::move(options)] {
+        await_turn(true);
+        if (!abandoned_) execute(device, job_.pipeline, job_.built, job_.dry, options, diagnostics_);
+        ended_ = true;
+        pass_turn(false);
+    });
+}
+
+Follower::~Follower() {
+    abandoned_ = true;
+    advance();
+    thread_.join();
+}
+
+const Halt* Follower::advance() {
+    if (ended_) return nullptr;
+    pass_turn(true);
+    await_turn(false);
+    return ended_ ? nullptr : halt_;
+}
+
+void Follower::after(const Command& command, WalkState& state, const DeviceMemory& memory) {
+    if (!changes_data(command)) return;
+    const Halt halt{job_.pipeline, command, state, memory};
+    halt_ = &halt;
+    pass_turn(false);
+    await_turn(true);
+    // Only a failure ends a run, and by now nobody reads this one.
+    if (abandoned_) fail({});
+}
+
+void Follower::pass_turn(bool to_follower) {
+    const std::lock_guard lock(mutex_);
+    followers_turn_ = to_follower;
+    turn_changed_.notify_one();
+}
+
+void Follower::await_turn(bool of_follower) {
+    std::unique_lock lock(mutex_);
+    turn_changed_.wait(lock, [&] { return followers_turn_ == of_follower; });
+}
+
+}  // namespace clpipe

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "formats/data_source.hpp"
+
+namespace clpipe {
+
+/// Data in the type and shape that it has in its file or resource.
+struct StoredData {
+    ArrayLayout layout;
+    /// Null when only the checks are wanted. It need not zero its padding.
+    std::shared_ptr<const DataSource> source;
+    /// What messages call it, and where they point.
+    std::string name;
+    Span span;
+};
+
+struct ConversionOptions {
+    /// The element of the target's type to start at. With it, the data may go on past the target.
+    std::optional<uint64_t> offset;
+    double scale = 1;
+    /// Whether fractions round to an integer type instead of failing.
+    bool rounds = false;
+};
+
+/// `stored` as the elements of `target`. Struct fields match by name and lanes are a last axis.
+/// Fails at once if the shapes or fields do not match, and in `produce` if a value does not fit.
+std::shared_ptr<const DataSource> converted(StoredData stored, const DataTarget& target,
+                                            const ConversionOptions& options = {});
+
+/// The layout that `stored` has when it is read as elements of `type`.
+ArrayLayout layout_as(const StoredData& stored, const Type& type);
+
+}  // namespace clpipe

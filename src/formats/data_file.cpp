@@ -1,0 +1,145 @@
+#include "formats/data_file.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "base/parallel.hpp"
+#include "base/words.hpp"
+#include "formats/elements.hpp"
+#include "formats/formats.hpp"
+#include "formats/image_guess.hpp"
+
+namespace clpipe {
+namespace {
+
+struct FormatFunctions {
+    decltype(&npy_layout) layout;
+    decltype(&open_npy) open;
+    /// Null when the format holds anything.
+    decltype(&check_npy) check;
+    decltype(&create_npy) create;
+};
+
+const FormatFunctions& functions_for(const DataFile& file) {
+    // In the order of `FileFormat`.
+    static constexpr std::array<FormatFunctions, 4> table{{
+        {npy_layout, open_npy, check_npy, create_npy},
+        {png_layout, open_png, check_png, create_png},
+        {table_layout, open_table, check_table, create_table},
+        {raw_layout, open_raw, nullptr, create_raw},
+    }};
+    return table[static_cast<size_t>(format_of(file))];
+}
+
+InputPtr open_input(const DataFile& file) {
+    return std::make_shared<InputFile>(file.path, file.span);
+}
+
+Diagnostic cannot_save(const DataFile& file, const std::string& reason) {
+    return error("cannot-save", file.span,
+                 fmt::format("cannot save to '{}': {}", file.path.string(), reason));
+}
+
+}  // namespace
+
+FileFormat format_of(const DataFile& file) {
+    if (file.format) return *file.format;
+    const std::string extension = lower_case(file.path.extension().string());
+    if (extension == ".npy") return FileFormat::npy;
+    if (extension == ".png") return FileFormat::png;
+    if (extension == ".csv" || extension == ".tsv" || extension == ".txt") return FileFormat::table;
+    // Nobody who writes one of these means raw bytes.
+    for (const char* other : {".jpg", ".jpeg", ".gif", ".webp", ".tif", ".tiff", ".exr", ".npz", ".xlsx"}) {
+        if (extension != other) continue;
+        fail(error("file-format", file.span, fmt::format("clpipe does not read or write {} files", extension))
+                 .help("use .png, .npy or .csv, or `format: raw` for the bytes as they are"));
+    }
+    return FileFormat::raw;
+}
+
+ArrayLayout buffer_layout_of(const DataFile& file, const Type& type) {
+    const FormatFunctions& format = functions_for(file);
+    const InputPtr input = open_input(file);
+    ArrayLayout layout = format.layout(input, type);
+    const bool scales_integers =
+        !type && file.scale != 1 && layout.type->is_numeric() && !is_floating(layout.type->scalar);
+    if (scales_integers) layout.type = numeric_type(Scalar::f32);
+    return layout;
+}
+
+ImageInfo image_info_of(const DataFile& file, const ChannelOrder* order, const ChannelType* type) {
+    const FileFormat format = format_of(file);
+    if (format == FileFormat::raw) {
+        fail(error("file-format", file.span,
+                   fmt::format("'{}' is read as raw bytes, which have no size of their own",
+                               file.path.string()))
+                 .help("give the image a `size`, an `order` and a `type`"));
+    }
+    const InputPtr input = open_input(file);
+    const ArrayLayout layout = with_lanes_as_axes(functions_for(file).layout(input, nullptr));
+    return guess_image(*input, layout, format == FileFormat::png, {order, type});
+}
+
+std::shared_ptr<const DataSource> open_file(const DataFile& file, const DataTarget& target,
+                                            std::optional<uint64_t> offset) {
+    return functions_for(file).open({open_input(file), target, offset, file.scale});
+}
+
+std::unique_ptr<ArrayWriter> create_file(const DataFile& file, const std::optional<ImageFormat>& image) {
+    std::unique_ptr<ArrayWriter> writer = functions_for(file).create({file, image});
+    // A picture is scaled on its way to samples, whose type is not that of the array.
+    if (file.scale == 1 || format_of(file) == FileFormat::png) return writer;
+    return scaled_writer(std::move(writer), file);
+}
+
+void check_savable(const DataFile& file, const ArrayLayout& layout, bool append,
+                   const std::optional<ImageFormat>& image) {
+    const bool is_png = format_of(file) == FileFormat::png;
+    if (append && is_png) {
+        fail(cannot_save(file, "a PNG file holds one picture, so it cannot be appended to")
+                 .help(
+                     "give each frame a name of its own, as in frame_${t:04}.png, or append to a .npy file"));
+    }
+    if (const auto check = functions_for(file).check) check({file, image}, layout);
+}
+
+void save_array(const DataFile& file, const HostArray& array, const std::optional<ImageFormat>& image) {
+    check_savable(file, array.layout, false, image);
+    const std::unique_ptr<ArrayWriter> writer = create_file(file, image);
+    writer->begin_array(array.layout);
+    const Tasks tasks(array.layout);
+    parallel_for(tasks.count(), core_count(), [&](uint64_t task) {
+        const Range elements = tasks.elements_of(task);
+        writer->write(elements, array.element(elements.begin));
+    });
+    writer->commit();
+}
+
+void check_unions(const DataFile& file, const TypeInfo& type) {
+    if (type.element) check_unions(file, *type.element);
+    for (const Field& field : type.fields) {
+        check_unions(file, *field.type);
+        if (!type.is_union || field.type->size <= type.fields[0].type->size) continue;
+        fail(
+            cannot_save(file, fmt::format("only the first field of the union {} is saved, and '{}' is larger",
+                                          type.name, field.name))
+                .help("save it as raw bytes (.bin), or put the largest field first"));
+    }
+}
+
+ArrayLayout appended(const ArrayLayout& total, const ArrayLayout& next, const DataFile& file) {
+    if (!total.type) return next;
+    Shape shape = total.shape.empty() ? Shape{1} : total.shape;
+    const Shape more = next.shape.empty() ? Shape{1} : next.shape;
+    if (!same_type(*total.type, *next.type) ||
+        !std::equal(shape.begin() + 1, shape.end(), more.begin() + 1, more.end())) {
+        fail(cannot_save(file, fmt::format("it holds {}, which {} cannot be appended to", to_string(total),
+                                           to_string(next)))
+                 .help("only the first axis may differ; save other data to another file"));
+    }
+    shape[0] += more[0];
+    return {total.type, shape};
+}
+
+}  // namespace clpipe

@@ -1,0 +1,67 @@
+#include "formats/elements.hpp"
+
+#include <cstring>
+
+namespace clpipe {
+namespace {
+
+/// Fields are visited in the order of their offsets, and `end` is where the last one ended.
+void find_gaps(const TypeInfo& type, uint64_t offset, uint64_t& end, std::vector<Range>& gaps) {
+    if (type.kind == TypeInfo::Kind::record && !type.is_union) {
+        for (const Field& field : type.fields) find_gaps(*field.type, offset + field.offset, end, gaps);
+    } else if (type.kind == TypeInfo::Kind::array && type.element->kind != TypeInfo::Kind::scalar) {
+        for (uint64_t i = 0; i < type.count; ++i) {
+            find_gaps(*type.element, offset + i * type.element->size, end, gaps);
+        }
+    } else {
+        if (offset > end) gaps.push_back({end, offset});
+        end = offset + (type.element ? type.count * type.element->size : type.size);
+    }
+}
+
+}  // namespace
+
+Padding::Padding(const TypeInfo& type) : element_size_(type.size) {
+    uint64_t end = 0;
+    find_gaps(type, 0, end, gaps_);
+    if (end < type.size) gaps_.push_back({end, type.size});
+}
+
+void Padding::clear(std::byte* elements, uint64_t count) const {
+    for (uint64_t i = 0; !empty() && i < count; ++i) {
+        for (const Range& gap : gaps_) std::memset(elements + i * element_size_ + gap.begin, 0, gap.size());
+    }
+}
+
+ArrayLayout with_lanes_as_axes(ArrayLayout layout) {
+    while (layout.type->element) {
+        layout.shape.push_back(layout.type->count);
+        layout.type = Type(layout.type->element);
+    }
+    return layout;
+}
+
+std::string element_name(const DataTarget& target, uint64_t element, const std::string& member) {
+    const Shape& shape = target.layout.shape;
+    const std::string index = shape.empty() ? "" : to_string(unflatten(element, shape));
+    // The name of a field's target is like "particles.pos".
+    const size_t field = target.name.ends_with(']') ? std::string::npos : target.name.find('.');
+    std::string name = target.name;
+    return name.insert(std::min(field, name.size()), index) + member;
+}
+
+void fail_at(const std::string& element, const Failure& failure) {
+    Diagnostic diagnostic = failure.diagnostic();
+    diagnostic.message += ", at " + element;
+    fail(diagnostic);
+}
+
+uint64_t piece_length(uint64_t element_size) {
+    constexpr uint64_t piece_bytes = 64 << 10;
+    return std::max<uint64_t>(piece_bytes / std::max<uint64_t>(element_size, 1), 1);
+}
+
+Tasks::Tasks(const ArrayLayout& layout)
+    : elements_(layout.count()), length_(16 * piece_length(layout.type->size)) {}
+
+}  // namespace clpipe

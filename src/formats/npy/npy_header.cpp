@@ -1,0 +1,221 @@
+#include "formats/npy/npy_header.hpp"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <charconv>
+
+#include "base/words.hpp"
+#include "formats/elements.hpp"
+#include "formats/npy/python_literal.hpp"
+
+namespace clpipe {
+namespace {
+
+constexpr std::string_view npy_magic = "\x93NUMPY";
+constexpr uint64_t max_header_bytes = 1 << 20;
+constexpr uint64_t max_element_bytes = 1 << 20;
+constexpr size_t max_npy_axes = 64;
+/// In the order of `Scalar`.
+constexpr std::array<std::string_view, 11> npy_codes{"i1", "u1", "i2", "u2", "i4", "u4",
+                                                     "i8", "u8", "f2", "f4", "f8"};
+
+Type npy_number_type(std::string_view code) {
+    if (code == "b1") return numeric_type(Scalar::u8);
+    if (code == "c8" || code == "c16") return numeric_type(code == "c8" ? Scalar::f32 : Scalar::f64, 2);
+    const auto* const found = std::find(npy_codes.begin(), npy_codes.end(), code);
+    return found == npy_codes.end() ? nullptr : numeric_type(static_cast<Scalar>(found - npy_codes.begin()));
+}
+
+class HeaderReader {
+public:
+    explicit HeaderReader(const InputFile& file) : file_(file) {}
+
+    NpyHeader read() {
+        const std::optional<Value> dictionary = parse_python_literal(read_dictionary());
+        require(dictionary && dictionary->parts() != nullptr);
+        header_.layout = {type_from(entry(*dictionary, "descr"), 0), shape_from(entry(*dictionary, "shape"))};
+        header_.fortran_order = get<bool>(entry(*dictionary, "fortran_order"));
+        return header_;
+    }
+
+private:
+    void require(bool condition) const {
+        if (!condition)
+            fail(
+                file_.damaged("has a .npy header that cannot be read").help("save it again with numpy.save"));
+    }
+
+    template <typename T>
+    const T& get(const Value& value) const {
+        require(std::holds_alternative<T>(value.data));
+        return std::get<T>(value.data);
+    }
+
+    const Value& entry(const Value& dictionary, std::string_view key) const {
+        const Composite& parts = *dictionary.parts();
+        const auto found = std::find(parts.names.begin(), parts.names.end(), key);
+        require(found != parts.names.end());
+        return parts.items[found - parts.names.begin()];
+    }
+
+    std::string read_dictionary() {
+        const std::string start = file_.read_text(0, npy_magic.size() + 2);
+        if (start.size() < npy_magic.size() + 2 || !start.starts_with(npy_magic)) {
+            fail(file_.damaged(start.empty() ? "is empty" : "is not a .npy file")
+                     .help(start.starts_with("PK")
+                               ? "it is a zip archive, as .npz files are; unzip it, or use numpy.save"
+                               : "write it with numpy.save, or set `format` to what it holds"));
+        }
+        const int version = static_cast<unsigned char>(start[npy_magic.size()]);
+        if (version < 1 || version > 3) {
+            fail(file_.damaged(fmt::format("is a .npy file of version {}, but clpipe reads 1 to 3", version))
+                     .help("save it again with numpy.save"));
+        }
+        uint32_t length = 0;
+        const size_t length_bytes = version == 1 ? 2 : 4;
+        file_.read(start.size(), {reinterpret_cast<std::byte*>(&length), length_bytes});
+        require(length <= max_header_bytes);
+        std::string text(length, '\0');
+        file_.read(start.size() + length_bytes, std::as_writable_bytes(std::span(text)));
+        header_.data_start = start.size() + length_bytes + length;
+        return text;
+    }
+
+    Shape shape_from(const Value& tuple) const {
+        Shape shape;
+        for (const Value& extent : get<CompositePtr>(tuple)->items)
+            shape.push_back(static_cast<uint64_t>(get<Int>(extent)));
+        require(shape.size() <= max_npy_axes);
+        return shape;
+    }
+
+    void limit_size(uint64_t bytes) const {
+        if (bytes <= max_element_bytes) return;
+        fail(error("data-type", file_.span(),
+                   fmt::format("an element of {} has {} bytes, but the limit is {}", file_.name(), bytes,
+                               max_element_bytes))
+                 .help("save large fields as arrays of their own"));
+    }
+
+    /// `offset` is where the value lies in an element.
+    Type type_from(const Value& descr, uint64_t offset) {
+        if (descr.parts() == nullptr) return plain_type(get<Text>(descr).text, offset);
+        std::vector<Field> fields;
+        uint64_t size = 0;
+        for (const Value& item : descr.parts()->items) {
+            Field field = field_from(get<CompositePtr>(item)->items, offset + size);
+            field.offset = size;
+            size += field.type->size;
+            limit_size(offset + size);
+            // NumPy writes padding as fields with no name.
+            if (!field.name.empty()) fields.push_back(std::move(field));
+        }
+        require(!fields.empty());
+        TypeInfo record{TypeInfo::Kind::record, "struct", size};
+        record.fields = std::move(fields);
+        return std::make_shared<TypeInfo>(std::move(record));
+    }
+
+    /// From (name, type) or (name, type, shape), where the name may be (title, name).
+    Field field_from(const std::vector<Value>& parts, uint64_t offset) {
+        require(parts.size() == 2 || parts.size() == 3);
+        const Composite* titled = parts[0].parts();
+        require(titled == nullptr || titled->items.size() == 2);
+        const size_t first_swap = header_.swapped.size();
+        Field field{get<Text>(titled != nullptr ? titled->items[1] : parts[0]).text,
+                    type_from(parts[1], offset)};
+        const Shape shape = parts.size() == 3 ? shape_from(parts[2]) : Shape();
+        const uint64_t count = element_count(shape);
+        require(count > 0);
+        limit_size(saturating_add(offset, saturating_multiply(count, field.type->size)));
+        const size_t swaps = header_.swapped.size() - first_swap;
+        for (size_t i = 0; i < (count - 1) * swaps; ++i) {
+            const Range earlier = header_.swapped[first_swap + i];
+            header_.swapped.push_back({earlier.begin + field.type->size, earlier.end + field.type->size});
+        }
+        for (size_t axis = shape.size(); axis-- > 0;) field.type = array_type(field.type, shape[axis]);
+        return field;
+    }
+
+    /// From a code such as "<f4".
+    Type plain_type(std::string_view descr, uint64_t offset) {
+        const std::string_view code = descr.substr(descr.find_first_of("<>|=") == 0 ? 1 : 0);
+        if (Type type = npy_number_type(code)) {
+            const uint64_t size = size_of(type->scalar);
+            for (uint64_t at = offset; descr[0] == '>' && at < offset + type->size; at += size) {
+                header_.swapped.push_back({at, at + size});
+            }
+            return type;
+        }
+        if (code.starts_with('O')) {
+            fail(error("data-type", file_.span(), file_.name() + " holds Python objects, not numbers")
+                     .help("convert it with astype(numpy.float32) before saving it"));
+        }
+        uint32_t length = 0;
+        if (!code.empty()) std::from_chars(code.data() + 1, code.data() + code.size(), length);
+        require(length > 0);
+        const uint64_t size = uint64_t{length} * (code[0] == 'U' ? sizeof(char32_t) : 1);
+        return std::make_shared<TypeInfo>(TypeInfo{TypeInfo::Kind::unshareable, std::string(descr), size});
+    }
+
+    const InputFile& file_;
+    NpyHeader header_;
+};
+
+std::string python_tuple(const Shape& shape) {
+    return fmt::format("({}{})", fmt::join(shape, ", "), shape.size() == 1 ? "," : "");
+}
+
+/// `type` is a scalar or a struct.
+std::string npy_descr(const TypeInfo& type) {
+    if (type.kind == TypeInfo::Kind::scalar) {
+        return fmt::format("'{}{}'", type.size == 1 ? '|' : '<', npy_codes[static_cast<size_t>(type.scalar)]);
+    }
+    std::vector<std::string> fields;
+    for (const Field& field : type.fields) {
+        const ArrayLayout part = with_lanes_as_axes({field.type, {}});
+        const std::string name = field.name.empty() ? fmt::format("f{}", fields.size()) : field.name;
+        fields.push_back(fmt::format("('{}', {}{})", name, npy_descr(*part.type),
+                                     part.shape.empty() ? "" : ", " + python_tuple(part.shape)));
+        if (type.is_union) break;
+    }
+    return fmt::format("[{}]", fmt::join(fields, ", "));
+}
+
+}  // namespace
+
+NpyHeader read_npy_header(const InputFile& file) {
+    NpyHeader header = HeaderReader(file).read();
+    const uint64_t found = file.size() - header.data_start;
+    const uint64_t needed = header.layout.bytes();
+    if (found == needed) return header;
+    fail(file.damaged(fmt::format("is {}: {} takes {} bytes, but it has {}",
+                                  found < needed ? "cut short" : "too long", to_string(header.layout), needed,
+                                  found))
+             .help(found < needed ? "copy or save the file again" : "save one array in each file"));
+}
+
+std::string format_npy_header(const ArrayLayout& layout) {
+    constexpr size_t alignment = 64;
+    constexpr size_t longest_extent = 21;
+    const ArrayLayout parts = with_lanes_as_axes(layout);
+    std::string dictionary = fmt::format("{{'descr': {}, 'fortran_order': False, 'shape': {}, }}",
+                                         npy_descr(*parts.type), python_tuple(parts.shape));
+    Shape later_axes = parts.shape;
+    if (!layout.shape.empty()) later_axes.erase(later_axes.begin());
+    const size_t fixed =
+        dictionary.size() - python_tuple(parts.shape).size() + python_tuple(later_axes).size();
+    const size_t longest = fixed + longest_extent + 3;
+    const bool is_ascii =
+        std::all_of(dictionary.begin(), dictionary.end(), [](char c) { return (c & 0x80) == 0; });
+    const char version = is_ascii && longest + alignment <= UINT16_MAX ? 1 : 3;
+    const size_t length_bytes = version == 1 ? 2 : 4;
+    const size_t prefix = npy_magic.size() + 2 + length_bytes;
+    const auto length = static_cast<uint32_t>(round_up(prefix + longest, alignment) - prefix);
+    dictionary.resize(length - 1, ' ');
+    return std::string(npy_magic) + version + '\0' +
+           std::string(reinterpret_cast<const char*>(&length), length_bytes) + dictionary + '\n';
+}
+
+}  // namespace clpipe

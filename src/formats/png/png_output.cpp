@@ -1,0 +1,168 @@
+#include <fmt/core.h>
+#include <png.h>
+
+#include <array>
+#include <cmath>
+#include <cstring>
+
+#include "formats/columns.hpp"
+#include "formats/elements.hpp"
+#include "formats/formats.hpp"
+#include "formats/png/pixels.hpp"
+#include "formats/png/png_codec.hpp"
+
+namespace clpipe {
+namespace {
+
+/// [height, width, values in each pixel]
+Shape picture_shape(const SaveRequest& request, const ArrayLayout& layout) {
+    const ArrayLayout parts = with_lanes_as_axes(layout);
+    Shape shape = parts.shape;
+    const uint64_t declared = request.image ? request.image->values_per_pixel() : 0;
+    const bool has_values = layout.type->element ||
+                            (declared > 1 && !shape.empty() && shape.back() == declared) ||
+                            (declared != 1 && shape.size() >= 3 && shape.back() <= 4);
+    if (!has_values) shape.push_back(1);
+    while (shape.size() > 3 && shape[0] == 1) shape.erase(shape.begin());
+    if (request.image && shape.size() == 2) shape.insert(shape.begin(), 1);
+    const auto refuse = [&](const std::string& reason, const std::string& help) {
+        fail(error("cannot-save", request.file.span,
+                   fmt::format("cannot save {} as a PNG file: {}", to_string(layout), reason))
+                 .help(help));
+    };
+    if (parts.type->kind != TypeInfo::Kind::scalar)
+        refuse("its elements are structs", "save one field, or use .npy");
+    if (shape.size() != 3 || shape[2] > 4) {
+        refuse("a picture is [height, width], with up to 4 channels",
+               shape.size() < 3 ? "give the buffer a shape of two axes, or use .npy"
+                                : "save one layer, or use .npy");
+    }
+    if (element_count(shape) == 0 || shape[0] > PNG_USER_HEIGHT_MAX || shape[1] > PNG_USER_WIDTH_MAX) {
+        refuse(fmt::format("a side has from 1 to {} pixels", PNG_USER_WIDTH_MAX),
+               "save a slice, or use .npy");
+    }
+    return shape;
+}
+
+/// Turns stored values into the samples of a PNG file.
+class Quantiser {
+public:
+    Quantiser(const SaveRequest& request, const HostArray& array)
+        : request_(request),
+          array_(array),
+          shape_(picture_shape(request, array.layout)),
+          channels_(pixel_channels(request.image, shape_[2])),
+          scalar_(with_lanes_as_axes(array.layout).type->scalar),
+          pixel_bytes_(array.layout.bytes() / (shape_[0] * shape_[1])) {}
+
+    HostArray samples() const {
+        const Scalar sample = is_deep() ? Scalar::u16 : Scalar::u8;
+        const double white = sample == Scalar::u8 ? UINT8_MAX : UINT16_MAX;
+        const ArrayLayout layout{numeric_type(sample), {shape_[0], shape_[1], channels_.size()}};
+        if (sample == scalar_ && request_.file.scale == 1 && layout.bytes() == array_.layout.bytes() &&
+            is_plain(channels_, shape_[2], white)) {
+            return {layout, array_.storage};
+        }
+        HostArray samples = HostArray::allocate(layout);
+        for_each_block([&](uint64_t pixel, size_t channel, std::span<double> levels) {
+            for (double& level : levels)
+                level = std::nearbyint(rescaled(level, channels_[channel].white, white));
+            const Column<std::byte> to{sample, samples.element(pixel * channels_.size() + channel),
+                                       channels_.size() * size_of(sample)};
+            if (!store_column(levels, to)) fail_as_out_of_range(levels, pixel, white);
+        });
+        return samples;
+    }
+
+private:
+    /// Calls `work(first pixel, channel, scaled values)`.
+    template <typename Work>
+    void for_each_block(const Work& work) const {
+        std::array<double, block_length> block;
+        for_each_piece({0, shape_[0] * shape_[1]}, block_length, [&](Range pixels) {
+            const std::span levels(block.data(), pixels.size());
+            for (size_t i = 0; i < channels_.size(); ++i) {
+                const PixelChannel& channel = channels_[i];
+                const uint64_t offset = pixels.begin * pixel_bytes_ + channel.value * size_of(scalar_);
+                load_column({scalar_, array_.data() + offset, pixel_bytes_}, levels);
+                for (double& level : levels) {
+                    if (channel.packed)
+                        level = static_cast<uint32_t>(level) >> channel.shift &
+                                static_cast<uint32_t>(channel.white);
+                    level *= request_.file.scale;
+                }
+                work(pixels.begin, i, levels);
+            }
+        });
+    }
+
+    /// Wide integers take 16 bits only if they need them, so that counts up to 255 stay visible.
+    bool is_deep() const {
+        if (channels_[0].white != 0) return channels_[0].white > UINT8_MAX;
+        if (is_floating(scalar_) || size_of(scalar_) == 1) return false;
+        bool deep = size_of(scalar_) == 2;
+        for_each_block([&](uint64_t, size_t, std::span<double> levels) {
+            deep = deep || std::any_of(levels.begin(), levels.end(),
+                                       [](double level) { return level >= UINT8_MAX + 0.5; });
+        });
+        return deep;
+    }
+
+    /// Clamps as write_imagef does, where NaN gives 0.
+    static double rescaled(double level, double from_white, double to_white) {
+        if (from_white == 0) return level;
+        return level > 0 ? std::min(level / from_white, 1.0) * to_white : 0;
+    }
+
+    [[noreturn]] void fail_as_out_of_range(std::span<const double> levels, uint64_t first,
+                                           double white) const {
+        const auto bad = std::find_if_not(levels.begin(), levels.end(),
+                                          [&](double level) { return level >= 0 && level <= white; });
+        const Shape place = unflatten(first + (bad - levels.begin()), {shape_[0], shape_[1]});
+        fail(error("value-does-not-fit", request_.file.span,
+                   fmt::format("{} does not fit in a PNG sample, which is from 0 to {}, at pixel {}", *bad,
+                               white, to_string(place)))
+                 .help("bring the values into that range with `scale` or clamp(), or save them as .npy"));
+    }
+
+    const SaveRequest& request_;
+    const HostArray& array_;
+    Shape shape_;
+    std::vector<PixelChannel> channels_;
+    Scalar scalar_;
+    uint64_t pixel_bytes_;
+};
+
+class PngWriter final : public ArrayWriter {
+public:
+    explicit PngWriter(SaveRequest request) : request_(std::move(request)) {}
+
+    void begin_array(const ArrayLayout& layout) override {
+        check_savable(request_.file, layout, array_.storage != nullptr, request_.image);
+        array_ = HostArray::allocate(layout);
+    }
+
+    void write(Range elements, const std::byte* bytes) override {
+        std::memcpy(array_.element(elements.begin), bytes, elements.size() * array_.layout.type->size);
+    }
+
+    void commit() override {
+        write_file(request_.file.path, encode_png(Quantiser(request_, array_).samples()), request_.file.span);
+    }
+
+private:
+    SaveRequest request_;
+    HostArray array_;
+};
+
+}  // namespace
+
+void check_png(const SaveRequest& request, const ArrayLayout& layout) {
+    picture_shape(request, layout);
+}
+
+std::unique_ptr<ArrayWriter> create_png(const SaveRequest& request) {
+    return std::make_unique<PngWriter>(request);
+}
+
+}  // namespace clpipe

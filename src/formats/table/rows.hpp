@@ -1,0 +1,68 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "formats/input_file.hpp"
+
+// libcsv does not fit here: it gives no positions for errors, and has neither comments nor
+// columns that are lined up with runs of blanks.
+
+namespace clpipe {
+
+struct LinePosition {
+    uint64_t byte = 0;
+    uint32_t line = 1;
+};
+
+/// Reads a text file in bounded memory. Lines end with LF, CRLF or CR.
+class LineReader {
+public:
+    LineReader(const InputFile& file, LinePosition start);
+
+    /// Adds the next line to `text`, without its ending. False at the end of the file.
+    bool append_line(std::string& text);
+    LinePosition position() const { return {buffer_start_ + next_, line_}; }
+    const InputFile& file() const { return file_; }
+
+private:
+    bool has_more();
+
+    const InputFile& file_;
+    std::string buffer_;
+    uint64_t buffer_start_;
+    size_t next_ = 0;
+    uint32_t line_;
+};
+
+struct Cell {
+    /// Within the text of its row, without quotes and blanks around it.
+    uint32_t offset = 0;
+    uint32_t length = 0;
+};
+
+struct Row {
+    LinePosition start;
+    /// One line, or several if a quoted cell has line breaks.
+    std::string text;
+    std::vector<Cell> cells;
+    /// The number of cells, not counting empty ones at the end.
+    size_t width = 0;
+    /// Its cells are then those after the `#`, which may be the names of the columns.
+    bool is_comment = false;
+
+    /// Empty past the last one.
+    std::string_view cell(size_t column) const;
+    Span span_of(size_t column, const InputFile& file) const;
+};
+
+/// Runs of blanks and tabs.
+constexpr char blank_separator = ' ';
+
+bool is_comment_line(std::string_view line);
+
+/// Reads the next row that is not empty. False at the end of the file.
+bool read_row(LineReader& lines, char separator, Row& row);
+
+}  // namespace clpipe

@@ -1,0 +1,217 @@
+#include "formats/table/scan.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <map>
+#include <mutex>
+
+#include "base/words.hpp"
+#include "formats/table/numbers.hpp"
+#include "types/convert.hpp"
+
+namespace clpipe {
+namespace {
+
+Value number_in(const Row& row, size_t column, char mark, Scalar scalar, const InputFile& file) {
+    const std::string_view cell = row.cell(column);
+    if (cell.empty()) {
+        fail(error("empty-cell", row.span_of(column, file),
+                   fmt::format("the cell in column {} is empty", column + 1))
+                 .help("write a number there, or nan for a missing value"));
+    }
+    if (std::optional<Value> number = parse_cell(cell, mark, scalar)) return *number;
+    constexpr size_t longest_shown = 60;
+    fail(error("not-a-number", row.span_of(column, file),
+               fmt::format("'{}' in column {} is not a number", cell.substr(0, longest_shown), column + 1))
+             .help("write a plain number such as -1.5e3, or nan for a missing value; start a line of text "
+                   "with #"));
+}
+
+/// A cell that bears on the decimal mark.
+struct Witness {
+    Span span;
+    std::string text;
+    char mark = 0;
+};
+
+std::string_view mark_name(char mark) {
+    return mark == ',' ? "comma" : "point";
+}
+
+/// Decides between decimal points and decimal commas, from all the cells of a table.
+class MarkFinder {
+public:
+    explicit MarkFinder(const InputFile& file) : file_(file) {}
+
+    void consider(const MarkEvidence& evidence, const Row& row, size_t column) {
+        has_groups_ = has_groups_ || evidence.has_groups;
+        Witness& kept = (evidence.is_ambiguous ? doubtful_ : certain_)[evidence.mark == ',' ? 1 : 0];
+        if (evidence.mark == 0 || kept.mark != 0) return;
+        kept = {row.span_of(column, file_), std::string(row.cell(column)), evidence.mark};
+        if (certain_[0].mark != 0 && certain_[1].mark != 0)
+            fail_as_mixed(kept, certain_[kept.mark == ',' ? 0 : 1]);
+    }
+
+    char decide(char separator) const {
+        for (size_t i = 0; i < certain_.size(); ++i) {
+            if (certain_[i].mark == 0) continue;
+            // Between commas, a quoted "1,234" among decimal points is how spreadsheets write 1234.
+            const bool groups_are_usual = has_groups_ || (separator == ',' && certain_[i].mark == '.');
+            if (doubtful_[1 - i].mark != 0 && !groups_are_usual) fail_as_mixed(doubtful_[1 - i], certain_[i]);
+            return certain_[i].mark;
+        }
+        // Semicolons are there because commas are the decimal marks.
+        const char usual = separator == ';' ? ',' : '.';
+        const Witness& odd = doubtful_[usual == ',' ? 0 : 1];
+        if (odd.mark == 0) return usual;
+        std::string whole = odd.text;
+        std::erase(whole, odd.mark);
+        fail(
+            error("ambiguous-number", odd.span,
+                  fmt::format("'{}' may be {}, or have a decimal {}; no other cell tells", odd.text, whole,
+                              mark_name(odd.mark)))
+                .help(fmt::format(
+                    "write thousands without separators, or this cell as {}0 if it has decimals", odd.text)));
+    }
+
+private:
+    [[noreturn]] static void fail_as_mixed(const Witness& odd, const Witness& other) {
+        fail(error("ambiguous-number", odd.span,
+                   fmt::format("'{}' has a {}, but '{}' has a decimal {}", odd.text, mark_name(odd.mark),
+                               other.text, mark_name(other.mark)))
+                 .note("the other number is here", other.span)
+                 .help("use one decimal mark in the whole file, and no separators for thousands"));
+    }
+
+    const InputFile& file_;
+    /// For the point and for the comma.
+    std::array<Witness, 2> certain_;
+    std::array<Witness, 2> doubtful_;
+    bool has_groups_ = false;
+};
+
+class TableScanner {
+public:
+    TableScanner(const InputFile& file, const Type& element, double scale)
+        : file_(file),
+          leaves_(element ? leaves_of(element) : std::vector<Member>()),
+          scale_(scale),
+          marks_(file) {
+        index_.dialect = find_dialect(file, element);
+    }
+
+    TableIndex scan() {
+        LineReader lines(file_, index_.dialect.body);
+        for (Row row; read_row(lines, index_.dialect.separator, row);) {
+            if (row.is_comment) continue;
+            if (index_.rows % TableIndex::rows_per_checkpoint == 0) index_.checkpoints.push_back(row.start);
+            check_width(row);
+            for (size_t place = 0; place < index_.width(); ++place) check_cell(row, place);
+            ++index_.rows;
+        }
+        index_.decimal_mark = marks_.decide(index_.dialect.separator);
+        const auto holds = [&](Scalar scalar) {
+            return least_ >= lowest_of(scalar) && greatest_ <= highest_of(scalar);
+        };
+        index_.suited = has_fractions_       ? Scalar::f32
+                        : holds(Scalar::i32) ? Scalar::i32
+                        : holds(Scalar::i64) ? Scalar::i64
+                                             : Scalar::u64;
+        return std::move(index_);
+    }
+
+private:
+    void check_width(const Row& row) const {
+        const TableDialect& dialect = index_.dialect;
+        const bool is_short = (dialect.separator == blank_separator ? std::max<size_t>(row.width, 1)
+                                                                    : row.cells.size()) < dialect.columns;
+        if (!is_short && row.width <= dialect.columns) return;
+        const size_t cells = is_short && dialect.separator != blank_separator ? row.cells.size() : row.width;
+        Diagnostic problem = error("ragged-row", row.span_of(std::min(cells, dialect.columns), file_),
+                                   fmt::format("this row has {}, but line {} has {}", counted(cells, "cell"),
+                                               dialect.model.start.line, dialect.columns));
+        if (dialect.separator == ',' && (row.text + dialect.model.text).find('.') == std::string::npos &&
+            cells <= 2 * dialect.columns && dialect.columns <= 2 * cells) {
+            problem.note(
+                "commas separate cells here; numbers with decimal commas need semicolons, or a .tsv file");
+        }
+        fail(problem.help(
+            "give every row the same number of cells, or start the line with # to leave it out"));
+    }
+
+    void check_cell(const Row& row, size_t place) {
+        const size_t column = index_.column(place);
+        const MarkEvidence evidence = evidence_in(row.cell(column));
+        const char mark = evidence.mark == ',' ? ',' : '.';
+        // What an ambiguous cell means is known only at the end, and it is checked when it is read.
+        if (leaves_.empty() || evidence.is_ambiguous) {
+            note_range(number_in(row, column, mark, Scalar::i64, file_), evidence);
+        } else {
+            std::array<std::byte, sizeof(double)> unused;
+            const bool is_in_step = index_.width() == 1 || index_.width() % leaves_.size() == 0;
+            const Member& leaf = leaves_[(index_.rows * index_.width() + place) % leaves_.size()];
+            store_cell(row, column, mark, scale_, is_in_step ? leaf.type->scalar : Scalar::f64, unused.data(),
+                       file_);
+        }
+        marks_.consider(evidence, row, column);
+    }
+
+    void note_range(const Value& number, const MarkEvidence& evidence) {
+        const std::optional<Int> whole = exact_integer(number);
+        has_fractions_ = has_fractions_ || !whole || evidence.mark != 0;
+        least_ = std::min(least_, whole.value_or(0));
+        greatest_ = std::max(greatest_, whole.value_or(0));
+    }
+
+    const InputFile& file_;
+    std::vector<Member> leaves_;
+    double scale_;
+    MarkFinder marks_;
+    TableIndex index_;
+    bool has_fractions_ = false;
+    Int least_ = 0;
+    Int greatest_ = 0;
+};
+
+std::string scan_key(const InputFile& file, const Type& element, double scale) {
+    std::string key = fmt::format("{} {} {}", file.path().string(), file.version(), scale);
+    for (const Member& leaf : element ? leaves_of(element) : std::vector<Member>())
+        key += " " + leaf.type->name + leaf.path;
+    return key + (element ? " " + element->name : "");
+}
+
+}  // namespace
+
+void store_cell(const Row& row, size_t column, char decimal_mark, double scale, Scalar scalar, std::byte* out,
+                const InputFile& file) {
+    Value number = number_in(row, column, decimal_mark, scale == 1 ? scalar : Scalar::f64, file);
+    if (scale != 1) number = Value::real(to_real(number, {}) * scale);
+    try {
+        store(number, scalar, out, {});
+    } catch (const Failure& failure) {
+        Diagnostic problem = failure.diagnostic();
+        problem.span = row.span_of(column, file);
+        fail(problem);
+    }
+}
+
+std::shared_ptr<const TableIndex> scan_table(const InputFile& file, const Type& element, double scale) {
+    constexpr size_t most_kept = 256;
+    static std::mutex mutex;
+    static std::map<std::string, std::shared_ptr<const TableIndex>> kept;
+    const std::string key = scan_key(file, element, scale);
+    const std::lock_guard lock(mutex);
+    if (const auto found = kept.find(key); found != kept.end()) return found->second;
+    if (kept.size() == most_kept) kept.clear();
+    try {
+        const auto index = std::make_shared<TableIndex>(TableScanner(file, element, scale).scan());
+        if (!file.version().empty()) kept.emplace(key, index);
+        return index;
+    } catch (const Failure& failure) {
+        Diagnostic problem = failure.diagnostic();
+        fail(problem.span == file.span() ? problem : problem.note("the file is read here", file.span()));
+    }
+}
+
+}  // namespace clpipe

@@ -1,0 +1,125 @@
+#include <fmt/core.h>
+
+#include <cstring>
+
+#include "base/words.hpp"
+#include "formats/conversion.hpp"
+#include "formats/formats.hpp"
+#include "formats/shapes.hpp"
+#include "formats/table/scan.hpp"
+
+namespace clpipe {
+namespace {
+
+class TableSource final : public DataSource {
+public:
+    TableSource(const FileRequest& request, std::shared_ptr<const TableIndex> index)
+        : input_(request.input),
+          index_(std::move(index)),
+          leaves_(leaves_of(request.target.layout.type)),
+          size_(request.target.layout.type->size),
+          offset_(request.offset.value_or(0)),
+          scale_(request.scale) {}
+
+    void produce(Range elements, std::byte* out) const override {
+        if (elements.size() == 0) return;
+        std::memset(out, 0, elements.size() * size_);
+        const uint64_t width = index_->width();
+        const uint64_t first = (offset_ + elements.begin) * leaves_.size();
+        const uint64_t count = elements.size() * leaves_.size();
+        LineReader lines(*input_, index_->checkpoints[first / width / TableIndex::rows_per_checkpoint]);
+        Row row;
+        for (uint64_t i = 0; i < first / width % TableIndex::rows_per_checkpoint; ++i)
+            read_data_row(lines, row);
+        for (uint64_t i = 0; i < count; ++i) {
+            const uint64_t place = (first + i) % width;
+            if (i == 0 || place == 0) read_data_row(lines, row);
+            const Member& leaf = leaves_[i % leaves_.size()];
+            store_cell(row, index_->column(place), index_->decimal_mark, scale_, leaf.type->scalar,
+                       out + i / leaves_.size() * size_ + leaf.offset, *input_);
+        }
+    }
+
+private:
+    void read_data_row(LineReader& lines, Row& row) const {
+        do {
+            if (!read_row(lines, index_->dialect.separator, row))
+                fail(input_->damaged("changed while it was read"));
+        } while (row.is_comment);
+    }
+
+    InputPtr input_;
+    std::shared_ptr<const TableIndex> index_;
+    std::vector<Member> leaves_;
+    uint64_t size_;
+    uint64_t offset_;
+    double scale_;
+};
+
+/// One row or one column is flat.
+Shape shape_of_table(const TableIndex& index) {
+    if (index.rows == 1 || index.width() == 1) return {index.rows * index.width()};
+    return {index.rows, index.width()};
+}
+
+/// "value" above "1,5" and "2,25" may be a title above two columns, or the header of a single one.
+bool may_be_one_column(const TableIndex& index) {
+    const TableDialect& dialect = index.dialect;
+    return dialect.separator == ',' && dialect.columns == 2 && dialect.picked.empty() &&
+           (!dialect.heading || dialect.heading->width == 1);
+}
+
+/// A table has two axes, so an array of more is written with all but one of them run together.
+Shape unfolded(const Shape& table, const Shape& wanted) {
+    uint64_t rows = 1;
+    for (const uint64_t extent : wanted) {
+        rows = saturating_multiply(rows, extent);
+        if (rows == table[0] && element_count(table) == element_count(wanted)) return wanted;
+    }
+    return table;
+}
+
+}  // namespace
+
+ArrayLayout table_layout(const InputPtr& input, const Type& type) {
+    // Any cell fits when it is scaled by 0. `open_table` checks them with the real scale.
+    const bool is_scalar = !type || type->kind == TypeInfo::Kind::scalar;
+    const std::shared_ptr<const TableIndex> index = scan_table(*input, is_scalar ? nullptr : type, 0);
+    const TableDialect& dialect = index->dialect;
+    if (is_scalar && may_be_one_column(*index) && dialect.heading && dialect.heading->cells.size() == 1 &&
+        index->suited != Scalar::f32) {
+        fail(error("ambiguous-number", dialect.model.span_of(0, *input),
+                   fmt::format("'{}' may be two columns, or one with decimal commas",
+                               trimmed(dialect.model.text)))
+                 .note("the file is read here", input->span())
+                 .help("for two columns, give the buffer its `shape`; for one, name the file .tsv"));
+    }
+    const Type element = type ? type : numeric_type(index->suited);
+    return layout_as(
+        {{numeric_type(Scalar::f64), shape_of_table(*index)}, nullptr, input->name(), input->span()},
+        element);
+}
+
+std::shared_ptr<const DataSource> open_table(const FileRequest& request) {
+    const InputFile& input = *request.input;
+    const ArrayLayout& layout = request.target.layout;
+    const std::shared_ptr<const TableIndex> index = scan_table(input, layout.type, request.scale);
+    const uint64_t lanes = leaf_count(*layout.type);
+    const Shape element_axes = lanes > 1 ? Shape{lanes} : Shape();
+    Shape wanted = layout.shape;
+    if (lanes > 1) wanted.push_back(lanes);
+    const Shape found = shape_of_table(*index);
+    try {
+        check_shape(found.size() == 1 || request.offset ? found : unfolded(found, wanted), element_axes,
+                    request.target, request.offset,
+                    fmt::format("{} holds {} of {}, which is {}", input.name(), counted(index->rows, "row"),
+                                counted(index->width(), "column"), to_string(found)),
+                    input.span());
+    } catch (const Failure& failure) {
+        if (!may_be_one_column(*index) || index->rows != layout.count()) throw;
+        fail(Diagnostic(failure.diagnostic()).note("if its commas are decimal marks, name the file .tsv"));
+    }
+    return std::make_shared<TableSource>(request, index);
+}
+
+}  // namespace clpipe

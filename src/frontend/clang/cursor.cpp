@@ -1,0 +1,110 @@
+#include "frontend/clang/cursor.hpp"
+
+#include <algorithm>
+
+namespace clpipe::reflection {
+namespace {
+
+template <CXChildVisitResult next>
+std::vector<Cursor> cursors_below(CXCursor parent) {
+    std::vector<Cursor> found;
+    const auto add = [](CXCursor child, CXCursor, CXClientData list) {
+        static_cast<std::vector<Cursor>*>(list)->push_back({child});
+        return next;
+    };
+    libclang().visitChildren(parent, add, &found);
+    return found;
+}
+
+}  // namespace
+
+bool ClangType::is_union() const {
+    return kind() == CXType_Record &&
+           libclang().getTypeDeclaration(canonical().raw).kind == CXCursor_UnionDecl;
+}
+
+ClangSpace ClangType::space() const {
+    if (raw.kind == CXType_Invalid) return ClangSpace::none;
+    return static_cast<ClangSpace>(libclang().getAddressSpace(canonical().raw));
+}
+
+uint64_t ClangType::size() const {
+    // libclang crashes when asked about the placeholder types of some expressions.
+    if (kind() == CXType_Invalid || kind() == CXType_Unexposed || kind() == CXType_Overload) return 0;
+    return std::max(libclang().Type_getSizeOf(raw), 0LL);
+}
+
+uint64_t ClangType::count() const {
+    return std::max(libclang().getNumElements(canonical().raw), 0LL);
+}
+
+std::optional<ClangType> ClangType::unwrapped() const {
+    if (raw.kind == CXType_Elaborated) return ClangType{libclang().Type_getNamedType(raw)};
+    if (raw.kind != CXType_Typedef) return std::nullopt;
+    return ClangType{libclang().getTypedefDeclUnderlyingType(libclang().getTypeDeclaration(raw))};
+}
+
+ClangType ClangType::inner() const {
+    if (const auto plainer = unwrapped()) return plainer->inner();
+    const CXType plain = raw.kind == CXType_Unexposed ? canonical().raw : raw;
+    return {plain.kind == CXType_Pointer ? libclang().getPointeeType(plain)
+                                         : libclang().getElementType(plain)};
+}
+
+std::vector<Cursor> ClangType::fields() const {
+    std::vector<Cursor> found;
+    const auto add = [](CXCursor field, CXClientData list) {
+        static_cast<std::vector<Cursor>*>(list)->push_back({field});
+        return CXVisit_Continue;
+    };
+    libclang().Type_visitFields(canonical().raw, add, &found);
+    return found;
+}
+
+std::optional<uint64_t> ClangType::offset_of(const Cursor& field) const {
+    const long long bits = libclang().Type_getOffsetOf(canonical().raw, field.name().c_str());
+    if (bits < 0) return std::nullopt;
+    return bits / 8;
+}
+
+Cursor Cursor::body() const {
+    for (const Cursor& child : children()) {
+        if (child.kind() == CXCursor_CompoundStmt) return child;
+    }
+    return {libclang().getNullCursor()};
+}
+
+std::vector<Cursor> Cursor::children() const {
+    return cursors_below<CXChildVisit_Continue>(raw);
+}
+
+std::vector<Cursor> Cursor::descendants() const {
+    return cursors_below<CXChildVisit_Recurse>(raw);
+}
+
+std::vector<Cursor> Cursor::arguments() const {
+    std::vector<Cursor> all(std::max(libclang().Cursor_getNumArguments(raw), 0));
+    for (unsigned i = 0; i < all.size(); ++i) all[i] = {libclang().Cursor_getArgument(raw, i)};
+    return all;
+}
+
+std::string Cursor::printed(bool with_body) const {
+    const Libclang& clang = libclang();
+    CXPrintingPolicy policy = clang.getCursorPrintingPolicy(raw);
+    clang.PrintingPolicy_setProperty(policy, CXPrintingPolicy_TerseOutput, with_body ? 0 : 1);
+    std::string text = take_string(clang.getCursorPrettyPrinted(raw, policy));
+    clang.PrintingPolicy_dispose(policy);
+    return text;
+}
+
+std::optional<int64_t> Cursor::constant() const {
+    const Libclang& clang = libclang();
+    CXEvalResult result = clang.Cursor_Evaluate(raw);
+    if (result == nullptr) return std::nullopt;
+    std::optional<int64_t> value;
+    if (clang.EvalResult_getKind(result) == CXEval_Int) value = clang.EvalResult_getAsLongLong(result);
+    clang.EvalResult_dispose(result);
+    return value;
+}
+
+}  // namespace clpipe::reflection

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <vector>
+
+#include "frontend/clang/type_reader.hpp"
+
+namespace clpipe::reflection {
+
+/// `kernel`, the functions that it calls at any depth, and the variables outside private memory that they
+/// name.
+std::vector<Cursor> definitions_within_reach(const Cursor& kernel);
+
+/// The kernels among `declarations`, by their definitions.
+std::vector<Cursor> kernel_definitions(const std::vector<Cursor>& declarations);
+
+/// All of a kernel that needs no analysis of its code. Its usage is what the qualifiers promise.
+KernelInfo read_signature(const Unit& unit, const Cursor& kernel, const std::vector<Cursor>& declarations,
+                          TypeReader& types);
+
+/// The variables in `space` among `cursors`.
+std::vector<StaticData> static_data_among(const Unit& unit, const std::vector<Cursor>& cursors,
+                                          ClangSpace space);
+
+}  // namespace clpipe::reflection

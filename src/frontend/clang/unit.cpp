@@ -1,0 +1,128 @@
+#include "frontend/clang/unit.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "frontend/source/compile_error.hpp"
+#include "frontend/source/source_map.hpp"
+
+namespace clpipe::reflection {
+namespace {
+
+constexpr const char* main_file_name = "/clpipe/program.cl";
+constexpr const char* prelude_file_name = "/clpipe/device.h";
+
+CXIndex shared_index() {
+    static CXIndex index = [] {
+        CXIndex made = libclang().createIndex(0, 0);
+        // Its signal handlers would take the place of those that report a crashing kernel.
+        libclang().toggleCrashRecovery(0);
+        return made;
+    }();
+    return index;
+}
+
+CXTranslationUnit parse_unit(const ProgramSource& source, const Dialect& dialect) {
+    std::vector<const char*> arguments{"-include", libclang().base_header.c_str(), "-include",
+                                       prelude_file_name};
+    for (const std::string& argument : dialect.arguments) arguments.push_back(argument.c_str());
+    std::array<CXUnsavedFile, 2> files{{{main_file_name, source.text.data(), source.text.size()},
+                                        {prelude_file_name, dialect.prelude.data(), dialect.prelude.size()}}};
+    CXTranslationUnit unit = nullptr;
+    const CXErrorCode status = libclang().parseTranslationUnit2(
+        shared_index(), main_file_name, arguments.data(), static_cast<int>(arguments.size()), files.data(),
+        files.size(), CXTranslationUnit_None, &unit);
+    if (status == CXError_Success) return unit;
+    fail(error("no-libclang", source.span,
+               fmt::format("libclang could not start on this program (status {})", static_cast<int>(status)))
+             .help("set CLPIPE_LIBCLANG to the libclang.so of another version")
+             .exits(ExitStatus::broken));
+}
+
+}  // namespace
+
+Unit::Unit(const ProgramSource& source, const Dialect& dialect)
+    : source_(source), unit_(parse_unit(source, dialect), libclang().disposeTranslationUnit) {
+    const Libclang& clang = libclang();
+    main_file_ = clang.getFile(unit_.get(), main_file_name);
+    base_header_ = clang.getFile(unit_.get(), clang.base_header.c_str());
+    prelude_ = clang.getFile(unit_.get(), prelude_file_name);
+    for (unsigned i = 0, count = clang.getNumDiagnostics(unit_.get()); i < count; ++i) {
+        CXDiagnostic diagnostic = clang.getDiagnostic(unit_.get(), i);
+        if (clang.getDiagnosticSeverity(diagnostic) >= CXDiagnostic_Error)
+            errors_.push_back(read_error(diagnostic));
+        complaints_.push_back(span_at(resolve(clang.getDiagnosticLocation(diagnostic))));
+        clang.disposeDiagnostic(diagnostic);
+    }
+}
+
+std::vector<Cursor> Unit::declarations() const {
+    std::vector<Cursor> all = Cursor{libclang().getTranslationUnitCursor(unit_.get())}.children();
+    std::erase_if(all, [&](const Cursor& cursor) {
+        return cursor.kind() > CXCursor_LastDecl ||
+               !is_users(resolve(libclang().getCursorLocation(cursor.raw)));
+    });
+    return all;
+}
+
+Span Unit::name_span(const Cursor& cursor) const {
+    return span_at(resolve(libclang().getCursorLocation(cursor.raw)));
+}
+
+Span Unit::span(const Cursor& cursor) const {
+    const CXSourceRange extent = libclang().getCursorExtent(cursor.raw);
+    const Location begin = resolve(libclang().getRangeStart(extent));
+    const Location end = resolve(libclang().getRangeEnd(extent));
+    return span_at(begin,
+                   end.file == begin.file && end.offset > begin.offset ? end.offset - begin.offset : 0);
+}
+
+std::optional<TextRange> Unit::range(const Cursor& cursor) const {
+    const CXSourceRange extent = libclang().getCursorExtent(cursor.raw);
+    const Location begin = resolve(libclang().getRangeStart(extent));
+    const Location end = resolve(libclang().getRangeEnd(extent));
+    if (begin.file != main_file_ || end.file != main_file_) return std::nullopt;
+    return TextRange{begin.offset, end.offset};
+}
+
+Unit::Location Unit::resolve(CXSourceLocation location) {
+    Location result;
+    libclang().getFileLocation(location, &result.file, &result.line, &result.column, &result.offset);
+    return result;
+}
+
+bool Unit::is_users(const Location& location) const {
+    return location.file != nullptr && location.file != base_header_ && location.file != prelude_;
+}
+
+Span Unit::span_at(const Location& location, uint32_t length) const {
+    if (!is_users(location)) return {};
+    if (location.file != main_file_) {
+        return source_.locate(take_string(libclang().getFileName(location.file)), location.line,
+                              location.column);
+    }
+    return source_.map->at_offset(location.offset,
+                                  length > 0 ? length : word_length(source_.text, location.offset));
+}
+
+ParseError Unit::read_error(CXDiagnostic diagnostic) const {
+    const Libclang& clang = libclang();
+    const Location location = resolve(clang.getDiagnosticLocation(diagnostic));
+    ParseError result{
+        compile_error(source_, span_at(location), take_string(clang.getDiagnosticSpelling(diagnostic)))};
+    if (location.file == main_file_) result.offset = location.offset;
+    result.fatal = clang.getDiagnosticSeverity(diagnostic) == CXDiagnostic_Fatal;
+    result.in_assembly = take_string(clang.getDiagnosticCategoryText(diagnostic)) == "Inline Assembly Issue";
+    CXDiagnosticSet notes = clang.getChildDiagnostics(diagnostic);
+    for (unsigned i = 0, count = clang.getNumDiagnosticsInSet(notes); i < count; ++i) {
+        CXDiagnostic note = clang.getDiagnosticInSet(notes, i);
+        const Span place = span_at(resolve(clang.getDiagnosticLocation(note)));
+        // Each overload of a built-in function has a note, placed at its first call.
+        const std::string text = take_string(clang.getDiagnosticSpelling(note));
+        if (place && !text.starts_with("candidate function")) result.diagnostic.note(text, place);
+    }
+    return result;
+}
+
+}  // namespace clpipe::reflection

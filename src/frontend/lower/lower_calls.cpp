@@ -1,0 +1,205 @@
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+
+#include "frontend/lower/lowering.hpp"
+
+namespace clpipe::reflection {
+namespace {
+
+// Past these a call is not inlined, and counts as one to an unknown function.
+constexpr unsigned max_call_depth = 12;
+constexpr size_t max_instructions = 40000;
+
+constexpr std::array<std::pair<std::string_view, ItemQuery>, 9> item_queries{{
+    {"get_global_id", ItemQuery::global_id},
+    {"get_local_id", ItemQuery::local_id},
+    {"get_group_id", ItemQuery::group_id},
+    {"get_global_size", ItemQuery::global_size},
+    {"get_local_size", ItemQuery::local_size},
+    {"get_enqueued_local_size", ItemQuery::enqueued_size},
+    {"get_num_groups", ItemQuery::groups},
+    {"get_global_offset", ItemQuery::offset},
+    {"get_work_dim", ItemQuery::dimensions},
+}};
+
+/// They write one element through their last argument.
+constexpr std::array<std::string_view, 6> second_result_functions{"sincos", "fract",    "modf",
+                                                                  "frexp",  "lgamma_r", "remquo"};
+
+AccessSite::Kind kind_of_atomic(std::string_view name) {
+    const auto does = [&](std::string_view verb) {
+        return name.substr(name.find('_') + 1).starts_with(verb);
+    };
+    if (does("load")) return AccessSite::Kind::read;
+    if (does("store") || does("init") || does("flag_clear")) return AccessSite::Kind::write;
+    return does("xchg") || does("exchange") ? AccessSite::Kind::exchange : AccessSite::Kind::update;
+}
+
+}  // namespace
+
+Lowering::Registers Lowering::call_value(const Syntax& node) {
+    Call call{node, node.cursor.name(), {}};
+    Registers sources;
+    for (size_t i = 1; i < node.parts.size(); ++i) {
+        call.arguments.push_back(value(node.parts[i]));
+        sources.insert(sources.end(), call.arguments.back().begin(), call.arguments.back().end());
+    }
+    const Cursor definition = node.cursor.referenced().definition();
+    if (definition.is_null()) {
+        if (auto result = work_item_call(call)) return *result;
+        if (auto result = integer_call(call)) return *result;
+        if (memory_call(call)) return unknown_value(node.type, sources);
+    } else if (frame_->depth < max_call_depth && builder_.size() < max_instructions) {
+        const FunctionSyntax* syntax = functions_.find(definition);
+        if (syntax != nullptr && definition.arguments().size() == call.arguments.size()) {
+            return inline_function(definition, *syntax, call.arguments, register_count(node.type));
+        }
+    }
+    for (size_t i = 0; i < call.arguments.size(); ++i) let_escape(call.arguments[i], call.argument(i).type);
+    return unknown_value(node.type, sources);
+}
+
+std::optional<Lowering::Registers> Lowering::work_item_call(const Call& call) {
+    const IntegerType type = integer_type_of(call.node.type).value_or(IntegerType());
+    const auto ask = [&](ItemQuery query, Register dimension) {
+        return builder_.compute(Opcode::query, type, dimension, no_register, static_cast<uint64_t>(query));
+    };
+    for (const auto& [name, query] : item_queries) {
+        if (name == call.name)
+            return Registers{
+                ask(query, call.arguments.empty() ? builder_.constant(0) : call.arguments[0].front())};
+    }
+    const bool global = call.name == "get_global_linear_id";
+    if (!global && call.name != "get_local_linear_id") return std::nullopt;
+    Register linear = builder_.constant(0);
+    for (int d = 2; d >= 0; --d) {
+        const Register dimension = builder_.constant(d);
+        Register id = ask(global ? ItemQuery::global_id : ItemQuery::local_id, dimension);
+        if (global) id = builder_.compute(Opcode::subtract, type, id, ask(ItemQuery::offset, dimension));
+        const Register size = ask(global ? ItemQuery::global_size : ItemQuery::local_size, dimension);
+        linear =
+            builder_.compute(Opcode::add, type, builder_.compute(Opcode::multiply, type, linear, size), id);
+    }
+    return Registers{linear};
+}
+
+std::optional<Lowering::Registers> Lowering::integer_call(const Call& call) {
+    const auto& x = call.arguments;
+    const auto type = x.empty() ? std::nullopt : integer_type_of(call.argument(0).type);
+    if (!type || !integer_type_of(call.node.type)) return std::nullopt;
+    const auto is = [&](std::string_view name, size_t count) {
+        return call.name == name && x.size() == count;
+    };
+    const auto apply = [&](Opcode op, const Registers& a, const Registers& b) {
+        return lanewise(op, *type, a, b);
+    };
+    const Registers zero{builder_.constant(0)};
+    if (is("min", 2)) return apply(Opcode::minimum, x[0], x[1]);
+    if (is("max", 2)) return apply(Opcode::maximum, x[0], x[1]);
+    if (is("clamp", 3)) return apply(Opcode::minimum, apply(Opcode::maximum, x[0], x[1]), x[2]);
+    if (is("mul24", 2)) return apply(Opcode::multiply, x[0], x[1]);
+    if (is("mad24", 3)) return apply(Opcode::add, apply(Opcode::multiply, x[0], x[1]), x[2]);
+    if (is("abs", 1))
+        return type->is_signed ? apply(Opcode::maximum, x[0], apply(Opcode::subtract, zero, x[0])) : x[0];
+    if (call.name.starts_with("convert_") && call.name.find("_sat") == std::string::npos) {
+        return converted(x[0], call.argument(0).type, call.node.type);
+    }
+    if (is("any", 1) || is("all", 1)) {
+        const Registers signs = apply(Opcode::less, x[0], zero);
+        Register result = signs.front();
+        for (const Register sign : signs)
+            result =
+                builder_.compute(call.name == "any" ? Opcode::bit_or : Opcode::bit_and, {}, result, sign);
+        return Registers{result};
+    }
+    if (!is("select", 3) || call.node.type.is_vector()) return std::nullopt;
+    const Registers result = fresh_registers(1);
+    builder_.branch(
+        x[2].front(), [&] { assign(result, x[1]); }, [&] { assign(result, x[0]); });
+    return result;
+}
+
+bool Lowering::memory_call(const Call& call) {
+    const std::string_view name = call.name;
+    const size_t count = call.arguments.size();
+    if (name == "printf" || name == "prefetch" || name.starts_with("get_image_")) return true;
+    if (count == 0) return false;
+    const bool first_is_address = call.argument(0).is_address();
+    const bool last_is_address = call.argument(count - 1).is_address();
+    if ((name.starts_with("vload") || name.starts_with("vstore")) && last_is_address && count >= 2) {
+        vector_transfer(call);
+    } else if ((name.starts_with("atomic_") || name.starts_with("atom_")) && first_is_address) {
+        touch(call, 0, kind_of_atomic(name), builder_.constant(0));
+        for (size_t i = 1; i < count; ++i) let_escape(call.arguments[i], call.argument(i).type);
+    } else if (name == "async_work_group_copy" || name == "async_work_group_strided_copy") {
+        group_copy(call);
+    } else if (last_is_address &&
+               std::count(second_result_functions.begin(), second_result_functions.end(), name) > 0) {
+        touch(call, count - 1, AccessSite::Kind::write, builder_.constant(0));
+    } else if ((name.starts_with("read_image") || name.starts_with("write_image")) && count >= 2) {
+        image_call(call);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+void Lowering::vector_transfer(const Call& call) {
+    const size_t pointer = call.arguments.size() - 1;
+    const size_t digits = std::min(call.name.find_first_of("123468"), call.name.size());
+    const int lanes = std::max(std::atoi(call.name.c_str() + digits), 1);
+    const int stride = lanes == 3 && call.name.find("a_half") != std::string::npos ? 4 : lanes;
+    const Register first = builder_.compute(Opcode::multiply, {offset_type_.bits, false},
+                                            call.arguments[pointer - 1].front(), builder_.constant(stride));
+    touch(call, pointer, call.name.starts_with("vload") ? AccessSite::Kind::read : AccessSite::Kind::write,
+          first, lanes);
+}
+
+void Lowering::group_copy(const Call& call) {
+    const IntegerType size_type{offset_type_.bits, false};
+    const Register count = call.arguments[2].front();
+    // A loop of one pass, since a branch on a count would make the copy look optional.
+    builder_.scope([&](ScopeId scope) {
+        builder_.loop(
+            [&] { return count; },
+            [&] {
+                const Register last =
+                    builder_.compute(Opcode::subtract, size_type, count, builder_.constant(1));
+                for (const size_t side : {1, 0}) {
+                    const bool strided = call.arguments.size() == 5 &&
+                                         call.argument(side).type.inner().space() == ClangSpace::global;
+                    const auto kind = side == 0 ? AccessSite::Kind::write : AccessSite::Kind::read;
+                    touch(call, side, kind, builder_.constant(0));
+                    touch(call, side, kind,
+                          strided
+                              ? builder_.compute(Opcode::multiply, size_type, last, call.arguments[3].front())
+                              : last);
+                }
+                builder_.leave(scope);
+            });
+    });
+}
+
+void Lowering::image_call(const Call& call) {
+    const bool has_sampler = call.argument(1).type.kind() == CXType_OCLSampler && call.arguments.size() > 2;
+    ImageCall image{call.name};
+    image.channels = call.name.ends_with("imageui")  ? ChannelClass::unsigned_integer
+                     : call.name.ends_with("imagei") ? ChannelClass::signed_integer
+                                                     : ChannelClass::floating;
+    image.span = unit_.name_span(call.node.cursor);
+    image.integer_coordinates = integer_type_of(call.argument(has_sampler ? 2 : 1).type).has_value();
+    const auto kind = call.name.starts_with("read") ? AccessSite::Kind::read : AccessSite::Kind::write;
+    builder_.access({image.span, kind, 0, image}, call.arguments[0].front(),
+                    has_sampler ? call.arguments[1].front() : no_register);
+}
+
+/// An access to `count` elements from `element` on, behind one of the call's pointers.
+void Lowering::touch(const Call& call, size_t argument, AccessSite::Kind kind, Register element,
+                     uint64_t count) {
+    const uint64_t bytes = call.argument(argument).type.inner().size();
+    builder_.access({unit_.span(call.node.cursor), kind, bytes * count},
+                    advance(call.arguments[argument].front(), element, bytes));
+}
+
+}  // namespace clpipe::reflection

@@ -1,0 +1,157 @@
+#include <algorithm>
+
+#include "frontend/lower/lowering.hpp"
+
+namespace clpipe::reflection {
+namespace {
+
+/// The value of an enumerator, or of a constant integer or sampler outside the registers.
+std::optional<int64_t> fixed_value_of(const Cursor& declaration) {
+    const ClangType type = declaration.type();
+    if (declaration.kind() == CXCursor_EnumConstantDecl)
+        return libclang().getEnumConstantDeclValue(declaration.raw);
+    if (declaration.kind() != CXCursor_VarDecl) return std::nullopt;
+    if (type.kind() == CXType_OCLSampler) {
+        for (const Cursor& part : declaration.descendants()) {
+            if (part.is_expression() && integer_type_of(part.type())) return part.constant();
+        }
+    }
+    const bool is_fixed = type.space() == ClangSpace::constant && integer_type_of(type) && !type.is_vector();
+    return is_fixed ? declaration.constant() : std::nullopt;
+}
+
+}  // namespace
+
+Lowering::Place Lowering::place(const Syntax& node) {
+    switch (node.kind()) {
+        case CXCursor_ParenExpr: return place(node.parts[0]);
+        case CXCursor_DeclRefExpr: return variable_place(node);
+        case CXCursor_ArraySubscriptExpr: return element_place(node);
+        case CXCursor_MemberRefExpr: return member_place(node);
+        case CXCursor_UnaryOperator:
+            if (node.op == "*") return {{}, value(node.parts[0]).front(), node.type.size()};
+            break;
+        case CXCursor_UnexposedExpr:
+            if (node.is_swizzle) return lanes_place(node);
+            // Perhaps a swizzle that keeps the number of lanes.
+            if (!frame_->syntax->lanes_known && node.parts.size() == 1 && node.parts[0].type.is_vector() &&
+                register_count(node.type) == register_count(node.parts[0].type)) {
+                return place(node.parts[0]);
+            }
+            break;
+        default: break;
+    }
+    // A copy, since even a literal such as `(int){0}` can be assigned.
+    return {lanewise(Opcode::copy, {}, value(node), {no_register})};
+}
+
+Lowering::Place Lowering::variable_place(const Syntax& node) {
+    const Cursor variable = node.cursor.referenced();
+    if (const auto known = frame_->variables.find(variable); known != frame_->variables.end())
+        return {known->second};
+    if (const auto fixed = fixed_value_of(variable)) return {{builder_.constant(*fixed)}};
+    return {{}, variable_address(variable), node.type.size()};
+}
+
+Register Lowering::variable_address(const Cursor& variable) {
+    const ClangType type = variable.type();
+    if (variable.kind() != CXCursor_VarDecl || type.kind() != CXType_ConstantArray) return builder_.unknown();
+    Register& address = arrays_[variable];
+    if (address == no_register) {
+        ClangType element = type;
+        while (element.is_array()) element = element.inner();
+        address = builder_.address_of({variable.name(), std::max<uint64_t>(element.size(), 1), type.size()});
+    }
+    return address;
+}
+
+Lowering::Place Lowering::element_place(const Syntax& node) {
+    const uint64_t bytes = node.type.size();
+    if (node.parts[0].type.is_vector()) {
+        const Place whole = place(node.parts[0]);
+        const Register lane = value(node.parts[1]).front();
+        if (!whole.in_memory()) return {{builder_.unknown(whole.registers)}};
+        return {{}, advance(whole.address, lane, bytes), bytes};
+    }
+    Register base = value(node.parts[0]).front();
+    Register index = value(node.parts[1]).front();
+    if (!node.parts[0].is_address()) std::swap(base, index);
+    return {{}, advance(base, index, bytes), bytes};
+}
+
+Lowering::Place Lowering::member_place(const Syntax& node) {
+    const Syntax& base = node.parts[0];
+    const Cursor field = node.cursor.referenced();
+    const Place whole = base.is_address() ? Place{{}, value(base).front()} : place(base);
+    if (whole.in_memory()) {
+        const auto offset = (base.is_address() ? base.type.inner() : base.type).offset_of(field);
+        const Register distance =
+            offset ? builder_.constant(static_cast<int64_t>(*offset)) : builder_.unknown();
+        return {{}, advance(whole.address, distance, 1), node.type.size()};
+    }
+    const size_t first = first_register_of(base.type, field);
+    const size_t count = register_count(node.type);
+    if (base.type.is_union() || first + count > whole.registers.size() || count == 0) {
+        // Only a temporary gets here: a variable with such a member is kept in memory.
+        let_escape(whole.registers, base.type);
+        return {unknown_value(node.type, whole.registers)};
+    }
+    const auto start = whole.registers.begin() + static_cast<ptrdiff_t>(first);
+    return {Registers(start, start + static_cast<ptrdiff_t>(count))};
+}
+
+Lowering::Place Lowering::lanes_place(const Syntax& node) {
+    const Syntax& base = node.parts[0];
+    Place whole = base.is_address() ? Place{{}, value(base).front()} : place(base);
+    const bool known = frame_->syntax->lanes_known;
+    if (whole.in_memory()) {
+        // One lane stands for all, which can only miss a finding.
+        const uint64_t bytes = (node.type.is_vector() ? node.type.inner() : node.type).size();
+        return {{}, advance(whole.address, builder_.constant(known ? node.lanes[0] : 0), bytes), bytes};
+    }
+    if (!integer_type_of(node.type)) return whole;
+    if (!known) return {unknown_value(node.type, whole.registers)};
+    Registers lanes;
+    for (const unsigned lane : node.lanes) {
+        lanes.push_back(lane < whole.registers.size() ? whole.registers[lane] : builder_.unknown());
+    }
+    return {lanes};
+}
+
+Lowering::Registers Lowering::load(const Place& from, const Syntax& node) {
+    if (!from.in_memory()) {
+        const bool doubtful = !frame_->syntax->lanes_known && node.type.is_vector();
+        return doubtful ? unknown_value(node.type, from.registers) : from.registers;
+    }
+    if (node.type.is_array()) return {from.address};
+    builder_.access({unit_.span(node.cursor), AccessSite::Kind::read, from.bytes}, from.address);
+    return unknown_value(node.type, {from.address});
+}
+
+void Lowering::store(const Place& to, const Registers& value, const Syntax& node, AccessSite::Kind kind) {
+    if (!to.in_memory()) return assign(to.registers, value);
+    builder_.access({unit_.span(node.cursor), kind, to.bytes}, to.address);
+    let_escape(value, node.type);
+}
+
+void Lowering::assign(const Registers& to, const Registers& value) {
+    if (to.empty()) return;
+    Registers sources = value.size() == to.size() ? value : Registers(to.size(), builder_.unknown(value));
+    // As in `v = (int2)(v.y, v.x)`.
+    if (to.size() > 1 &&
+        std::find_first_of(sources.begin(), sources.end(), to.begin(), to.end()) != sources.end()) {
+        for (Register& source : sources) source = builder_.compute(Opcode::copy, {}, source);
+    }
+    for (size_t i = 0; i < to.size(); ++i) builder_.copy(to[i], sources[i]);
+}
+
+void Lowering::let_escape(const Registers& value, const ClangType& type) {
+    if (!type.is_pointer() && !type.is_array() && !type.is_handle() && type.kind() != CXType_Record) return;
+    for (const Register part : value) builder_.escape(part);
+}
+
+Register Lowering::advance(Register pointer, Register elements, uint64_t element_bytes) {
+    return builder_.compute(Opcode::advance, offset_type_, pointer, elements, element_bytes);
+}
+
+}  // namespace clpipe::reflection

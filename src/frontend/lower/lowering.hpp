@@ -1,0 +1,116 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "frontend/lower/builder.hpp"
+#include "frontend/lower/functions.hpp"
+#include "frontend/lower/shapes.hpp"
+
+namespace clpipe::reflection {
+
+/// Turns one kernel, with the functions that it calls, into an `AccessModel`.
+class Lowering {
+public:
+    /// Null when the kernel cannot be followed.
+    static std::unique_ptr<AccessModel> lower(const Unit& unit, FunctionLibrary& functions,
+                                              const Cursor& kernel, unsigned address_bits);
+
+private:
+    /// A value, split as shapes.hpp says.
+    using Registers = std::vector<Register>;
+
+    /// What can be assigned: either registers or an address.
+    struct Place {
+        Registers registers;
+        Register address = no_register;
+        uint64_t bytes = 0;
+
+        bool in_memory() const { return registers.empty(); }
+    };
+
+    /// One inlined call.
+    struct Frame {
+        const FunctionSyntax* syntax = nullptr;
+        CursorMap<Registers> variables;
+        Registers result;
+        ScopeId on_return = no_scope;
+        ScopeId on_break = no_scope;
+        ScopeId on_continue = no_scope;
+        unsigned depth = 0;
+    };
+
+    struct Call {
+        const Syntax& node;
+        std::string name;
+        std::vector<Registers> arguments;
+
+        const Syntax& argument(size_t i) const { return node.parts[i + 1]; }
+    };
+
+    Lowering(const Unit& unit, FunctionLibrary& functions, AccessModel& model, unsigned address_bits);
+
+    // lower_statements.cpp
+    Registers kernel_argument(const Cursor& parameter, size_t index);
+    Registers inline_function(const Cursor& function, const FunctionSyntax& syntax,
+                              const std::vector<Registers>& arguments, size_t result_count);
+    void declare(const Cursor& variable, const Registers& initial);
+    void statement(const Syntax& node);
+    void loop_statement(const Syntax& body, const Syntax* test, const Syntax* step, bool body_first);
+    NamedRegister counter_in(const Syntax& test, const Control& loop) const;
+    void switch_statement(const Syntax& node);
+
+    // lower_places.cpp
+    Place place(const Syntax& node);
+    Place variable_place(const Syntax& node);
+    Register variable_address(const Cursor& variable);
+    Place element_place(const Syntax& node);
+    Place member_place(const Syntax& node);
+    Place lanes_place(const Syntax& node);
+    Registers load(const Place& from, const Syntax& node);
+    void store(const Place& to, const Registers& value, const Syntax& node, AccessSite::Kind kind);
+    void assign(const Registers& to, const Registers& value);
+    void let_escape(const Registers& value, const ClangType& type);
+    Register advance(Register pointer, Register elements, uint64_t element_bytes);
+
+    // lower_expressions.cpp
+    Registers value(const Syntax& node);
+    Registers unknown_value(const ClangType& type, const Registers& sources);
+    Registers fresh_registers(size_t count);
+    Registers converted(const Registers& from, const ClangType& from_type, const ClangType& to_type);
+    Registers list_value(const Syntax& node);
+    Registers unary(const Syntax& node);
+    Registers increment(const Syntax& node);
+    Registers binary(const Syntax& node);
+    Registers compound_assignment(const Syntax& node);
+    Registers short_circuit(const Syntax& node);
+    Registers choice(const Syntax& node);
+    Registers arithmetic(std::string_view op, const Registers& a, const Registers& b, const Syntax& node);
+    Registers lanewise(Opcode op, IntegerType type, const Registers& a, const Registers& b);
+    Register truth(Register of);
+
+    // lower_calls.cpp
+    Registers call_value(const Syntax& node);
+    std::optional<Registers> work_item_call(const Call& call);
+    std::optional<Registers> integer_call(const Call& call);
+    /// False unless the call is one whose use of its pointers is known.
+    bool memory_call(const Call& call);
+    void vector_transfer(const Call& call);
+    void group_copy(const Call& call);
+    void image_call(const Call& call);
+    void touch(const Call& call, size_t argument, AccessSite::Kind kind, Register element,
+               uint64_t count = 1);
+
+    const Unit& unit_;
+    FunctionLibrary& functions_;
+    AccessModel& model_;
+    ModelBuilder builder_;
+    /// An offset from a pointer.
+    IntegerType offset_type_;
+    CursorMap<Register> arrays_;
+    Frame* frame_ = nullptr;
+    bool followed_ = true;
+};
+
+}  // namespace clpipe::reflection

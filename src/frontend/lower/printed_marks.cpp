@@ -1,0 +1,111 @@
+#include "frontend/lower/printed_marks.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "base/words.hpp"
+#include "frontend/source/directives.hpp"
+
+namespace clpipe::reflection {
+namespace {
+
+/// Longest first.
+constexpr std::array<std::string_view, 35> printed_operators{
+    "<<=", ">>=", "->", "++", "--", "<<", ">>", "<=", ">=", "==", "!=", "&&",
+    "||",  "+=",  "-=", "*=", "/=", "%=", "&=", "|=", "^=", "+",  "-",  "*",
+    "/",   "%",   "<",  ">",  "=",  "&",  "|",  "^",  "!",  "~",  ","};
+
+/// The length of the parentheses that start at the first `(` of `text`, with what is before them.
+size_t through_parentheses(std::string_view text) {
+    int depth = 0;
+    for (size_t at = 0; at < text.size(); ++at) {
+        if (text[at] == '(') ++depth;
+        if (text[at] == ')' && --depth == 0) return at + 1;
+    }
+    return text.size();
+}
+
+size_t quoted_length(std::string_view text) {
+    size_t at = 1;
+    while (at < text.size() && text[at] != text[0]) at += text[at] == '\\' ? 2 : 1;
+    return std::min(at + 1, text.size());
+}
+
+size_t number_length(std::string_view text) {
+    size_t at = 1;
+    while (at < text.size() && (is_word_character(text[at]) || text[at] == '.' ||
+                                (text[at - 1] == 'E' && (text[at] == '+' || text[at] == '-')))) {
+        ++at;
+    }
+    return at;
+}
+
+/// The length of the token that starts `text`.
+size_t token_length(std::string_view text) {
+    if (text[0] == '"' || text[0] == '\'') return quoted_length(text);
+    if (text[0] == '#') return std::min(text.find('\n'), text.size());
+    if (text[0] >= '0' && text[0] <= '9') return number_length(text);
+    if (text.starts_with("__attribute__") || text.starts_with("(unnamed ") ||
+        text.starts_with("(anonymous ")) {
+        return through_parentheses(text);
+    }
+    if (is_word_character(text[0])) return leading_word(text).size();
+    const auto* const found = std::find_if(printed_operators.begin(), printed_operators.end(),
+                                           [&](std::string_view each) { return text.starts_with(each); });
+    return found == printed_operators.end() ? 1 : found->size();
+}
+
+std::vector<std::string_view> printed_tokens(std::string_view text) {
+    std::vector<std::string_view> tokens;
+    while (!(text = trimmed(text)).empty()) {
+        tokens.push_back(text.substr(0, token_length(text)));
+        text.remove_prefix(tokens.back().size());
+    }
+    return tokens;
+}
+
+/// Clang puts spaces around binary operators and around nothing else that looks like one.
+bool has_spaces_around(std::string_view token) {
+    return *(token.data() - 1) == ' ' && *(token.data() + token.size()) == ' ';
+}
+
+/// Whether the `*` at `at` declares a pointer.
+bool star_is_in_type(const std::vector<std::string_view>& tokens, size_t at) {
+    if (has_spaces_around(tokens[at])) return false;
+    const std::string_view before = tokens[at - 1];
+    const std::string_view after = tokens[at + 1];
+    if (after == ")" || after == "__private" || after == "const" || after == "restrict") return true;
+    if (before == "*") return star_is_in_type(tokens, at - 1);
+    return is_word_character(before[0]) && before != "return" && before != "else" && before != "do" &&
+           before != "sizeof";
+}
+
+ForParts parts_of_for(const std::vector<std::string_view>& tokens, size_t at) {
+    const auto start = tokens.begin() + static_cast<ptrdiff_t>(at) + 2;
+    const auto first = std::find(start, tokens.end() - 2, ";");
+    const auto second = std::find(first + 1, tokens.end() - 1, ";");
+    return {first != start, second != first + 1, second + 1 != tokens.end() && second[1] != ")"};
+}
+
+}  // namespace
+
+PrintedMarks marks_in(std::string_view printed_function) {
+    PrintedMarks marks;
+    const std::vector<std::string_view> tokens = printed_tokens(printed_function);
+    for (size_t at = std::find(tokens.begin(), tokens.end(), "{") - tokens.begin(); at + 1 < tokens.size();
+         ++at) {
+        const std::string_view token = tokens[at];
+        const auto* const known = std::find(printed_operators.begin(), printed_operators.end(), token);
+        if (token == "." || token == "->") {
+            marks.members.push_back(tokens[at + 1]);
+        } else if (token == "for" && at + 4 < tokens.size()) {
+            marks.loops.push_back(parts_of_for(tokens, at));
+        } else if (known != printed_operators.end() && (token != "," || has_spaces_around(token)) &&
+                   (token != "*" || !star_is_in_type(tokens, at))) {
+            marks.operators.push_back(*known);
+        }
+    }
+    return marks;
+}
+
+}  // namespace clpipe::reflection

@@ -1,0 +1,226 @@
+#include "frontend/lower/syntax.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "frontend/clang/type_reader.hpp"
+
+namespace clpipe::reflection {
+namespace {
+
+constexpr unsigned max_syntax_depth = 300;
+
+constexpr std::array followed_kinds{CXCursor_CompoundStmt,
+                                    CXCursor_DeclStmt,
+                                    CXCursor_NullStmt,
+                                    CXCursor_IfStmt,
+                                    CXCursor_ForStmt,
+                                    CXCursor_WhileStmt,
+                                    CXCursor_DoStmt,
+                                    CXCursor_SwitchStmt,
+                                    CXCursor_CaseStmt,
+                                    CXCursor_DefaultStmt,
+                                    CXCursor_BreakStmt,
+                                    CXCursor_ContinueStmt,
+                                    CXCursor_ReturnStmt,
+                                    CXCursor_UnexposedStmt,
+                                    CXCursor_VarDecl,
+                                    CXCursor_TypedefDecl,
+                                    CXCursor_StructDecl,
+                                    CXCursor_UnionDecl,
+                                    CXCursor_EnumDecl,
+                                    CXCursor_EnumConstantDecl,
+                                    CXCursor_UnexposedExpr,
+                                    CXCursor_DeclRefExpr,
+                                    CXCursor_MemberRefExpr,
+                                    CXCursor_CallExpr,
+                                    CXCursor_IntegerLiteral,
+                                    CXCursor_FloatingLiteral,
+                                    CXCursor_StringLiteral,
+                                    CXCursor_CharacterLiteral,
+                                    CXCursor_CXXBoolLiteralExpr,
+                                    CXCursor_ParenExpr,
+                                    CXCursor_UnaryOperator,
+                                    CXCursor_ArraySubscriptExpr,
+                                    CXCursor_BinaryOperator,
+                                    CXCursor_CompoundAssignOperator,
+                                    CXCursor_ConditionalOperator,
+                                    CXCursor_CStyleCastExpr,
+                                    CXCursor_CompoundLiteralExpr,
+                                    CXCursor_InitListExpr,
+                                    CXCursor_UnaryExpr};
+
+std::vector<Cursor> parts_in_code(const Cursor& cursor) {
+    if (cursor.kind() == CXCursor_VarDecl) {
+        const Cursor initialiser{libclang().Cursor_getVarDeclInitializer(cursor.raw)};
+        return initialiser.is_null() ? std::vector<Cursor>() : std::vector{initialiser};
+    }
+    std::vector<Cursor> parts = cursor.children();
+    const CXCursorKind kind = cursor.kind();
+    if (kind == CXCursor_TypedefDecl || kind == CXCursor_StructDecl || kind == CXCursor_UnionDecl) return {};
+    // The others are the sizes of arrays in the type.
+    if (kind == CXCursor_CStyleCastExpr || kind == CXCursor_CompoundLiteralExpr) return {parts.back()};
+    std::erase_if(parts, [](const Cursor& part) {
+        return (part.kind() >= CXCursor_FirstRef && part.kind() <= CXCursor_LastRef) ||
+               part.kind() >= CXCursor_FirstAttr;
+    });
+    return parts;
+}
+
+bool start_together(const Cursor& a, const Cursor& b) {
+    const Libclang& clang = libclang();
+    return clang.equalLocations(clang.getRangeStart(clang.getCursorExtent(a.raw)),
+                                clang.getRangeStart(clang.getCursorExtent(b.raw))) != 0;
+}
+
+/// libclang shows a swizzle as it shows an implicit cast, but no cast changes the number of lanes.
+bool changes_lanes(const Syntax& node) {
+    const ClangType& from = node.parts[0].type;
+    const ClangType whole = from.is_pointer() && !node.is_address() ? from.inner() : from;
+    if (!whole.is_vector()) return false;
+    if (!node.type.is_vector()) return scalar_of(node.type) == scalar_of(whole.inner());
+    return scalar_of(node.type.inner()) == scalar_of(whole.inner()) &&
+           (from.is_pointer() || node.type.count() != whole.count());
+}
+
+std::vector<unsigned> lanes_named(std::string_view name, unsigned count) {
+    std::vector<unsigned> lanes;
+    const unsigned half = (count + 1) / 2;
+    if (name == "lo" || name == "hi" || name == "even" || name == "odd") {
+        for (unsigned i = 0; i < half; ++i) {
+            lanes.push_back(name == "lo" ? i : name == "hi" ? half + i : 2 * i + (name == "odd" ? 1 : 0));
+        }
+    } else if (name.starts_with('s') || name.starts_with('S')) {
+        for (const char digit : name.substr(1))
+            lanes.push_back(digit <= '9' ? digit - '0' : (digit | ' ') - 'a' + 10);
+    } else {
+        for (const char letter : name) lanes.push_back(std::string_view("xyzwrgba").find(letter) % 4);
+    }
+    return lanes;
+}
+
+/// Walks the tree in the order of its printed text, and hands each node its marks. Unless the two
+/// agree to the end, the result is not used.
+class SyntaxReader {
+public:
+    explicit SyntaxReader(const Cursor& function)
+        : printed_(function.printed(true)), marks_(marks_in(printed_)) {}
+
+    std::optional<FunctionSyntax> read_function(const Cursor& body) {
+        result_.body = read(body, nullptr, 0);
+        if (!followed_ || operators_ != marks_.operators.size() || loops_ != marks_.loops.size())
+            return std::nullopt;
+        result_.lanes_known &= members_ == marks_.members.size();
+        return std::move(result_);
+    }
+
+private:
+    Syntax read(const Cursor& cursor, const Syntax* parent, unsigned depth) {
+        Syntax node{cursor, cursor.type()};
+        followed_ &= depth < max_syntax_depth &&
+                     std::count(followed_kinds.begin(), followed_kinds.end(), node.kind()) > 0;
+        if (!followed_) return node;
+        const std::vector<Cursor> parts = parts_in_code(cursor);
+        const bool is_designator = node.kind() == CXCursor_UnexposedExpr && node.type.kind() == CXType_Void &&
+                                   parent->kind() == CXCursor_InitListExpr;
+        node.postfix = node.kind() == CXCursor_UnaryOperator && start_together(cursor, parts[0]);
+        if (node.kind() == CXCursor_ForStmt) node.loop = take(marks_.loops, loops_);
+        for (size_t i = 0; i < parts.size(); ++i) {
+            if (i + 1 == parts.size() && (is_designator || has_operator_before_last_part(node)))
+                take_operator(node);
+            node.parts.push_back(read(parts[i], &node, depth + 1));
+        }
+        if (node.postfix) take_operator(node);
+        if (followed_ && !is_designator) finish(node);
+        return node;
+    }
+
+    static bool has_operator_before_last_part(const Syntax& node) {
+        const CXCursorKind kind = node.kind();
+        return kind == CXCursor_BinaryOperator || kind == CXCursor_CompoundAssignOperator ||
+               kind == CXCursor_VarDecl || kind == CXCursor_EnumConstantDecl ||
+               (kind == CXCursor_UnaryOperator && !node.postfix);
+    }
+
+    template <typename Mark>
+    static Mark take(const std::vector<Mark>& marks, size_t& next) {
+        return next++ < marks.size() ? marks[next - 1] : Mark();
+    }
+
+    void take_operator(Syntax& node) {
+        node.op = take(marks_.operators, operators_);
+        if (!node.cursor.is_expression() || node.kind() == CXCursor_UnexposedExpr)
+            followed_ &= node.op == "=";
+    }
+
+    void finish(Syntax& node) {
+        const size_t count = node.parts.size();
+        switch (node.kind()) {
+            case CXCursor_UnexposedExpr:
+                followed_ &= count <= 1;
+                if (count == 1 && changes_lanes(node)) take_lanes(node);
+                break;
+            case CXCursor_MemberRefExpr: take_member(node); break;
+            case CXCursor_UnaryOperator:
+                if (node.op == "&") keep_in_memory(node.parts[0]);
+                break;
+            case CXCursor_ArraySubscriptExpr:
+                if (node.parts[0].type.is_vector()) keep_in_memory(node.parts[0]);
+                break;
+            case CXCursor_ForStmt:
+                followed_ &= count == 1U + node.loop.start + node.loop.test + node.loop.step;
+                break;
+            case CXCursor_CaseStmt: followed_ &= count == 2; break;
+            default: break;
+        }
+    }
+
+    void take_lanes(Syntax& node) {
+        const ClangType& from = node.parts[0].type;
+        node.is_swizzle = true;
+        node.lanes =
+            lanes_named(take(marks_.members, members_), (from.is_pointer() ? from.inner() : from).count());
+        result_.lanes_known &= node.lanes.size() == std::max<uint64_t>(node.type.count(), 1);
+    }
+
+    void take_member(const Syntax& node) {
+        followed_ &= node.parts.size() == 1;
+        if (!followed_) return;
+        const std::string name = node.cursor.name();
+        if (!name.empty()) result_.lanes_known &= take(marks_.members, members_) == name;
+        if (node.parts[0].is_address()) return;
+        // libclang leaves out the step through a nameless member.
+        const std::vector<Cursor> fields = node.parts[0].type.fields();
+        const bool is_direct =
+            std::find(fields.begin(), fields.end(), node.cursor.referenced()) != fields.end();
+        if (!is_direct || node.type.is_array() || node.parts[0].type.is_union())
+            keep_in_memory(node.parts[0]);
+    }
+
+    void keep_in_memory(const Syntax& node) {
+        if (node.kind() == CXCursor_DeclRefExpr) result_.in_memory.insert(node.cursor.referenced());
+        const bool is_part = node.kind() == CXCursor_MemberRefExpr || node.kind() == CXCursor_UnexposedExpr;
+        if (node.kind() == CXCursor_ParenExpr ||
+            (is_part && !node.parts.empty() && !node.parts[0].is_address())) {
+            keep_in_memory(node.parts[0]);
+        }
+    }
+
+    std::string printed_;
+    PrintedMarks marks_;
+    size_t operators_ = 0;
+    size_t members_ = 0;
+    size_t loops_ = 0;
+    bool followed_ = true;
+    FunctionSyntax result_;
+};
+
+}  // namespace
+
+std::optional<FunctionSyntax> syntax_of(const Cursor& function) {
+    const Cursor body = function.body();
+    if (body.is_null()) return std::nullopt;
+    return SyntaxReader(function).read_function(body);
+}
+
+}  // namespace clpipe::reflection

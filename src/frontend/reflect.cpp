@@ -1,0 +1,92 @@
+#include "frontend/reflect.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <mutex>
+#include <unordered_map>
+
+#include "frontend/clang/features.hpp"
+#include "frontend/clang/signature.hpp"
+#include "frontend/clang/trust.hpp"
+#include "frontend/lower/analyse.hpp"
+#include "frontend/source/source_map.hpp"
+
+namespace clpipe {
+namespace {
+
+using namespace reflection;
+
+constexpr size_t max_remembered_programs = 64;
+
+/// Before OpenCL C 3.0, clang accepts images on any device.
+void note_missing_images(const DeviceProfile& device, ProgramInfo& program) {
+    const auto is_images = [](const FeatureUse& use) { return use.extension == images_feature; };
+    if (device.flag("image_support").value_or(true)) return;
+    if (std::any_of(program.missing_features.begin(), program.missing_features.end(), is_images)) return;
+    for (const KernelInfo& kernel : program.kernels) {
+        for (const Parameter& parameter : kernel.parameters) {
+            if (parameter.kind != Parameter::Kind::image) continue;
+            return program.missing_features.push_back({std::string(images_feature), parameter.span});
+        }
+    }
+}
+
+ProgramInfo read_program(const ProgramSource& source, const DeviceProfile& device) {
+    ProgramInfo program;
+    const Unit unit = parse_with_needed_features(source, device, program);
+    const std::vector<Cursor> declarations = unit.declarations();
+    const Trust trust(unit, declarations);
+    trust.sort_errors(device, program);
+    TypeReader types(unit, declarations);
+    for (const Cursor& declaration : declarations) types.add_names(declaration, program);
+    program.constant_data = static_data_among(unit, declarations, ClangSpace::constant);
+    FunctionLibrary functions(trust.doubtful_functions());
+    for (const Cursor& kernel : kernel_definitions(declarations)) {
+        program.kernels.push_back(read_signature(unit, kernel, declarations, types));
+        analyse_kernel(unit, functions, kernel, address_bits_of(device), program.kernels.back());
+    }
+    note_missing_images(device, program);
+    return program;
+}
+
+/// All that an answer depends on. That includes where the source was written, since answers hold spans.
+std::string question_key(const ProgramSource& source, const DeviceProfile& device) {
+    const Dialect dialect = dialect_for(source, device, {});
+    std::string key = device.name + '\0' + dialect.prelude + '\0' + source.text;
+    for (const std::string& argument : dialect.arguments) key += '\0' + argument;
+    const auto add_place = [&](const Span& span) {
+        if (!span) return;
+        key += fmt::format("\n{}:{}:{}", span.file->name(), span.offset,
+                           std::hash<std::string>()(span.file->text()));
+    };
+    add_place(source.span);
+    for (const Origin& origin : source.map->origins()) {
+        add_place(origin.written_at ? origin.written_at : Span{origin.text});
+    }
+    return key;
+}
+
+}  // namespace
+
+std::shared_ptr<const ProgramInfo> reflect(const ProgramSource& source, const DeviceProfile& device) {
+    static std::mutex mutex;
+    static std::unordered_map<std::string, std::shared_ptr<const ProgramInfo>> answers;
+    const std::lock_guard lock(mutex);
+    std::string key = question_key(source, device);
+    if (const auto known = answers.find(key); known != answers.end()) return known->second;
+    auto answer = std::make_shared<const ProgramInfo>(read_program(source, device));
+    if (answers.size() >= max_remembered_programs) answers.clear();
+    if (source.cacheable) answers.emplace(std::move(key), answer);
+    return answer;
+}
+
+void preload_libclang() noexcept {
+    try {
+        libclang();
+    } catch (const std::exception&) {
+        return;
+    }
+}
+
+}  // namespace clpipe

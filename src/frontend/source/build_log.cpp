@@ -1,0 +1,81 @@
+#include <charconv>
+#include <optional>
+
+#include "base/words.hpp"
+#include "frontend/program_source.hpp"
+#include "frontend/source/compile_error.hpp"
+
+namespace clpipe {
+namespace {
+
+using namespace reflection;
+
+struct LogEntry {
+    std::string_view severity;
+    Span span;
+    std::string message;
+};
+
+/// Takes ":12" off the end of `text`.
+std::optional<uint32_t> take_last_number(std::string_view& text) {
+    const size_t colon = text.rfind(':');
+    if (colon == std::string_view::npos) return std::nullopt;
+    uint32_t number = 0;
+    const auto read = std::from_chars(text.data() + colon + 1, text.data() + text.size(), number);
+    if (read.ec != std::errc() || read.ptr != text.data() + text.size()) return std::nullopt;
+    text = text.substr(0, colon);
+    return number;
+}
+
+/// Reads "file:line:column", which PoCL follows with " <Spelling=...>" inside a macro.
+std::optional<Span> read_location(const ProgramSource& source, std::string_view text) {
+    text = text.substr(0, text.find(" <Spelling="));
+    const auto column = take_last_number(text);
+    const auto line = take_last_number(text);
+    if (!line || !column) return std::nullopt;
+    return source.locate(text, *line, *column);
+}
+
+/// Clang writes "PLACE: error: text", and PoCL writes "error: PLACE: text".
+std::optional<LogEntry> read_log_line(const ProgramSource& source, std::string_view line) {
+    for (const std::string_view severity : {"fatal error", "error", "warning", "note"}) {
+        const std::string mark = std::string(severity) + ": ";
+        if (line.starts_with(mark)) {
+            const std::string_view rest = line.substr(mark.size());
+            const size_t end = rest.find(": ");
+            const auto span =
+                end == std::string::npos ? std::nullopt : read_location(source, rest.substr(0, end));
+            if (!span) return LogEntry{severity, {}, std::string(rest)};
+            return LogEntry{severity, *span, std::string(rest.substr(end + 2))};
+        }
+        const size_t at = line.find(": " + mark);
+        if (at == std::string_view::npos) continue;
+        if (const auto span = read_location(source, line.substr(0, at))) {
+            return LogEntry{severity, *span, std::string(line.substr(at + 2 + mark.size()))};
+        }
+    }
+    return std::nullopt;
+}
+
+}  // namespace
+
+std::vector<Diagnostic> build_errors(const ProgramSource& source, std::string_view log) {
+    std::vector<Diagnostic> errors;
+    bool after_error = false;
+    for (const std::string_view line : split(log, '\n')) {
+        const auto entry = read_log_line(source, trimmed(line));
+        if (!entry) continue;
+        if (entry->severity != "note") {
+            after_error = entry->severity != "warning" && errors.size() < max_compile_errors;
+            if (after_error) errors.push_back(compile_error(source, entry->span, entry->message));
+        } else if (after_error && entry->span) {
+            errors.back().note(entry->message, entry->span);
+        }
+    }
+    if (!errors.empty()) return errors;
+    const std::string text(trimmed(log));
+    return {error("compile-error", source.span, "the device's compiler rejected this program")
+                .note(text.empty() ? "it gave no reason" : "its log says: " + text)};
+}
+
+}  // namespace clpipe

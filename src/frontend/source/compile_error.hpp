@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+
+#include "frontend/program_source.hpp"
+
+namespace clpipe::reflection {
+
+/// More errors than this in one program are mostly echoes of the first.
+constexpr size_t max_compile_errors = 20;
+
+/// A compiler's `message`, with advice where the cure lies in the pipeline and not in the kernel.
+Diagnostic compile_error(const ProgramSource& source, const Span& span, const std::string& message);
+
+}  // namespace clpipe::reflection

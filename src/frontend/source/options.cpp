@@ -1,0 +1,110 @@
+#include "frontend/source/options.hpp"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "base/words.hpp"
+
+namespace clpipe::reflection {
+namespace {
+
+/// Where `word` stands in `options`, as far as that can be told.
+Span place_of_option(const Name& options, const std::string& word) {
+    if (!options.span) return {};
+    const size_t at = options.span.file->text().find(word, options.span.offset);
+    if (at >= options.span.offset + options.span.length) return options.span;
+    return options.span.part(at - options.span.offset, word.size());
+}
+
+Define define_from_option(const std::string& value, const Span& span) {
+    const size_t equals = value.find('=');
+    return {{value.substr(0, equals), span}, equals == std::string::npos ? "1" : value.substr(equals + 1)};
+}
+
+void set_standard(ProgramRecipe& recipe, const Name& standard) {
+    if (recipe.standard.text.empty()) recipe.standard = standard;
+    if (language_version_of(recipe.standard) == language_version_of(standard)) return;
+    fail(error("bad-build-option", standard.span,
+               fmt::format("the options ask for {}, but the standard is already {}", standard.text,
+                           recipe.standard.text))
+             .note("it is set here", recipe.standard.span)
+             .help("give the version once, as `std`"));
+}
+
+}  // namespace
+
+std::vector<std::string> option_words(const Name& options) {
+    std::vector<std::string> words(1);
+    char quote = 0;
+    for (size_t at = 0; at < options.text.size(); ++at) {
+        const char c = options.text[at];
+        const char next = options.text[at + 1];
+        if (c == '\\' && quote != '\'' && (next == '"' || next == '\'' || next == ' ' || next == '\\')) {
+            words.back() += options.text[++at];
+        } else if (quote != 0 ? c == quote : c == '"' || c == '\'') {
+            quote = quote != 0 ? '\0' : c;
+        } else if (quote == 0 && static_cast<unsigned char>(c) <= ' ') {
+            words.emplace_back();
+        } else {
+            words.back() += c;
+        }
+    }
+    if (quote != 0) {
+        fail(error("bad-build-option", options.span,
+                   fmt::format("a quote ({}) in the options never ends", quote))
+                 .help("close it, or give the value under `defines` or `include`, where it needs no quotes"));
+    }
+    std::erase(words, "");
+    return words;
+}
+
+ProgramRecipe with_options_sorted(ProgramRecipe recipe) {
+    const Name options = std::exchange(recipe.options, {"", recipe.options.span});
+    const std::vector<std::string> words = option_words(options);
+    for (size_t at = 0; at < words.size(); ++at) {
+        const std::string& word = words[at];
+        if (word.starts_with("-cl-std=")) {
+            set_standard(recipe, {word.substr(word.find('=') + 1), place_of_option(options, word)});
+        } else if (word.starts_with("-D") || word.starts_with("-I")) {
+            if (word.size() == 2 && ++at == words.size()) {
+                fail(error("bad-build-option", options.span,
+                           fmt::format("nothing follows {} in the options", word))
+                         .help(word == "-D" ? "write -DNAME=value" : "write -Ifolder"));
+            }
+            const std::string value = word.size() == 2 ? words[at] : word.substr(2);
+            const Span span = place_of_option(options, value);
+            if (word[1] == 'D') recipe.defines.push_back(define_from_option(value, span));
+            if (word[1] == 'I') recipe.includes.push_back({recipe.folder / value, span});
+        } else {
+            recipe.options.text += " " + as_option(word);
+        }
+    }
+    return recipe;
+}
+
+std::string as_option(const std::string& word) {
+    if (word.find_first_of(" \t\"'\\") == std::string::npos) return word;
+    std::string quoted = "\"";
+    for (const char c : word) {
+        if (c == '"' || c == '\\') quoted += '\\';
+        quoted += c;
+    }
+    return quoted + '"';
+}
+
+unsigned language_version_of(const Name& standard) {
+    if (standard.text.empty()) return 120;
+    const std::string given = lower_case(standard.text);
+    std::vector<std::string> known;
+    for (const unsigned version : {110U, 120U, 200U, 300U}) {
+        const std::string number = fmt::format("{}.{}", version / 100, version / 10 % 10);
+        if (given == "cl" + number || given == number || given + ".0" == number) return version;
+        known.push_back("CL" + number);
+    }
+    fail(error("unknown-standard", standard.span,
+               fmt::format("'{}' is not a version of OpenCL C", standard.text))
+             .help("use " + listing(known, "or")));
+}
+
+}  // namespace clpipe::reflection

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "frontend/program_source.hpp"
+
+namespace clpipe::reflection {
+
+/// Splits at spaces as a shell does, so quotes and backslashes keep a word together.
+std::vector<std::string> option_words(const Name& options);
+
+/// `recipe` with the `-D`, `-I` and `-cl-std` of its options moved to the fields that say the same.
+ProgramRecipe with_options_sorted(ProgramRecipe recipe);
+
+/// `word`, in quotes if a driver would otherwise split it.
+std::string as_option(const std::string& word);
+
+/// 120 for "CL1.2" and for no text at all.
+unsigned language_version_of(const Name& standard);
+
+}  // namespace clpipe::reflection

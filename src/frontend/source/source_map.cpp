@@ -1,0 +1,70 @@
+#include "frontend/source/source_map.hpp"
+
+#include <algorithm>
+
+#include "base/words.hpp"
+#include "frontend/source/directives.hpp"
+
+namespace clpipe::reflection {
+
+Span Origin::place(uint32_t offset, uint32_t length) const {
+    offset = std::min<uint32_t>(offset, text->text().size());
+    Span own{text, offset, std::min<uint32_t>(length, text->text().size() - offset)};
+    if (own.line() <= made_from.size() && made_from[own.line() - 1]) return made_from[own.line() - 1];
+    if (!written_at) return own;
+    const SourceFile& file = *written_at.file;
+    if (keeps_lines) {
+        const uint32_t line = written_at.line() + own.line() - text->line_of(0);
+        return {written_at.file, file.offset_of(line, written_at.column() + own.column() - 1), own.length};
+    }
+    // Quoting or folding has changed the layout, but most lines are still there letter for letter.
+    const std::string_view line = trimmed(text->line_text(own.line()));
+    const size_t found = line.empty() ? std::string::npos : file.text().find(line, written_at.offset);
+    if (found >= written_at.offset + written_at.length) return written_at;
+    const auto line_start = static_cast<uint32_t>(line.data() - text->text().data());
+    return {written_at.file, static_cast<uint32_t>(found + std::max(offset, line_start) - line_start),
+            own.length};
+}
+
+size_t SourceMap::add_origin(Origin origin) {
+    std::replace_if(
+        origin.label.begin(), origin.label.end(), [](char c) { return !is_word_character(c) && c != '.'; },
+        '_');
+    const auto taken = [&](const Origin& other) { return other.label == origin.label; };
+    // Oclgrind and rusticl call the whole text "input.cl".
+    if (origin.label == "input.cl" || std::any_of(origins_.begin(), origins_.end(), taken)) {
+        origin.label = std::to_string(origins_.size()) + "-" + origin.label;
+    }
+    origins_.push_back(std::move(origin));
+    return origins_.size() - 1;
+}
+
+void SourceMap::add_stretch(size_t assembled_offset, size_t origin, size_t offset) {
+    stretches_.push_back({static_cast<uint32_t>(assembled_offset), static_cast<uint32_t>(origin),
+                          static_cast<uint32_t>(offset)});
+}
+
+Span SourceMap::at_offset(uint32_t assembled_offset, uint32_t length) const {
+    const auto next = std::partition_point(stretches_.begin(), stretches_.end(), [&](const Stretch& each) {
+        return each.assembled_offset <= assembled_offset;
+    });
+    if (next == stretches_.begin()) return {};
+    const Stretch& stretch = *std::prev(next);
+    return origins_[stretch.origin].place(stretch.offset + assembled_offset - stretch.assembled_offset,
+                                          length);
+}
+
+std::optional<Span> SourceMap::at_line(std::string_view label, uint32_t line, uint32_t column) const {
+    for (const Origin& origin : origins_) {
+        if (origin.label != label) continue;
+        const uint32_t offset = origin.text->offset_of(line, column);
+        return origin.place(offset, word_length(origin.text->text(), offset));
+    }
+    return std::nullopt;
+}
+
+uint32_t word_length(std::string_view text, size_t offset) {
+    return std::max<uint32_t>(leading_word(text.substr(std::min(offset, text.size()))).size(), 1);
+}
+
+}  // namespace clpipe::reflection

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "opencl/progress.hpp"
+#include "pipeline/pipeline.hpp"
+#include "report/report.hpp"
+
+namespace clpipe {
+
+/// What a supervisor knows of its worker's doings, and the words for it.
+class Activity {
+public:
+    /// The supervisor never resolves the pipeline, so the worker sends it the steps' names and places.
+    static Json outline(const Pipeline& pipeline);
+
+    /// Work on the host; see `Watch::doing`.
+    explicit Activity(std::string description = "starting", Span place = {});
+    /// A run.
+    Activity(const Json& outline, const Progress& progress);
+
+    /// `ending` is how the process ended, such as "signal 11 (Segmentation fault)".
+    Diagnostic crashed(const std::string& ending) const;
+    Diagnostic timed_out(double limit) const;
+    std::string progress_line() const;
+
+private:
+    struct StepName {
+        std::string label;
+        Span span;
+        bool is_launch = false;
+    };
+
+    /// The kernels that may be running, or else the other commands, or else the host's step.
+    std::vector<const StepName*> suspects() const;
+    Diagnostic locate(Diagnostic diagnostic) const;
+
+    std::string description_;
+    Span place_;
+    std::vector<StepName> steps_;
+    const Progress* progress_ = nullptr;
+};
+
+}  // namespace clpipe

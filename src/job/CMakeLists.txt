@@ -1,1 +1,0 @@
-clpipe_library(job runtime report)

@@ -1,0 +1,191 @@
+#include "kernel/bounds.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "kernel/work_item.hpp"
+
+namespace clpipe {
+namespace {
+
+using namespace reflection;
+
+constexpr size_t max_probes_per_line = 28;
+
+/// Chooses the work-items to run. An index is at its most extreme in a corner of the range or of a
+/// group, or next to the edge of a guard, so each axis is searched for the places where paths part.
+class WitnessSearch {
+public:
+    WitnessSearch(const AccessModel& model, const NDRange& range, std::span<const ArgumentFacts> arguments)
+        : runner_(model, range, arguments), range_(range) {
+        if (model.depends_on_groups && range.local) group_ = *range.local;
+        probes_.reserve(max_probes_per_line);
+        decisions_.reserve(64);
+    }
+
+    std::vector<OutOfBounds> run() {
+        Size3 last{};
+        for (size_t d = 0; d < 3; ++d) last[d] = range_.global[d] - 1;
+        const bool one_axis = std::count(last.begin(), last.end(), 0) >= 2;
+        if (!one_axis) run_corners({}, last);
+        // A guard on one axis can hide those on the others, so each search starts from the deepest path so
+        // far.
+        for (int round = 0; round < (one_axis ? 1 : 2); ++round) {
+            const Size3 start = anchor_;
+            for (size_t d = 0; d < 3 && !runner_.exhausted(); ++d) {
+                if (last[d] > 0 || (d == 0 && volume(range_.global) == 1)) search_line(d);
+            }
+            if (anchor_ == start) break;
+        }
+        if (!one_axis && (low_ != Size3{} || high_ != last)) run_corners(low_, high_);
+        if (!one_axis && group_ != Size3{1, 1, 1})
+            run_corners({}, {first_group_end(0), first_group_end(1), first_group_end(2)});
+        return runner_.take_findings();
+    }
+
+private:
+    /// One work-item on the line being searched.
+    struct Probe {
+        uint64_t at = 0;
+        size_t first_decision = 0;
+        size_t decision_count = 0;
+        /// How far into the guards it came.
+        std::pair<bool, size_t> depth;
+    };
+
+    /// Two probes with none between them.
+    struct Gap {
+        size_t low = 0;
+        size_t high = 0;
+        unsigned splits = 0;
+    };
+
+    uint64_t first_group_end(size_t d) const {
+        return std::clamp<uint64_t>(group_[d], 1, range_.global[d]) - 1;
+    }
+
+    void run_corners(const Size3& low, const Size3& high) {
+        for (unsigned corner = 0; corner < 8 && !runner_.exhausted(); ++corner) {
+            Size3 item = high;
+            bool repeated = false;
+            for (size_t d = 0; d < 3; ++d) {
+                if ((corner >> d & 1) == 0) continue;
+                item[d] = low[d];
+                repeated |= low[d] == high[d];
+            }
+            decisions_.clear();
+            if (!repeated) runner_.run(item, decisions_);
+        }
+    }
+
+    size_t probe(size_t d, uint64_t at) {
+        for (size_t i = 0; i < probes_.size(); ++i) {
+            if (probes_[i].at == at) return i;
+        }
+        Size3 item = anchor_;
+        item[d] = at;
+        const size_t first = decisions_.size();
+        const unsigned accesses = runner_.run(item, decisions_);
+        const size_t count = decisions_.size() - first;
+        probes_.push_back({at, first, count, {accesses > 0, accesses > 0 ? accesses : count}});
+        return probes_.size() - 1;
+    }
+
+    void search_line(size_t d) {
+        probes_.clear();
+        decisions_.clear();
+        const uint64_t last = range_.global[d] - 1;
+        const uint64_t group_end = first_group_end(d);
+        const uint64_t last_group = last - last % (group_end + 1);
+        const size_t end = probe(d, last);
+        const size_t start = probe(d, 0);
+        gaps_ = {{start, probe(d, last_group)}};
+        if (group_end > 0) {
+            gaps_.insert(
+                gaps_.end(),
+                {{start, probe(d, group_end)}, {probe(d, last_group), end}, {probe(d, group_end), end}});
+        }
+        for (size_t next = 0;
+             next < gaps_.size() && probes_.size() < max_probes_per_line && !runner_.exhausted(); ++next) {
+            const Gap gap = gaps_[next];
+            const auto between = edge_in(gap, group_end + 1);
+            if (!between) continue;
+            const size_t middle = probe(d, *between);
+            gaps_.insert(gaps_.end(),
+                         {{gap.low, middle, gap.splits + 1}, {middle, gap.high, gap.splits + 1}});
+        }
+        keep_deepest(d);
+    }
+
+    /// A work-item inside `gap` where the path is likely to change; nothing if it does not change.
+    std::optional<uint64_t> edge_in(const Gap& gap, uint64_t group) const {
+        const uint64_t low = probes_[gap.low].at;
+        const uint64_t width = probes_[gap.high].at - low;
+        auto fraction = width < 2 ? std::nullopt : parting_of(probes_[gap.low], probes_[gap.high]);
+        if (!fraction) return std::nullopt;
+        // Interpolation finds a linear edge at once, and halving bounds the time for any other.
+        if (gap.splits % 3 == 2 || !(*fraction >= 0 && *fraction <= 1)) fraction = 0.5;
+        // Whole groups are stepped over, which holds the local id still.
+        const uint64_t stride = width > group && width % group == 0 ? group : 1;
+        const uint64_t steps = width / stride;
+        const auto step = static_cast<uint64_t>(
+            std::round(*fraction * static_cast<double>(std::min<uint64_t>(steps, INT64_MAX))));
+        return low + std::clamp<uint64_t>(step, 1, steps - 1) * stride;
+    }
+
+    /// Where between two probes the first decision in which they differ would turn, from 0 to 1.
+    std::optional<double> parting_of(const Probe& low, const Probe& high) const {
+        for (size_t i = 0; i < std::min(low.decision_count, high.decision_count); ++i) {
+            const Decision& a = decisions_[low.first_decision + i];
+            const Decision& b = decisions_[high.first_decision + i];
+            if (a.made_by != b.made_by) return 0.5;
+            if (a.outcome == b.outcome) continue;
+            const bool is_loop = a.made_by->op == Opcode::loop;
+            // Where each work-item has its own number of passes, the ends of the range are the extremes.
+            if (is_loop && Int{std::max(a.outcome, b.outcome)} - std::min(a.outcome, b.outcome) > 1) continue;
+            const double turn = !is_loop ? 0 : std::floor(std::max(a.measure, b.measure));
+            return (turn - a.measure) / (b.measure - a.measure);
+        }
+        return low.decision_count == high.decision_count ? std::nullopt : std::optional(0.5);
+    }
+
+    void keep_deepest(size_t d) {
+        const Probe* deepest = probes_.data();
+        for (const Probe& each : probes_) {
+            if (each.depth > deepest->depth || (each.depth == deepest->depth && each.at < deepest->at))
+                deepest = &each;
+        }
+        anchor_[d] = low_[d] = high_[d] = deepest->at;
+        for (const Probe& each : probes_) {
+            if (each.depth == deepest->depth) high_[d] = std::max(high_[d], each.at);
+        }
+    }
+
+    WorkItemRunner runner_;
+    const NDRange& range_;
+    /// All ones when groups make no difference.
+    Size3 group_{1, 1, 1};
+    /// The lines that are searched pass through it.
+    Size3 anchor_{};
+    /// The corners of the box that the guards let through.
+    Size3 low_{};
+    Size3 high_{};
+    std::vector<Probe> probes_;
+    std::vector<Gap> gaps_;
+    std::vector<Decision> decisions_;
+};
+
+}  // namespace
+
+std::vector<OutOfBounds> find_out_of_bounds(const KernelInfo& kernel, const NDRange& range,
+                                            std::span<const ArgumentFacts> arguments) {
+    if (!kernel.accesses || kernel.accesses->code.empty() || volume(range.global) == 0) return {};
+    NDRange launched = range;
+    if (!launched.local) launched.local = kernel.required_group;
+    std::vector<OutOfBounds> findings = WitnessSearch(*kernel.accesses, launched, arguments).run();
+    std::sort(findings.begin(), findings.end(),
+              [](const OutOfBounds& a, const OutOfBounds& b) { return a.span.offset < b.span.offset; });
+    return findings;
+}
+
+}  // namespace clpipe

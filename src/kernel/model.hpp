@@ -1,0 +1,206 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "kernel/kernel_info.hpp"
+
+// A kernel reduced to its integers, its pointers and its control flow. Helpers are inlined, integer
+// vectors and structs are split into registers, and what memory or a float holds is unknown.
+
+namespace clpipe::reflection {
+
+using Register = uint32_t;
+/// Fills an operand that is not used. Nothing writes it, and its value is unknown.
+constexpr Register no_register = 0;
+
+/// Names a `scope`. An outer one has a lower number than those inside it.
+using ScopeId = uint32_t;
+constexpr ScopeId no_scope = std::numeric_limits<ScopeId>::max();
+
+struct IntegerType {
+    uint8_t bits = 32;
+    bool is_signed = true;
+};
+
+constexpr uint32_t no_object = std::numeric_limits<uint32_t>::max();
+
+/// An integer, or a pointer as an object and a byte offset.
+struct Datum {
+    /// Extended to 64 bits as its type's sign asks.
+    int64_t number = 0;
+    uint32_t object = no_object;
+    bool known = false;
+    /// Its object is a parameter that was given no memory.
+    bool from_null = false;
+
+    static Datum of(int64_t number) { return {number, no_object, true}; }
+    bool is_true() const { return number != 0 || (object != no_object && !from_null); }
+};
+
+enum class Opcode : uint8_t {
+    // to = a OP b, in `type`
+    copy,
+    convert,
+    add,
+    subtract,
+    multiply,
+    divide,
+    remainder,
+    shift_left,
+    shift_right,
+    bit_and,
+    bit_or,
+    bit_xor,
+    minimum,
+    maximum,
+    less,
+    less_equal,
+    equal,
+    not_equal,
+    /// to = the pointer a, moved by b elements of `detail` bytes
+    advance,
+    /// to = something that depends on a and b
+    unknown,
+    /// to = the `ItemQuery` in `detail`, for dimension a
+    query,
+    /// The site `detail` touches the memory at a. For an image, b is the sampler.
+    access,
+    /// The pointer a goes where it cannot be followed.
+    escape,
+    /// Goes to the end of the scope `detail`.
+    leave,
+    /// Runs `first` if a is true, or else `second`.
+    branch,
+    /// Runs `first`, ends if a is false, runs `second`, and starts again.
+    loop,
+    /// Runs `first`. Its id is `detail`.
+    scope,
+};
+
+constexpr bool is_arithmetic(Opcode op) {
+    return op <= Opcode::advance;
+}
+
+constexpr bool is_comparison(Opcode op) {
+    return op >= Opcode::less && op <= Opcode::not_equal;
+}
+
+enum class ItemQuery {
+    global_id,
+    local_id,
+    group_id,
+    global_size,
+    local_size,
+    enqueued_size,
+    groups,
+    offset,
+    dimensions
+};
+
+struct Control;
+
+struct Instruction {
+    Opcode op = Opcode::unknown;
+    IntegerType type;
+    Register to = no_register;
+    Register a = no_register;
+    Register b = no_register;
+    uint64_t detail = 0;
+    std::unique_ptr<Control> control;
+};
+
+using Code = std::vector<Instruction>;
+
+/// A variable of the source that lives in one register.
+struct NamedRegister {
+    std::string name;
+    Register at = no_register;
+    IntegerType type;
+};
+
+/// A register that each pass of a loop changes by the same amount.
+struct Induction {
+    Register at = no_register;
+    IntegerType type;
+};
+
+/// The parts of a branch, a loop or a scope.
+struct Control {
+    Code first;
+    Code second;
+    /// Registers and scopes from these on were made inside it.
+    Register own_registers = 0;
+    ScopeId own_scopes = 0;
+    /// The variable that messages describe a loop's pass by.
+    NamedRegister counter;
+
+    // The rest is filled in by `prepare_for_bounds`.
+
+    /// The registers from outside that it may write.
+    std::vector<Register> writes;
+    /// The outermost scope around it that it may leave.
+    ScopeId leaves = no_scope;
+    /// The comparison that ends a loop, if both its sides are linear in the pass and nothing else ends it.
+    const Instruction* linear_test = nullptr;
+    std::vector<Induction> inductions;
+    /// The first and the last pass of a loop do not say all about those between.
+    bool passes_differ = false;
+};
+
+/// A parameter, at the same index, or an array of the source.
+struct MemoryObject {
+    std::string name;
+    uint64_t element_bytes = 1;
+    /// Of an array.
+    std::optional<uint64_t> bytes;
+};
+
+/// A place in the source that touches memory.
+struct AccessSite {
+    /// An `exchange` reads too, but is often used as a plain write.
+    enum class Kind { read, write, update, exchange };
+
+    Span span;
+    Kind kind = Kind::read;
+    uint64_t bytes = 0;
+    std::optional<ImageCall> image_call;
+
+    bool writes() const { return kind != Kind::read; }
+};
+
+/// A register that holds an argument, or a part of one.
+struct KernelInput {
+    Register at = no_register;
+    size_t parameter = 0;
+    /// Absent for a pointer, an image or a sampler.
+    std::optional<IntegerType> type;
+    uint64_t offset = 0;
+};
+
+struct AccessModel {
+    Code code;
+    /// Constants have their values here, and all others are unknown.
+    std::vector<Datum> registers{Datum{}};
+    std::vector<KernelInput> inputs;
+    std::vector<MemoryObject> objects;
+    std::vector<AccessSite> sites;
+    bool depends_on_groups = false;
+};
+
+/// Visits each instruction of `code`, a control before its parts.
+template <typename Instructions, typename Visit>
+void for_each_instruction(Instructions& code, const Visit& visit) {
+    for (auto& instruction : code) {
+        visit(instruction);
+        if (!instruction.control) continue;
+        for_each_instruction<Instructions>(instruction.control->first, visit);
+        for_each_instruction<Instructions>(instruction.control->second, visit);
+    }
+}
+
+}  // namespace clpipe::reflection

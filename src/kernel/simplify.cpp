@@ -1,0 +1,95 @@
+#include "kernel/simplify.hpp"
+
+#include <algorithm>
+
+#include "kernel/integers.hpp"
+
+namespace clpipe::reflection {
+namespace {
+
+/// One pass over the code. Each may open the way for another.
+class Simplifier {
+public:
+    explicit Simplifier(AccessModel& model) : registers_(model.registers), writes_(model.registers.size()) {
+        for_each_instruction(model.code, [&](const Instruction& each) {
+            ++writes_[each.to];
+            if (each.op == Opcode::leave) left_.push_back(static_cast<ScopeId>(each.detail));
+        });
+        std::sort(left_.begin(), left_.end());
+    }
+
+    bool changed() const { return changed_; }
+
+    void rewrite(Code& code) {
+        Code kept;
+        append(std::move(code), kept);
+        code = std::move(kept);
+    }
+
+private:
+    void append(Code code, Code& kept) {
+        for (Instruction& instruction : code) {
+            if (!kept.empty() && kept.back().op == Opcode::leave) {
+                changed_ = true;
+            } else if (instruction.control) {
+                append_control(std::move(instruction), kept);
+            } else if (!folds(instruction)) {
+                kept.push_back(std::move(instruction));
+            }
+        }
+    }
+
+    bool folds(const Instruction& instruction) {
+        if (!is_arithmetic(instruction.op) || writes_[instruction.to] != 1) return false;
+        const Datum result = compute(instruction, registers_[instruction.a], registers_[instruction.b]);
+        if (result.known) registers_[instruction.to] = result;
+        changed_ |= result.known;
+        return result.known;
+    }
+
+    void append_control(Instruction instruction, Code& kept) {
+        Control& control = *instruction.control;
+        const Datum& condition = registers_[instruction.a];
+        if (instruction.op == Opcode::branch && condition.known) {
+            return replace_with(condition.is_true() ? control.first : control.second, kept);
+        }
+        if (instruction.op == Opcode::scope &&
+            !std::binary_search(left_.begin(), left_.end(), instruction.detail)) {
+            return replace_with(control.first, kept);
+        }
+        rewrite(control.first);
+        rewrite(control.second);
+        if (instruction.op == Opcode::loop && condition.known && !condition.is_true())
+            return replace_with(control.first, kept);
+        const Code& inside = control.first;
+        if (instruction.op == Opcode::scope && !inside.empty() && inside.back().op == Opcode::leave &&
+            inside.back().detail == instruction.detail) {
+            control.first.pop_back();
+            changed_ = true;
+        }
+        kept.push_back(std::move(instruction));
+    }
+
+    void replace_with(Code& code, Code& kept) {
+        changed_ = true;
+        append(std::move(code), kept);
+    }
+
+    std::vector<Datum>& registers_;
+    std::vector<unsigned> writes_;
+    std::vector<ScopeId> left_;
+    bool changed_ = false;
+};
+
+}  // namespace
+
+void simplify(AccessModel& model) {
+    constexpr int max_passes = 12;
+    for (int pass = 0; pass < max_passes; ++pass) {
+        Simplifier simplifier(model);
+        simplifier.rewrite(model.code);
+        if (!simplifier.changed()) return;
+    }
+}
+
+}  // namespace clpipe::reflection

@@ -1,0 +1,218 @@
+#include "kernel/usage.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <utility>
+
+namespace clpipe::reflection {
+namespace {
+
+/// What holds for a register anywhere in the kernel.
+struct RegisterFacts {
+    /// What it may point to; `no_object` stands for anything that is not followed.
+    std::set<uint32_t> objects;
+    /// It differs between work-items.
+    bool varies = false;
+    /// It holds the outcome of a test that all work-items share, such as `beta != 0`.
+    bool from_switch = false;
+
+    /// As a condition, it may turn code off for a whole launch.
+    bool is_switch() const { return from_switch || !varies; }
+};
+
+bool query_varies(const Instruction& instruction) {
+    return instruction.op == Opcode::query &&
+           static_cast<ItemQuery>(instruction.detail) <= ItemQuery::group_id;
+}
+
+/// Follows `step` through the code until nothing changes.
+template <typename Step>
+void spread(const AccessModel& model, const Step& step) {
+    for (bool changed = true; changed;) {
+        changed = false;
+        for_each_instruction(model.code, [&](const Instruction& each) {
+            if (each.to != no_register) changed |= step(each);
+        });
+    }
+}
+
+std::vector<RegisterFacts> facts_of(const AccessModel& model) {
+    std::vector<RegisterFacts> facts(model.registers.size());
+    for (size_t i = 0; i < facts.size(); ++i) {
+        if (model.registers[i].known) facts[i].objects = {model.registers[i].object};
+    }
+    for (const KernelInput& input : model.inputs) {
+        if (!input.type) facts[input.at].objects = {static_cast<uint32_t>(input.parameter)};
+    }
+    spread(model, [&](const Instruction& each) {
+        RegisterFacts& to = facts[each.to];
+        const auto before = std::pair(to.objects.size(), to.varies);
+        // A declaration with no initialiser gives a pointer no target.
+        if (each.op == Opcode::copy || each.op == Opcode::advance) {
+            if (each.to != each.a)
+                to.objects.insert(facts[each.a].objects.begin(), facts[each.a].objects.end());
+        } else if (each.a != no_register) {
+            to.objects.insert(no_object);
+        }
+        to.varies |= facts[each.a].varies || facts[each.b].varies || query_varies(each);
+        return before != std::pair(to.objects.size(), to.varies);
+    });
+    spread(model, [&](const Instruction& each) {
+        RegisterFacts& to = facts[each.to];
+        const bool before = to.from_switch;
+        to.from_switch |=
+            facts[each.a].from_switch || facts[each.b].from_switch || (is_comparison(each.op) && !to.varies);
+        return before != to.from_switch;
+    });
+    return facts;
+}
+
+/// The bits are those of the `CLK_` constants in clang's header.
+SamplerInfo sampler_from_bits(int64_t bits) {
+    return {(bits & 1) != 0, static_cast<Addressing>(std::min<int64_t>((bits >> 1) & 7, 4)),
+            (bits & 0x20) != 0 ? Filter::linear : Filter::nearest};
+}
+
+/// Walks the code in the order in which it runs.
+class UsageFinder {
+public:
+    UsageFinder(const AccessModel& model, std::vector<Parameter>& parameters)
+        : model_(model), facts_(facts_of(model)), parameters_(parameters) {
+        for (Parameter& parameter : parameters)
+            allowed_.push_back(std::exchange(parameter.usage, {false, false}));
+        for_each_instruction(model.code, [&](const Instruction& each) {
+            if (each.op == Opcode::copy && each.to != each.a) sources_.emplace(each.to, each.a);
+        });
+    }
+
+    /// What stands between the start of the kernel and some code.
+    struct Context {
+        bool optional = false;
+        /// Written by an earlier pass, which matters to code that the first pass may skip.
+        std::set<uint32_t> written_in_loops;
+        /// Those of them that a condition has since made matter.
+        std::set<uint32_t> written_earlier;
+    };
+
+    void walk(const Code& code, Context context) {
+        for (const Instruction& instruction : code) {
+            if (instruction.op == Opcode::access) note_access(instruction, context);
+            if (instruction.op == Opcode::escape) note_escape(instruction);
+            if (instruction.op == Opcode::leave)
+                exits_.push_back({static_cast<ScopeId>(instruction.detail), context.optional});
+            if (instruction.control) walk_control(instruction, context);
+        }
+    }
+
+private:
+    struct Exit {
+        ScopeId scope;
+        bool optional;
+    };
+
+    void walk_control(const Instruction& instruction, Context& context) {
+        const Control& control = *instruction.control;
+        Context inside = context;
+        if (instruction.op == Opcode::branch) {
+            inside.optional |= facts_[instruction.a].is_switch();
+            inside.written_earlier = inside.written_in_loops;
+        } else if (instruction.op == Opcode::loop) {
+            // The first pass of an outer loop may not enter this one.
+            if (!has_fixed_bounds(instruction)) inside.written_earlier = inside.written_in_loops;
+            add_written(control.first, inside.written_in_loops);
+            add_written(control.second, inside.written_in_loops);
+        }
+        const size_t earlier_exits = exits_.size();
+        walk(control.first, inside);
+        walk(control.second, inside);
+        // What follows a possible exit is under that exit's condition.
+        for (size_t i = earlier_exits; i < exits_.size(); ++i) {
+            if (exits_[i].scope >= control.own_scopes) continue;
+            context.optional |= exits_[i].optional;
+            context.written_earlier = context.written_in_loops;
+        }
+    }
+
+    /// Whether a loop is entered on the same terms each time: it counts from a fixed value to a fixed value.
+    bool has_fixed_bounds(const Instruction& loop) const {
+        const Code& test = loop.control->first;
+        const Register counter = loop.control->counter.at;
+        if (test.size() != 1 || counter == no_register) return false;
+        const Register limit = test[0].a == counter ? test[0].b : test[0].a;
+        return is_fixed(limit) && sources_.contains(counter) &&
+               is_fixed(sources_.lower_bound(counter)->second);
+    }
+
+    bool is_fixed(Register at) const {
+        const auto is_it = [&](const KernelInput& input) { return input.at == at; };
+        if (model_.registers[at].known || std::any_of(model_.inputs.begin(), model_.inputs.end(), is_it))
+            return true;
+        const auto source = sources_.find(at);
+        return sources_.count(at) == 1 && source->second < at && is_fixed(source->second);
+    }
+
+    void add_written(const Code& code, std::set<uint32_t>& objects) const {
+        for_each_instruction(code, [&](const Instruction& each) {
+            if (each.op == Opcode::escape ||
+                (each.op == Opcode::access && model_.sites[each.detail].writes())) {
+                objects.insert(facts_[each.a].objects.begin(), facts_[each.a].objects.end());
+            }
+        });
+    }
+
+    void note_escape(const Instruction& instruction) {
+        for (const uint32_t object : facts_[instruction.a].objects) {
+            if (object >= parameters_.size()) continue;
+            parameters_[object].usage.may_read |= allowed_[object].may_read;
+            parameters_[object].usage.may_write |= allowed_[object].may_write;
+        }
+    }
+
+    void note_access(const Instruction& instruction, const Context& context) {
+        using Kind = AccessSite::Kind;
+        const AccessSite& site = model_.sites[instruction.detail];
+        const std::set<uint32_t>& objects = facts_[instruction.a].objects;
+        for (const uint32_t object : objects) {
+            if (object >= parameters_.size()) continue;
+            Usage& usage = parameters_[object].usage;
+            const bool certain = objects.size() == 1;
+            if (certain && (site.kind == Kind::read || site.kind == Kind::update)) {
+                const bool fresh =
+                    !usage.may_write && !context.optional && !context.written_earlier.contains(object);
+                if (!usage.read) usage.read = site.span;
+                if (!usage.reads_old_contents && fresh) usage.reads_old_contents = site.span;
+            }
+            if (certain && site.writes() && !usage.write) usage.write = site.span;
+            if (certain && site.image_call)
+                note_image_call(*site.image_call, instruction.b, parameters_[object]);
+            usage.may_read |= site.kind != Kind::write;
+            usage.may_write |= site.writes();
+        }
+    }
+
+    void note_image_call(ImageCall call, Register sampler, Parameter& image) const {
+        const std::set<uint32_t>& samplers = facts_[sampler].objects;
+        if (model_.registers[sampler].known)
+            call.sampler = sampler_from_bits(model_.registers[sampler].number);
+        if (samplers.size() == 1 && *samplers.begin() < parameters_.size())
+            call.sampler_parameter = *samplers.begin();
+        image.image_calls.push_back(std::move(call));
+    }
+
+    const AccessModel& model_;
+    std::vector<RegisterFacts> facts_;
+    std::vector<Parameter>& parameters_;
+    std::vector<Usage> allowed_;
+    /// What is copied to each variable, in the order of the code.
+    std::multimap<Register, Register> sources_;
+    std::vector<Exit> exits_;
+};
+
+}  // namespace
+
+void find_usage(const AccessModel& model, std::vector<Parameter>& parameters) {
+    UsageFinder(model, parameters).walk(model.code, {});
+}
+
+}  // namespace clpipe::reflection

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "check/check.hpp"
+#include "opencl/device.hpp"
+
+namespace clpipe {
+
+struct BuildOptions {
+    bool use_cache = true;
+};
+
+struct BuiltPipeline {
+    /// Parallels `Pipeline::kernels`.
+    std::vector<BuiltKernel> kernels;
+
+    struct Handles;
+    std::shared_ptr<Handles> handles;
+};
+
+/// Builds each program that a step runs or that libclang found fault with, and confirms the
+/// layouts of shared structs with a probe kernel. Unusable if it reported an error.
+BuiltPipeline build_pipeline(Device& device, const Pipeline& pipeline, const BuildOptions& options,
+                             Diagnostics& diagnostics);
+
+}  // namespace clpipe

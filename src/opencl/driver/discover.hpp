@@ -1,0 +1,23 @@
+#pragma once
+
+#include <vector>
+
+#include "device/profile.hpp"
+#include "opencl/driver/opencl.hpp"
+
+namespace clpipe {
+
+/// The two lists are parallel. The profiles lack image formats.
+struct FoundDevices {
+    std::vector<cl::Device> devices;
+    std::vector<DeviceProfile> profiles;
+};
+
+/// Sorted by platform, since the loader's order changes from machine to machine.
+FoundDevices discover_devices();
+
+std::vector<SupportedFormats> supported_formats(const cl::Context& context, const DeviceProfile& device);
+
+cl_mem_object_type image_object_type(ImageKind kind);
+
+}  // namespace clpipe

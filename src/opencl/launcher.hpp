@@ -1,0 +1,67 @@
+#pragma once
+
+#include <deque>
+#include <vector>
+
+#include "opencl/memory/allocations.hpp"
+#include "opencl/queue/queues.hpp"
+
+namespace clpipe {
+
+/// Enqueues kernels, and sets only the arguments that have changed.
+class Launcher {
+public:
+    Launcher(const BuiltPipeline& built, Allocations& allocations, Queues& queues);
+
+    Launcher(const Launcher&) = delete;
+    Launcher& operator=(const Launcher&) = delete;
+    /// The feeder may still be using its kernels.
+    ~Launcher() { queues_.feeder().stop(); }
+
+    void launch(const Command& command, const Launch& launch);
+
+private:
+    /// What the driver has for one parameter.
+    struct SetArgument {
+        /// Absent before the first launch.
+        std::optional<Binding::Kind> kind;
+        ResourceId resource = 0;
+        std::vector<Range> ranges;
+        /// Keeps a sub-buffer alive while it is the argument.
+        cl::Buffer slice;
+        /// A sampler's index, or the bytes of local memory.
+        uint64_t number = 0;
+        std::vector<std::byte> value;
+
+        bool equals(const Argument& argument) const;
+    };
+
+    /// One `cl_kernel`, which remembers its arguments.
+    struct Instance {
+        cl::Kernel kernel;
+        std::vector<SetArgument> arguments;
+        /// Of its latest launch.
+        NDRange range;
+
+        bool has_memory_of(const Launch& launch) const;
+    };
+
+    /// A kernel that a loop launches on several sets of buffers, as after a swap, gets an instance for each.
+    struct KernelState {
+        /// The feeder points into it, so its items must not move.
+        std::deque<Instance> instances;
+        size_t latest = 0;
+        const Step* latest_step = nullptr;
+        uint64_t misses = 0;
+    };
+
+    static size_t choose_instance(KernelState& state, const Launch& launch);
+    bool try_feeding(Instance& instance, const Launch& launch, const Step& step, bool is_unchanged);
+    void set(cl::Kernel& kernel, cl_uint index, const Argument& argument, SetArgument& current);
+
+    Allocations& allocations_;
+    Queues& queues_;
+    std::vector<KernelState> kernels_;
+};
+
+}  // namespace clpipe

@@ -1,0 +1,107 @@
+#include "opencl/memory/allocations.hpp"
+
+#include <fmt/core.h>
+
+#include "opencl/driver/discover.hpp"
+#include "opencl/driver/errors.hpp"
+
+namespace clpipe {
+namespace {
+
+/// These flags restrict kernels only; the host may still read and write.
+cl_mem_flags access_flags(Access access) {
+    return std::array<cl_mem_flags, 3>{CL_MEM_READ_ONLY, CL_MEM_WRITE_ONLY,
+                                       CL_MEM_READ_WRITE}[static_cast<size_t>(access)];
+}
+
+cl::Buffer sub_buffer(cl::Buffer parent, Range bytes) {
+    const cl_buffer_region region{bytes.begin, bytes.size()};
+    return parent.createSubBuffer(0, CL_BUFFER_CREATE_TYPE_REGION, &region);
+}
+
+/// The bindings have a class for each kind of image. The calls take any, so one stands for all.
+cl::Image2D create_image(const cl::Context& context, const ImageInfo& info, cl_mem_flags flags) {
+    const cl_image_format format{info.format.order->code, info.format.type->code};
+    const bool is_array = info.kind == ImageKind::image1d_array || info.kind == ImageKind::image2d_array;
+    const unsigned sides = dimensions_of(info.kind) - (is_array ? 1 : 0);
+    cl_image_desc description{};
+    description.image_type = image_object_type(info.kind);
+    description.image_width = info.size[0];
+    description.image_height = sides > 1 ? info.size[1] : 0;
+    description.image_depth = sides > 2 ? info.size[2] : 0;
+    description.image_array_size = is_array ? info.size[sides] : 0;
+    cl_int status = CL_SUCCESS;
+    cl::Image2D image(clCreateImage(context(), flags, &format, &description, nullptr, &status));
+    check_call(status, "clCreateImage");
+    return image;
+}
+
+cl::Sampler create_sampler(const cl::Context& context, const SamplerInfo& info) {
+    constexpr std::array<cl_addressing_mode, 5> modes{CL_ADDRESS_NONE, CL_ADDRESS_CLAMP_TO_EDGE,
+                                                      CL_ADDRESS_CLAMP, CL_ADDRESS_REPEAT,
+                                                      CL_ADDRESS_MIRRORED_REPEAT};
+    const cl_filter_mode filter = info.filter == Filter::linear ? CL_FILTER_LINEAR : CL_FILTER_NEAREST;
+    return {context, static_cast<cl_bool>(info.normalized), modes[static_cast<size_t>(info.addressing)],
+            filter};
+}
+
+/// Wide enough to catch a row too many, and a multiple of the alignment that sub-buffers need.
+uint64_t guard_band_bytes(const DeviceProfile& device) {
+    const uint64_t alignment = std::max<uint64_t>(device.number("mem_base_addr_align").value_or(0) / 8, 1);
+    return round_up(64 << 10, alignment);
+}
+
+}  // namespace
+
+Allocations::Allocations(const Run& run)
+    : run_(run), band_bytes_(run.options.guard ? guard_band_bytes(run.device.profile) : 0) {
+    for (const Resource& resource : run.pipeline.resources) {
+        const std::string subject =
+            fmt::format("allocating {} bytes for '{}'", resource.layout.bytes(), resource.name.text);
+        all_.push_back(calling_driver(subject, resource.name.span, [&] { return allocate(resource); }));
+    }
+    for (const Sampler& sampler : run.pipeline.samplers) {
+        samplers_.push_back(calling_driver("sampler '" + sampler.name.text + "'", sampler.name.span, [&] {
+            return create_sampler(run.device.context(), sampler.info);
+        }));
+    }
+}
+
+Allocations::Allocation Allocations::allocate(const Resource& resource) const {
+    const cl::Context& context = run_.device.context();
+    const cl_mem_flags flags = access_flags(resource.access);
+    if (resource.image) return {{}, {}, create_image(context, *resource.image, flags)};
+    const uint64_t bytes = resource.layout.bytes();
+    const cl::Buffer buffer(context, flags, bytes + 2 * band_bytes_);
+    return {buffer, band_bytes_ == 0 ? buffer : sub_buffer(buffer, {band_bytes_, band_bytes_ + bytes})};
+}
+
+const cl::Memory& Allocations::object(ResourceId resource) const {
+    if (image(resource)() != nullptr) return image(resource);
+    return all_[resource].contents;
+}
+
+cl::Buffer Allocations::slice(const View& view) {
+    constexpr size_t most_sub_buffers = 1024;
+    const Range bytes = bytes_of(view);
+    if (bytes.size() == 0) return {};
+    // The driver keeps those that commands in flight still use.
+    if (sub_buffers_.size() > most_sub_buffers) sub_buffers_.clear();
+    cl::Buffer& part = sub_buffers_[{view.resource, bytes.begin, bytes.end}];
+    if (part() == nullptr) part = sub_buffer(buffer(view.resource), bytes);
+    return part;
+}
+
+Range Allocations::bytes_of(const View& view) const {
+    const uint64_t element = run_.pipeline.resources[view.resource].layout.type->size;
+    const Range elements = view.region.hull();
+    return {band_bytes_ + elements.begin * element, band_bytes_ + elements.end * element};
+}
+
+ByteBoxes Allocations::boxes_of(const View& view) const {
+    ByteBoxes boxes = byte_boxes(view.region, run_.pipeline.resources[view.resource].layout.type->size);
+    for (BoxPlace& place : boxes.places) place.origin[0] += band_bytes_;
+    return boxes;
+}
+
+}  // namespace clpipe

@@ -1,0 +1,59 @@
+#include "opencl/memory/simulator.hpp"
+
+namespace clpipe {
+namespace {
+
+constexpr const char* simulator_kernels = R"(
+kernel void where(global char* buffer, global ulong* address) { *address = (size_t)buffer; }
+
+kernel void move(global const char* from, ulong skipped, global char* to, ulong start, ulong bytes) {
+    for (ulong i = 0; i < bytes; ++i) to[start + i] = from[skipped + i];
+})";
+
+}  // namespace
+
+Simulator::Simulator(const Run& run, const Allocations& allocations)
+    : run_(run),
+      allocations_(allocations),
+      program_(run.device.context(), std::string(simulator_kernels), true),
+      queue_(run.device.context(), run.device.device),
+      addresses_(run.pipeline.resources.size()) {
+    for (ResourceId id = 0; id < addresses_.size(); ++id) {
+        if (run.pipeline.resources[id].image) continue;
+        // An empty write empties the record, and the next launch then makes a new one.
+        const char nothing = 0;
+        queue_.enqueueWriteBuffer(allocations.buffer(id), CL_TRUE, 0, 0, &nothing);
+        addresses_[id] = ask_address(allocations.buffer(id));
+    }
+}
+
+uint64_t Simulator::ask_address(const cl::Buffer& buffer) {
+    cl_ulong address = 0;
+    const cl::Buffer answer(run_.device.context(), CL_MEM_WRITE_ONLY, sizeof address);
+    cl::Kernel kernel(program_, "where");
+    kernel.setArg(0, buffer);
+    kernel.setArg(1, answer);
+    queue_.enqueueNDRangeKernel(kernel, cl::NullRange, cl::NDRange(1));
+    queue_.enqueueReadBuffer(answer, CL_TRUE, 0, sizeof address, &address);
+    return address;
+}
+
+void Simulator::write_part(const View& target, const HostArray& data) {
+    if (data.bytes().empty()) return;
+    const cl::Buffer staged(run_.device.context(), CL_MEM_COPY_HOST_PTR, data.bytes().size(), data.data());
+    const uint64_t size = data.layout.type->size;
+    cl::Kernel kernel(program_, "move");
+    kernel.setArg(0, staged);
+    kernel.setArg(2, allocations_.buffer(target.resource));
+    cl_ulong skipped = 0;
+    for (const Range& elements : target.region.runs()) {
+        kernel.setArg(1, skipped);
+        kernel.setArg(3, cl_ulong{elements.begin * size});
+        kernel.setArg(4, cl_ulong{elements.size() * size});
+        queue_.enqueueNDRangeKernel(kernel, cl::NullRange, cl::NDRange(1));
+        skipped += elements.size() * size;
+    }
+    queue_.finish();
+}
+
+}  // namespace clpipe

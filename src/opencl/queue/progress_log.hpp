@@ -1,0 +1,41 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "opencl/driver/opencl.hpp"
+#include "opencl/progress.hpp"
+
+namespace clpipe {
+
+/// Keeps a `Progress` up to date.
+class ProgressLog {
+public:
+    /// Without `shared`, it keeps one of its own.
+    ProgressLog(Progress* shared, size_t steps);
+    ProgressLog(const ProgressLog&) = delete;
+    ProgressLog& operator=(const ProgressLog&) = delete;
+    ~ProgressLog();
+
+    Progress& progress() const { return progress_; }
+    /// True for a step's first command, which is where kernels mostly crash or hang. Watching every
+    /// command would slow loops down.
+    bool wants_watching(StepId step);
+    /// Call it before the enqueue, since the command may crash before that returns.
+    Progress::Command& add(uint32_t queue, StepId step, bool watched);
+    void finished(uint32_t queue, uint64_t count);
+    /// Has the driver call `finished` when `event` completes.
+    void watch(uint32_t queue, uint64_t count, cl::Event& event);
+
+private:
+    struct Link;
+    struct Notice;
+
+    std::unique_ptr<Progress> own_;
+    Progress& progress_;
+    std::shared_ptr<Link> link_;
+    std::vector<bool> seen_;
+    size_t watches_left_ = 1024;
+};
+
+}  // namespace clpipe

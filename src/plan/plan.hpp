@@ -1,0 +1,93 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "device/profile.hpp"
+#include "schedule/scheduler.hpp"
+
+namespace clpipe {
+
+/// The values that one thing takes over the passes of its loops.
+class Folded {
+public:
+    void add(const std::string& value);
+    const std::string& first() const { return distinct_.front(); }
+    const std::string& last() const { return last_; }
+    bool varies() const { return distinct_.size() > 1; }
+    /// "8", "a | b", or "1 | 2 | 4 | ... | 512"
+    std::string text() const;
+
+private:
+    std::vector<std::string> distinct_;
+    std::string last_;
+    bool has_more_ = false;
+};
+
+struct PlanDetail {
+    std::string name;
+    Folded value;
+};
+
+struct PlanEdge {
+    /// The `number` of the enqueue that it follows.
+    uint32_t from = 0;
+    Reason reason = Reason::after;
+    /// The two are in different passes of a loop that holds both.
+    bool from_earlier_pass = false;
+    /// Of a hazard; more than one when swaps change what a name stands for.
+    std::set<ResourceId> resources;
+    /// As it was first seen.
+    std::string text;
+};
+
+/// One step, or one read-back of a step, with all its passes folded together.
+struct PlanNode {
+    const Step* step = nullptr;
+    /// "launch", "fill", "copy", "save", "print", "expect" and "read" are enqueues. The others are
+    /// "swap", "set", "assert", "loop", "group" and "unknown".
+    std::string_view kind;
+    /// Counts the enqueues from 1 in the order of the plan; 0 for any other node.
+    uint32_t number = 0;
+    /// "run saxpy", or "for t"
+    std::string title;
+    /// How often it happens; for a loop, its passes.
+    uint64_t count = 0;
+    /// False when device data decides how often.
+    bool certain = true;
+    std::vector<PlanDetail> details;
+    std::vector<PlanDetail> arguments;
+    std::optional<Launch> first_launch;
+    /// The most of any pass.
+    uint64_t local_bytes = 0;
+    uint64_t constant_bytes = 0;
+    std::set<uint32_t> queues;
+    /// The numbers of the enqueues in its wait list.
+    std::set<uint32_t> waits;
+    std::vector<PlanEdge> edges;
+    std::vector<PlanNode> body;
+};
+
+/// What a run would enqueue. It refers to the pipeline and the device that it was made from.
+struct Plan {
+    const Pipeline& pipeline;
+    const DeviceProfile& device;
+    std::vector<PlanNode> nodes;
+
+    uint64_t memory_bytes() const;
+    /// Every struct that a buffer holds or a kernel takes, and those within them.
+    std::vector<Type> structs() const;
+};
+
+/// `pipeline` has no errors.
+Plan make_plan(const Pipeline& pipeline, const DeviceProfile& device);
+
+/// "50 passes", "3 times" or "never"; empty for a step that happens exactly once.
+std::string frequency_text(const PlanNode& node);
+
+/// The fields of a struct in order, with the padding between them as fields with no name.
+std::vector<Field> fields_with_padding(const TypeInfo& record);
+
+}  // namespace clpipe

@@ -1,0 +1,123 @@
+#include "frontend/reading.hpp"
+
+using namespace clpipe;
+using namespace clpipe::test;
+
+namespace {
+
+/// For `a`: r and w when it may be read or written, in capitals when that is certain, then "old".
+std::string usage_in(const std::string& body, const std::string& before = "",
+                     const std::string& type = "global int*") {
+    const KernelInfo kernel =
+        kernel_in(before + "\nkernel void k(" + type +
+                  " a, global int* b, int n, float beta) { int i = get_global_id(0);" + body + "}");
+    const Usage& usage = kernel.parameters[0].usage;
+    return std::string(usage.read       ? "R"
+                       : usage.may_read ? "r"
+                                        : "") +
+           (usage.write       ? "W"
+            : usage.may_write ? "w"
+                              : "") +
+           (usage.reads_old_contents ? " old" : "");
+}
+
+}  // namespace
+
+TEST_CASE("plain reads and writes are told apart") {
+    CHECK(usage_in("").empty());
+    CHECK(usage_in("b[i] = sizeof(a[0]) + (a != 0) + (&a[i] - a);").empty());
+    CHECK(usage_in("a[i] = b[i];") == "W");
+    CHECK(usage_in("b[i] = a[i];") == "R old");
+    CHECK(usage_in("if (i < n) a[i] += 1;") == "RW old");
+    CHECK(usage_in("(*a)++;") == "RW old");
+    CHECK(usage_in("a[i].yx = 1;", "", "global int2*") == "W");
+    CHECK(usage_in("a[i].p.x = 1; a->n[i] = 2;", "typedef struct { float3 p; int n[4]; } S;", "global S*") ==
+          "W");
+    CHECK(usage_in("SET(a, i);", "#define SET(p, at) p[at] = -at") == "W");
+}
+
+TEST_CASE("pointers are followed through aliases, helpers and built-in functions") {
+    CHECK(usage_in("global int* p = a + n; *p++ = 1;") == "W");
+    CHECK(usage_in("global int* p; p = &a[n]; p[0] = 1;") == "W");
+    CHECK(usage_in("global int* p = n ? a : b; p[i] = 1;") == "w");
+    CHECK(usage_in("move(a, b);", "void move(global int* to, global int* from) { *to = *from; }") == "W");
+    CHECK(usage_in("*at(a, i) = 1;", "global int* at(global int* p, int i) { return p + i; }") == "W");
+    CHECK(usage_in("View v = {a, n}; v.p[0] = 1;", "typedef struct { global int* p; int n; } View;") == "W");
+    CHECK(usage_in("vstore4(vload4(0, b), i, a);") == "W");
+    CHECK(usage_in("atomic_inc(a);") == "RW old");
+    CHECK(usage_in("atomic_xchg(a, 1);") == "rW");
+    CHECK(usage_in("b[0] = frexp(beta, a);") == "W");
+    CHECK(usage_in("local int t[8]; async_work_group_copy(t, a, n, 0);") == "R old");
+    CHECK(usage_in("((global int*)a)[i] = 1;", "", "global const int*") == "W");
+}
+
+TEST_CASE("a pointer that is lost may be read and written") {
+    CHECK(usage_in("global int* all[2] = {a, b}; all[n][0] = 1;") == "rw");
+    CHECK(usage_in("*(global int*)((size_t)a + 4) = 1;") == "rw");
+    CHECK(usage_in("global int* p = a; set(&p);", "void set(global int** p) { **p = 1; }") == "rw");
+    CHECK(usage_in("union { global int* p; long l; } u; u.p = a; *u.p = 1;") == "rw");
+    CHECK(usage_in("struct { struct { global int* p; }; } s; s.p = a; *s.p = 1;") == "rw");
+    CHECK(usage_in("elsewhere(a);", "void elsewhere(global int*);") == "rw");
+    CHECK(usage_in("goto end; end: b[0] = 1;") == "rw");
+    CHECK(usage_in("goto end; end: b[0] = 1;", "", "global const int*") == "r");
+    CHECK(usage_in("goto end; end: *(global int*)a = 1;", "", "global const int*") == "rw");
+}
+
+TEST_CASE("code that depends on a vendor's macro is not trusted") {
+    CHECK(usage_in("\n#ifdef __NV_CL_C_VERSION\na[0] = 1;\n#endif\n") == "rw");
+    const std::string fast =
+        "#ifdef __AMDGCN__\n#define FAST 1\n#else\n#define FAST 0\n#endif\n#define ON FAST\n";
+    CHECK(usage_in("if (ON) a[0] = 1;", fast) == "rw");
+    CHECK(usage_in("a[0] = 1;", fast) == "W");
+    CHECK(usage_in("put(a);",
+                   "void put(global int* p) {\n#if POCL_DEVICE_ADDRESS_BITS\n*p = 1;\n#endif\n}") == "rw");
+    CHECK(usage_in("\n#ifdef DEBUG\na[0] = 1;\n#endif\n").empty());
+}
+
+TEST_CASE("old contents are read only where nothing can have written or turned off the read") {
+    CHECK(usage_in("a[i] = 0; a[i] += 1;") == "RW");
+    CHECK(usage_in("for (int k = 0; k < n; k++) a[i] += k;") == "RW old");
+    CHECK(usage_in("for (int j = 0; j < n; j++) for (int k = 0; k < n; k++) a[i] += k;") == "RW old");
+    CHECK(usage_in("for (int k = 0; k < n; k++) { if (k > i) b[k] = a[k - 1]; a[k] = 1; }") == "RW");
+    CHECK(usage_in("for (int j = 0; j < n; j++) { for (int k = 0; k < j; k++) b[j] += a[k]; a[j] = 1; }") ==
+          "RW");
+    CHECK(usage_in("if (b[i] > 0.5f) atomic_inc(a);") == "RW old");
+    CHECK(usage_in("if (i >= n) return; b[i] = a[i];") == "R old");
+    CHECK(usage_in("if (beta != 0) a[i] *= beta;") == "RW");
+    CHECK(usage_in("if (i < n && beta != 0) a[i] *= beta;") == "RW");
+    CHECK(usage_in("b[i] = a ? a[i] : 0;") == "R");
+    CHECK(usage_in("if (n == 0) return; b[i] = a[i];") == "R");
+}
+
+TEST_CASE("code that constants make dead does not count") {
+    CHECK(usage_in("if (MODE == 2 && i < n) a[i] += 1;", "#define MODE 1").empty());
+    CHECK(usage_in("put(a, false);",
+                   "void put(global int* p, bool add) { if (add) *p += 1; else *p = 1; }") == "W");
+    CHECK(usage_in("switch (mode) { case 0: a[0]++; break; default: a[0] = 1; }", "constant int mode = 1;") ==
+          "W");
+    CHECK(usage_in("return; a[0] = 1;").empty());
+}
+
+TEST_CASE("image calls are found through helpers, with their samplers") {
+    const KernelInfo kernel = kernel_in(R"(
+        constant sampler_t smooth = CLK_NORMALIZED_COORDS_TRUE | CLK_ADDRESS_REPEAT | CLK_FILTER_LINEAR;
+        uint4 fetch(image2d_t from, sampler_t how) { return read_imageui(from, how, (int2)(0, 0)); }
+        kernel void k(image2d_t src, sampler_t given, write_only image2d_t dst, image2d_t sized) {
+            const sampler_t plain = CLK_ADDRESS_CLAMP | CLK_FILTER_NEAREST;
+            fetch(src, given);
+            read_imagef(src, smooth, (float2)(0, get_image_width(sized)));
+            write_imagei(dst, (int2)(0, 0), read_imagei(src, plain, (int2)(0, 0)));
+        })");
+    const std::vector<ImageCall>& calls = kernel.parameters[0].image_calls;
+    REQUIRE(calls.size() == 3);
+    CHECK((calls[0].channels == ChannelClass::unsigned_integer && calls[0].sampler_parameter == 1U &&
+           calls[0].integer_coordinates));
+    REQUIRE((calls[1].sampler && calls[2].sampler));
+    CHECK((calls[1].sampler->normalized && calls[1].sampler->filter == Filter::linear &&
+           !calls[1].integer_coordinates));
+    CHECK((calls[1].sampler->addressing == Addressing::repeat &&
+           calls[2].sampler->addressing == Addressing::clamp));
+    CHECK(text_at(kernel.parameters[0].usage.reads_old_contents) == "read_imageui");
+    CHECK(text_at(kernel.parameters[2].usage.write) == "write_imagei");
+    CHECK(!kernel.parameters[3].usage.may_read);
+}
