@@ -1,5 +1,6 @@
 #include "base/catalog.hpp"
 
+#include "base/code.hpp"
 #include "base/embedded.hpp"
 #include "base/words.hpp"
 
@@ -32,11 +33,7 @@ const std::vector<CatalogEntry>& catalog() {
 }
 
 std::vector<std::string> diagnostic_codes() {
-    std::vector<std::string> codes;
-    for (const CatalogEntry& entry : catalog()) {
-        if (!entry.heading.starts_with("CL_")) codes.emplace_back(entry.heading);
-    }
-    return codes;
+    return {Code::all.begin(), Code::all.end()};
 }
 
 const CatalogEntry* find_in_catalog(std::string_view key) {

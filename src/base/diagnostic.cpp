@@ -1,5 +1,7 @@
 #include "base/diagnostic.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "base/words.hpp"
@@ -28,23 +30,62 @@ Diagnostic& Diagnostic::exits(ExitStatus with) {
     return *this;
 }
 
-Diagnostic error(std::string code, Span span, std::string message) {
-    return {Severity::error, std::move(code), std::move(message), std::move(span), {}, ExitStatus::invalid};
+Diagnostic error(Code code, Span span, std::string message) {
+    return {Severity::error, code, std::move(message), std::move(span), {}, ExitStatus::invalid};
 }
 
-Diagnostic warning(std::string code, Span span, std::string message) {
-    return {Severity::warning, std::move(code), std::move(message), std::move(span), {}, ExitStatus::ok};
+Diagnostic warning(Code code, Span span, std::string message) {
+    return {Severity::warning, code, std::move(message), std::move(span), {}, ExitStatus::ok};
 }
 
 void fail(const Diagnostic& diagnostic) {
     throw Failure(diagnostic);
 }
 
+void fail_unless_allowed(const Diagnostic& diagnostic, const AllowList& allow) {
+    if (!allow.covers(diagnostic.code)) fail(diagnostic);
+}
+
+std::string cause_of(const Diagnostic& diagnostic) {
+    return fmt::format("{} {} {}\n", diagnostic.code.name(), static_cast<int>(diagnostic.severity),
+                       diagnostic.span ? diagnostic.span.where() : "");
+}
+
 void Diagnostics::add(const Diagnostic& diagnostic) {
-    const std::string place = diagnostic.span ? diagnostic.span.where() : "";
-    if (!seen_.insert(diagnostic.code + '\n' + place + '\n' + diagnostic.message).second) return;
+    if (!seen_.insert(cause_of(diagnostic) + diagnostic.message).second) return;
     all_.push_back(diagnostic);
     if (diagnostic.severity == Severity::error) ++error_count_;
+    if (listener_) listener_(diagnostic);
+}
+
+uint64_t Diagnostics::report(const Diagnostic& diagnostic, const AllowList& allow, Folding folding) {
+    return allow.covers(diagnostic.code) ? 0 : fold(diagnostic, allow.owner, folding);
+}
+
+uint64_t Diagnostics::insist(Diagnostic diagnostic, const AllowList& allow, Folding folding) {
+    if (allow.covers(diagnostic.code)) diagnostic.note("`allow` cannot silence this");
+    return fold(diagnostic, allow.owner, folding);
+}
+
+uint64_t Diagnostics::fold(const Diagnostic& diagnostic, uint32_t owner, Folding folding) {
+    const SourceFile* file = folding.cause ? nullptr : diagnostic.span.file.get();
+    const uint64_t count = ++repeats_[{owner, diagnostic.code, diagnostic.severity, file,
+                                       folding.cause.value_or(diagnostic.span.offset)}];
+    if (count <= folding.most_shown) add(diagnostic);
+    return count;
+}
+
+Diagnostics Diagnostics::continued(Warn listener) const {
+    Diagnostics next;
+    next.repeats_ = repeats_;
+    next.listener_ = std::move(listener);
+    return next;
+}
+
+void Diagnostics::sort_by_line(const SourceFile& file) {
+    std::ranges::stable_sort(all_, {}, [&](const Diagnostic& each) {
+        return each.span && each.span.file->name() == file.name() ? each.span.line() : 0;
+    });
 }
 
 void Diagnostics::not_checked(const std::string& what) {

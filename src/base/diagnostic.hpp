@@ -1,11 +1,16 @@
 #pragma once
 
 #include <exception>
+#include <functional>
+#include <map>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <unordered_set>
 #include <vector>
 
+#include "base/code.hpp"
 #include "base/source.hpp"
 
 namespace clpipe {
@@ -24,8 +29,7 @@ struct Remark {
 /// Built in one expression: `error("some-code", span, "what is wrong").help("what to do")`.
 struct Diagnostic {
     Severity severity = Severity::error;
-    /// Stable, and described under docs/diagnostics.
-    std::string code;
+    Code code = "internal-error";
     std::string message;
     Span span;
     std::vector<Remark> remarks;
@@ -38,8 +42,8 @@ struct Diagnostic {
     Diagnostic& exits(ExitStatus with);
 };
 
-Diagnostic error(std::string code, Span span, std::string message);
-Diagnostic warning(std::string code, Span span, std::string message);
+Diagnostic error(Code code, Span span, std::string message);
+Diagnostic warning(Code code, Span span, std::string message);
 
 /// Abandons one unit of work, such as a declaration, a step or a run.
 class Failure : public std::exception {
@@ -57,13 +61,56 @@ class AlreadyReported : public std::exception {};
 
 [[noreturn]] void fail(const Diagnostic& diagnostic);
 
+/// Takes a warning from code that does not know which step it works for.
+using Warn = std::function<void(const Diagnostic&)>;
+
+/// The codes that `allow` silences in one step, or in the declarations. It has those of the blocks
+/// around the step, of the file and of the command line too.
+struct AllowList {
+    std::vector<Code> codes;
+    /// Tells the steps apart, so that each reports a cause once. 0 is the declarations.
+    uint32_t owner = 0;
+
+    bool covers(Code code) const { return std::find(codes.begin(), codes.end(), code) != codes.end(); }
+};
+
+/// Like `fail`, for a rule that the user may waive.
+void fail_unless_allowed(const Diagnostic& diagnostic, const AllowList& allow);
+
+/// Which of a step's findings with one code count as the same, and how many of those are shown.
+struct Folding {
+    /// By default the place in the source tells causes apart.
+    std::optional<uint64_t> cause;
+    uint64_t most_shown = 1;
+};
+
+/// Equal for diagnostics that have one cause, whatever their figures: in the passes of a loop, in the
+/// cases of a file, or on several devices.
+std::string cause_of(const Diagnostic& diagnostic);
+
+/// What has been found, and the one policy on what a user sees of it.
+///
+/// A finding that the work can go on from, such as a rule's, goes through `report`, where `allow`
+/// silences it and repeats fold. What leaves nothing to run, or is the verdict of the pipeline's own
+/// checks, goes through `add` or `insist`, where `allow` has no say. What nothing could judge goes
+/// to `not_checked`.
 class Diagnostics {
 public:
-    /// An exact repeat is dropped.
+    /// Only an exact repeat is dropped.
     void add(const Diagnostic& diagnostic);
+    /// Gives how often the step has had this cause by now; 0 when it is allowed.
+    uint64_t report(const Diagnostic& diagnostic, const AllowList& allow, Folding folding = {});
+    /// Folds like `report`, but `allow` only earns a note that it does not apply.
+    uint64_t insist(Diagnostic diagnostic, const AllowList& allow, Folding folding = {});
     /// Records what could not be checked and why, so that it never counts as passed.
     void not_checked(const std::string& what);
     void merge(const Diagnostics& other);
+
+    /// An empty list for the next stage, which does not repeat what this one has shown. `listener`
+    /// hears of each diagnostic as it is added.
+    Diagnostics continued(Warn listener = {}) const;
+    /// Puts the diagnostics in the order of their lines in `file`, after those in other files.
+    void sort_by_line(const SourceFile& file);
 
     /// Runs `work` and keeps its failure, if any. True when it finished.
     template <typename Work>
@@ -88,10 +135,15 @@ public:
     ExitStatus status() const;
 
 private:
+    uint64_t fold(const Diagnostic& diagnostic, uint32_t owner, Folding folding);
+
     std::vector<Diagnostic> all_;
     std::vector<std::string> unchecked_;
     std::unordered_set<std::string> seen_;
+    /// By step, code, severity, file and offset; or with no file, and the caller's cause.
+    std::map<std::tuple<uint32_t, Code, Severity, const SourceFile*, uint64_t>, uint64_t> repeats_;
     size_t error_count_ = 0;
+    Warn listener_;
 };
 
 }  // namespace clpipe

@@ -57,7 +57,7 @@ void check_access(Inspection& inspection, const LaunchSite& site, size_t i) {
     Diagnostic problem = error("access-conflict", site.run.bindings[i].span,
                                fmt::format("'{}' {} '{}', which is {}", site.kernel.name, verb,
                                            resource.name.text, name_of(resource.access)));
-    if (view.slot != view.resource) {
+    if (view.is_swapped()) {
         problem.note(fmt::format("after a swap, the name '{}' stands for what was declared as '{}'",
                                  inspection.pipeline.resources[view.slot].name.text, resource.name.text));
     }

@@ -79,6 +79,7 @@ void DataRules::check_source(const Step& step, const DataSpec& data, const View&
     if (!facts->files.empty()) budget_.charge_costly_work();
     DataTarget target = data_target(view, inspection_.pipeline);
     target.rounds = rounds;
+    target.warn = [&](const Diagnostic& found) { inspection_.report(found); };
     check_data(data, target, state);
 }
 

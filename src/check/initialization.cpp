@@ -42,7 +42,7 @@ std::optional<std::vector<Expr>> targets_of(const Step& step) {
 Diagnostic never_written(const Pipeline& pipeline, const View& view, const std::string& message) {
     const Name& declared = pipeline.resources[view.resource].name;
     Diagnostic problem = error("never-written", view.span, message);
-    if (view.slot != view.resource) {
+    if (view.is_swapped()) {
         problem.note(fmt::format("after a swap, the name '{}' stands for what was declared as '{}'",
                                  pipeline.resources[view.slot].name.text, declared.text));
     }

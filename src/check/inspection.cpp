@@ -8,17 +8,9 @@
 
 namespace clpipe {
 
-void Inspection::report(const Diagnostic& diagnostic) {
-    add_once(diagnostic, diagnostic.span.file.get(), diagnostic.span.offset);
-}
-
-void Inspection::report(const Diagnostic& diagnostic, uint64_t cause) {
-    add_once(diagnostic, nullptr, cause);
-}
-
-void Inspection::add_once(Diagnostic diagnostic, const SourceFile* file, uint64_t cause) {
-    if (allows(diagnostic.code) || !reported_.emplace(step_, file, cause, diagnostic.code).second) return;
-    diagnostics_.add(at_position(std::move(diagnostic), walk_ != nullptr ? walk_->position() : ""));
+void Inspection::report(const Diagnostic& diagnostic, std::optional<uint64_t> cause) {
+    diagnostics_.report(at_position(diagnostic, walk_ != nullptr ? walk_->position() : ""),
+                        pipeline.allowed_in(step_), {cause});
 }
 
 std::optional<uint64_t> Inspection::limit(std::string_view property, std::string_view what) {

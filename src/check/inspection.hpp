@@ -1,10 +1,8 @@
 #pragma once
 
 #include <optional>
-#include <set>
 #include <string>
 #include <string_view>
-#include <tuple>
 
 #include "device/profile.hpp"
 #include "pipeline/walk.hpp"
@@ -26,12 +24,11 @@ public:
         walk_ = walk;
     }
 
-    /// Drops a diagnostic that is allowed, or whose code the step has had at that place before.
-    void report(const Diagnostic& diagnostic);
-    /// The same, where `cause` rather than the place tells two findings of one step apart.
-    void report(const Diagnostic& diagnostic, uint64_t cause);
+    /// `cause` tells two findings of one step apart where their places do not.
+    void report(const Diagnostic& diagnostic, std::optional<uint64_t> cause = {});
     bool has_errors() const { return diagnostics_.has_errors(); }
-    bool allows(std::string_view code) const { return pipeline.allows(code, step_); }
+    /// For a rule that is too costly to apply in vain.
+    bool allows(Code code) const { return pipeline.allowed_in(step_).covers(code); }
 
     /// A numeric property of the device. If the profile lacks it, `what` is listed as not checked.
     std::optional<uint64_t> limit(std::string_view property, std::string_view what);
@@ -43,9 +40,6 @@ private:
     Diagnostics& diagnostics_;
     const Step* step_ = nullptr;
     const WalkState* walk_ = nullptr;
-    std::set<std::tuple<const Step*, const SourceFile*, uint64_t, std::string>> reported_;
-
-    void add_once(Diagnostic diagnostic, const SourceFile* file, uint64_t cause);
 };
 
 /// "'produce'" for a step with an id, or else "'run twice' on line 12".

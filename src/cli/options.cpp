@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "commands/run/sanitize/sanitizer.hpp"
+#include "commands/run/timing_tools.hpp"
 
 namespace clpipe {
 namespace {

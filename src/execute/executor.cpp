@@ -40,13 +40,14 @@ Executor::Executor(Run& run, const BuiltPipeline& built, const DryRun& dry)
       expectations_(run, scheduler_),
       performer_(run, queues_, launcher_, transfers_, saver_, expectations_),
       backlog_(run, performer_, workers_),
-      dumped_(run.options.dump) {
+      dumped_(run.options.dump.begin(), run.options.dump.end()) {
     if (!dry.complete) checker_.emplace(run.pipeline, run.device.profile);
 }
 
 void Executor::execute() {
     const bool walked = attempt([&] {
         prepare_memory();
+        for (Observer* observer : run_.options.observers) observer->begin(*this);
         walk(run_.pipeline, *this);
         backlog_.drain();
     });
@@ -64,6 +65,7 @@ void Executor::execute() {
         });
     }
     expectations_.report_repeats();
+    for (Observer* observer : run_.options.observers) observer->end(*this);
 }
 
 /// Reports what `work` throws. True when it finished.
@@ -90,7 +92,7 @@ void Executor::report(const Diagnostic& problem) {
 }
 
 void Executor::prepare_memory() {
-    for (ResourceId id = 0; id < run_.pipeline.resources.size(); ++id) {
+    for (ResourceId id; id < run_.pipeline.resources.size(); ++id) {
         const Resource& resource = run_.pipeline.resources[id];
         if (!is_poisoned(run_, resource)) continue;
         calling_driver("marking '" + resource.name.text + "' as undefined", resource.name.span, [&] {
@@ -171,11 +173,14 @@ std::vector<DataFile> Executor::await_inputs(const Command& command, WalkState& 
 Payload Executor::open_payload(const Command& command, WalkState& state) {
     const DataSpec* spec = data_spec_of(command);
     if (spec == nullptr) return {};
+    const auto open = [&](DataTarget target) -> Payload {
+        target.warn = [&](const Diagnostic& found) { run_.diagnostics.report(found, command.step->allow); };
+        return {open_data(*spec, target, state)};
+    };
     const auto* fill = std::get_if<Fill>(&command.work);
-    if (fill == nullptr)
-        return {open_data(*spec, expected_target(std::get<Expect>(command.work), run_.pipeline), state)};
+    if (fill == nullptr) return open(expected_target(std::get<Expect>(command.work), run_.pipeline));
     filling_ = fill->target.resource;
-    Payload payload{open_data(*spec, data_target(fill->target, run_.pipeline), state)};
+    Payload payload = open(data_target(fill->target, run_.pipeline));
     filling_.reset();
     return payload;
 }
@@ -194,12 +199,8 @@ void Executor::examine(const Command& command, WalkState& state) {
     const auto* launch = std::get_if<Launch>(&command.work);
     if (guard_bands_ && launch != nullptr) guard_bands_->check(*launch, *command.step);
     if (nan_tracker_) nan_tracker_->check(command, {command.step, state.position()});
-    if (run_.options.inspector != nullptr && !is_a<NoWork>(command)) {
-        run_.options.inspector->after(
-            command, state,
-            {[this](const View& view) { return read_aside(view); },
-             [this](ResourceId id) { return transfers_.simulator().address_of(id); }});
-    }
+    if (is_a<NoWork>(command)) return;
+    for (Observer* observer : run_.options.observers) observer->after(command, state, *this);
 }
 
 std::optional<HostArray> Executor::read(const Command& command, WalkState& state) {

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "execute/host/backlog.hpp"
+#include "execute/observer.hpp"
 #include "execute/observers/guard_bands.hpp"
 #include "execute/observers/nan_tracker.hpp"
 #include "execute/performer.hpp"
@@ -11,7 +12,7 @@ namespace clpipe {
 
 /// The last stage of a real walk. It places and checks each command, and decides whether the
 /// `Performer` gets it now or through the `Backlog`.
-class Executor : public Visitor {
+class Executor : public Visitor, ObservedRun {
 public:
     Executor(Run& run, const BuiltPipeline& built, const DryRun& dry);
 
@@ -27,6 +28,11 @@ public:
     bool finish_saves() override;
 
 private:
+    const Pipeline& pipeline() const override { return run_.pipeline; }
+    Diagnostics& diagnostics() override { return run_.diagnostics; }
+    HostArray read(const View& view) override { return read_aside(view); }
+    uint64_t address_of(ResourceId buffer) override { return transfers_.simulator().address_of(buffer); }
+
     template <typename Work>
     bool attempt(const Work& work);
     void report(const Diagnostic& problem);

@@ -34,6 +34,8 @@ struct DataTarget {
     Path folder;
     /// For an `expect` with a tolerance: a fraction rounds to an integer type instead of failing.
     bool rounds = false;
+    /// Takes doubts about the data while it is being opened, and never later. May be empty.
+    Warn warn;
 };
 
 /// All the elements, on all cores.

@@ -59,7 +59,7 @@ std::vector<const Activity::StepName*> Activity::suspects() const {
         return found;
     }
     // A driver may crash or block inside the call that enqueues the host's step.
-    const StepId current = progress_->current - 1;
+    const uint32_t current = progress_->current - 1;
     if (current < steps_.size() && (found.empty() || steps_[current].is_launch)) return {&steps_[current]};
     return found;
 }

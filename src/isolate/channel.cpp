@@ -76,8 +76,8 @@ Json pack(const Diagnostic& diagnostic) {
     for (const Remark& remark : diagnostic.remarks) {
         remarks.push_back({remark.kind, remark.message, pack(remark.span)});
     }
-    return {diagnostic.severity,   diagnostic.code,    diagnostic.message,
-            pack(diagnostic.span), std::move(remarks), diagnostic.status};
+    return {diagnostic.severity,   diagnostic.code.name(), diagnostic.message,
+            pack(diagnostic.span), std::move(remarks),     diagnostic.status};
 }
 
 Diagnostic unpack_diagnostic(const Json& packed) {
@@ -86,8 +86,9 @@ Diagnostic unpack_diagnostic(const Json& packed) {
         remarks.push_back(
             {remark[0].get<Remark::Kind>(), remark[1].get<std::string>(), unpack_span(remark[2])});
     }
-    return {packed[0].get<Severity>(), packed[1].get<std::string>(), packed[2].get<std::string>(),
-            unpack_span(packed[3]),    std::move(remarks),           packed[5].get<ExitStatus>()};
+    return {packed[0].get<Severity>(),    Code::named(packed[1].get<std::string>()).value(),
+            packed[2].get<std::string>(), unpack_span(packed[3]),
+            std::move(remarks),           packed[5].get<ExitStatus>()};
 }
 
 Json pack(const Diagnostics& diagnostics) {

@@ -50,6 +50,8 @@ struct Parameter {
     AddressSpace space = AddressSpace::global;
     ImageKind image_kind = ImageKind::image2d;
     Access image_access = Access::read_only;
+    /// A pointer that is declared `restrict`.
+    bool is_restrict = false;
     Usage usage;
     std::vector<ImageCall> image_calls;
     /// Its value can change the answer of `find_out_of_bounds`.
@@ -81,6 +83,14 @@ struct KernelInfo {
     std::vector<StaticData> local_data;
     /// The program's tables that it uses, also through the functions that it calls.
     std::vector<StaticData> constant_data;
+    /// The samplers that it or its functions take from the source, apart from its parameters.
+    std::vector<Span> declared_samplers;
+    /// False only when that is certain. The variables are those of `ProgramInfo::global_data`.
+    bool may_print = false;
+    bool may_read_variables = false;
+    bool may_write_variables = false;
+    /// Why the analysis could not follow all of it, such as "it has inline assembly"; else empty.
+    std::string not_analysed;
     /// Null when its body could not be read.
     std::shared_ptr<const reflection::AccessModel> accesses;
 };
@@ -90,6 +100,9 @@ struct ProgramInfo {
     /// Struct tags and typedef names.
     std::map<std::string, Type, std::less<>> types;
     std::vector<StaticData> constant_data;
+    /// Variables in the global address space, at program scope or `static`, which keep their values
+    /// from launch to launch.
+    std::vector<StaticData> global_data;
     /// What the source uses and the device lacks. The rest is read as if the device had them.
     std::vector<FeatureUse> missing_features;
     /// What libclang could not compile. A live device's compiler has the last word on these.

@@ -25,7 +25,7 @@ private:
     struct SetArgument {
         /// Absent before the first launch.
         std::optional<Binding::Kind> kind;
-        ResourceId resource = 0;
+        ResourceId resource;
         std::vector<Range> ranges;
         /// Keeps a sub-buffer alive while it is the argument.
         cl::Buffer slice;

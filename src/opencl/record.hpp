@@ -11,7 +11,7 @@ namespace clpipe {
 
 /// One command on the device. Times are seconds of `std::chrono::steady_clock`.
 struct TimedCommand {
-    StepId step = 0;
+    StepId step;
     /// The scheduler's serial.
     uint64_t serial = 0;
     uint32_t queue = 0;

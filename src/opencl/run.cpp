@@ -5,14 +5,12 @@
 namespace clpipe {
 
 bool Run::is_serial() const {
-    return options.serial || options.guard || options.check_nan || options.inspector != nullptr ||
+    return options.serial || options.guard || options.check_nan || !options.observers.empty() ||
            device.traits.is_simulator;
 }
 
 void Run::report(const Diagnostic& diagnostic) {
-    const size_t before = diagnostics.all().size();
     diagnostics.add(diagnostic);
-    if (options.found && diagnostics.all().size() > before) options.found(diagnostic);
 }
 
 Diagnostic StepPass::locate(Diagnostic diagnostic) const {
@@ -41,7 +39,7 @@ std::string step_phrase(const Step& step) {
 
 View whole_view(const Pipeline& pipeline, ResourceId resource) {
     const Resource& declared = pipeline.resources[resource];
-    return {resource, resource, Region::whole(declared.layout.shape), {}, true, declared.name.span};
+    return {resource, Slot(resource), Region::whole(declared.layout.shape), {}, true, declared.name.span};
 }
 
 }  // namespace clpipe

@@ -14,15 +14,17 @@ namespace clpipe {
 
 /// Some elements of one resource.
 struct View {
-    ResourceId resource = 0;
+    ResourceId resource;
     /// The name that it went by, which after a swap is not the resource's own.
-    uint32_t slot = 0;
+    Slot slot;
     Region region;
     /// Only `save`, `print` and `expect` can pick a member.
     std::optional<Member> member;
     /// False in a dry run when a bound is device data; `region` is then the whole resource.
     bool exact = true;
     Span span;
+
+    bool is_swapped() const { return slot != Slot(resource); }
 };
 
 /// What a view holds: its member's type if it has one.
@@ -41,7 +43,7 @@ struct Argument {
 };
 
 struct Launch {
-    KernelId kernel = 0;
+    KernelId kernel;
     std::vector<Argument> arguments;
     /// `local` is the kernel's required size when the step gives none.
     NDRange range;
@@ -95,7 +97,7 @@ struct NoWork {};
 
 /// Bytes that a command may read or write.
 struct Touch {
-    ResourceId resource = 0;
+    ResourceId resource;
     Range bytes;
     bool writes = false;
     /// The range is a bound on the real bytes, so an overlap proves nothing.

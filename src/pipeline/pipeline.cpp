@@ -10,13 +10,6 @@ const Block* Step::body() const {
     return nullptr;
 }
 
-bool Pipeline::allows(std::string_view code, const Step* step) const {
-    const auto lists = [&](const std::vector<std::string>& codes) {
-        return std::find(codes.begin(), codes.end(), code) != codes.end();
-    };
-    return lists(allow) || (step != nullptr && lists(step->allow));
-}
-
 bool Pipeline::checks_results() const {
     return std::any_of(steps.begin(), steps.end(), [](const Step& step) {
         return std::holds_alternative<ExpectDecl>(step.action) ||

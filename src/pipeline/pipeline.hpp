@@ -51,7 +51,7 @@ struct Pipeline {
     Order order = Order::inferred;
     std::optional<double> timeout;
     std::vector<Param> params;
-    std::vector<std::string> allow;
+    AllowList allow;
     /// Those declared under `structs`.
     std::vector<Type> structs;
     std::vector<Program> programs;
@@ -66,7 +66,7 @@ struct Pipeline {
 
     Path folder() const { return path.parent_path(); }
     /// `step` may be null.
-    bool allows(std::string_view code, const Step* step = nullptr) const;
+    const AllowList& allowed_in(const Step* step) const { return step != nullptr ? step->allow : allow; }
     /// It has an `expect` or an `assert`.
     bool checks_results() const;
 };

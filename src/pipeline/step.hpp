@@ -5,15 +5,19 @@
 #include <variant>
 #include <vector>
 
+#include "base/diagnostic.hpp"
+#include "base/id.hpp"
 #include "document/step_decl.hpp"
 #include "types/type.hpp"
 
 namespace clpipe {
 
 /// Indices into the tables of a `Pipeline`.
-using StepId = uint32_t;
-using ResourceId = uint32_t;
-using KernelId = uint32_t;
+using StepId = Id<struct Step>;
+using ResourceId = Id<struct Resource>;
+using KernelId = Id<struct Kernel>;
+/// The name of a buffer or an image. It stands for the resource of the same index until a swap.
+using Slot = Id<struct ResourceName>;
 
 /// Steps in the order that they are issued.
 using Block = std::vector<StepId>;
@@ -35,7 +39,7 @@ struct Binding {
 // Every expression in a step is bound. A kind of step that needs nothing more is its declaration.
 
 struct RunStep {
-    KernelId kernel = 0;
+    KernelId kernel;
     /// One for each parameter, in their order.
     std::vector<Binding> bindings;
     /// Some bindings had errors and stand as null, so that the rest can still be checked.
@@ -47,9 +51,8 @@ struct RunStep {
 };
 
 struct SwapStep {
-    /// The slots of the two names.
-    uint32_t first = 0;
-    uint32_t second = 0;
+    Slot first;
+    Slot second;
 };
 
 struct SetStep {
@@ -78,7 +81,7 @@ struct DoStep {
 struct OpaqueStep {};
 
 struct Step {
-    StepId id = 0;
+    StepId id;
     /// Its `id`, or else a description such as "run saxpy" or "init x".
     std::string label;
     bool has_id = false;
@@ -90,8 +93,7 @@ struct Step {
     std::vector<StepId> after;
     /// Into `Pipeline::queues`.
     std::optional<uint32_t> queue;
-    /// Its own and those of the blocks around it.
-    std::vector<std::string> allow;
+    AllowList allow;
     std::variant<OpaqueStep, RunStep, FillDecl, CopyDecl, SaveDecl, PrintDecl, ExpectDecl, AssertDecl,
                  SwapStep, SetStep, ForStep, DoStep>
         action;

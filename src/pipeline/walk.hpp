@@ -28,7 +28,7 @@ public:
     /// "t=17, q=2", or "pass 3" for a loop with no variable. Empty outside loops.
     virtual std::string position() const = 0;
     /// The resource that the name in `slot` stands for now.
-    virtual ResourceId resource(uint32_t slot) const = 0;
+    virtual ResourceId resource(Slot slot) const = 0;
 };
 
 /// Notes the loop passes, as `WalkState::position` gives them, that a diagnostic arose in.

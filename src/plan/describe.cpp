@@ -28,7 +28,7 @@ std::string as_written(const Span& span) {
 /// By the memory's own name, since edges go by that too.
 std::string memory_text(const View& view, const Pipeline& pipeline) {
     View unswapped = view;
-    unswapped.slot = view.resource;
+    unswapped.slot = Slot(view.resource);
     return to_string(unswapped, pipeline) + (view.exact ? "" : "[" + from_device + "]");
 }
 

@@ -33,7 +33,7 @@ std::string github_annotation(const Diagnostic& diagnostic, const Path& workspac
     }
     return fmt::format("::{} {}title={}::{}\n", diagnostic.severity == Severity::error ? "error" : "warning",
                        diagnostic.span ? annotation_place(diagnostic.span, workspace) : "",
-                       annotation_property(diagnostic.code), annotation_data(message));
+                       annotation_property(diagnostic.code.name()), annotation_data(message));
 }
 
 }  // namespace clpipe

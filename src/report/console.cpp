@@ -65,7 +65,8 @@ public:
     }
 
     std::string write() const {
-        const std::string label = fmt::format("{}[{}]", is_error_ ? "error" : "warning", diagnostic_.code);
+        const std::string label =
+            fmt::format("{}[{}]", is_error_ ? "error" : "warning", diagnostic_.code.name());
         std::string text = paint(label, accent()) + ": " + hanging(diagnostic_.message);
         if (diagnostic_.span) text += arrow(diagnostic_.span) + quotation(diagnostic_.span, accent());
         for (const Remark& remark : diagnostic_.remarks) text += write(remark);

@@ -49,7 +49,7 @@ Json diagnostic_json(const Diagnostic& diagnostic) {
     Json remarks = Json::array();
     for (const Remark& remark : diagnostic.remarks) remarks.push_back(remark_json(remark));
     return {{"severity", diagnostic.severity == Severity::error ? "error" : "warning"},
-            {"code", diagnostic.code},
+            {"code", diagnostic.code.name()},
             {"message", diagnostic.message},
             {"location", place_json(diagnostic.span)},
             {"remarks", std::move(remarks)}};

@@ -12,10 +12,11 @@ namespace {
 
 /// The codes of the errors, or of the warnings when there is no error.
 std::string leading_codes(const Diagnostics& diagnostics, size_t most) {
-    std::vector<std::string> codes;
+    std::vector<std::string_view> codes;
     for (const Diagnostic& each : diagnostics.all()) {
         const bool leads = each.severity == Severity::error || !diagnostics.has_errors();
-        if (leads && std::ranges::find(codes, each.code) == codes.end()) codes.push_back(each.code);
+        if (leads && std::ranges::find(codes, each.code.name()) == codes.end())
+            codes.push_back(each.code.name());
     }
     const size_t hidden = codes.size() - std::min(codes.size(), most);
     codes.resize(codes.size() - hidden);

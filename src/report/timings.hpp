@@ -11,7 +11,7 @@ namespace clpipe {
 
 /// All the commands of one step in a profiled run.
 struct StepTime {
-    StepId step = 0;
+    StepId step;
     uint64_t commands = 0;
     double seconds = 0;
     uint64_t bytes = 0;

@@ -12,7 +12,7 @@ namespace clpipe {
 struct Ticket {
     uint64_t serial = 0;
     uint32_t queue = 0;
-    StepId step = 0;
+    StepId step;
 };
 
 enum class Reason { read_after_write, write_after_read, write_after_write, after, named_queue };
@@ -21,7 +21,7 @@ struct Edge {
     Ticket from;
     Reason reason = Reason::after;
     /// Of the three hazards.
-    ResourceId resource = 0;
+    ResourceId resource;
     Range bytes;
 };
 

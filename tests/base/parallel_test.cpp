@@ -12,7 +12,7 @@ TEST_CASE("every task runs once, and the lowest failure is the one reported") {
     CHECK(std::count(runs.begin(), runs.end(), 1) == 1000);
 
     const auto fail_from_17 = [](uint64_t task) {
-        if (task >= 17) fail(error("task", {}, std::to_string(task)));
+        if (task >= 17) fail(error("yaml-syntax", {}, std::to_string(task)));
     };
-    CHECK(test::failure_of([&] { parallel_for(1000, 4, fail_from_17); }) == "task: 17");
+    CHECK(test::failure_of([&] { parallel_for(1000, 4, fail_from_17); }) == "yaml-syntax: 17");
 }

@@ -24,7 +24,8 @@ struct Checked : test::Resolved {
     std::string built_as(const BuiltKernel& kernel) const {
         Diagnostics found;
         check_built(pipeline(), device, dry, {kernel}, found);
-        return found.all().empty() ? "" : found.all()[0].code + ": " + found.all()[0].message;
+        return found.all().empty() ? ""
+                                   : std::string(found.all()[0].code.name()) + ": " + found.all()[0].message;
     }
 
     DeviceProfile device = load_profiles("nvidia-h100", "").front();
@@ -45,7 +46,9 @@ public:
         std::memcpy(array.data(), &value_, sizeof value_);
         return array;
     }
-    void failed(const Diagnostic& diagnostic, const Step& /*step*/) override { code = diagnostic.code; }
+    void failed(const Diagnostic& diagnostic, const Step& /*step*/) override {
+        code = diagnostic.code.name();
+    }
 
     std::string code;
 

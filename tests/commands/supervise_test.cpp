@@ -28,7 +28,7 @@ struct Log : Report {
 
 TEST_CASE("a worker's words arrive whole and in order") {
     const Diagnostic found =
-        error("code", span_over("a\nb: \xff bad", "p\xff.yaml").part(7, 3), "m").help("h");
+        error("yaml-syntax", span_over("a\nb: \xff bad", "p\xff.yaml").part(7, 3), "m").help("h");
     Log log;
     const ExitStatus status = supervise(log, {}, [&](Watch& watch) {
         for (int i = 0; i < 50; ++i) {
@@ -52,7 +52,7 @@ TEST_CASE("a crash or a hang names the activity and keeps what was deposited") {
     const auto outcome = [](const std::function<void()>& ending) {
         Log log;
         const ExitStatus status = supervise(log, 60, [&](Watch& watch) {
-            watch.deposit(warning("earlier", {}, "kept"));
+            watch.deposit(warning("nan-input", {}, "kept"));
             watch.doing("building k.cl", span_over("k.cl"));
             watch.limit(0.2);
             ending();
@@ -62,7 +62,8 @@ TEST_CASE("a crash or a hang names the activity and keeps what was deposited") {
         return log.text;
     };
     const std::string killed = outcome([] { std::raise(SIGKILL); });
-    CHECK(killed.starts_with("warning[earlier]: kept\n\nerror[crash]: the run crashed while building k.cl"));
+    CHECK(
+        killed.starts_with("warning[nan-input]: kept\n\nerror[crash]: the run crashed while building k.cl"));
     CHECK(contains(killed, "test.yaml:1:1"));
     CHECK(contains(killed, "signal 9"));
     CHECK(contains(outcome([] { _exit(0); }), "ended with exit status 0"));
@@ -99,13 +100,13 @@ TEST_CASE("cases share one diagnostic for each cause") {
     Findings findings(Findings::Variant::parameter_case);
     for (const std::string name : {"a", "b", "c"}) {
         Diagnostics found;
-        found.add(error("everywhere", place, "first"));
-        found.add(error("everywhere", place, "second"));
-        if (name != "a") found.add(error("sometimes", place, "size " + name));
+        found.add(error("mismatch", place, "first"));
+        found.add(error("mismatch", place, "second"));
+        if (name != "a") found.add(error("group-size", place, "size " + name));
         findings.add(name, found);
     }
     const Diagnostics folded = findings.folded();
-    CHECK(summary(folded) == "1:1 everywhere: first\n1:1 everywhere: second\n1:1 sometimes: size b\n");
+    CHECK(summary(folded) == "1:1 mismatch: first\n1:1 mismatch: second\n1:1 group-size: size b\n");
     CHECK(folded.all()[0].remarks.empty());
     CHECK(folded.all()[2].remarks[0].message == "in cases 'b' and 'c'; the figures are those of the first");
 }

@@ -18,7 +18,7 @@ bool passes(const std::string& type, const std::string& got, const std::string& 
 }
 
 std::string report_of(const Diagnostic& diagnostic) {
-    std::string text = diagnostic.code + ": " + diagnostic.message;
+    std::string text = std::string(diagnostic.code.name()) + ": " + diagnostic.message;
     for (const Remark& remark : diagnostic.remarks) text += "\n" + remark.message;
     return text;
 }

@@ -14,8 +14,8 @@ std::string table(const std::string& text, const Type& type = builtin_type("doub
         return to_string(layout.shape) + " " + text_of(produced(*open_file(file, {layout, "b"}), layout));
     } catch (const Failure& failure) {
         const Diagnostic& problem = failure.diagnostic();
-        return problem.code + "@" + (problem.span ? std::to_string(problem.span.line()) : "") + ": " +
-               problem.message;
+        return std::string(problem.code.name()) + "@" +
+               (problem.span ? std::to_string(problem.span.line()) : "") + ": " + problem.message;
     }
 }
 

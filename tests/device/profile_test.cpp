@@ -45,7 +45,7 @@ Diagnostic refusal_of(const Work& work) {
 
 std::string refusal_of_text(const std::string& text) {
     const Diagnostic refusal = refusal_of([&] { parse_profiles("p", text); });
-    CHECK(refusal.code == "invalid-profile");
+    CHECK(refusal.code.name() == "invalid-profile");
     return refusal.message;
 }
 
@@ -147,7 +147,7 @@ TEST_CASE("a profile cut off anywhere is read or refused") {
 
 TEST_CASE("an unknown profile suggests a built-in one") {
     const Diagnostic refusal = refusal_of([] { load_profiles("h100", ""); });
-    CHECK(refusal.code == "unknown-profile");
+    CHECK(refusal.code.name() == "unknown-profile");
     CHECK(refusal.remarks.at(0).message.find("nvidia-h100") != std::string::npos);
 }
 
@@ -160,7 +160,7 @@ TEST_CASE("a device is picked by index, type or part of a name") {
     CHECK(select_device({devices.data(), 1}, "") == 0);
 
     const Diagnostic refusal = refusal_of([&] { select_device(devices, "2"); });
-    CHECK(refusal.code == "no-device");
+    CHECK(refusal.code.name() == "no-device");
     CHECK(refusal.status == ExitStatus::no_device);
     CHECK(refusal.remarks.at(1).message == "device 1 is Card 3090 (gpu, Graphics)");
     CHECK(refusal_of([] { select_device({}, ""); }).message == "no OpenCL device was found");

@@ -28,7 +28,8 @@ inline void check_errors(std::initializer_list<Example> examples) {
             ExprWorld().value(example.text);
         } catch (const Failure& failure) {
             const Diagnostic& problem = failure.diagnostic();
-            said = std::to_string(problem.span.column()) + " " + problem.code + ": " + problem.message;
+            said = std::to_string(problem.span.column()) + " " + std::string(problem.code.name()) + ": " +
+                   problem.message;
             for (const Remark& remark : problem.remarks) said += "; " + remark.message;
         }
         INFO(example.text << " gave " << said);

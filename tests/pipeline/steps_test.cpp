@@ -44,7 +44,7 @@ public:
         return std::nullopt;
     }
     void failed(const Diagnostic& diagnostic, const Step& /*step*/) override {
-        trace += diagnostic.code + ": " + diagnostic.message;
+        trace += std::string(diagnostic.code.name()) + ": " + diagnostic.message;
         if (!diagnostic.remarks.empty() && diagnostic.remarks[0].message.starts_with("at "))
             trace += " " + diagnostic.remarks[0].message;
         trace += "; ";

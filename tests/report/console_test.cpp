@@ -15,7 +15,7 @@ Span span_at(const std::string& text, const std::string& word, const std::string
 
 /// The quoted line and the carets under it.
 std::string quotation_of(const std::string& text, const std::string& word) {
-    const std::string shown = render(error("code", span_at(text, word), "m"));
+    const std::string shown = render(error("yaml-syntax", span_at(text, word), "m"));
     const std::vector<std::string_view> lines = split(shown, '\n');
     return std::string(lines[3].substr(5)) + "\n" + std::string(lines[4].substr(5));
 }
@@ -24,9 +24,9 @@ TEST_CASE("a diagnostic shows its place, its line and its remarks") {
     const Span argument = span_at(std::string(13, '\n') + "    args: {w: weights}\n", "weights", "blur.yaml");
     const Span parameter = span_at("\n\nkernel void f(constant float* w)", "constant", "blur.cl");
     const Diagnostic diagnostic =
-        error("some-code", argument, "it is too large").note("it is declared", parameter).help("use less");
+        error("yaml-syntax", argument, "it is too large").note("it is declared", parameter).help("use less");
     CHECK(render(diagnostic) ==
-          "error[some-code]: it is too large\n"
+          "error[yaml-syntax]: it is too large\n"
           "  --> blur.yaml:14:15\n"
           "   |\n"
           "14 |     args: {w: weights}\n"
@@ -36,8 +36,8 @@ TEST_CASE("a diagnostic shows its place, its line and its remarks") {
           " 3 | kernel void f(constant float* w)\n"
           "   |               ^^^^^^^^\n"
           "help: use less\n");
-    CHECK(contains(render(diagnostic, true), "\x1b[1;31merror[some-code]\x1b[0m"));
-    CHECK(render(warning("some-code", {}, "odd")) == "warning[some-code]: odd\n");
+    CHECK(contains(render(diagnostic, true), "\x1b[1;31merror[yaml-syntax]\x1b[0m"));
+    CHECK(render(warning("yaml-syntax", {}, "odd")) == "warning[yaml-syntax]: odd\n");
 }
 
 TEST_CASE("carets stand under their text") {
@@ -59,17 +59,17 @@ TEST_CASE("a long line is cut around the carets, between characters") {
 }
 
 TEST_CASE("text in a message cannot pose as a diagnostic or act on the terminal") {
-    CHECK(render(error("code", {}, "a\nerror[fake]: \x07\xc2\x9b")) ==
-          "error[code]: a\n      error[fake]: \\x07\\u009b\n");
+    CHECK(render(error("yaml-syntax", {}, "a\nerror[fake]: \x07\xc2\x9b")) ==
+          "error[yaml-syntax]: a\n      error[fake]: \\x07\\u009b\n");
 }
 
 TEST_CASE("the count is capped, and warnings give way to errors") {
     Diagnostics many;
-    for (int i = 0; i < 60; ++i) many.add(warning("small", {}, std::to_string(i)));
-    many.add(error("large", {}, "last"));
+    for (int i = 0; i < 60; ++i) many.add(warning("nan-input", {}, std::to_string(i)));
+    many.add(error("mismatch", {}, "last"));
     for (int i = 0; i < 7; ++i) many.not_checked("limit " + std::to_string(i));
     const std::string shown = render(many);
-    CHECK(contains(shown, "warning[small]: 48\n\nerror[large]: last\n\n11 more not shown"));
+    CHECK(contains(shown, "warning[nan-input]: 48\n\nerror[mismatch]: last\n\n11 more not shown"));
     CHECK(contains(shown, "not checked: limit 4\nnot checked: 2 more"));
     CHECK(tally(many) == "1 error and 60 warnings");
     CHECK(render(Diagnostics()).empty());
@@ -77,9 +77,9 @@ TEST_CASE("the count is capped, and warnings give way to errors") {
 
 TEST_CASE("an annotation escapes what GitHub would split at") {
     const Span place = span_at("a: bad", "bad", "/checkout/a,b:c.yaml");
-    CHECK(github_annotation(error("code", place, "100%\n::stop").help("fix"), "/checkout") ==
-          "::error file=a%2Cb%3Ac.yaml,line=1,col=4,title=code::100%25%0A::stop%0Ahelp: fix\n");
-    CHECK(github_annotation(warning("code", {}, "odd"), ".") == "::warning title=code::odd\n");
+    CHECK(github_annotation(error("yaml-syntax", place, "100%\n::stop").help("fix"), "/checkout") ==
+          "::error file=a%2Cb%3Ac.yaml,line=1,col=4,title=yaml-syntax::100%25%0A::stop%0Ahelp: fix\n");
+    CHECK(github_annotation(warning("yaml-syntax", {}, "odd"), ".") == "::warning title=yaml-syntax::odd\n");
 }
 
 TEST_CASE("a transcript keeps both ends of long output") {

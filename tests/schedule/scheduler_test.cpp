@@ -213,5 +213,5 @@ steps:
     CHECK(std::any_of(edges.begin(), edges.end(), [&](const Edge& edge) {
         return edge.from.queue == writer.queue && edge.from.serial >= writer.serial;
     }));
-    CHECK(placer.scheduler.last_writer(0, 20) == writer.step);
+    CHECK(placer.scheduler.last_writer(ResourceId(0), 20) == writer.step);
 }

@@ -116,7 +116,7 @@ std::string reason_left_out(const VariantReport& heard) {
     const auto first = std::find_if(all.begin(), all.end(),
                                     [](const Diagnostic& one) { return one.severity == Severity::error; });
     if (first == all.end()) return "it requires " + heard.fields.value("unmet", std::string());
-    return fmt::format("{} [{}]", first->message, first->code);
+    return fmt::format("{} [{}]", first->message, first->code.name());
 }
 
 }  // namespace

@@ -55,7 +55,7 @@ HostArray converted(const HostArray& array, const Type& type, const Span& span) 
 
 }  // namespace
 
-void Comparer::after(const Command& command, WalkState& state, const DeviceMemory& memory) {
+void Comparer::after(const Command& command, WalkState& state, ObservedRun& memory) {
     if (!changes_data(command)) return;
     const Halt ours{pipeline_, command, state, memory};
     const Halt* theirs = follower_.advance();

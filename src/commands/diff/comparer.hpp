@@ -18,12 +18,12 @@ struct DiffRules {
 
 /// Compares what each command of a run has written with what the follower's has, and ends the run
 /// with a failure at the first difference.
-class Comparer : public Inspector {
+class Comparer : public Observer {
 public:
     Comparer(const Pipeline& pipeline, Follower& follower, DiffRules rules)
         : pipeline_(pipeline), follower_(follower), rules_(std::move(rules)) {}
 
-    void after(const Command& command, WalkState& state, const DeviceMemory& memory) override;
+    void after(const Command& command, WalkState& state, ObservedRun& memory) override;
     /// After a run that ended by itself. Fails if the follower has more to do.
     void finish();
 

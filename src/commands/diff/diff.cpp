@@ -74,7 +74,8 @@ void keep_what_ended_the_run(const Diagnostics& found, const std::string& run, D
     for (Diagnostic diagnostic : found.all()) {
         const bool is_from_expect = diagnostic.code == "mismatch" || diagnostic.code == "missing-golden";
         if (is_from_expect) continue;
-        kept.add(diagnostic.code.starts_with("diff-") ? diagnostic : diagnostic.note("this happened " + run));
+        kept.add(diagnostic.code.name().starts_with("diff-") ? diagnostic
+                                                             : diagnostic.note("this happened " + run));
     }
 }
 
@@ -91,7 +92,7 @@ ExitStatus compare_sides(const Side& first, const Side& second, const DiffSettin
     RunOptions options{.poison = true, .discard_output = true};
     Follower follower(second.job, second.device, options);
     Comparer comparer(first.job.pipeline, follower, rules);
-    options.inspector = &comparer;
+    options.observers = {&comparer};
     Diagnostics found;
     execute(first.job, first.device, options, settings.request, watch, found);
 

@@ -8,7 +8,7 @@ bool changes_data(const Command& command) {
 }
 
 Follower::Follower(const Job& job, Device& device, RunOptions options) : job_(job) {
-    options.inspector = this;
+    options.observers = {this};
     thread_ = std::thread([this, &device, options = std::move(options)] {
         await_turn(true);
         if (!abandoned_) execute(device, job_.pipeline, job_.built, job_.dry, options, diagnostics_);
@@ -30,7 +30,7 @@ const Halt* Follower::advance() {
     return ended_ ? nullptr : halt_;
 }
 
-void Follower::after(const Command& command, WalkState& state, const DeviceMemory& memory) {
+void Follower::after(const Command& command, WalkState& state, ObservedRun& memory) {
     if (!changes_data(command)) return;
     const Halt halt{job_.pipeline, command, state, memory};
     halt_ = &halt;

@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "commands/shared/job.hpp"
+#include "execute/observer.hpp"
 
 namespace clpipe {
 
@@ -13,7 +14,7 @@ struct Halt {
     const Pipeline& pipeline;
     const Command& command;
     const WalkState& state;
-    const DeviceMemory& memory;
+    ObservedRun& memory;
 };
 
 /// It is a launch, a fill or a copy.
@@ -21,7 +22,7 @@ bool changes_data(const Command& command);
 
 /// A run on a thread of its own that moves only inside `advance`. Another run can so keep step with
 /// it while neither stores its results, and no driver is ever called from two threads at once.
-class Follower : Inspector {
+class Follower : Observer {
 public:
     Follower(const Job& job, Device& device, RunOptions options);
     /// Abandons the run if it has not ended.
@@ -32,7 +33,7 @@ public:
     const Diagnostics& diagnostics() const { return diagnostics_; }
 
 private:
-    void after(const Command& command, WalkState& state, const DeviceMemory& memory) override;
+    void after(const Command& command, WalkState& state, ObservedRun& memory) override;
     void pass_turn(bool to_follower);
     void await_turn(bool of_follower);
 

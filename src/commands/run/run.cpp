@@ -26,10 +26,10 @@ StepId step_to_stop_after(const Pipeline& pipeline, const std::string& id) {
     fail(ids.empty() ? unknown.help(fmt::format("add `id: {}` to the step", id)) : unknown.suggest(id, ids));
 }
 
-uint32_t slot_to_dump(const Pipeline& pipeline, const std::string& name) {
+Slot slot_to_dump(const Pipeline& pipeline, const std::string& name) {
     std::vector<std::string> names;
     for (const Resource& resource : pipeline.resources) {
-        if (resource.name.text == name) return static_cast<uint32_t>(names.size());
+        if (resource.name.text == name) return Slot(names.size());
         names.push_back(resource.name.text);
     }
     fail(error("bad-option", {}, fmt::format("--dump: there is no buffer or image named '{}'", name))

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <nlohmann/json.hpp>
 
+#include "execute/sanitize/sanitizer.hpp"
 #include "report/timings.hpp"
 #include "report/trace.hpp"
 
@@ -48,7 +49,29 @@ private:
     HostPhase preparing_{"start the driver, check and build"};
 };
 
+class SanitizerTool : public RunTool {
+public:
+    void before_driver(Request& request) override {
+        oclgrind_.emplace();
+        request.device = "Oclgrind";
+    }
+
+    void before_run(const Job& /*job*/, RunOptions& options) override {
+        observer_ = make_sanitizer(*oclgrind_);
+        options.observers.push_back(observer_.get());
+        options.poison = options.guard = false;
+    }
+
+private:
+    std::optional<Oclgrind> oclgrind_;
+    std::unique_ptr<Observer> observer_;
+};
+
 }  // namespace
+
+std::shared_ptr<RunTool> sanitizer_tool() {
+    return std::make_shared<SanitizerTool>();
+}
 
 std::shared_ptr<RunTool> timings_tool() {
     return std::make_shared<TimingsTool>();

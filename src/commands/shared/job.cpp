@@ -50,7 +50,7 @@ void build(Job& job, Device& device, const Request& request, Watch& watch) {
 void tidy_diagnostics(Job& job, const Document& document) {
     std::vector<Diagnostic> all = job.diagnostics.all();
     std::erase_if(all, [&](const Diagnostic& each) {
-        return each.severity == Severity::warning && job.pipeline.allows(each.code);
+        return each.severity == Severity::warning && job.pipeline.allow.covers(each.code);
     });
     const auto rank = [&](const Diagnostic& each) {
         return each.span && each.span.file->name() == document.source->name() ? each.span.line() : 0;
@@ -105,7 +105,7 @@ Job prepare(const Loaded& loaded, Device& device, const ResolveOptions& options,
 RunRecord execute(const Job& job, Device& device, RunOptions options, const Request& request, Watch& watch,
                   Diagnostics& diagnostics) {
     options.print = [&](const std::string& text) { watch.output(text + "\n"); };
-    options.found = [&](const Diagnostic& diagnostic) { watch.deposit(diagnostic); };
+    diagnostics = job.diagnostics.continued([&](const Diagnostic& found) { watch.deposit(found); });
     options.progress = &watch.executing(job.pipeline);
     watch.limit(request.timeout ? request.timeout : job.pipeline.timeout);
     RunRecord record = execute(device, job.pipeline, job.built, job.dry, options, diagnostics);

@@ -115,7 +115,9 @@ private:
         const bool is_warning = diagnostic.severity == Severity::warning;
         if (!is_warning && diagnostic.status != ExitStatus::invalid) return true;
         const std::string place = diagnostic.span ? diagnostic.span.where() : "";
-        return shown_.insert(diagnostic.code + place + (is_warning ? "" : diagnostic.message)).second;
+        return shown_
+            .insert(std::string(diagnostic.code.name()) + place + (is_warning ? "" : diagnostic.message))
+            .second;
     }
 
     void update_goldens() {

@@ -76,7 +76,7 @@ JunitCase junit_case_of(const CaseResult& result) {
     if (result.outcome != Outcome::failed) return entry;
     entry.result =
         result.status == ExitStatus::wrong_result ? JunitCase::Result::failure : JunitCase::Result::error;
-    if (const Diagnostic* problem = result.first_error()) entry.type = problem->code;
+    if (const Diagnostic* problem = result.first_error()) entry.type = problem->code.name();
     entry.details = render(result.diagnostics);
     return entry;
 }

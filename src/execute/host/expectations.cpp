@@ -49,7 +49,7 @@ void Expectations::judge(const Expect& expect, const HostArray& got, const DataS
 }
 
 /// True when the failure is among the few of its step that are shown.
-bool Expectations::count_failure(const StepPass& origin, const std::string& code) {
+bool Expectations::count_failure(const StepPass& origin, Code code) {
     ++run_.record.failed_checks;
     Failures& failures = failures_[origin.step->id];
     failures = {failures.count + 1, code, origin.position};

@@ -21,11 +21,11 @@ public:
 private:
     struct Failures {
         uint64_t count = 0;
-        std::string code;
+        Code code = "mismatch";
         std::string last_position;
     };
 
-    bool count_failure(const StepPass& origin, const std::string& code);
+    bool count_failure(const StepPass& origin, Code code);
     void note_cause(const Expect& expect, const HostArray& got, const Mismatch& first,
                     Diagnostic& mismatch) const;
 

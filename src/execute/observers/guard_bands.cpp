@@ -11,7 +11,7 @@ namespace clpipe {
 
 GuardBands::GuardBands(const Run& run, const Allocations& allocations, Queues& queues)
     : run_(run), allocations_(allocations), queues_(queues) {
-    for (ResourceId resource = 0; resource < run.pipeline.resources.size(); ++resource) {
+    for (ResourceId resource; resource < run.pipeline.resources.size(); ++resource) {
         if (run.pipeline.resources[resource].image) continue;
         const std::vector<std::byte>& band = bands_.emplace(resource, make_band(resource)).first->second;
         for (const uint64_t offset : band_offsets(resource)) {

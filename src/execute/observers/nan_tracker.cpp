@@ -43,7 +43,7 @@ void NanTracker::check(const Command& command, const StepPass& origin) {
     if (fill == nullptr) return;
     const std::optional<Mismatch> nan = find_in(fill->target.resource);
     holds_nan_[fill->target.resource] = nan.has_value();
-    if (!nan || run_.pipeline.allows("nan-input", command.step)) return;
+    if (!nan || command.step->allow.covers("nan-input")) return;
     run_.report(origin.locate(
         warning("nan-input", {},
                 fmt::format("the data holds a NaN, at {}", nan_place(run_.pipeline, fill->target, *nan)))
@@ -61,7 +61,7 @@ void NanTracker::check_launch(const Launch& launch, const Command& command) {
             continue;
         const std::optional<Mismatch> nan = find_in(view.resource);
         holds_nan_[view.resource] = nan.has_value();
-        if (!nan || inherits || run_.pipeline.allows("nan-produced", command.step)) continue;
+        if (!nan || inherits || command.step->allow.covers("nan-produced")) continue;
         fail(error("nan-produced", command.step->span,
                    fmt::format("{} produced the first NaN, at {}", step_phrase(*command.step),
                                nan_place(run_.pipeline, view, *nan)))

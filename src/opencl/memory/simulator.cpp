@@ -18,7 +18,7 @@ Simulator::Simulator(const Run& run, const Allocations& allocations)
       program_(run.device.context(), std::string(simulator_kernels), true),
       queue_(run.device.context(), run.device.device),
       addresses_(run.pipeline.resources.size()) {
-    for (ResourceId id = 0; id < addresses_.size(); ++id) {
+    for (ResourceId id; id < addresses_.size(); ++id) {
         if (run.pipeline.resources[id].image) continue;
         // An empty write empties the record, and the next launch then makes a new one.
         const char nothing = 0;

@@ -102,7 +102,7 @@ Diagnostic layout_difference(const LayoutQuestion& question, uint64_t found, con
 void confirm_layouts(Device::Handles& device, const Compiler& compiler, const Pipeline& pipeline,
                      uint32_t program, Diagnostics& diagnostics) {
     const std::vector<LayoutQuestion> questions = layout_questions(pipeline, program);
-    if (questions.empty() || pipeline.allows("device-struct-layout")) return;
+    if (questions.empty() || pipeline.allow.covers("device-struct-layout")) return;
     const std::string& answers =
         probe_answers(device, compiler, pipeline.programs[program].source, questions);
     if (answers.empty()) {

@@ -150,7 +150,7 @@ Action ActionResolver::resolve_run(const RunDecl& declaration, Step& step, Diagn
     const auto same = [&](const Kernel& each) {
         return each.info == kernel.info && each.program == kernel.program;
     };
-    run.kernel = std::find_if(kernels.begin(), kernels.end(), same) - kernels.begin();
+    run.kernel = KernelId(std::find_if(kernels.begin(), kernels.end(), same) - kernels.begin());
     if (run.kernel == kernels.size()) kernels.push_back(kernel);
     return action;
 }

@@ -125,7 +125,7 @@ private:
         const Diagnostic problem = both_structs && (ours || pointee.name == element.name)
                                        ? layout_difference(element, pointee)
                                        : element_type_error(buffer);
-        if (!resolver_.pipeline.allows(problem.code, &step_)) problems_.add(problem);
+        problems_.report(problem, step_.allow);
     }
 
     Diagnostic element_type_error(const Resource& buffer) const {

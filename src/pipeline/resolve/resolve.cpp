@@ -57,7 +57,8 @@ void compare_declared_structs(Resolver& resolver) {
             if (theirs == program.info->types.end() || theirs->second->kind != TypeInfo::Kind::record)
                 continue;
             if (!same_type(*declared, *theirs->second))
-                resolver.object(layout_difference(*declared, *theirs->second));
+                resolver.diagnostics.report(layout_difference(*declared, *theirs->second),
+                                            resolver.pipeline.allow);
         }
     }
 }
@@ -70,7 +71,7 @@ void resolve_settings(const ResolveOptions& options, Resolver& resolver) {
     pipeline.name = document.path.stem().string();
     std::vector<Name> codes = document.allow;
     for (const std::string& code : options.allow) codes.push_back({code, {}});
-    pipeline.allow = resolve_codes(codes, resolver.diagnostics);
+    add_codes(codes, pipeline.allow, resolver.diagnostics);
     resolver.diagnostics.attempt([&] {
         if (document.name) pipeline.name = resolver.constant_text(*document.name).text;
     });

@@ -162,9 +162,9 @@ const Resolver::Symbol* Resolver::symbol(const std::string& name) const {
     return found == symbols_.end() ? nullptr : &found->second;
 }
 
-uint32_t Resolver::resource_slot(const Name& name) {
+Slot Resolver::resource_slot(const Name& name) {
     const Symbol* found = symbol(name.text);
-    if (found != nullptr && found->kind == Symbol::Kind::resource) return found->index;
+    if (found != nullptr && found->kind == Symbol::Kind::resource) return Slot(found->index);
     std::vector<std::string> candidates;
     for (size_t i = 0; i < document.resources.size() && suggests(); ++i)
         candidates.push_back(document.resources[i].name.text);
@@ -181,10 +181,6 @@ void Resolver::blame_broken_programs() {
         blamed = blamed || untrusted || program_stages_[i] == Stage::failed;
     }
     if (blamed) throw AlreadyReported();
-}
-
-void Resolver::object(const Diagnostic& diagnostic, const Step* step) {
-    if (!pipeline.allows(diagnostic.code, step)) diagnostics.add(diagnostic);
 }
 
 }  // namespace clpipe

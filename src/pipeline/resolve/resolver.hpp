@@ -32,7 +32,7 @@ public:
 
     const Symbol* symbol(const std::string& name) const;
     /// Fails unless `name` is a buffer or an image.
-    uint32_t resource_slot(const Name& name);
+    Slot resource_slot(const Name& name);
     const Resource& resource(uint32_t slot, const Span& use);
     const Program& program(uint32_t index, const Span& use);
     Type declared_struct(uint32_t index, const Span& use);
@@ -45,8 +45,6 @@ public:
     void blame_broken_programs();
     /// False once there are so many errors that a search for each would take quadratic time.
     bool suggests() const { return diagnostics.error_count() < 100; }
-    /// Adds a diagnostic that `allow` can silence.
-    void object(const Diagnostic& diagnostic, const Step* step = nullptr);
 
     Expr find(const Name& name) override;
     Type find_type(const Name& name) override;

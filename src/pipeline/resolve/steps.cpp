@@ -30,7 +30,7 @@ void collect_swaps(const std::vector<StepDecl>& steps, const Resolver& resolver,
         const auto is_resource = [](const Resolver::Symbol* s) {
             return s != nullptr && s->kind == Resolver::Symbol::Kind::resource;
         };
-        if (is_resource(a) && is_resource(b)) swaps.push_back({a->index, b->index});
+        if (is_resource(a) && is_resource(b)) swaps.push_back({Slot(a->index), Slot(b->index)});
     }
 }
 
@@ -71,16 +71,17 @@ public:
 private:
     Block resolve_inits() {
         Block inits;
-        for (ResourceId id = 0; id < pipeline_.resources.size(); ++id) {
+        for (ResourceId id; id < pipeline_.resources.size(); ++id) {
             const ResourceDecl& declaration = resolver_.document.resources[id];
             const Resolver::Symbol* symbol = resolver_.symbol(declaration.name.text);
             const bool owns_name = symbol->kind == Resolver::Symbol::Kind::resource && symbol->index == id;
             if (!declaration.init || pipeline_.resources[id].broken || !owns_name) continue;
-            inits.push_back(pipeline_.steps.size());
+            inits.emplace_back(pipeline_.steps.size());
             Step step{.id = inits.back(),
                       .label = "init " + declaration.name.text,
                       .is_init = true,
-                      .span = declaration.init->span};
+                      .span = declaration.init->span,
+                      .allow = {pipeline_.allow.codes, inits.back() + 1}};
             step.action = actions_.resolve_init(declaration, step);
             pipeline_.steps.push_back(std::move(step));
         }
@@ -123,12 +124,9 @@ private:
     }
 
     Step common_keys(const StepDecl& declaration, std::optional<StepId> parent) {
-        Step step{
-            .id = static_cast<StepId>(pipeline_.steps.size()), .span = declaration.span, .parent = parent};
-        step.allow = resolve_codes(declaration.allow, resolver_.diagnostics);
-        if (parent)
-            step.allow.insert(step.allow.end(), pipeline_.steps[*parent].allow.begin(),
-                              pipeline_.steps[*parent].allow.end());
+        Step step{.id = StepId(pipeline_.steps.size()), .span = declaration.span, .parent = parent};
+        step.allow = {(parent ? pipeline_.steps[*parent].allow : pipeline_.allow).codes, step.id + 1};
+        add_codes(declaration.allow, step.allow, resolver_.diagnostics);
         if (declaration.id) name_step(step, *declaration.id);
         if (!declaration.after.empty()) waits_.emplace_back(step.id, &declaration.after);
         if (declaration.queue) {
@@ -221,12 +219,10 @@ void resolve_steps(Resolver& resolver) {
     StepResolver(resolver).resolve();
 }
 
-std::vector<std::string> resolve_codes(const std::vector<Name>& codes, Diagnostics& diagnostics) {
-    std::vector<std::string> known;
+void add_codes(const std::vector<Name>& codes, AllowList& allow, Diagnostics& diagnostics) {
     for (const Name& code : codes) {
-        const CatalogEntry* entry = find_in_catalog(code.text);
-        if (entry != nullptr && entry->heading == code.text) {
-            known.push_back(code.text);
+        if (const auto known = Code::named(code.text)) {
+            allow.codes.push_back(*known);
             continue;
         }
         diagnostics.add(
@@ -234,7 +230,6 @@ std::vector<std::string> resolve_codes(const std::vector<Name>& codes, Diagnosti
                 .suggest(code.text, diagnostic_codes())
                 .note("`clpipe explain` lists the codes"));
     }
-    return known;
 }
 
 }  // namespace clpipe

@@ -40,7 +40,7 @@ HostState::HostState(const Pipeline& walked, Visitor& receiver)
       resources_(walked.resources.size()),
       unsettled_(walked.resources.size()),
       changed_in_loops_(variables_changed_in_loops(walked)) {
-    std::iota(resources_.begin(), resources_.end(), 0);
+    std::iota(resources_.begin(), resources_.end(), ResourceId());
 }
 
 const Value& HostState::variable(const ExprNode& node) {
@@ -98,13 +98,13 @@ void HostState::leave_uncertain() {
     hidden_.pop_back();
 }
 
-View HostState::whole_view(uint32_t slot, const Span& span) {
+View HostState::whole_view(Slot slot, const Span& span) {
     return {resources_[slot], slot, Region::whole(shape(slot).layout.shape), std::nullopt,
             is_settled(slot), span};
 }
 
 View HostState::view(const Expr& expr) {
-    const uint32_t slot = selected_resource(expr)->slot;
+    const Slot slot(selected_resource(expr)->slot);
     std::optional<Selection> selection = is_settled(slot) ? select(expr, *this) : std::nullopt;
     if (selection)
         return {resources_[slot], slot, std::move(selection->region), std::move(selection->member), true,
@@ -122,11 +122,11 @@ Command& HostState::stamp(Command& command) const {
 }
 
 std::optional<HostArray> HostState::read(uint32_t slot, const Region& region, const Span& span) {
-    return read_back({resources_[slot], slot, region, std::nullopt, true, span}, true);
+    return read_back({resources_[slot], Slot(slot), region, std::nullopt, true, span}, true);
 }
 
 std::optional<HostArray> HostState::read_some(uint32_t slot, const Span& span) {
-    return read_back(whole_view(slot, span), false);
+    return read_back(whole_view(Slot(slot), span), false);
 }
 
 std::optional<HostArray> HostState::read_back(const View& source, bool uses_all) {

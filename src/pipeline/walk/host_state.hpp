@@ -18,12 +18,12 @@ public:
     std::optional<HostArray> read_some(uint32_t slot, const Span& span) override;
     const std::vector<LoopPass>& loops() const override { return passes; }
     std::string position() const override;
-    ResourceId resource(uint32_t slot) const override { return resources_[slot]; }
+    ResourceId resource(Slot slot) const override { return resources_[slot]; }
 
     void assign(uint32_t variable, Value value);
     void swap(const SwapStep& names) { std::swap(resources_[names.first], resources_[names.second]); }
     /// False when device data has decided a swap that changes the name's shape or access.
-    bool is_settled(uint32_t slot) const { return !unsettled_[slot]; }
+    bool is_settled(Slot slot) const { return !unsettled_[slot]; }
     /// Makes unknown whatever `step` and the steps inside it can change.
     void forget(const Step& changer);
 
@@ -34,7 +34,7 @@ public:
 
     /// The expression has a `selected_resource`.
     View view(const Expr& expr);
-    View whole_view(uint32_t slot, const Span& span);
+    View whole_view(Slot slot, const Span& span);
     /// Stamps `command` with the current step, epoch and certainty.
     Command& stamp(Command& command) const;
 

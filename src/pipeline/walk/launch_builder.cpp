@@ -117,8 +117,9 @@ bool LaunchBuilder::update_argument(size_t index, HostState& state) {
 bool LaunchBuilder::update_memory(size_t index, HostState& state) {
     const Expr& expr = run_.bindings[index].expr;
     View& last = launch().arguments[index].memory;
-    if (built_ && expr->kind == ExprNode::Kind::resource && last.exact && state.is_settled(expr->slot)) {
-        const ResourceId now = state.resource(expr->slot);
+    if (built_ && expr->kind == ExprNode::Kind::resource && last.exact &&
+        state.is_settled(Slot(expr->slot))) {
+        const ResourceId now = state.resource(Slot(expr->slot));
         if (now == last.resource) return false;
         last.resource = now;
         const Shape& shape = state.shape(expr->slot).layout.shape;
@@ -140,7 +141,7 @@ bool LaunchBuilder::update_value(const Binding& binding, Argument& argument, Hos
     const bool known = value.known();
     scratch_.assign(binding.type->size, std::byte{0});
     if (known) store(value, *binding.type, scratch_.data(), binding.span);
-    if (value.parts() != nullptr && !state.pipeline.allows("unbound-field", state.step))
+    if (value.parts() != nullptr && !state.step->allow.covers("unbound-field"))
         require_every_field(value, *binding.type, binding.span);
     const bool changed = known != argument.known || scratch_ != argument.value;
     argument.known = known;

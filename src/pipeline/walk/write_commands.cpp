@@ -38,7 +38,7 @@ void require_matching_sides(const Copy& copy, const HostState& state) {
                            to_string(copy.target, pipeline), target);
     };
     if (!same_type(copied_unit(*from.type), copied_unit(*to.type)) &&
-        !pipeline.allows("copy-type", state.step)) {
+        !state.step->allow.covers("copy-type")) {
         fail(error("copy-type", copy.target.span, sides(to_string(from), to_string(to)))
                  .help("`copy` moves bytes as they are; `fill` the target `with` the source to convert the "
                        "values"));

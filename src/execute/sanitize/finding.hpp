@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "commands/run/sanitize/oclgrind.hpp"
-#include "execute/execute.hpp"
+#include "execute/observer.hpp"
+#include "execute/sanitize/oclgrind.hpp"
 
 namespace clpipe {
 
@@ -11,7 +11,7 @@ namespace clpipe {
 struct SanitizedLaunch {
     const Pipeline& pipeline;
     const Launch& launch;
-    const DeviceMemory& memory;
+    ObservedRun& memory;
 };
 
 struct SanitizerFinding {

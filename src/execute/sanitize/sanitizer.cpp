@@ -1,11 +1,11 @@
-#include "commands/run/sanitize/sanitizer.hpp"
+#include "execute/sanitize/sanitizer.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include "commands/run/sanitize/finding.hpp"
-#include "commands/run/sanitize/stray_reads.hpp"
+#include "execute/sanitize/finding.hpp"
+#include "execute/sanitize/stray_reads.hpp"
 
 namespace clpipe {
 namespace {
@@ -26,12 +26,12 @@ public:
 
     void end_launch() { ++launches_; }
 
-    void report(const Pipeline& pipeline, Diagnostics& diagnostics) const {
+    void report(Diagnostics& diagnostics) const {
         const auto is_cause = [](const Folded& one) { return !one.finding.may_be_echo; };
         const auto cause = std::find_if(folded_.begin(), folded_.end(), is_cause);
         for (const Folded& one : folded_) {
             const bool is_echo = !is_cause(one) && cause != folded_.end() && one.launch >= cause->launch;
-            if (is_echo || pipeline.allows(one.finding.diagnostic.code, one.step)) continue;
+            if (is_echo || one.step->allow.covers(one.finding.diagnostic.code)) continue;
             diagnostics.add(described(one));
         }
     }
@@ -79,31 +79,22 @@ bool reads_images(const KernelInfo& kernel) {
     });
 }
 
-class Sanitizer : public RunTool, Inspector {
+class Sanitizer : public Observer {
 public:
-    void before_driver(Request& request) override {
-        oclgrind_.emplace();
-        request.device = "Oclgrind";
-    }
+    explicit Sanitizer(Oclgrind& oclgrind) : oclgrind_(&oclgrind) {}
 
-    void before_run(const Job& job, RunOptions& options) override {
-        pipeline_ = &job.pipeline;
-        findings_ = {};
-        read_an_image_ = false;
-        options.inspector = this;
-        // Oclgrind would take poison for data, and guard bands for part of the buffer.
-        options.poison = false;
-        options.guard = false;
+    void begin(ObservedRun& run) override {
+        pipeline_ = &run.pipeline();
         discard_log();
         cushion_.emplace();
     }
 
-    void after_run(const Job& job, const RunRecord& /*record*/, Diagnostics& diagnostics,
-                   Report& /*report*/) override {
+    void end(ObservedRun& run) override {
+        Diagnostics& diagnostics = run.diagnostics();
         cushion_.reset();
         // The findings come first, since they explain a wrong result.
         Diagnostics all;
-        findings_.report(job.pipeline, all);
+        findings_.report(all);
         if (read_an_image_) {
             all.not_checked(
                 "uninitialised values, from the first kernel that reads an image: Oclgrind cannot tell");
@@ -113,7 +104,7 @@ public:
     }
 
 private:
-    void after(const Command& command, WalkState& state, const DeviceMemory& memory) override {
+    void after(const Command& command, WalkState& state, ObservedRun& memory) override {
         const auto* launch = std::get_if<Launch>(&command.work);
         if (launch == nullptr) return discard_log();
         const SanitizedLaunch from{*pipeline_, *launch, memory};
@@ -131,7 +122,7 @@ private:
         oclgrind_->take_entries([](const LogEntry& /*entry*/) {});
     }
 
-    std::optional<Oclgrind> oclgrind_;
+    Oclgrind* oclgrind_;
     std::optional<StrayReadCushion> cushion_;
     const Pipeline* pipeline_ = nullptr;
     SanitizerFindings findings_;
@@ -140,8 +131,8 @@ private:
 
 }  // namespace
 
-std::shared_ptr<RunTool> sanitizer_tool() {
-    return std::make_shared<Sanitizer>();
+std::unique_ptr<Observer> make_sanitizer(Oclgrind& oclgrind) {
+    return std::make_unique<Sanitizer>(oclgrind);
 }
 
 }  // namespace clpipe

@@ -1,4 +1,4 @@
-#include "commands/run/sanitize/finding.hpp"
+#include "execute/sanitize/finding.hpp"
 
 #include <fmt/format.h>
 

@@ -1,4 +1,4 @@
-#include "commands/run/sanitize/oclgrind.hpp"
+#include "execute/sanitize/oclgrind.hpp"
 
 #include <fcntl.h>
 #include <fmt/format.h>

@@ -1,4 +1,4 @@
-#include "commands/run/sanitize/stray_reads.hpp"
+#include "execute/sanitize/stray_reads.hpp"
 
 #include <sys/mman.h>
 #include <unistd.h>
