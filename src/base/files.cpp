@@ -20,7 +20,25 @@ std::string reason_for(int error_number) {
     return std::generic_category().message(error_number);
 }
 
+/// `weakly_canonical` will not do: it stops following links at the first name that does not exist.
+Path resolved(Path place, const Path& path, int& links_left) {
+    for (const Path& name : path) {
+        if (name.empty() || name == ".") continue;
+        place = name == ".." ? place.parent_path() : place / name;
+        std::error_code not_a_link;
+        const Path target = std::filesystem::read_symlink(place, not_a_link);
+        if (!not_a_link && links_left-- > 0) place = resolved(place.parent_path(), target, links_left);
+    }
+    return place;
+}
+
 }  // namespace
+
+Path path_identity(const Path& path) {
+    std::error_code ignored;
+    int links_left = 40;  // Linux's own limit, which ends a loop of links.
+    return resolved(std::filesystem::current_path(ignored), path, links_left);
+}
 
 Diagnostic cannot_read(const Path& path, const Span& named_at, int error_number) {
     Diagnostic problem = error("cannot-read", named_at,

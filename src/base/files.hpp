@@ -12,6 +12,10 @@ namespace clpipe {
 
 using Path = std::filesystem::path;
 
+/// Where `path` leads: absolute, with every `.`, `..` and symbolic link resolved, so that two spellings of
+/// one file are equal. The file need not exist, nor need the target of a link. Never fails.
+Path path_identity(const Path& path);
+
 /// The error for a file that the system would not open or read.
 Diagnostic cannot_read(const Path& path, const Span& named_at, int error_number);
 
@@ -32,7 +36,6 @@ public:
     void write_at(uint64_t offset, std::span<const std::byte> bytes) const;
     void append(std::string_view text);
     void commit();
-    int descriptor() const { return descriptor_; }
 
 private:
     [[noreturn]] void fail_with(int error_number) const;

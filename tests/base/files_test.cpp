@@ -29,3 +29,18 @@ TEST_CASE("a file that cannot be used is refused with the reason") {
     CHECK(cannot_read("kernels\\blur.cl", {}, ENOENT).remarks.at(0).message == "write / between folders");
     CHECK(test::failure_of([&] { write_file(file / "inside", ""); }).starts_with("cannot-write"));
 }
+
+TEST_CASE("a path is identified by where it leads") {
+    const test::Scratch scratch;
+    const Path root = std::filesystem::canonical(scratch.folder());
+    scratch.write("real/deep/file", "");
+    std::filesystem::create_symlink("real/deep", root / "shortcut");
+    std::filesystem::create_symlink(root / "shortcut/later", root / "dangling");
+    std::filesystem::create_symlink("loop", root / "loop");
+    CHECK(path_identity(root / "./shortcut//file") == root / "real/deep/file");
+    CHECK(path_identity(root / "shortcut/../new/") == root / "real/new");
+    CHECK(path_identity(root / "absent/../dangling") == root / "real/deep/later");
+    CHECK(path_identity(root / "loop") == root / "loop");
+    CHECK(path_identity("absent") == std::filesystem::current_path() / "absent");
+    CHECK(path_identity("") == std::filesystem::current_path());
+}
