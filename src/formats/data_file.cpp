@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <cstring>
 
 #include "base/parallel.hpp"
 #include "base/words.hpp"
+#include "formats/conversion.hpp"
 #include "formats/elements.hpp"
 #include "formats/formats.hpp"
 #include "formats/image_guess.hpp"
@@ -40,6 +42,22 @@ Diagnostic cannot_save(const DataFile& file, const std::string& reason) {
     return error("cannot-save", file.span,
                  fmt::format("cannot save to '{}': {}", file.path.string(), reason));
 }
+
+/// The part of an array that one call of `write` brings.
+class WrittenPart final : public DataSource {
+public:
+    WrittenPart(uint64_t first, const std::byte* bytes, uint64_t size)
+        : first_(first), bytes_(bytes), size_(size) {}
+
+    void produce(Range elements, std::byte* out) const override {
+        std::memcpy(out, bytes_ + (elements.begin - first_) * size_, elements.size() * size_);
+    }
+
+private:
+    uint64_t first_;
+    const std::byte* bytes_;
+    uint64_t size_;
+};
 
 }  // namespace
 
@@ -86,11 +104,36 @@ std::shared_ptr<const DataSource> open_file(const DataFile& file, const DataTarg
     return functions_for(file).open({open_input(file), target, offset, file.scale});
 }
 
+ArrayWriter::ArrayWriter(DataFile file, std::unique_ptr<Encoder> encoder)
+    : file_(std::move(file)), encoder_(std::move(encoder)) {}
+
+ArrayWriter::~ArrayWriter() = default;
+
+void ArrayWriter::begin_array(const ArrayLayout& layout, double scale) {
+    layout_ = layout;
+    scale_ = encoder_->take_scale(scale);
+    encoder_->begin_array(layout);
+}
+
+void ArrayWriter::write(Range elements, const std::byte* bytes) {
+    if (scale_ == 1) return encoder_->write(elements, bytes);
+    const uint64_t size = layout_.type->size;
+    const auto part = std::make_shared<WrittenPart>(elements.begin, bytes, size);
+    const auto scaled = converted({layout_, part, "the data", file_.span}, {layout_, ""}, {{}, scale_, true});
+    const uint64_t length = std::min(4 * piece_length(size), elements.size());
+    std::vector<std::byte> piece_bytes(length * size);
+    for_each_piece(elements, length, [&](Range piece) {
+        scaled->produce(piece, piece_bytes.data());
+        encoder_->write(piece, piece_bytes.data());
+    });
+}
+
+void ArrayWriter::commit() {
+    encoder_->commit();
+}
+
 std::unique_ptr<ArrayWriter> create_file(const DataFile& file, const std::optional<ImageFormat>& image) {
-    std::unique_ptr<ArrayWriter> writer = functions_for(file).create({file, image});
-    // A picture is scaled on its way to samples, whose type is not that of the array.
-    if (file.scale == 1 || format_of(file) == FileFormat::png) return writer;
-    return scaled_writer(std::move(writer), file);
+    return std::make_unique<ArrayWriter>(file, functions_for(file).create({file, image}));
 }
 
 void check_savable(const DataFile& file, const ArrayLayout& layout, bool append,
@@ -107,7 +150,7 @@ void check_savable(const DataFile& file, const ArrayLayout& layout, bool append,
 void save_array(const DataFile& file, const HostArray& array, const std::optional<ImageFormat>& image) {
     check_savable(file, array.layout, false, image);
     const std::unique_ptr<ArrayWriter> writer = create_file(file, image);
-    writer->begin_array(array.layout);
+    writer->begin_array(array.layout, file.scale);
     const Tasks tasks(array.layout);
     parallel_for(tasks.count(), core_count(), [&](uint64_t task) {
         const Range elements = tasks.elements_of(task);

@@ -28,18 +28,30 @@ ImageInfo image_info_of(const DataFile& file, const ChannelOrder* order, const C
 std::shared_ptr<const DataSource> open_file(const DataFile& file, const DataTarget& target,
                                             std::optional<uint64_t> offset = {});
 
+class Encoder;
+
 /// Writes one file atomically. Each `begin_array` after the first appends along the first axis.
 class ArrayWriter {
 public:
-    virtual ~ArrayWriter() = default;
+    ArrayWriter(DataFile file, std::unique_ptr<Encoder> encoder);
+    ~ArrayWriter();
 
-    virtual void begin_array(const ArrayLayout& layout) = 0;
+    /// Every value of this array is multiplied by `scale`. Integers round to nearest.
+    void begin_array(const ArrayLayout& layout, double scale);
     /// Takes the elements of the current array in any order and from any number of threads.
-    virtual void write(Range elements, const std::byte* bytes) = 0;
+    void write(Range elements, const std::byte* bytes);
     /// Encodes what is left and renames the file into place.
-    virtual void commit() = 0;
+    void commit();
+
+private:
+    DataFile file_;
+    std::unique_ptr<Encoder> encoder_;
+    ArrayLayout layout_;
+    /// What the encoder leaves to be done of the current array's scale.
+    double scale_ = 1;
 };
 
+/// Ignores `file.scale`: each array brings its own.
 std::unique_ptr<ArrayWriter> create_file(const DataFile& file, const std::optional<ImageFormat>& image);
 
 /// Fails if the format cannot hold `layout`, or cannot be appended to. Touches no file.

@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include "base/words.hpp"
-#include "formats/binary_output.hpp"
 #include "formats/conversion.hpp"
 #include "formats/elements.hpp"
 #include "formats/formats.hpp"
@@ -9,31 +8,34 @@
 namespace clpipe {
 namespace {
 
-class RawWriter final : public ArrayWriter {
+class RawWriter final : public Encoder {
 public:
-    explicit RawWriter(const DataFile& file) : output_(file) {}
+    explicit RawWriter(const DataFile& file) : output_(file.path, file.span) {}
 
     void begin_array(const ArrayLayout& layout) override {
         size_ = layout.type->size;
         padding_.emplace(*layout.type);
-        output_.begin_part(layout.bytes());
+        part_ = {part_.end, part_.end + layout.bytes()};
     }
 
     void write(Range elements, const std::byte* bytes) override {
-        if (padding_->empty()) return output_.write(elements.begin * size_, {bytes, elements.size() * size_});
+        if (padding_->empty())
+            return output_.write_at(part_.begin + elements.begin * size_, {bytes, elements.size() * size_});
         // What a device leaves in padding differs from run to run, and the file should not.
         for_each_piece(elements, 4 * piece_length(size_), [&](Range piece) {
             const std::byte* const first = bytes + (piece.begin - elements.begin) * size_;
             std::vector<std::byte> cleared(first, first + piece.size() * size_);
             padding_->clear(cleared.data(), piece.size());
-            output_.write(piece.begin * size_, cleared);
+            output_.write_at(part_.begin + piece.begin * size_, cleared);
         });
     }
 
-    void commit() override { output_.commit(""); }
+    void commit() override { output_.commit(); }
 
 private:
-    BinaryOutput output_;
+    AtomicFile output_;
+    /// Where the current array lies in the file.
+    Range part_;
     uint64_t size_ = 0;
     std::optional<Padding> padding_;
 };
@@ -77,7 +79,7 @@ std::shared_ptr<const DataSource> open_raw(const FileRequest& request) {
                      request.target, {request.offset, request.scale});
 }
 
-std::unique_ptr<ArrayWriter> create_raw(const SaveRequest& request) {
+std::unique_ptr<Encoder> create_raw(const SaveRequest& request) {
     return std::make_unique<RawWriter>(request.file);
 }
 

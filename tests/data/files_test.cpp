@@ -65,7 +65,7 @@ TEST_CASE("appended arrays read back by offset") {
         for (int pass = 0; pass < 3; ++pass) {
             const HostArray part =
                 w.make(w.formula("i", "i + 1000 * " + std::to_string(pass)), "int", {500, 2});
-            writer->begin_array(part.layout);
+            writer->begin_array(part.layout, 1);
             writer->write({10, 1000}, part.element(10));
             writer->write({0, 10}, part.data());
         }

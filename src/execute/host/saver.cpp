@@ -49,7 +49,7 @@ bool Saver::is_announced(const Path& path) const {
 Saver::Fetched Saver::fetch(const Save& save, const Step& step) {
     // A plain save starts the file that later ones append to, as with `append: t > 0`.
     const bool is_last = !appended_paths_.contains(path_as_written(std::get<SaveDecl>(step.action)));
-    Fetched fetched{output_path(save), writer_for(save, step, is_last), {}, is_last};
+    Fetched fetched{output_path(save), writer_for(save, step, is_last), {}, is_last, save.file.scale};
     const ArrayLayout layout = layout_of(save.source, run_.pipeline);
     if (!run_.is_serial() && suits_a_worker(save.file, layout.bytes())) {
         fetched.download = transfers_.read_later(save.source);
@@ -57,7 +57,7 @@ Saver::Fetched Saver::fetch(const Save& save, const Step& step) {
     }
     while (latest_job(fetched.path).valid()) reap_oldest();
     const Timeline::Phase phase(run_.timeline, "save", save.file.path.string());
-    fetched.writer->begin_array(layout);
+    fetched.writer->begin_array(layout, fetched.scale);
     transfers_.read_in_chunks(
         save.source, [&](Range elements, const std::byte* bytes) { fetched.writer->write(elements, bytes); });
     return fetched;
@@ -88,7 +88,7 @@ void Saver::complete(Fetched fetched, const StepPass& origin) {
             const HostArray data = save.download ? save.download->take() : HostArray{};
             const Timeline::Phase phase(timeline, "save", save.path.filename().string());
             if (save.download) {
-                save.writer->begin_array(data.layout);
+                save.writer->begin_array(data.layout, save.scale);
                 save.writer->write({0, data.layout.count()}, data.data());
             }
             if (save.is_last) save.writer->commit();

@@ -21,6 +21,7 @@ public:
         std::optional<Download> download;
         /// No later save adds to the file.
         bool is_last = true;
+        double scale = 1;
     };
 
     Saver(Run& run, Transfers& transfers, Workers& workers);

@@ -1,6 +1,5 @@
 #include <cstring>
 
-#include "formats/binary_output.hpp"
 #include "formats/columns.hpp"
 #include "formats/conversion.hpp"
 #include "formats/elements.hpp"
@@ -83,24 +82,24 @@ Type opencl_layout_of(const Type& type, const InputFile& input) {
     return struct_type({type->name, input.span()}, std::move(fields));
 }
 
-class NpyWriter final : public ArrayWriter {
+class NpyWriter final : public Encoder {
 public:
-    explicit NpyWriter(const DataFile& file) : file_(file), output_(file) {}
+    explicit NpyWriter(const DataFile& file) : file_(file), output_(file.path, file.span) {}
 
     void begin_array(const ArrayLayout& layout) override {
         if (!total_.type) {
             leaves_ = leaves_of(layout.type);
             for (const Member& leaf : leaves_) packed_size_ += leaf.type->size;
-            output_.begin_part(format_npy_header(layout).size());
+            part_.end = format_npy_header(layout).size();
         }
         total_ = appended(total_, layout, file_);
-        output_.begin_part(layout.count() * packed_size_);
+        part_ = {part_.end, part_.end + layout.count() * packed_size_};
     }
 
     void write(Range elements, const std::byte* bytes) override {
         const uint64_t size = total_.type->size;
         if (size == packed_size_)
-            return output_.write(elements.begin * size, {bytes, elements.size() * size});
+            return output_.write_at(part_.begin + elements.begin * size, {bytes, elements.size() * size});
         const uint64_t length = std::min(4 * piece_length(size), elements.size());
         std::vector<std::byte> packed(length * packed_size_);
         for_each_piece(elements, length, [&](Range piece) {
@@ -110,15 +109,22 @@ public:
                              packed_size_, leaf.type->size, piece.size());
                 column += leaf.type->size;
             }
-            output_.write(piece.begin * packed_size_, {packed.data(), piece.size() * packed_size_});
+            output_.write_at(part_.begin + piece.begin * packed_size_,
+                             {packed.data(), piece.size() * packed_size_});
         });
     }
 
-    void commit() override { output_.commit(format_npy_header(total_)); }
+    void commit() override {
+        const std::string header = format_npy_header(total_);
+        output_.write_at(0, std::as_bytes(std::span(header)));
+        output_.commit();
+    }
 
 private:
     DataFile file_;
-    BinaryOutput output_;
+    AtomicFile output_;
+    /// Where the current array lies in the file.
+    Range part_;
     ArrayLayout total_;
     std::vector<Member> leaves_;
     uint64_t packed_size_ = 0;
@@ -139,7 +145,7 @@ void check_npy(const SaveRequest& request, const ArrayLayout& layout) {
     check_unions(request.file, *layout.type);
 }
 
-std::unique_ptr<ArrayWriter> create_npy(const SaveRequest& request) {
+std::unique_ptr<Encoder> create_npy(const SaveRequest& request) {
     return std::make_unique<NpyWriter>(request.file);
 }
 

@@ -133,9 +133,15 @@ private:
     uint64_t pixel_bytes_;
 };
 
-class PngWriter final : public ArrayWriter {
+class PngWriter final : public Encoder {
 public:
     explicit PngWriter(SaveRequest request) : request_(std::move(request)) {}
+
+    /// A picture is scaled on its way to samples, whose type is not that of the array.
+    double take_scale(double scale) override {
+        request_.file.scale = scale;
+        return 1;
+    }
 
     void begin_array(const ArrayLayout& layout) override {
         check_savable(request_.file, layout, array_.storage != nullptr, request_.image);
@@ -161,7 +167,7 @@ void check_png(const SaveRequest& request, const ArrayLayout& layout) {
     picture_shape(request, layout);
 }
 
-std::unique_ptr<ArrayWriter> create_png(const SaveRequest& request) {
+std::unique_ptr<Encoder> create_png(const SaveRequest& request) {
     return std::make_unique<PngWriter>(request);
 }
 

@@ -15,7 +15,7 @@ char separator_for(const Path& path) {
 }
 
 /// Rows have no fixed length, so each array is gathered before any of it is written.
-class TableWriter final : public ArrayWriter {
+class TableWriter final : public Encoder {
 public:
     explicit TableWriter(const DataFile& file)
         : file_(file), output_(file.path, file.span), separator_(separator_for(file.path)) {}
@@ -83,7 +83,7 @@ void check_table(const SaveRequest& request, const ArrayLayout& layout) {
     check_unions(request.file, *layout.type);
 }
 
-std::unique_ptr<ArrayWriter> create_table(const SaveRequest& request) {
+std::unique_ptr<Encoder> create_table(const SaveRequest& request) {
     return std::make_unique<TableWriter>(request.file);
 }
 
