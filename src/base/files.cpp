@@ -2,13 +2,18 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <poll.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <charconv>
 #include <cstdio>
 #include <cstdlib>
+#include <tuple>
 #include <utility>
 
 #include "base/words.hpp"
@@ -19,6 +24,9 @@ namespace {
 std::string reason_for(int error_number) {
     return std::generic_category().message(error_number);
 }
+
+/// Linux's own limit, which ends a loop of links.
+constexpr int most_links = 40;
 
 /// `weakly_canonical` will not do: it stops following links at the first name that does not exist.
 Path resolved(Path place, const Path& path, int& links_left) {
@@ -32,11 +40,45 @@ Path resolved(Path place, const Path& path, int& links_left) {
     return place;
 }
 
+/// The /proc/PID/fd/N that `path` leads through, as /dev/stdout does; empty if there is none.
+Path descriptor_link(Path path) {
+    std::error_code not_a_link;
+    for (int links = 0; links < most_links && !not_a_link; ++links) {
+        const Path folder = path_identity(path.parent_path());
+        if (folder.native().starts_with("/proc/") && folder.filename() == "fd")
+            return folder / path.filename();
+        path = folder / std::filesystem::read_symlink(path, not_a_link);
+    }
+    return {};
+}
+
+/// The N of this process's /proc/PID/fd/N, else -1.
+int own_descriptor(const Path& link) {
+    const std::string name = link.filename();
+    int number = -1;
+    if (link.parent_path() == path_identity("/proc/self/fd"))
+        std::from_chars(name.data(), name.data() + name.size(), number);
+    return number;
+}
+
+/// Copies all of the file `from`, and gives an error number or 0. A signal ends the wait for a reader.
+int copy_all(int from, int to) {
+    std::array<char, 65536> block;
+    for (off_t offset = 0;;) {
+        const ssize_t count = pread(from, block.data(), block.size(), offset);
+        if (count <= 0) return count == 0 ? 0 : errno;
+        const ssize_t written = write(to, block.data(), count);
+        pollfd room{to, POLLOUT, 0};
+        if (written < 0 && (errno != EAGAIN || poll(&room, 1, -1) < 0)) return errno;
+        offset += std::max<ssize_t>(written, 0);
+    }
+}
+
 }  // namespace
 
 Path path_identity(const Path& path) {
     std::error_code ignored;
-    int links_left = 40;  // Linux's own limit, which ends a loop of links.
+    int links_left = most_links;
     return resolved(std::filesystem::current_path(ignored), path, links_left);
 }
 
@@ -75,9 +117,34 @@ std::string read_file(const Path& path, const Span& named_at, uint64_t max_bytes
     return text;
 }
 
-AtomicFile::AtomicFile(Path path, Span named_at) : path_(std::move(path)), named_at_(std::move(named_at)) {
+AtomicFile::AtomicFile(Path path, Span named_at)
+    : path_(std::move(path)), named_at_(std::move(named_at)), target_(descriptor_link(path_)) {
+    const bool is_descriptor = !target_.empty();
+    if (!is_descriptor) target_ = path_identity(path_);
+    struct stat earlier {};
+    const bool exists = stat(target_.c_str(), &earlier) == 0;
+    if (!exists && (errno != ENOENT || is_descriptor)) fail_with(errno);
+    if (S_ISDIR(earlier.st_mode) || !path_.has_filename()) fail_with(EISDIR);
+    if (!is_descriptor && (!exists || S_ISREG(earlier.st_mode))) {
+        open_temporary();
+        // Only root may give a file away, and some file systems have no modes; the data matters more.
+        if (exists) std::ignore = fchown(descriptor_, earlier.st_uid, earlier.st_gid);
+        if (exists) fchmod(descriptor_, earlier.st_mode & ACCESSPERMS);
+        return;
+    }
+    if (const int own = own_descriptor(target_); own >= 0) {
+        // No inherited descriptor closes on exec, so one that does is for clpipe's own use.
+        if (fcntl(own, F_GETFD) != 0 || (fcntl(own, F_GETFL) & O_ACCMODE) == O_RDONLY) fail_with(EBADF);
+    } else if (access(target_.c_str(), W_OK) != 0) {
+        fail_with(errno);
+    }
+    descriptor_ = memfd_create("clpipe-output", MFD_CLOEXEC);
+    if (descriptor_ < 0) fail_with(errno);
+}
+
+void AtomicFile::open_temporary() {
     static std::atomic<uint64_t> serial;
-    const Path folder = path_.has_parent_path() ? path_.parent_path() : ".";
+    const Path folder = target_.parent_path();
     temporary_ = folder / fmt::format(".clpipe-{}-{}.tmp", getpid(), serial++);
     std::error_code problem;
     std::filesystem::create_directories(folder, problem);
@@ -109,7 +176,19 @@ void AtomicFile::append(std::string_view text) {
     appended_ += text.size();
 }
 
+void AtomicFile::send_to_stream() const {
+    // A duplicate shares its position with what the shell opened, where opening the path again would not.
+    const int own = own_descriptor(target_);
+    const int stream = own >= 0 ? fcntl(own, F_DUPFD_CLOEXEC, 0)
+                                : open(target_.c_str(), O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC);
+    if (stream < 0) fail_with(errno);
+    const int problem = copy_all(descriptor_, stream);
+    close(stream);
+    if (problem != 0) fail_with(problem);
+}
+
 void AtomicFile::commit() {
+    if (temporary_.empty()) return send_to_stream();
     if (!has_name_) {
         const std::string link = fmt::format("/proc/self/fd/{}", descriptor_);
         if (linkat(AT_FDCWD, link.c_str(), AT_FDCWD, temporary_.c_str(), AT_SYMLINK_FOLLOW) != 0)
@@ -118,7 +197,7 @@ void AtomicFile::commit() {
     }
     // Network file systems report a full disk only on closing.
     if (close(std::exchange(descriptor_, -1)) != 0) fail_with(errno);
-    if (std::rename(temporary_.c_str(), path_.c_str()) != 0) fail_with(errno);
+    if (std::rename(temporary_.c_str(), target_.c_str()) != 0) fail_with(errno);
     has_name_ = false;
 }
 

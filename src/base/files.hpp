@@ -22,9 +22,15 @@ Diagnostic cannot_read(const Path& path, const Span& named_at, int error_number)
 /// Fails with `cannot-read` or `file-too-large` at `named_at`.
 std::string read_file(const Path& path, const Span& named_at, uint64_t max_bytes);
 
-/// A file that is renamed into place by `commit`, so that the earlier file stays whole until then.
-/// Where the file system allows, it has no name before that, so even a killed process leaves
-/// nothing behind. Missing folders are created. Every failure is `cannot-write` at `named_at`.
+/// An output that appears all at once, in `commit`. Every failure is `cannot-write` at `named_at`.
+///
+/// A regular file is renamed into place, so the earlier file stays whole until then, and lends the new one
+/// its mode. Where the file system allows, it has no name before that, so even a killed process leaves
+/// nothing behind. Missing folders are created, and a symbolic link is followed, never replaced.
+///
+/// A stream (a FIFO, a device, or an open descriptor such as /dev/stdout) cannot be replaced or written
+/// out of order, so its bytes are gathered in memory and sent by `commit`. Nothing waits for a reader
+/// before that.
 class AtomicFile {
 public:
     AtomicFile(Path path, Span named_at);
@@ -38,10 +44,15 @@ public:
     void commit();
 
 private:
+    void open_temporary();
+    void send_to_stream() const;
     [[noreturn]] void fail_with(int error_number) const;
 
     Path path_;
     Span named_at_;
+    /// Where `path_` leads.
+    Path target_;
+    /// Empty for a stream.
     Path temporary_;
     bool has_name_ = false;
     int descriptor_ = -1;

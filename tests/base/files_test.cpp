@@ -1,5 +1,11 @@
 #include "base/files.hpp"
 
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <future>
+
 #include "support/catch.hpp"
 #include "support/scratch.hpp"
 
@@ -43,4 +49,59 @@ TEST_CASE("a path is identified by where it leads") {
     CHECK(path_identity(root / "loop") == root / "loop");
     CHECK(path_identity("absent") == std::filesystem::current_path() / "absent");
     CHECK(path_identity("") == std::filesystem::current_path());
+}
+
+TEST_CASE("a write goes through a link, and keeps the mode of the file") {
+    namespace fs = std::filesystem;
+    const test::Scratch scratch;
+    const Path file = scratch.write("file", "old");
+    fs::permissions(file, fs::perms(0750));
+    fs::create_symlink("file", scratch.folder() / "link");
+    fs::create_symlink("new/file", scratch.folder() / "dangling");
+    fs::create_symlink("loop", scratch.folder() / "loop");
+    for (const char* name : {"link", "dangling"}) {
+        write_file(scratch.folder() / name, name);
+        CHECK(fs::is_symlink(scratch.folder() / name));
+    }
+    CHECK(read_file(file, {}, 100) == "link");
+    CHECK(fs::status(file).permissions() == fs::perms(0750));
+    CHECK(read_file(scratch.folder() / "new/file", {}, 100) == "dangling");
+    const auto refusal = [&](const char* name) {
+        return test::failure_of([&] { const AtomicFile early(scratch.folder() / name, {}); });
+    };
+    CHECK(refusal("loop").ends_with("Too many levels of symbolic links"));
+    CHECK(refusal("new").ends_with("Is a directory"));
+    CHECK(refusal("absent/").ends_with("Is a directory"));
+}
+
+TEST_CASE("a FIFO gets its bytes in order, and needs no reader before the commit") {
+    const test::Scratch scratch;
+    const Path fifo = scratch.folder() / "fifo";
+    REQUIRE(mkfifo(fifo.c_str(), 0600) == 0);
+    const std::string body(300'000, 'x');
+    AtomicFile file(fifo, {});
+    file.write_at(4, std::as_bytes(std::span(body)));
+    file.append("head");
+    auto reader = std::async(std::launch::async, [&] { return read_file(fifo, {}, 1 << 20); });
+    file.commit();
+    CHECK(reader.get() == "head" + body);
+    CHECK(std::filesystem::is_fifo(fifo));
+}
+
+TEST_CASE("a file that is named by its descriptor is continued, not replaced") {
+    const test::Scratch scratch;
+    const Path log = scratch.write("log", "");
+    for (const int mode : {O_APPEND, 0}) {
+        const int descriptor = open(log.c_str(), O_WRONLY | O_TRUNC | mode);
+        const Path link = scratch.folder() / std::to_string(mode);
+        std::filesystem::create_symlink("/proc/self/fd/" + std::to_string(descriptor), link);
+        CHECK(write(descriptor, "a", 1) == 1);
+        write_file(link, "b");
+        CHECK(write(descriptor, "c", 1) == 1);
+        CHECK(read_file(log, {}, 100) == "abc");
+        fcntl(descriptor, F_SETFD, FD_CLOEXEC);
+        CHECK(test::failure_of([&] { write_file(link, "d"); }).ends_with("Bad file descriptor"));
+        close(descriptor);
+        CHECK(test::failure_of([&] { write_file(link, "e"); }).starts_with("cannot-write"));
+    }
 }
