@@ -27,6 +27,16 @@ Type npy_number_type(std::string_view code) {
     return found == npy_codes.end() ? nullptr : numeric_type(static_cast<Scalar>(found - npy_codes.begin()));
 }
 
+/// Headers are Latin-1 before version 3, and UTF-8 from then on.
+std::string latin1_to_utf8(std::string_view text) {
+    std::string wide;
+    for (const unsigned char letter : text) {
+        if (letter >= 0x80) wide += static_cast<char>(0xc0 | letter >> 6);
+        wide += static_cast<char>(letter >= 0x80 ? letter & 0xbf : letter);
+    }
+    return wide;
+}
+
 class HeaderReader {
 public:
     explicit HeaderReader(const InputFile& file) : file_(file) {}
@@ -35,6 +45,10 @@ public:
         const std::optional<Value> dictionary = parse_python_literal(read_dictionary());
         require(dictionary && dictionary->parts() != nullptr);
         header_.layout = {type_from(entry(*dictionary, "descr"), 0), shape_from(entry(*dictionary, "shape"))};
+        if (header_.layout.type->size == 0) {
+            fail(error("data-type", file_.span(), "the elements of " + file_.name() + " hold no data")
+                     .help("save an array of numbers"));
+        }
         header_.fortran_order = get<bool>(entry(*dictionary, "fortran_order"));
         return header_;
     }
@@ -79,7 +93,7 @@ private:
         std::string text(length, '\0');
         file_.read(start.size() + length_bytes, std::as_writable_bytes(std::span(text)));
         header_.data_start = start.size() + length_bytes + length;
-        return text;
+        return version < 3 ? latin1_to_utf8(text) : text;
     }
 
     Shape shape_from(const Value& tuple) const {
@@ -108,10 +122,10 @@ private:
             field.offset = size;
             size += field.type->size;
             limit_size(offset + size);
-            // NumPy writes padding as fields with no name.
-            if (!field.name.empty()) fields.push_back(std::move(field));
+            // NumPy writes padding as fields with no name. OpenCL has no field of no bytes.
+            if (!field.name.empty() && field.type->size > 0) fields.push_back(std::move(field));
         }
-        require(!fields.empty());
+        require(!fields.empty() || size == 0);
         TypeInfo record{TypeInfo::Kind::record, "struct", size};
         record.fields = std::move(fields);
         return std::make_shared<TypeInfo>(std::move(record));
@@ -127,8 +141,8 @@ private:
                     type_from(parts[1], offset)};
         const Shape shape = parts.size() == 3 ? shape_from(parts[2]) : Shape();
         const uint64_t count = element_count(shape);
-        require(count > 0);
         limit_size(saturating_add(offset, saturating_multiply(count, field.type->size)));
+        if (count == 0) header_.swapped.resize(first_swap);
         const size_t swaps = header_.swapped.size() - first_swap;
         for (size_t i = 0; i < (count - 1) * swaps; ++i) {
             const Range earlier = header_.swapped[first_swap + i];
@@ -153,8 +167,8 @@ private:
                      .help("convert it with astype(numpy.float32) before saving it"));
         }
         uint32_t length = 0;
-        if (!code.empty()) std::from_chars(code.data() + 1, code.data() + code.size(), length);
-        require(length > 0);
+        require(!code.empty() &&
+                std::from_chars(code.data() + 1, code.data() + code.size(), length).ec == std::errc());
         const uint64_t size = uint64_t{length} * (code[0] == 'U' ? sizeof(char32_t) : 1);
         return std::make_shared<TypeInfo>(TypeInfo{TypeInfo::Kind::unshareable, std::string(descr), size});
     }
@@ -176,7 +190,10 @@ std::string npy_descr(const TypeInfo& type) {
     for (const Field& field : type.fields) {
         const ArrayLayout part = with_lanes_as_axes({field.type, {}});
         const std::string name = field.name.empty() ? fmt::format("f{}", fields.size()) : field.name;
-        fields.push_back(fmt::format("('{}', {}{})", name, npy_descr(*part.type),
+        // A name from a header still has its escapes, so it needs the quotes that Python chose for it.
+        const char quote =
+            name.find('\'') != std::string::npos && name.find('"') == std::string::npos ? '"' : '\'';
+        fields.push_back(fmt::format("({0}{1}{0}, {2}{3})", quote, name, npy_descr(*part.type),
                                      part.shape.empty() ? "" : ", " + python_tuple(part.shape)));
         if (type.is_union) break;
     }

@@ -1,5 +1,6 @@
 #include <cstring>
 
+#include "base/text.hpp"
 #include "base/words.hpp"
 #include "formats/elements.hpp"
 #include "formats/formats.hpp"
@@ -45,7 +46,12 @@ private:
     void write_header() {
         if (with_lanes_as_axes(total_).type->kind != TypeInfo::Kind::record) return;
         std::string text;
-        for (const Member& leaf : leaves_) text += column_name(leaf) + separator_;
+        for (const Member& leaf : leaves_) {
+            // A field that came from a .npy file may have any name.
+            const std::string name = column_name(leaf);
+            const bool is_plain = name.find_first_of("\",;|# \t") == std::string::npos;
+            text += (is_plain ? name : '"' + replace_all(name, '"', "\"\"") + '"') + separator_;
+        }
         text.back() = '\n';
         output_.append(text);
     }
