@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 
 #include "base/words.hpp"
 #include "document/sections.hpp"
@@ -87,13 +86,6 @@ FieldsData read_field_data(const YamlNode& node, Reader& reader) {
 
 }  // namespace
 
-std::optional<FileFormat> read_file_format(Fields& fields) {
-    constexpr std::array formats{FileFormat::npy,   FileFormat::png,   FileFormat::table,
-                                 FileFormat::table, FileFormat::table, FileFormat::raw};
-    const auto chosen = fields.choice<size_t>("format");
-    return chosen ? std::optional(formats[*chosen]) : std::nullopt;
-}
-
 DataSpec read_data(const YamlNode& node, Reader& reader) {
     if (!node.is(YamlNode::Kind::mapping)) return read_formula_or_value(node, reader);
     const KeySet* kind = kind_by_leading_key(node, format_keys().data);
@@ -108,8 +100,9 @@ DataSpec read_data(const YamlNode& node, Reader& reader) {
     } else if (kind->name == "fields") {
         fields.read("fields", [&](const YamlNode& value) { data.form = read_field_data(value, reader); });
     } else if (kind->name == "file") {
-        data.form = FileData{fields.text_template("file").value_or(Template{}), read_file_format(fields),
-                             fields.expr("offset"), fields.expr("scale")};
+        data.form =
+            FileData{fields.text_template("file").value_or(Template{}), fields.choice<FileFormat>("format"),
+                     fields.expr("offset"), fields.expr("scale")};
     } else {
         data.form = read_random(kind->name, fields, reader);
     }

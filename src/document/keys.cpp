@@ -72,8 +72,8 @@ constexpr KeySpec init_key{"init", "data", "The first contents. Without it they 
                            "data value values fill with file random initial"};
 constexpr KeySpec access_key{"access", "", "What kernels may do with it.", "flags mode",
                              "read_only write_only read_write"};
-constexpr KeySpec format_key{"format", "", "The file's format, when its extension does not tell.", "",
-                             "npy png csv tsv txt raw"};
+constexpr KeySpec format_key{"format", "", "The file's format, whatever its extension says.", "",
+                             "npy png table raw csv tsv txt"};
 
 KeySet buffer_keys() {
     return {"buffer",

@@ -19,7 +19,6 @@ std::vector<StepDecl> read_steps(const YamlNode& node, Reader& reader);
 
 /// Fails on any mistake.
 DataSpec read_data(const YamlNode& node, Reader& reader);
-std::optional<FileFormat> read_file_format(Fields& fields);
 
 /// The `t in range(n)` of a `for` step. The variable is set even when the rest fails.
 void read_loop_header(const YamlNode& node, Reader& reader, ForDecl& loop);

@@ -65,7 +65,7 @@ StepAction read_copy(Fields& fields, Reader& /*reader*/) {
 StepAction read_save(Fields& fields, Reader& /*reader*/) {
     fields.need({"to"}, "name the file, as in `to: result.npy`");
     return SaveDecl{fields.expr("save"), fields.text_template("to").value_or(Template{}),
-                    read_file_format(fields), fields.expr("append"), fields.expr("scale")};
+                    fields.choice<FileFormat>("format"), fields.expr("append"), fields.expr("scale")};
 }
 
 /// Plain words, as in `print: starting pass one`, which no expression could be mistaken for.

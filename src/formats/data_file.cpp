@@ -34,8 +34,18 @@ const FormatFunctions& functions_for(const DataFile& file) {
     return table[static_cast<size_t>(format_of(file))];
 }
 
+std::optional<FileFormat> format_by_extension(const Path& path) {
+    const std::string extension = lower_case(path.extension().string());
+    if (extension == ".npy") return FileFormat::npy;
+    if (extension == ".png") return FileFormat::png;
+    if (extension == ".csv") return FileFormat::csv;
+    if (extension == ".tsv") return FileFormat::tsv;
+    if (extension == ".txt") return FileFormat::txt;
+    return std::nullopt;
+}
+
 InputPtr open_input(const DataFile& file) {
-    return std::make_shared<InputFile>(file.path, file.span);
+    return std::make_shared<InputFile>(file);
 }
 
 Diagnostic cannot_save(const DataFile& file, const std::string& reason) {
@@ -61,12 +71,16 @@ private:
 
 }  // namespace
 
+char separator_of(const DataFile& file) {
+    const bool goes_by_extension = file.format.value_or(FileFormat::table) == FileFormat::table;
+    const std::optional<FileFormat> format = goes_by_extension ? format_by_extension(file.path) : file.format;
+    return format == FileFormat::tsv ? '\t' : format == FileFormat::txt ? ' ' : ',';
+}
+
 FileFormat format_of(const DataFile& file) {
-    if (file.format) return *file.format;
+    if (const auto format = file.format ? file.format : format_by_extension(file.path))
+        return *format >= FileFormat::csv ? FileFormat::table : *format;
     const std::string extension = lower_case(file.path.extension().string());
-    if (extension == ".npy") return FileFormat::npy;
-    if (extension == ".png") return FileFormat::png;
-    if (extension == ".csv" || extension == ".tsv" || extension == ".txt") return FileFormat::table;
     // Nobody who writes one of these means raw bytes.
     for (const char* other : {".jpg", ".jpeg", ".gif", ".webp", ".tif", ".tiff", ".exr", ".npz", ".xlsx"}) {
         if (extension != other) continue;

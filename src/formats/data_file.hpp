@@ -7,7 +7,8 @@
 
 namespace clpipe {
 
-enum class FileFormat { npy, png, table, raw };
+/// `csv`, `tsv` and `txt` are a `table` with commas, tabs or blanks between its cells.
+enum class FileFormat { npy, png, table, raw, csv, tsv, txt };
 
 struct DataFile {
     Path path;
@@ -17,7 +18,10 @@ struct DataFile {
     double scale = 1;
 };
 
+/// Gives `table` for every kind of table.
 FileFormat format_of(const DataFile& file);
+/// What a table is saved with. Reading finds the separator in the text.
+char separator_of(const DataFile& file);
 
 /// The type and shape for a buffer that leaves them to its file. `type` may be null.
 ArrayLayout buffer_layout_of(const DataFile& file, const Type& type);

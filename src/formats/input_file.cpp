@@ -30,16 +30,14 @@ private:
 }  // namespace
 
 // Without O_NONBLOCK, opening a named pipe would wait for a writer.
-InputFile::InputFile(const Path& path, Span named_at)
-    : path_(path),
-      named_at_(std::move(named_at)),
-      descriptor_(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
-    if (descriptor_ < 0) fail(cannot_read(path_, named_at_, errno));
+InputFile::InputFile(DataFile file)
+    : file_(std::move(file)), descriptor_(open(path().c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
+    if (descriptor_ < 0) fail(cannot_read(path(), span(), errno));
     struct stat status {};
     if (fstat(descriptor_, &status) != 0 || !S_ISREG(status.st_mode)) {
         close(descriptor_);
-        if (S_ISDIR(status.st_mode)) fail(cannot_read(path_, named_at_, EISDIR));
-        fail(error("cannot-read", named_at_, fmt::format("cannot read {}: it is a pipe or a device", name()))
+        if (S_ISDIR(status.st_mode)) fail(cannot_read(path(), span(), EISDIR));
+        fail(error("cannot-read", span(), fmt::format("cannot read {}: it is a pipe or a device", name()))
                  .help("data is read more than once, so save it to a regular file first"));
     }
     size_ = status.st_size;
@@ -61,7 +59,7 @@ void InputFile::read(uint64_t offset, std::span<std::byte> out) const {
     while (!out.empty()) {
         const ssize_t count = pread(descriptor_, out.data(), out.size(), static_cast<off_t>(offset));
         if (count < 0 && errno == EINTR) continue;
-        if (count < 0) fail(cannot_read(path_, named_at_, errno));
+        if (count < 0) fail(cannot_read(path(), span(), errno));
         if (count == 0)
             fail(damaged(fmt::format("is cut short: it ends before byte {}", offset + out.size())));
         offset += count;
@@ -77,12 +75,12 @@ std::string InputFile::read_text(uint64_t offset, uint64_t count) const {
 
 std::shared_ptr<const std::byte> InputFile::map() const {
     void* const bytes = mmap(nullptr, size_, PROT_READ, MAP_SHARED, descriptor_, 0);
-    if (bytes == MAP_FAILED) fail(cannot_read(path_, named_at_, errno));
+    if (bytes == MAP_FAILED) fail(cannot_read(path(), span(), errno));
     return {static_cast<std::byte*>(bytes), [size = size_](std::byte* start) { munmap(start, size); }};
 }
 
 Diagnostic InputFile::damaged(const std::string& problem) const {
-    return error("damaged-file", named_at_, name() + " " + problem);
+    return error("damaged-file", span(), name() + " " + problem);
 }
 
 std::shared_ptr<const DataSource> file_elements(InputPtr file, uint64_t start, uint64_t element_size) {

@@ -5,23 +5,24 @@
 #include <string>
 
 #include "base/diagnostic.hpp"
-#include "formats/data_source.hpp"
+#include "formats/data_file.hpp"
 
 namespace clpipe {
 
 /// An open file that any number of threads may read. It stays the same file if a `save` replaces it.
 class InputFile {
 public:
-    /// Fails with `cannot-read` at `named_at`.
-    InputFile(const Path& path, Span named_at);
+    /// Fails with `cannot-read`.
+    explicit InputFile(DataFile file);
     InputFile(const InputFile&) = delete;
     InputFile& operator=(const InputFile&) = delete;
     ~InputFile();
 
-    const Path& path() const { return path_; }
+    const DataFile& declared() const { return file_; }
+    const Path& path() const { return file_.path; }
     /// The path in quotes.
-    std::string name() const { return "'" + path_.string() + "'"; }
-    const Span& span() const { return named_at_; }
+    std::string name() const { return "'" + path().string() + "'"; }
+    const Span& span() const { return file_.span; }
     uint64_t size() const { return size_; }
     /// Changes whenever the contents may have. Empty when that cannot be promised.
     const std::string& version() const { return version_; }
@@ -37,8 +38,7 @@ public:
     Diagnostic damaged(const std::string& problem) const;
 
 private:
-    Path path_;
-    Span named_at_;
+    DataFile file_;
     int descriptor_;
     uint64_t size_ = 0;
     std::string version_;

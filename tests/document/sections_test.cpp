@@ -27,7 +27,7 @@ order: explicit
     CHECK(document.programs[1].options->parts[1].literal == " -Werror");
     const ResourceDecl& image = document.resources[0];
     CHECK((image.kind == ImageKind::image1d_array && image.access == Access::write_only));
-    CHECK(std::get<FileData>(image.init->form).format == FileFormat::table);
+    CHECK(std::get<FileData>(image.init->form).format == FileFormat::csv);
     CHECK(document.samplers[0].info.addressing == Addressing::mirrored_repeat);
     CHECK(document.order == Order::explicit_events);
 }

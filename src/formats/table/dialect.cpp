@@ -93,8 +93,7 @@ char find_separator(const InputFile& file) {
                         : worded.total() > 0 ? worded.winner()
                                              : blank_separator;
     // A spreadsheet's single column has no tabs, and its commas are decimal marks.
-    const bool is_tsv = lower_case(file.path().extension().string()) == ".tsv";
-    return is_tsv && winner == ',' ? '\t' : winner;
+    return separator_of(file.declared()) == '\t' && winner == ',' ? '\t' : winner;
 }
 
 bool has_numbers(const Row& row) {

@@ -175,7 +175,8 @@ private:
 };
 
 std::string scan_key(const InputFile& file, const Type& element, double scale) {
-    std::string key = fmt::format("{} {} {}", file.path().string(), file.version(), scale);
+    std::string key =
+        fmt::format("{} {} {}{}", file.path().string(), file.version(), scale, separator_of(file.declared()));
     for (const Member& leaf : element ? leaves_of(element) : std::vector<Member>())
         key += " " + leaf.type->name + leaf.path;
     return key + (element ? " " + element->name : "");

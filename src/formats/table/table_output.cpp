@@ -1,7 +1,6 @@
 #include <cstring>
 
 #include "base/text.hpp"
-#include "base/words.hpp"
 #include "formats/elements.hpp"
 #include "formats/formats.hpp"
 #include "formats/table/header.hpp"
@@ -10,16 +9,11 @@
 namespace clpipe {
 namespace {
 
-char separator_for(const Path& path) {
-    const std::string extension = lower_case(path.extension().string());
-    return extension == ".tsv" ? '\t' : extension == ".txt" ? ' ' : ',';
-}
-
 /// Rows have no fixed length, so each array is gathered before any of it is written.
 class TableWriter final : public Encoder {
 public:
     explicit TableWriter(const DataFile& file)
-        : file_(file), output_(file.path, file.span), separator_(separator_for(file.path)) {}
+        : file_(file), output_(file.path, file.span), separator_(separator_of(file)) {}
 
     void begin_array(const ArrayLayout& layout) override {
         const bool is_first = !total_.type;
