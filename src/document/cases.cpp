@@ -2,9 +2,9 @@
 
 #include <unordered_map>
 
+#include "base/words.hpp"
 #include "document/limits.hpp"
 #include "document/sections.hpp"
-#include "expr/number.hpp"
 #include "expr/parse.hpp"
 
 namespace clpipe {
@@ -55,10 +55,17 @@ std::string name_from_params(const YamlNode* params) {
     return name.empty() ? "default" : name;
 }
 
+/// Any text is a reason, so every way to say no must be known here: a miss would turn a failure green.
 std::optional<std::string> failure_reason(const YamlNode& node) {
-    const auto truth = read_boolean(text_of(node, "the reason why the case fails"));
-    if (!truth) return node.text;
-    return *truth ? std::optional<std::string>("expected to fail") : std::nullopt;
+    if (node.is(YamlNode::Kind::null)) return std::nullopt;
+    const std::string word = lower_case(trimmed(text_of(node, "the reason why the case fails")));
+    for (const char* no : {"", "false", "no", "n", "off", "0", "null", "none", "~"}) {
+        if (word == no) return std::nullopt;
+    }
+    for (const char* yes : {"true", "yes", "y", "on", "1"}) {
+        if (word == yes) return "expected to fail";
+    }
+    return node.text;
 }
 
 class CaseList {

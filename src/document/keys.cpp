@@ -129,7 +129,8 @@ KeySet case_keys() {
                 {"name", "text", "The case's name; without it, its values name it.", "id"},
                 {"params", "params", "Values that override the pipeline's params.", "parameters set with"},
                 {"matrix", "matrix", "A list of values for each parameter. Every combination is a case."},
-                {"xfail", "text", "The reason why this case is expected to fail.",
+                {"xfail", "reason",
+                 "The reason why this case is expected to fail; false, no, off or nothing if it is not.",
                  "expect_fail expected_failure"},
             }};
 }

@@ -19,6 +19,7 @@ constexpr std::string_view value_forms = R"({
   "version": {"enum": [1, "1"]},
   "boolean": {"enum": [true, false, "true", "false"]},
   "text": {"type": ["string", "number", "boolean"]},
+  "reason": {"type": ["string", "number", "boolean", "null"]},
   "expression": {"type": ["string", "number", "boolean"]},
   "value": {"type": ["string", "number", "boolean", "array", "object"]},
   "pair": {"type": "array", "minItems": 2, "items": {"$ref": "#/definitions/value"}},
