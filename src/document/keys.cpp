@@ -72,8 +72,8 @@ constexpr KeySpec init_key{"init", "data", "The first contents. Without it they 
                            "data value values fill with file random initial"};
 constexpr KeySpec access_key{"access", "", "What kernels may do with it.", "flags mode",
                              "read_only write_only read_write"};
-constexpr KeySpec format_key{"format", "", "The file's format, when its extension does not tell.", "",
-                             "npy png csv tsv txt raw"};
+constexpr KeySpec format_key{"format", "", "The file's format, whatever its extension says.", "",
+                             "npy png table raw csv tsv txt"};
 
 KeySet buffer_keys() {
     return {"buffer",
@@ -129,7 +129,8 @@ KeySet case_keys() {
                 {"name", "text", "The case's name; without it, its values name it.", "id"},
                 {"params", "params", "Values that override the pipeline's params.", "parameters set with"},
                 {"matrix", "matrix", "A list of values for each parameter. Every combination is a case."},
-                {"xfail", "text", "The reason why this case is expected to fail.",
+                {"xfail", "reason",
+                 "The reason why this case is expected to fail; false, no, off or nothing if it is not.",
                  "expect_fail expected_failure"},
             }};
 }

@@ -7,7 +7,8 @@
 
 namespace clpipe {
 
-enum class FileFormat { npy, png, table, raw };
+/// `csv`, `tsv` and `txt` are a `table` with commas, tabs or blanks between its cells.
+enum class FileFormat { npy, png, table, raw, csv, tsv, txt };
 
 struct DataFile {
     Path path;
@@ -17,7 +18,10 @@ struct DataFile {
     double scale = 1;
 };
 
+/// Gives `table` for every kind of table.
 FileFormat format_of(const DataFile& file);
+/// What a table is saved with. Reading finds the separator in the text.
+char separator_of(const DataFile& file);
 
 /// The type and shape for a buffer that leaves them to its file. `type` may be null.
 ArrayLayout buffer_layout_of(const DataFile& file, const Type& type);
@@ -28,18 +32,30 @@ ImageInfo image_info_of(const DataFile& file, const ChannelOrder* order, const C
 std::shared_ptr<const DataSource> open_file(const DataFile& file, const DataTarget& target,
                                             std::optional<uint64_t> offset = {});
 
+class Encoder;
+
 /// Writes one file atomically. Each `begin_array` after the first appends along the first axis.
 class ArrayWriter {
 public:
-    virtual ~ArrayWriter() = default;
+    ArrayWriter(DataFile file, std::unique_ptr<Encoder> encoder);
+    ~ArrayWriter();
 
-    virtual void begin_array(const ArrayLayout& layout) = 0;
+    /// Every value of this array is multiplied by `scale`. Integers round to nearest.
+    void begin_array(const ArrayLayout& layout, double scale);
     /// Takes the elements of the current array in any order and from any number of threads.
-    virtual void write(Range elements, const std::byte* bytes) = 0;
+    void write(Range elements, const std::byte* bytes);
     /// Encodes what is left and renames the file into place.
-    virtual void commit() = 0;
+    void commit();
+
+private:
+    DataFile file_;
+    std::unique_ptr<Encoder> encoder_;
+    ArrayLayout layout_;
+    /// What the encoder leaves to be done of the current array's scale.
+    double scale_ = 1;
 };
 
+/// Ignores `file.scale`: each array brings its own.
 std::unique_ptr<ArrayWriter> create_file(const DataFile& file, const std::optional<ImageFormat>& image);
 
 /// Fails if the format cannot hold `layout`, or cannot be appended to. Touches no file.
