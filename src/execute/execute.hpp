@@ -1,8 +1,47 @@
 #pragma once
 
-#include "opencl/run_options.hpp"
+// Runs a pipeline for real. The executor is the last stage of a walk: it has the scheduler place each
+// command and gives it to a `DeviceSession`. host/ has the work beside the device: loading ahead, saving,
+// and judging `expect`. Whatever looks for faults in a run is an `Observer`.
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "opencl/build.hpp"
+#include "opencl/progress.hpp"
+#include "opencl/record.hpp"
 
 namespace clpipe {
+
+class Observer;
+
+struct RunOptions {
+    Path out = ".";
+    /// Where goldens wait until the caller accepts the run; empty means `out`.
+    Path staging;
+    bool serial = false;
+    /// Fills memory that has no `init` with a pattern that no test expects.
+    bool poison = false;
+    /// Surrounds buffers with checked bands.
+    bool guard = false;
+    bool check_nan = false;
+    bool update_golden = false;
+    /// Times each command from its event.
+    bool profile = false;
+    /// Leaves out `save` and `print`, for repeated timing.
+    bool discard_output = false;
+    /// Ends the run when this step has run once.
+    std::optional<StepId> stop_after;
+    /// The slots of names whose data is saved as NAME.npy at the end.
+    std::vector<Slot> dump;
+    /// Gets the text of each `print`, without a line end, in the order of the steps.
+    std::function<void(const std::string&)> print;
+    /// May be null.
+    Progress* progress = nullptr;
+    std::vector<Observer*> observers;
+};
 
 /// Runs `pipeline` on fresh buffers. Whatever goes wrong is added to `diagnostics`, with its status.
 RunRecord execute(Device& device, const Pipeline& pipeline, const BuiltPipeline& built, const DryRun& dry,

@@ -1,8 +1,11 @@
 #pragma once
 
+#include "device/profile.hpp"
 #include "pipeline/walk.hpp"
 
 namespace clpipe {
+
+class DeviceSession;
 
 /// A run as an observer sees it between two commands, while the device is idle.
 class ObservedRun {
@@ -11,9 +14,20 @@ public:
 
     virtual const Pipeline& pipeline() const = 0;
     virtual Diagnostics& diagnostics() = 0;
+    virtual DeviceSession& session() = 0;
     virtual HostArray read(const View& view) = 0;
     /// Only on Oclgrind: the pointer that a kernel gets for a whole buffer, as its log shows it.
     virtual uint64_t address_of(ResourceId buffer) = 0;
+};
+
+/// An `expect` that has been judged.
+struct JudgedExpect {
+    const Step& step;
+    const Expect& expect;
+    const HostArray& got;
+    const Comparison& comparison;
+    /// Null unless it has failed. An observer may add what it knows of the cause.
+    Diagnostic* mismatch = nullptr;
 };
 
 /// The one way to hook into a run. A `Failure` that an observer throws ends the run.
@@ -21,10 +35,16 @@ class Observer {
 public:
     virtual ~Observer() = default;
 
+    /// `after` is called only in a serial run, and a run is serial if any observer asks.
+    virtual bool needs_serial_run() const { return true; }
+    /// The room that it needs before and after each buffer.
+    virtual uint64_t margin_bytes(const DeviceProfile& /*device*/) const { return 0; }
+
     /// The buffers and images exist, and no step has run.
     virtual void begin(ObservedRun& /*run*/) {}
     /// The device has finished `command`.
     virtual void after(const Command& /*command*/, WalkState& /*state*/, ObservedRun& /*run*/) {}
+    virtual void judged(const JudgedExpect& /*check*/, ObservedRun& /*run*/) {}
     /// However the run ended. The device may have failed, so there is no data to read.
     virtual void end(ObservedRun& /*run*/) {}
 };

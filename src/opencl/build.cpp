@@ -6,7 +6,6 @@
 
 #include "base/parallel.hpp"
 #include "base/words.hpp"
-#include "opencl/driver/errors.hpp"
 #include "opencl/program/compiler.hpp"
 #include "opencl/program/layout_probe.hpp"
 
@@ -33,7 +32,7 @@ std::vector<std::optional<Compiled>> compile_programs(Device::Handles& device, c
         if (known != device.programs.end()) results[i] = Compiled{known->second};
         if (known == device.programs.end()) missing.push_back(i);
     }
-    parallel_for(missing.size(), device.traits.is_simulator ? 1 : core_count(), [&](uint64_t task) {
+    parallel_for(missing.size(), device.traits.is_thread_safe ? core_count() : 1, [&](uint64_t task) {
         const Program& program = pipeline.programs[missing[task]];
         results[missing[task]] = calling_driver("building " + program.label, program.source.span,
                                                 [&] { return compiler.build(program.source); });

@@ -1,8 +1,13 @@
 #include "opencl/device.hpp"
 
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "base/catalog.hpp"
 #include "device/select.hpp"
 #include "opencl/driver/discover.hpp"
-#include "opencl/driver/errors.hpp"
 #include "opencl/driver/handles.hpp"
 
 namespace clpipe {
@@ -21,7 +26,49 @@ std::vector<SupportedFormats> ask_image_formats(const cl::Context& context, cons
                           [&] { return supported_formats(context, profile); });
 }
 
+DriverTraits traits_of(const DeviceProfile& device) {
+    const char* staged = std::getenv("CLPIPE_STAGED_TRANSFERS");
+    DriverTraits traits;
+    traits.maps_for_free = device.text("type") == "cpu" && (staged == nullptr || *staged == '\0');
+    traits.compiles_on_export = device.text("platform_name") == "Portable Computing Language";
+    // PoCL needs this again when it loads a binary.
+    traits.build_options = "-cl-kernel-arg-info ";
+    if (device.text("platform_name") == "Oclgrind") {
+        traits.is_thread_safe = false;
+        traits.tracks_initialisation = true;
+        // Its findings quote the source.
+        traits.loads_binaries = false;
+        // It cannot run some optimised code, such as `i / w` beside `i % w`, and computes some wrongly.
+        traits.build_options += "-cl-opt-disable ";
+    }
+    return traits;
+}
+
+std::string first_paragraph(std::string_view text) {
+    std::string paragraph(text.substr(0, text.find("\n\n")));
+    std::replace(paragraph.begin(), paragraph.end(), '\n', ' ');
+    return paragraph;
+}
+
 }  // namespace
+
+Diagnostic driver_error(const std::string& what, int status, const Span& span) {
+    const CatalogEntry* entry = find_in_catalog(std::to_string(status));
+    const std::string name = entry != nullptr ? std::string(entry->heading)
+                                              : fmt::format("an error of this driver's own ({})", status);
+    Diagnostic problem =
+        error("driver-error", span, fmt::format("{} with {}", what, name)).exits(ExitStatus::broken);
+    if (entry == nullptr) {
+        return problem.note("such errors mostly follow a kernel that accessed memory out of bounds")
+            .help("look for that with --guard or --sanitize");
+    }
+    return problem.note(first_paragraph(entry->text))
+        .help(fmt::format("`clpipe explain {}` lists what causes this error", status));
+}
+
+Diagnostic DriverError::describe(const std::string& subject) const {
+    return driver_error(fmt::format("{}: {} failed", subject, call_), status_, span_);
+}
 
 std::vector<DeviceProfile> list_devices() {
     FoundDevices found = find_live_devices();
@@ -42,7 +89,7 @@ Device::Device(const std::string& selector) : handles_(std::make_unique<Handles>
     handles_->profile = std::move(found.profiles[chosen]);
     handles_->traits = traits_of(handles_->profile);
     handles_->coming_context =
-        std::async(handles_->traits.is_simulator ? std::launch::deferred : std::launch::async, open_context,
+        std::async(handles_->traits.is_thread_safe ? std::launch::async : std::launch::deferred, open_context,
                    handles_->device, handles_->profile.name);
 }
 

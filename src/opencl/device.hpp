@@ -1,12 +1,37 @@
 #pragma once
 
+// The OpenCL back end, and the only folder that calls a driver. A `Device` keeps what is slow to make,
+// `build_pipeline` compiles a pipeline's programs for it, and a `DeviceSession` holds the queues, memory
+// and kernels of one run. The headers in this folder include no OpenCL header; those below it are private.
+
+#include <exception>
 #include <memory>
 #include <string>
 #include <vector>
 
+#include "base/diagnostic.hpp"
 #include "device/profile.hpp"
 
 namespace clpipe {
+
+/// An OpenCL call or command that failed.
+class DriverError : public std::exception {
+public:
+    /// `call` is a literal.
+    DriverError(const char* call, int status, Span span = {})
+        : call_(call), status_(status), span_(std::move(span)) {}
+    const char* what() const noexcept override { return call_; }
+    /// `subject` says what the call was for, such as "step 'blur'".
+    Diagnostic describe(const std::string& subject) const;
+
+private:
+    const char* call_;
+    int status_;
+    Span span_;
+};
+
+/// `what` says what failed, and is followed by "with" and the name of the OpenCL error `status`.
+Diagnostic driver_error(const std::string& what, int status, const Span& span);
 
 /// Every device of every platform, with its image formats, in an order that does not depend on the loader's.
 std::vector<DeviceProfile> list_devices();
@@ -24,7 +49,7 @@ public:
     /// Has to wait for the context, which a pipeline without images need not do this early.
     void query_image_formats();
 
-    /// For the runtime's own files, which keeps CLHPP out of this header.
+    /// For this folder's own files.
     struct Handles;
     Handles& handles() const { return *handles_; }
 

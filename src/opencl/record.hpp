@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -9,7 +10,11 @@
 
 namespace clpipe {
 
-/// One command on the device. Times are seconds of `std::chrono::steady_clock`.
+inline double host_clock() {
+    return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
+/// One command on the device. Times are seconds of `host_clock`.
 struct TimedCommand {
     StepId step;
     /// The scheduler's serial.

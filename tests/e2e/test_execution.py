@@ -160,3 +160,30 @@ def test_values_from_the_device_are_checked_after_launches_that_were_known(clpip
         """
     run(clpipe, pipeline).clean()
     run(clpipe, pipeline, "--set", "group=3").check(2, "error[uneven-groups]", "p.yaml:9")
+
+
+def test_every_launch_of_a_long_series_gets_its_own_values_in_order(clpipe):
+    clpipe.run("""
+        kernels:
+          - code: |
+              kernel void mix_in(global const uint* src, global uint* dst, uint value) {
+                size_t i = get_global_id(0);
+                dst[i] = (src[i] * 31 + value) % 65521;
+              }
+        buffers:
+          a: {type: uint, shape: 4, init: 1}
+          b: {like: a, init: 1}
+          c: {like: a, init: 1}
+        steps:
+          - set: {wanted: 1, beside: 1}
+          - for: t in range(6000)
+            do:
+              - {id: mixing, run: mix_in, args: [a, b, t], global: 4}
+              - swap: [a, b]
+              - {run: mix_in, args: [c, c, t // 100], global: 1 + t // 1500}
+              - set: {wanted: (wanted * 31 + t) % 65521, beside: (beside * 31 + t // 100) % 65521}
+              - if: t % 777 == 0
+                assert: a[3] == wanted
+          - {expect: a, equals: wanted}
+          - assert: c[0] == beside
+        """).clean("12000 launches")

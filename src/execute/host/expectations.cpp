@@ -1,8 +1,7 @@
 #include "execute/host/expectations.hpp"
 
 #include <fmt/core.h>
-
-#include "execute/observers/poison.hpp"
+#include <unistd.h>
 
 namespace clpipe {
 namespace {
@@ -22,30 +21,45 @@ uint64_t index_in_parent(const Region& region, uint64_t index) {
     return flat;
 }
 
+Diagnostic missing_golden(const DataFile& golden) {
+    return error("missing-golden", golden.span,
+                 fmt::format("the golden '{}' does not exist", golden.path.string()))
+        .help("run `clpipe test --update-golden` to create it, and check its data before you commit it")
+        .exits(ExitStatus::wrong_result);
+}
+
 }  // namespace
 
-void Expectations::judge(const Expect& expect, const HostArray& got, const DataSource* equals,
+DataTarget expected_target(const Expect& expect, const Pipeline& pipeline) {
+    DataTarget target = data_target(expect.source, pipeline);
+    target.rounds = expect.tolerance.allows_rounding();
+    return target;
+}
+
+void Expectations::judge(const Expect& expect, const DataSource* equals, const Placement& placement,
                          const StepPass& origin) {
+    const View& view = expect.source;
+    const std::string& name = run_.pipeline.resources[view.slot].name.text;
+    const HostArray got = run_.session.borrow({&placement, origin.position}, view);
     ++run_.record.checks;
-    const Timeline::Phase phase(run_.timeline, "compare",
-                                run_.pipeline.resources[expect.source.slot].name.text);
-    if (equals == nullptr && run_.options.update_golden) return goldens_.stage(expect, got);
-    const auto golden = equals == nullptr ? goldens_.open(expect) : nullptr;
+    const PhaseTimer timer(run_, "compare", name);
+    if (equals == nullptr && run_.options.update_golden) return stage_golden(expect, got);
+    const auto golden = equals == nullptr ? open_golden(expect) : nullptr;
     if (equals == nullptr && !golden) {
         if (count_failure(origin, "missing-golden"))
-            run_.report(origin.locate(missing_golden(expect.golden)));
+            run_.diagnostics.add(origin.locate(missing_golden(expect.golden)));
         return;
     }
     const Comparison comparison = compare(got, golden ? *golden : *equals, expect.tolerance);
-    if (comparison.passed || !count_failure(origin, "mismatch")) return;
-    const View& view = expect.source;
-    const std::string name =
-        run_.pipeline.resources[view.slot].name.text + (view.member ? view.member->path : "");
+    if (comparison.passed) return announce_({*origin.step, expect, got, comparison});
+    if (!count_failure(origin, "mismatch")) return;
     Diagnostic mismatch =
-        describe_mismatch(comparison, expect.tolerance, name, view.region, origin.step->span);
-    if (comparison.first) note_cause(expect, got, *comparison.first, mismatch);
-    if (golden) goldens_.save_evidence(expect, got, *golden, mismatch);
-    run_.report(origin.locate(mismatch));
+        describe_mismatch(comparison, expect.tolerance, name + (view.member ? view.member->path : ""),
+                          view.region, origin.step->span);
+    if (comparison.first) note_writer(view, comparison.first->element, placement, mismatch);
+    announce_({*origin.step, expect, got, comparison, &mismatch});
+    if (golden) save_evidence(expect, got, *golden, mismatch);
+    run_.diagnostics.add(origin.locate(mismatch));
 }
 
 /// True when the failure is among the few of its step that are shown.
@@ -56,37 +70,98 @@ bool Expectations::count_failure(const StepPass& origin, Code code) {
     return failures.count <= most_failures_shown;
 }
 
-void Expectations::note_cause(const Expect& expect, const HostArray& got, const Mismatch& first,
-                              Diagnostic& mismatch) const {
-    const View& view = expect.source;
-    const Resource& resource = run_.pipeline.resources[view.resource];
-    const uint64_t byte = index_in_parent(view.region, first.element) * resource.layout.type->size;
-    const std::string& name = run_.pipeline.resources[view.slot].name.text;
-    const bool is_unset =
-        is_poisoned(run_, resource) && is_poison({got.element(first.element), got.layout.type->size});
-    if (is_unset) {
-        // The advice for a wrong value would lead away from a missing one.
-        std::erase_if(mismatch.remarks,
-                      [](const Remark& remark) { return remark.kind == Remark::Kind::help; });
-        mismatch.note("the first holds the pattern that marks undefined memory, so nothing has computed it");
+/// The edges of an `expect` come from the commands that wrote its data last.
+void Expectations::note_writer(const View& view, uint64_t element, const Placement& placement,
+                               Diagnostic& mismatch) const {
+    const uint64_t byte =
+        index_in_parent(view.region, element) * run_.pipeline.resources[view.resource].layout.type->size;
+    Ticket latest;
+    for (const Edge& edge : placement.edges) {
+        const bool wrote = edge.reason == Reason::read_after_write && edge.resource == view.resource &&
+                           edge.bytes.overlaps({byte, byte + 1});
+        if (wrote && edge.from.serial > latest.serial) latest = edge.from;
     }
-    if (const auto writer = scheduler_.last_writer(view.resource, byte)) {
-        const Step& step = run_.pipeline.steps[*writer];
-        mismatch.note(fmt::format("'{}' was last written by {}", name, step_phrase(step)), step.span);
-    }
-    if (is_unset)
-        mismatch.help(
-            fmt::format("check that the range and the kernel cover all of '{}', or give it an `init`", name));
+    if (latest.serial == 0) return;
+    const Step& step = run_.pipeline.steps[latest.step];
+    mismatch.note(fmt::format("'{}' was last written by {}", run_.pipeline.resources[view.slot].name.text,
+                              step_phrase(step)),
+                  step.span);
 }
 
 void Expectations::report_repeats() {
     for (const auto& [step, failures] : failures_) {
         if (failures.count == 1) continue;
-        run_.report(error(failures.code, run_.pipeline.steps[step].span,
-                          fmt::format("this `expect` failed {} times, the last at {}", failures.count,
-                                      failures.last_position))
-                        .exits(ExitStatus::wrong_result));
+        run_.diagnostics.add(error(failures.code, run_.pipeline.steps[step].span,
+                                   fmt::format("this `expect` failed {} times, the last at {}",
+                                               failures.count, failures.last_position))
+                                 .exits(ExitStatus::wrong_result));
     }
+}
+
+std::shared_ptr<const DataSource> Expectations::open_golden(const Expect& expect) const {
+    std::error_code problem;
+    if (!exists(expect.golden.path, problem) && !problem) return nullptr;
+    return open_file(expect.golden, expected_target(expect, run_.pipeline));
+}
+
+/// A golden of another shape, or one that cannot be read, is replaced like any other that differs.
+bool Expectations::differs(const Expect& expect, const HostArray& got) const {
+    bool passed = false;
+    Diagnostics().attempt([&] {
+        const auto wanted = open_golden(expect);
+        passed = wanted && compare(got, *wanted, expect.tolerance).passed;
+    });
+    return !passed;
+}
+
+void Expectations::save_as(const Expect& expect, const HostArray& got, const Path& path) const {
+    DataFile file = expect.golden;
+    file.path = path;
+    save_array(file, got, data_target(expect.source, run_.pipeline).image);
+}
+
+void Expectations::stage_golden(const Expect& expect, const HostArray& got) {
+    const DataFile& golden = expect.golden;
+    std::vector<GoldenUpdate>& updates = run_.record.goldens;
+    const auto [entry, is_new] = staged_.emplace(golden.path.lexically_normal(), updates.size());
+    if (is_new) {
+        const Path& folder = run_.options.staging.empty() ? run_.options.out : run_.options.staging;
+        const Path staged = folder / fmt::format(".golden-{}-{}{}", getpid(), updates.size(),
+                                                 golden.path.extension().string());
+        save_as(expect, got, staged);
+        updates.push_back({golden.path, staged, golden.span, differs(expect, got)});
+        return;
+    }
+    const GoldenUpdate& first = updates[entry->second];
+    Expect again = expect;
+    again.golden.path = first.staged;
+    if (!differs(again, got)) return;
+    Diagnostic conflict =
+        error("golden-conflict", golden.span,
+              fmt::format("this run would write different data to '{}' twice", golden.path.string()));
+    if (first.span != golden.span) conflict.note("the other check is here", first.span);
+    fail(conflict.help(
+        "give each its own file; in a loop, put the variable in the path, as in frame_${t}.npy"));
+}
+
+void Expectations::save_evidence(const Expect& expect, const HostArray& got, const DataSource& wanted,
+                                 Diagnostic& mismatch) {
+    const Path& golden = expect.golden.path;
+    const std::string stem = (run_.options.out / golden.stem()).lexically_normal().string();
+    const Path actual = stem + ".actual" + golden.extension().string();
+    const Path heat_map = stem + ".error.png";
+    try {
+        save_as(expect, got, actual);
+        run_.record.saved.push_back(actual);
+        mismatch.note(fmt::format("the actual data is in '{}'", actual.string()));
+        if (save_heat_map(got, wanted, expect.tolerance, heat_map)) {
+            run_.record.saved.push_back(heat_map);
+            mismatch.note(fmt::format("a heat map of the error is in '{}'", heat_map.string()));
+        }
+    } catch (const Failure& failure) {
+        mismatch.note(failure.diagnostic().message);
+    }
+    mismatch.help("if the new result is right, run again with --update-golden");
 }
 
 }  // namespace clpipe

@@ -1,20 +1,26 @@
 #pragma once
 
+#include <functional>
 #include <map>
 
-#include "execute/host/goldens.hpp"
-#include "schedule/scheduler.hpp"
+#include "execute/observer.hpp"
+#include "execute/run.hpp"
 
 namespace clpipe {
 
-/// Judges the data of `expect` steps. A failure is reported, and the run goes on.
+/// Where the expected data goes, be it `equals` or a golden.
+DataTarget expected_target(const Expect& expect, const Pipeline& pipeline);
+
+/// Carries out `expect` steps, and looks after their goldens. A failure is reported, and the run goes on.
 class Expectations {
 public:
-    /// `scheduler` must not have placed anything after the `expect` that is being judged.
-    Expectations(Run& run, const Scheduler& scheduler) : run_(run), scheduler_(scheduler), goldens_(run) {}
+    /// `announce` hears of each comparison before it is reported.
+    Expectations(Run& run, std::function<void(const JudgedExpect&)> announce)
+        : run_(run), announce_(std::move(announce)) {}
 
     /// `equals` is null for a golden.
-    void judge(const Expect& expect, const HostArray& got, const DataSource* equals, const StepPass& origin);
+    void judge(const Expect& expect, const DataSource* equals, const Placement& placement,
+               const StepPass& origin);
     /// Says how often a step in a loop has failed, since only its first failures are shown.
     void report_repeats();
 
@@ -25,14 +31,22 @@ private:
         std::string last_position;
     };
 
+    /// Null when the file does not exist.
+    std::shared_ptr<const DataSource> open_golden(const Expect& expect) const;
     bool count_failure(const StepPass& origin, Code code);
-    void note_cause(const Expect& expect, const HostArray& got, const Mismatch& first,
-                    Diagnostic& mismatch) const;
+    void note_writer(const View& view, uint64_t element, const Placement& placement,
+                     Diagnostic& mismatch) const;
+    void save_evidence(const Expect& expect, const HostArray& got, const DataSource& wanted,
+                       Diagnostic& mismatch);
+    void stage_golden(const Expect& expect, const HostArray& got);
+    bool differs(const Expect& expect, const HostArray& got) const;
+    void save_as(const Expect& expect, const HostArray& got, const Path& path) const;
 
     Run& run_;
-    const Scheduler& scheduler_;
-    Goldens goldens_;
+    std::function<void(const JudgedExpect&)> announce_;
     std::map<StepId, Failures> failures_;
+    /// Indices into `RunRecord::goldens`.
+    std::map<Path, size_t> staged_;
 };
 
 }  // namespace clpipe

@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "execute/host/file_use.hpp"
-
 namespace clpipe {
 namespace {
 
@@ -14,17 +12,9 @@ std::string_view path_as_written(const SaveDecl& save) {
     return span ? std::string_view(span.file->text()).substr(span.offset, span.length) : "";
 }
 
-/// Equal for two spellings of one file.
-Path file_identity(const Path& path) {
-    std::error_code problem;
-    const Path resolved = weakly_canonical(absolute(path, problem), problem);
-    return problem ? path : resolved;
-}
-
 }  // namespace
 
-Saver::Saver(Run& run, Transfers& transfers, Workers& workers)
-    : run_(run), transfers_(transfers), workers_(workers) {
+Saver::Saver(Run& run, FileThreads& threads) : run_(run), threads_(threads) {
     for (const Step& step : run.pipeline.steps) {
         const auto* save = std::get_if<SaveDecl>(&step.action);
         if (save == nullptr || !save->append) continue;
@@ -39,28 +29,46 @@ Path Saver::output_path(const Save& save) const {
 }
 
 void Saver::announce(const Save& save) {
-    announced_.insert(file_identity(output_path(save)));
+    announced_.insert(path_identity(output_path(save)));
 }
 
 bool Saver::is_announced(const Path& path) const {
-    return !announced_.empty() && announced_.contains(file_identity(path));
+    return !announced_.empty() && announced_.contains(path_identity(path));
 }
 
-Saver::Fetched Saver::fetch(const Save& save, const Step& step) {
+void Saver::save(const Save& save, const Placement& placement, const StepPass& origin) {
     // A plain save starts the file that later ones append to, as with `append: t > 0`.
-    const bool is_last = !appended_paths_.contains(path_as_written(std::get<SaveDecl>(step.action)));
-    Fetched fetched{output_path(save), writer_for(save, step, is_last), {}, is_last, save.file.scale};
+    const bool is_last = !appended_paths_.contains(path_as_written(std::get<SaveDecl>(origin.step->action)));
+    const Path path = output_path(save);
+    const std::shared_ptr<ArrayWriter> writer = writer_for(save, *origin.step, is_last);
     const ArrayLayout layout = layout_of(save.source, run_.pipeline);
-    if (!run_.is_serial() && suits_a_worker(save.file, layout.bytes())) {
-        fetched.download = transfers_.read_later(save.source);
-        return fetched;
+    const Turn turn{&placement, origin.position};
+    std::function<HostArray()> download;
+    if (!run_.session.is_serial() && suits_a_thread(save.file, layout.bytes())) {
+        download = run_.session.read_later(turn, save.source);
+    } else {
+        while (latest_job(path).valid()) reap_oldest();
+        const PhaseTimer timer(run_, "save", save.file.path.string());
+        writer->begin_array(layout, save.file.scale);
+        run_.session.read_in_chunks(turn, save.source, [&](Range elements, const std::byte* bytes) {
+            writer->write(elements, bytes);
+        });
     }
-    while (latest_job(fetched.path).valid()) reap_oldest();
-    const Timeline::Phase phase(run_.timeline, "save", save.file.path.string());
-    fetched.writer->begin_array(layout, fetched.scale);
-    transfers_.read_in_chunks(
-        save.source, [&](Range elements, const std::byte* bytes) { fetched.writer->write(elements, bytes); });
-    return fetched;
+    const auto finish = [&run = run_, earlier = latest_job(path), file = save.file, writer, download,
+                         is_last] {
+        if (earlier.valid()) earlier.get();
+        const HostArray data = download ? download() : HostArray{};
+        const PhaseTimer timer(run, "save", file.path.filename().string());
+        if (download) {
+            writer->begin_array(data.layout, file.scale);
+            writer->write({0, data.layout.count()}, data.data());
+        }
+        if (is_last) writer->commit();
+    };
+    jobs_.push_back({path, download ? layout.bytes() : 0, is_last, origin, threads_.submit(finish)});
+    budget_.add(jobs_.back().bytes);
+    while (!jobs_.empty() && (!download || budget_.is_exceeded() || is_ready(jobs_.front().done)))
+        reap_oldest();
 }
 
 std::shared_ptr<ArrayWriter> Saver::writer_for(const Save& save, const Step& step, bool is_last) {
@@ -77,26 +85,6 @@ std::shared_ptr<ArrayWriter> Saver::writer_for(const Save& save, const Step& ste
     if (open != open_.end()) open_.erase(open);
     if (!is_last) open_[file.path] = {writer, &step};
     return writer;
-}
-
-void Saver::complete(Fetched fetched, const StepPass& origin) {
-    Job job{fetched.path, fetched.download ? fetched.download->raw.layout.bytes() : 0, fetched.is_last,
-            origin};
-    job.done = workers_.submit(
-        [&timeline = run_.timeline, earlier = latest_job(job.path), save = std::move(fetched)] {
-            if (earlier.valid()) earlier.get();
-            const HostArray data = save.download ? save.download->take() : HostArray{};
-            const Timeline::Phase phase(timeline, "save", save.path.filename().string());
-            if (save.download) {
-                save.writer->begin_array(data.layout, save.scale);
-                save.writer->write({0, data.layout.count()}, data.data());
-            }
-            if (save.is_last) save.writer->commit();
-        });
-    budget_.add(job.bytes);
-    const bool waits = job.bytes == 0;
-    jobs_.push_back(std::move(job));
-    while (!jobs_.empty() && (waits || budget_.is_exceeded() || is_ready(jobs_.front().done))) reap_oldest();
 }
 
 /// Not valid when no save to `path` is under way.
@@ -125,7 +113,7 @@ void Saver::settle() {
 void Saver::publish(const Path& path) {
     settle();
     for (auto& [open_path, file] : open_) {
-        if (file.writer && file_identity(open_path) == file_identity(path)) close(open_path, file);
+        if (file.writer && path_identity(open_path) == path_identity(path)) close(open_path, file);
     }
 }
 

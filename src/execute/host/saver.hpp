@@ -5,35 +5,20 @@
 #include <memory>
 #include <set>
 
-#include "execute/host/workers.hpp"
-#include "opencl/memory/transfers.hpp"
+#include "execute/host/background.hpp"
 
 namespace clpipe {
 
 /// Carries out `save` steps. Encoding and writing go on behind the device, in order for each path.
 class Saver {
 public:
-    /// A save whose data has been asked for.
-    struct Fetched {
-        Path path;
-        std::shared_ptr<ArrayWriter> writer;
-        /// Absent when the writer already has the data.
-        std::optional<Download> download;
-        /// No later save adds to the file.
-        bool is_last = true;
-        double scale = 1;
-    };
+    Saver(Run& run, FileThreads& threads);
 
-    Saver(Run& run, Transfers& transfers, Workers& workers);
-
-    /// Notes the path as soon as the walk reaches the save, which may be long before `fetch`.
+    /// Notes the path as soon as the walk reaches the save, which may be long before `save`.
     void announce(const Save& save);
     bool is_announced(const Path& path) const;
 
-    /// Belongs to the queues' current command.
-    Fetched fetch(const Save& save, const Step& step);
-    /// Once that command has gone through without an error.
-    void complete(Fetched fetched, const StepPass& origin);
+    void save(const Save& save, const Placement& placement, const StepPass& origin);
 
     /// Waits for every save so far. Files that are being appended to stay hidden.
     void settle();
@@ -65,8 +50,7 @@ private:
     void note_saved(const Path& path);
 
     Run& run_;
-    Transfers& transfers_;
-    Workers& workers_;
+    FileThreads& threads_;
     /// The paths, as written, of the steps that may append.
     std::set<std::string_view> appended_paths_;
     std::set<Path> announced_;

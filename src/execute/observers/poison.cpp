@@ -1,7 +1,10 @@
-#include "execute/observers/poison.hpp"
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <cstring>
+
+#include "execute/observers/observers.hpp"
+#include "execute/run.hpp"
 
 namespace clpipe {
 namespace {
@@ -30,19 +33,41 @@ private:
     std::vector<std::byte> element_;
 };
 
+class Poison : public Observer {
+public:
+    bool needs_serial_run() const override { return false; }
+
+    void begin(ObservedRun& run) override {
+        for (ResourceId id; id < run.pipeline().resources.size(); ++id) {
+            const Resource& resource = run.pipeline().resources[id];
+            if (!resource.has_init)
+                run.session().fill({}, whole_view(run.pipeline(), id),
+                                   PoisonSource(resource.layout.type->size));
+        }
+    }
+
+    void judged(const JudgedExpect& check, ObservedRun& run) override {
+        const View& view = check.expect.source;
+        if (check.mismatch == nullptr || !check.comparison.first ||
+            run.pipeline().resources[view.resource].has_init)
+            return;
+        const std::span first(check.got.element(check.comparison.first->element),
+                              check.got.layout.type->size);
+        if (!std::ranges::equal(first, poison_element(first.size()))) return;
+        // The advice for a wrong value would lead away from a missing one.
+        std::erase_if(check.mismatch->remarks,
+                      [](const Remark& remark) { return remark.kind == Remark::Kind::help; });
+        check.mismatch
+            ->note("the first holds the pattern that marks undefined memory, so nothing has computed it")
+            .help(fmt::format("check that the range and the kernel cover all of '{}', or give it an `init`",
+                              run.pipeline().resources[view.slot].name.text));
+    }
+};
+
 }  // namespace
 
-bool is_poisoned(const Run& run, const Resource& resource) {
-    // Without poison, the search for NaN would find whatever the memory held before.
-    return (run.options.poison || run.options.check_nan) && !resource.has_init;
-}
-
-void write_poison(Transfers& transfers, const View& target, const Type& element) {
-    transfers.fill(target, PoisonSource(element->size));
-}
-
-bool is_poison(std::span<const std::byte> element) {
-    return std::ranges::equal(element, poison_element(element.size()));
+std::unique_ptr<Observer> make_poison() {
+    return std::make_unique<Poison>();
 }
 
 void erase_poison(const HostArray& array) {

@@ -6,10 +6,24 @@
 
 #include "opencl/device.hpp"
 #include "opencl/driver/opencl.hpp"
-#include "opencl/driver/traits.hpp"
 #include "opencl/memory/pinned.hpp"
 
 namespace clpipe {
+
+/// The ways in which drivers have to be treated differently. Only `Device` looks at a driver's name.
+struct DriverTraits {
+    /// Buffers are host memory, so mapping one costs nothing and any staging is a wasted copy.
+    bool maps_for_free = false;
+    /// Otherwise it gets one call at a time, and each command ends before the next begins.
+    bool is_thread_safe = true;
+    /// It records which bytes are initialised, and `Transfers` has to keep that record true.
+    bool tracks_initialisation = false;
+    bool loads_binaries = true;
+    /// It compiles every kernel of a program, used or not, when it is asked for the binary.
+    bool compiles_on_export = false;
+    /// Comes before the options of each program.
+    std::string build_options;
+};
 
 /// What outlives a run, because a driver takes long to make it.
 struct Device::Handles {

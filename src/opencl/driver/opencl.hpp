@@ -6,6 +6,9 @@
 #define CL_HPP_ENABLE_EXCEPTIONS
 #define CL_USE_DEPRECATED_OPENCL_1_2_APIS
 #include <CL/opencl.hpp>
+#include <string>
+
+#include "opencl/device.hpp"
 
 namespace clpipe {
 
@@ -19,6 +22,16 @@ inline cl_int event_status(const cl::Event& event) {
     cl_int status = CL_QUEUED;
     clGetEventInfo(event(), CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, nullptr);
     return status;
+}
+
+/// Runs `work`, and turns a failed OpenCL call into a `Failure`.
+template <typename Work>
+auto calling_driver(const std::string& subject, const Span& span, const Work& work) {
+    try {
+        return work();
+    } catch (const cl::Error& cause) {
+        fail(DriverError(cause.what(), cause.err(), span).describe(subject));
+    }
 }
 
 }  // namespace clpipe

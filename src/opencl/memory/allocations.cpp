@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "opencl/driver/discover.hpp"
-#include "opencl/driver/errors.hpp"
 
 namespace clpipe {
 namespace {
@@ -45,35 +44,28 @@ cl::Sampler create_sampler(const cl::Context& context, const SamplerInfo& info) 
             filter};
 }
 
-/// Wide enough to catch a row too many, and a multiple of the alignment that sub-buffers need.
-uint64_t guard_band_bytes(const DeviceProfile& device) {
-    const uint64_t alignment = std::max<uint64_t>(device.number("mem_base_addr_align").value_or(0) / 8, 1);
-    return round_up(64 << 10, alignment);
-}
-
 }  // namespace
 
-Allocations::Allocations(const Run& run)
-    : run_(run), band_bytes_(run.options.guard ? guard_band_bytes(run.device.profile) : 0) {
-    for (const Resource& resource : run.pipeline.resources) {
+Allocations::Allocations(Device::Handles& device, const Pipeline& pipeline, uint64_t margin_bytes)
+    : device_(device), pipeline_(pipeline), margin_bytes_(margin_bytes) {
+    for (const Resource& resource : pipeline.resources) {
         const std::string subject =
             fmt::format("allocating {} bytes for '{}'", resource.layout.bytes(), resource.name.text);
         all_.push_back(calling_driver(subject, resource.name.span, [&] { return allocate(resource); }));
     }
-    for (const Sampler& sampler : run.pipeline.samplers) {
-        samplers_.push_back(calling_driver("sampler '" + sampler.name.text + "'", sampler.name.span, [&] {
-            return create_sampler(run.device.context(), sampler.info);
-        }));
+    for (const Sampler& sampler : pipeline.samplers) {
+        samplers_.push_back(calling_driver("sampler '" + sampler.name.text + "'", sampler.name.span,
+                                           [&] { return create_sampler(device.context(), sampler.info); }));
     }
 }
 
 Allocations::Allocation Allocations::allocate(const Resource& resource) const {
-    const cl::Context& context = run_.device.context();
+    const cl::Context& context = device_.context();
     const cl_mem_flags flags = access_flags(resource.access);
     if (resource.image) return {{}, {}, create_image(context, *resource.image, flags)};
     const uint64_t bytes = resource.layout.bytes();
-    const cl::Buffer buffer(context, flags, bytes + 2 * band_bytes_);
-    return {buffer, band_bytes_ == 0 ? buffer : sub_buffer(buffer, {band_bytes_, band_bytes_ + bytes})};
+    const cl::Buffer buffer(context, flags, bytes + 2 * margin_bytes_);
+    return {buffer, margin_bytes_ == 0 ? buffer : sub_buffer(buffer, {margin_bytes_, margin_bytes_ + bytes})};
 }
 
 const cl::Memory& Allocations::object(ResourceId resource) const {
@@ -93,14 +85,14 @@ cl::Buffer Allocations::slice(const View& view) {
 }
 
 Range Allocations::bytes_of(const View& view) const {
-    const uint64_t element = run_.pipeline.resources[view.resource].layout.type->size;
+    const uint64_t element = resource(view).layout.type->size;
     const Range elements = view.region.hull();
-    return {band_bytes_ + elements.begin * element, band_bytes_ + elements.end * element};
+    return {margin_bytes_ + elements.begin * element, margin_bytes_ + elements.end * element};
 }
 
 ByteBoxes Allocations::boxes_of(const View& view) const {
-    ByteBoxes boxes = byte_boxes(view.region, run_.pipeline.resources[view.resource].layout.type->size);
-    for (BoxPlace& place : boxes.places) place.origin[0] += band_bytes_;
+    ByteBoxes boxes = byte_boxes(view.region, resource(view).layout.type->size);
+    for (BoxPlace& place : boxes.places) place.origin[0] += margin_bytes_;
     return boxes;
 }
 

@@ -4,20 +4,25 @@
 #include <tuple>
 #include <vector>
 
+#include "opencl/driver/handles.hpp"
 #include "opencl/memory/boxes.hpp"
-#include "opencl/run.hpp"
+#include "pipeline/command.hpp"
 
 namespace clpipe {
 
 /// The buffers, images and samplers of one run.
 class Allocations {
 public:
-    explicit Allocations(const Run& run);
+    Allocations(Device::Handles& device, const Pipeline& pipeline, uint64_t margin_bytes);
 
-    /// What transfers address. Under `--guard` it has a band at each end, so take offsets from
-    /// `bytes_of` and `boxes_of`. A sub-buffer would hide the bands, but PoCL crashes on its rectangles.
+    Device::Handles& device() const { return device_; }
+    const Pipeline& pipeline() const { return pipeline_; }
+    const Resource& resource(const View& view) const { return pipeline_.resources[view.resource]; }
+
+    /// What transfers address. It may have a margin at each end, so take offsets from
+    /// `bytes_of` and `boxes_of`. A sub-buffer would hide the margins, but PoCL crashes on its rectangles.
     const cl::Buffer& buffer(ResourceId resource) const { return all_[resource].buffer; }
-    uint64_t band_bytes() const { return band_bytes_; }
+    uint64_t margin_bytes() const { return margin_bytes_; }
     /// From the first element of `view` to the last.
     Range bytes_of(const View& view) const;
     ByteBoxes boxes_of(const View& view) const;
@@ -32,15 +37,16 @@ public:
 private:
     struct Allocation {
         cl::Buffer buffer;
-        /// `buffer` without its bands.
+        /// `buffer` without its margins.
         cl::Buffer contents;
         cl::Image2D image;
     };
 
     Allocation allocate(const Resource& resource) const;
 
-    const Run& run_;
-    uint64_t band_bytes_;
+    Device::Handles& device_;
+    const Pipeline& pipeline_;
+    uint64_t margin_bytes_;
     std::vector<Allocation> all_;
     std::vector<cl::Sampler> samplers_;
     /// By resource, first byte and end.

@@ -34,26 +34,15 @@ cl_int unmap_and_wait(const cl::CommandQueue& queue, const cl::Buffer& buffer, v
 
 }  // namespace
 
-BulkTransfers::BulkTransfers(Run& run, const Allocations& allocations, Queues& queues)
-    : run_(run),
-      allocations_(allocations),
-      queues_(queues),
-      unmap_status_(std::make_shared<std::atomic<cl_int>>(CL_SUCCESS)) {}
-
-uint64_t BulkTransfers::element_bytes(const View& view) const {
-    return run_.pipeline.resources[view.resource].layout.type->size;
-}
-
 bool BulkTransfers::suits(const View& view) const {
-    const DriverTraits& traits = run_.device.traits;
     const uint64_t bytes = view.region.count() * element_bytes(view);
-    return bytes >= (traits.maps_for_free ? least_mapped_bytes : least_staged_bytes) &&
-           element_bytes(view) <= PinnedPool::chunk_bytes && !traits.is_simulator &&
-           !run_.pipeline.resources[view.resource].image && view.region.is_contiguous();
+    return bytes >= (device_.traits.maps_for_free ? least_mapped_bytes : least_staged_bytes) &&
+           element_bytes(view) <= PinnedPool::chunk_bytes && !allocations_.resource(view).image &&
+           view.region.is_contiguous();
 }
 
 void BulkTransfers::upload(const View& target, const DataSource& source) {
-    if (run_.device.traits.maps_for_free) {
+    if (device_.traits.maps_for_free) {
         produce_all(source, map(target, CL_MAP_WRITE_INVALIDATE_REGION));
         check_unmaps();
         return queues_.wait();
@@ -68,7 +57,7 @@ void BulkTransfers::upload(const View& target, const DataSource& source) {
 }
 
 void BulkTransfers::download(const View& source, const ChunkSink& sink) {
-    if (run_.device.traits.maps_for_free) {
+    if (device_.traits.maps_for_free) {
         const HostArray mapped = map_for_reading(source);
         const Chunking chunks{source.region.count(), PinnedPool::chunk_bytes / element_bytes(source)};
         parallel_for(chunks.count(), core_count(),
@@ -104,7 +93,7 @@ HostArray BulkTransfers::map(const View& view, cl_map_flags flags) {
                         kept = unmap_status_](std::byte* memory) {
         if (const cl_int status = unmap_and_wait(queue, buffer, memory); status != CL_SUCCESS) *kept = status;
     };
-    return {{run_.pipeline.resources[view.resource].layout.type, view.region.shape},
+    return {{allocations_.resource(view).layout.type, view.region.shape},
             std::shared_ptr<std::byte>(static_cast<std::byte*>(mapped), unmap)};
 }
 
@@ -117,7 +106,7 @@ void BulkTransfers::stage(const View& view, const ChunkWork& work) {
     queues_.wait();
     parallel_for(chunks.count(), std::min(core_count(), most_staging_threads), [&](uint64_t chunk) {
         const Range elements = chunks.at(chunk);
-        const auto room = run_.device.pinned.borrow(run_.device.context(), queues_.current_queue());
+        const auto room = device_.pinned.borrow(device_.context(), queues_.current_queue());
         work(elements, {start + elements.begin * element, start + elements.end * element}, room.get());
     });
     queues_.wait();

@@ -7,17 +7,16 @@
 #include "data/source.hpp"
 #include "opencl/memory/allocations.hpp"
 #include "opencl/queue/queues.hpp"
+#include "opencl/session.hpp"
 
 namespace clpipe {
-
-/// Takes some elements of an array. Several threads call it at once.
-using ChunkSink = std::function<void(Range elements, const std::byte* bytes)>;
 
 /// Moves large stretches of buffers on several threads, with no copy of the whole on the host: through
 /// a mapping on a CPU device, and through pinned chunks on any other. Each call waits for its end.
 class BulkTransfers {
 public:
-    BulkTransfers(Run& run, const Allocations& allocations, Queues& queues);
+    BulkTransfers(const Allocations& allocations, Queues& queues)
+        : device_(allocations.device()), allocations_(allocations), queues_(queues) {}
 
     /// The view is contiguous, in a buffer, and large enough to gain.
     bool suits(const View& view) const;
@@ -35,12 +34,12 @@ private:
 
     HostArray map(const View& view, cl_map_flags flags);
     void stage(const View& view, const ChunkWork& work);
-    uint64_t element_bytes(const View& view) const;
+    uint64_t element_bytes(const View& view) const { return allocations_.resource(view).layout.type->size; }
 
-    Run& run_;
+    Device::Handles& device_;
     const Allocations& allocations_;
     Queues& queues_;
-    std::shared_ptr<std::atomic<cl_int>> unmap_status_;
+    std::shared_ptr<std::atomic<cl_int>> unmap_status_ = std::make_shared<std::atomic<cl_int>>(CL_SUCCESS);
 };
 
 }  // namespace clpipe

@@ -28,9 +28,6 @@ void enqueue_fill(const QueueSlot& slot, const cl::Buffer& buffer, Range bytes,
 
 }  // namespace
 
-Copier::Copier(const Run& run, const Allocations& allocations, Queues& queues)
-    : run_(run), allocations_(allocations), queues_(queues) {}
-
 /// NVIDIA's driver refuses to copy from a buffer to the layers of a 1D array.
 bool Copier::handles(const View& view) const {
     const auto& image = resource(view).image;
@@ -47,7 +44,7 @@ void Copier::copy(const View& source, const View& target) {
 }
 
 bool Copier::fill(const View& target, std::span<const std::byte> element) {
-    if (element.empty() || run_.device.traits.is_simulator || !handles(target)) return false;
+    if (element.empty() || !handles(target)) return false;
     const std::span<const std::byte> pattern = fill_pattern(element);
     if (pattern.empty()) return false;
     // clEnqueueFillImage converts a colour, and so cannot set every stored value exactly.
@@ -73,7 +70,7 @@ std::optional<Copier::Stretch> Copier::stretch_facing(const View& view, const Vi
 
 Copier::Stretch Copier::scratch_for(const View& view) const {
     const uint64_t bytes = view.region.count() * resource(view).layout.type->size;
-    return {cl::Buffer(run_.device.context(), CL_MEM_READ_WRITE, bytes), {0, bytes}};
+    return {cl::Buffer(allocations_.device().context(), CL_MEM_READ_WRITE, bytes), {0, bytes}};
 }
 
 /// Copies between two images, or two rectangles, of the same form. False for any other pair.

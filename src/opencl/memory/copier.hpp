@@ -11,7 +11,7 @@ namespace clpipe {
 /// Moves data within the device. What no single OpenCL call can say goes through a scratch buffer.
 class Copier {
 public:
-    Copier(const Run& run, const Allocations& allocations, Queues& queues);
+    Copier(const Allocations& allocations, Queues& queues) : allocations_(allocations), queues_(queues) {}
 
     /// False for a view that has to go through the host.
     bool handles(const View& view) const;
@@ -26,7 +26,7 @@ private:
         Range bytes;
     };
 
-    const Resource& resource(const View& view) const { return run_.pipeline.resources[view.resource]; }
+    const Resource& resource(const View& view) const { return allocations_.resource(view); }
 
     std::optional<Stretch> stretch(const View& view) const;
     std::optional<Stretch> stretch_facing(const View& view, const View& other) const;
@@ -37,7 +37,6 @@ private:
     void gather(const View& source, const Stretch& target);
     void scatter(const Stretch& source, const View& target);
 
-    const Run& run_;
     const Allocations& allocations_;
     Queues& queues_;
 };

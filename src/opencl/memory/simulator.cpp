@@ -12,14 +12,13 @@ kernel void move(global const char* from, ulong skipped, global char* to, ulong 
 
 }  // namespace
 
-Simulator::Simulator(const Run& run, const Allocations& allocations)
-    : run_(run),
-      allocations_(allocations),
-      program_(run.device.context(), std::string(simulator_kernels), true),
-      queue_(run.device.context(), run.device.device),
-      addresses_(run.pipeline.resources.size()) {
+Simulator::Simulator(const Allocations& allocations)
+    : allocations_(allocations),
+      program_(allocations.device().context(), std::string(simulator_kernels), true),
+      queue_(allocations.device().context(), allocations.device().device),
+      addresses_(allocations.pipeline().resources.size()) {
     for (ResourceId id; id < addresses_.size(); ++id) {
-        if (run.pipeline.resources[id].image) continue;
+        if (allocations.pipeline().resources[id].image) continue;
         // An empty write empties the record, and the next launch then makes a new one.
         const char nothing = 0;
         queue_.enqueueWriteBuffer(allocations.buffer(id), CL_TRUE, 0, 0, &nothing);
@@ -29,7 +28,7 @@ Simulator::Simulator(const Run& run, const Allocations& allocations)
 
 uint64_t Simulator::ask_address(const cl::Buffer& buffer) {
     cl_ulong address = 0;
-    const cl::Buffer answer(run_.device.context(), CL_MEM_WRITE_ONLY, sizeof address);
+    const cl::Buffer answer(allocations_.device().context(), CL_MEM_WRITE_ONLY, sizeof address);
     cl::Kernel kernel(program_, "where");
     kernel.setArg(0, buffer);
     kernel.setArg(1, answer);
@@ -40,7 +39,8 @@ uint64_t Simulator::ask_address(const cl::Buffer& buffer) {
 
 void Simulator::write_part(const View& target, const HostArray& data) {
     if (data.bytes().empty()) return;
-    const cl::Buffer staged(run_.device.context(), CL_MEM_COPY_HOST_PTR, data.bytes().size(), data.data());
+    const cl::Buffer staged(allocations_.device().context(), CL_MEM_COPY_HOST_PTR, data.bytes().size(),
+                            data.data());
     const uint64_t size = data.layout.type->size;
     cl::Kernel kernel(program_, "move");
     kernel.setArg(0, staged);

@@ -12,7 +12,7 @@ namespace clpipe {
 class Simulator {
 public:
     /// Marks every buffer as uninitialised.
-    Simulator(const Run& run, const Allocations& allocations);
+    explicit Simulator(const Allocations& allocations);
 
     /// Writes to a buffer with a kernel, which leaves the rest of its record alone.
     void write_part(const View& target, const HostArray& data);
@@ -22,7 +22,6 @@ public:
 private:
     uint64_t ask_address(const cl::Buffer& buffer);
 
-    const Run& run_;
     const Allocations& allocations_;
     cl::Program program_;
     cl::CommandQueue queue_;

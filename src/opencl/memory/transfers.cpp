@@ -3,6 +3,7 @@
 #include <cstring>
 
 namespace clpipe {
+
 HostArray Download::take() const {
     if (!events.empty()) cl::Event::waitForEvents(events);
     if (!part && !member) return raw;
@@ -10,21 +11,21 @@ HostArray Download::take() const {
     return member ? extract(elements, *member) : elements;
 }
 
-Transfers::Transfers(Run& run, const Allocations& allocations, Queues& queues)
-    : run_(run),
+Transfers::Transfers(const Allocations& allocations, Queues& queues)
+    : traits_(allocations.device().traits),
       allocations_(allocations),
       queues_(queues),
-      copier_(run, allocations, queues),
-      bulk_(run, allocations, queues) {
-    if (run.device.traits.is_simulator) simulator_.emplace(run, allocations);
+      copier_(allocations, queues),
+      bulk_(allocations, queues) {
+    if (traits_.tracks_initialisation) simulator_.emplace(allocations);
 }
 
 void Transfers::fill(const View& target, const DataSource& source) {
     // A GPU fills by launching a kernel, which takes longer than sending a flag or a few counters.
-    const bool is_tiny = !run_.device.traits.maps_for_free && allocations_.bytes_of(target).size() <= 256;
-    if (!is_tiny && copier_.fill(target, source.uniform_element())) return;
-    const Timeline::Phase phase(run_.timeline, "load", resource(target).name.text);
-    if (bulk_.suits(target)) return bulk_.upload(target, source);
+    const bool is_tiny = !traits_.maps_for_free && allocations_.bytes_of(target).size() <= 256;
+    // The simulator takes what the device has filled for uninitialised.
+    if (!is_tiny && !simulator_ && copier_.fill(target, source.uniform_element())) return;
+    if (is_bulk(target)) return bulk_.upload(target, source);
     const HostArray data = HostArray::allocate({resource(target).layout.type, target.region.shape});
     produce_all(source, data);
     write(target, data);
@@ -70,7 +71,7 @@ void Transfers::copy(const View& source, const View& target) {
 HostArray Transfers::read(const View& source) {
     const Download download = make_room_for(source);
     const HostArray& raw = download.raw;
-    if (bulk_.suits(source)) {
+    if (is_bulk(source)) {
         bulk_.download(source, [&](Range elements, const std::byte* bytes) {
             std::memcpy(raw.element(elements.begin), bytes, elements.size() * raw.layout.type->size);
         });
@@ -81,7 +82,7 @@ HostArray Transfers::read(const View& source) {
 }
 
 HostArray Transfers::borrow(const View& source) {
-    if (!run_.device.traits.maps_for_free || !bulk_.suits(source)) return read(source);
+    if (!traits_.maps_for_free || !is_bulk(source)) return read(source);
     return Download{{}, bulk_.map_for_reading(source), {}, source.member}.take();
 }
 
@@ -95,7 +96,7 @@ Download Transfers::read_later(const View& source) {
 }
 
 void Transfers::read_in_chunks(const View& source, const ChunkSink& sink) {
-    if (bulk_.suits(source) && !source.member) return bulk_.download(source, sink);
+    if (is_bulk(source) && !source.member) return bulk_.download(source, sink);
     const HostArray data = borrow(source);
     sink({0, data.layout.count()}, data.data());
 }

@@ -25,7 +25,7 @@ struct Download {
 /// Every call belongs to the queues' current command.
 class Transfers {
 public:
-    Transfers(Run& run, const Allocations& allocations, Queues& queues);
+    Transfers(const Allocations& allocations, Queues& queues);
 
     void fill(const View& target, const DataSource& source);
     /// Does not wait.
@@ -44,11 +44,13 @@ public:
     const Simulator& simulator() const { return simulator_.value(); }
 
 private:
-    const Resource& resource(const View& view) const { return run_.pipeline.resources[view.resource]; }
+    const Resource& resource(const View& view) const { return allocations_.resource(view); }
+    /// The simulator would take no note of what goes through a mapping.
+    bool is_bulk(const View& view) const { return !simulator_ && bulk_.suits(view); }
     Download make_room_for(const View& source) const;
     void enqueue_read(const View& source, std::byte* out, cl_bool blocking);
 
-    Run& run_;
+    const DriverTraits& traits_;
     const Allocations& allocations_;
     Queues& queues_;
     Copier copier_;

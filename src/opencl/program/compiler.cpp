@@ -8,15 +8,8 @@ namespace {
 Path program_cache_folder(const Device::Handles& device, const BuildOptions& options) {
     const char* disabled = std::getenv("CLPIPE_NO_CACHE");
     const bool is_off = !options.use_cache || (disabled != nullptr && *disabled != '\0') ||
-                        device.traits.is_simulator || cache_folder().empty();
+                        !device.traits.loads_binaries || cache_folder().empty();
     return is_off ? Path() : cache_folder() / "programs";
-}
-
-/// PoCL needs the first option again when it loads a binary. Oclgrind cannot run some optimised code,
-/// such as `i / w` beside `i % w`, and computes some wrongly.
-std::string driver_options(const Device::Handles& device, const std::string& options) {
-    return "-cl-kernel-arg-info " + std::string(device.traits.is_simulator ? "-cl-opt-disable " : "") +
-           options;
 }
 
 /// The device, its driver, and the variables through which drivers take further options.
@@ -62,7 +55,7 @@ Compiled Compiler::build(const ProgramSource& source) const {
 Compiled Compiler::compile(const std::string& text, const std::string& options) const {
     const cl::Program program(device_.context(), text);
     const cl_int status = clBuildProgram(program(), 1, &device_.device(),
-                                         driver_options(device_, options).c_str(), nullptr, nullptr);
+                                         (device_.traits.build_options + options).c_str(), nullptr, nullptr);
     if (status == CL_BUILD_PROGRAM_FAILURE || status == CL_INVALID_BUILD_OPTIONS) {
         return {{},
                 program.getBuildInfo<CL_PROGRAM_BUILD_LOG>(device_.device),
@@ -77,8 +70,8 @@ cl::Program Compiler::load(const std::string& binary, const std::string& options
     try {
         cl::Program program(device_.context(), {device_.device},
                             cl::Program::Binaries{{binary.begin(), binary.end()}});
-        check_call(clBuildProgram(program(), 1, &device_.device(), driver_options(device_, options).c_str(),
-                                  nullptr, nullptr),
+        check_call(clBuildProgram(program(), 1, &device_.device(),
+                                  (device_.traits.build_options + options).c_str(), nullptr, nullptr),
                    "clBuildProgram");
         return program;
     } catch (const cl::Error&) {

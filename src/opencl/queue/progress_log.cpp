@@ -31,11 +31,8 @@ struct ProgressLog::Notice {
     }
 };
 
-ProgressLog::ProgressLog(Progress* shared, size_t steps)
-    : own_(shared == nullptr ? std::make_unique<Progress>() : nullptr),
-      progress_(shared == nullptr ? *own_ : *shared),
-      link_(std::make_shared<Link>()),
-      seen_(steps) {
+ProgressLog::ProgressLog(Progress& progress, size_t steps)
+    : progress_(progress), link_(std::make_shared<Link>()), seen_(steps) {
     link_->progress = &progress_;
     for (Progress::Queue& queue : progress_.queues) queue.enqueued = queue.finished = 0;
     progress_.current = 0;

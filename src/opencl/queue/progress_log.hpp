@@ -11,13 +11,13 @@ namespace clpipe {
 /// Keeps a `Progress` up to date.
 class ProgressLog {
 public:
-    /// Without `shared`, it keeps one of its own.
-    ProgressLog(Progress* shared, size_t steps);
+    /// Resets `progress`.
+    ProgressLog(Progress& progress, size_t steps);
     ProgressLog(const ProgressLog&) = delete;
     ProgressLog& operator=(const ProgressLog&) = delete;
     ~ProgressLog();
 
-    Progress& progress() const { return progress_; }
+    const Progress& progress() const { return progress_; }
     /// True for a step's first command, which is where kernels mostly crash or hang. Watching every
     /// command would slow loops down.
     bool wants_watching(StepId step);
@@ -31,7 +31,6 @@ private:
     struct Link;
     struct Notice;
 
-    std::unique_ptr<Progress> own_;
     Progress& progress_;
     std::shared_ptr<Link> link_;
     std::vector<bool> seen_;

@@ -1,13 +1,10 @@
 #include "opencl/queue/queues.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace clpipe {
 namespace {
-
-cl_command_queue_properties queue_properties(const RunOptions& options) {
-    return options.profile ? CL_QUEUE_PROFILING_ENABLE : 0;
-}
 
 /// Does its best after an error, when any call may fail.
 bool settle_queue(cl_command_queue queue) {
@@ -19,67 +16,138 @@ bool settle_queue(cl_command_queue queue) {
 
 }  // namespace
 
-Queues::Queues(Run& run, ProgressLog& log, std::vector<bool> signals)
-    : run_(run),
-      log_(log),
-      signals_(std::move(signals)),
-      is_serial_(run.is_serial()),
-      kept_(run.device.queues[queue_properties(run.options)]) {
-    signals_.resize(run.pipeline.steps.size());
+bool MarkedQueue::is_full() const {
+    constexpr uint64_t most_held_bytes = 32 << 20;
+    return count_ - finished_count_ >= Progress::window ||
+           (held_bytes_ > most_held_bytes && marks_.size() > 1);
 }
 
-Queues::~Queues() {
-    feeder_->stop();
-    for (const std::optional<Lane>& each : lanes_) {
-        if (!each || (each->is_idle() && current_ != &*each)) continue;
-        // The next run must not inherit a queue that has failed.
-        if (!settle_queue(each->queue()())) kept_.clear();
+void MarkedQueue::add(const Ticket& ticket) {
+    latest_ = ticket;
+    ++count_;
+    needs_flush_ = true;
+}
+
+MarkedQueue::Mark& MarkedQueue::mark(Mark mark) {
+    const bool was_due = is_due_for_mark();
+    mark.count = marked_count_ = count_;
+    mark.ticket = latest_;
+    if (mark.held) held_bytes_ += mark.held->layout.bytes();
+    Mark& added = marks_.emplace_back(std::move(mark));
+    if (added.is_watched) log_.watch(index_, count_, added.event);
+    // Some drivers start nothing until they are flushed.
+    if (was_due || added.is_watched) flush();
+    return added;
+}
+
+MarkedQueue::Mark& MarkedQueue::add_marker() {
+    Mark marker;
+    queue_.enqueueMarkerWithWaitList(nullptr, &marker.event);
+    needs_flush_ = true;
+    return mark(std::move(marker));
+}
+
+const MarkedQueue::Mark& MarkedQueue::mark_for(const Ticket& ticket) {
+    const auto found = std::ranges::partition_point(
+        marks_, [&](const Mark& mark) { return mark.ticket.serial < ticket.serial; });
+    return found != marks_.end() ? *found : add_marker();
+}
+
+void MarkedQueue::watch_latest() {
+    if (is_idle()) return;
+    Mark& latest = marked_count_ == count_ ? marks_.back() : add_marker();
+    if (!std::exchange(latest.is_watched, true)) log_.watch(index_, count_, latest.event);
+}
+
+void MarkedQueue::flush() {
+    if (std::exchange(needs_flush_, false)) queue_.flush();
+}
+
+void MarkedQueue::make_room() {
+    while (is_full()) {
+        // Waiting for half the window wakes the host seldom, and leaves the device plenty to do.
+        const uint64_t goal = count_ - std::min<uint64_t>(count_, Progress::window / 2);
+        const Mark& awaited =
+            *std::ranges::partition_point(marks_, [&](const Mark& mark) { return mark.count < goal; });
+        awaited.event.wait();
+        retire(awaited.count, awaited.ticket.serial);
     }
 }
 
-Lane& Queues::lane(uint32_t index) {
-    std::optional<Lane>& wanted = lanes_[index];
+void MarkedQueue::drain() {
+    if (is_idle()) return;
+    // On rusticl, clFinish returns early after a clFlush.
+    const cl::Event last = mark_for(latest_).event;
+    flush();
+    last.wait();
+    retire_all();
+}
+
+void MarkedQueue::retire_all() {
+    needs_flush_ = false;
+    marked_count_ = count_;
+    retire(count_, latest_.serial);
+}
+
+void MarkedQueue::retire(uint64_t count, uint64_t serial) {
+    for (; !marks_.empty() && marks_.front().count <= count; marks_.pop_front()) {
+        const Mark& oldest = marks_.front();
+        const cl_int status = oldest.event.getInfo<CL_EVENT_COMMAND_EXECUTION_STATUS>();
+        if (status < 0) throw cl::Error(status, "a command");
+        if (oldest.held) held_bytes_ -= oldest.held->layout.bytes();
+    }
+    finished_count_ = count;
+    finished_serial_ = serial;
+    log_.finished(index_, count);
+}
+
+Queues::Queues(Device::Handles& device, ProgressLog& log, Timeline* timeline, std::vector<bool> signals,
+               bool is_serial)
+    : device_(device),
+      log_(log),
+      timeline_(timeline),
+      signals_(std::move(signals)),
+      is_serial_(is_serial),
+      properties_(timeline != nullptr ? CL_QUEUE_PROFILING_ENABLE : 0) {}
+
+Queues::~Queues() {
+    for (const std::optional<MarkedQueue>& each : queues_) {
+        if (!each || (each->is_idle() && current_ != &*each)) continue;
+        // The next run must not inherit a queue that has failed.
+        if (!settle_queue(each->queue()())) device_.queues.erase(properties_);
+    }
+}
+
+MarkedQueue& Queues::open(uint32_t index) {
+    std::optional<MarkedQueue>& wanted = queues_[index];
     if (wanted) return *wanted;
     const auto kept =
-        kept_.try_emplace(index, run_.device.context(), run_.device.device, queue_properties(run_.options))
-            .first;
+        device_.queues[properties_].try_emplace(index, device_.context(), device_.device, properties_).first;
     return wanted.emplace(kept->second, index, log_);
 }
 
-void Queues::begin(const Placement& placement, bool is_launch) {
-    // Handing over and settling again costs a loop that reads back after a few launches more than it gains.
-    constexpr uint64_t shortest_fed_series = 64;
-    ticket_ = placement.ticket;
-    current_ = &lane(ticket_.queue);
+void Queues::begin(const Placement* placement) {
+    if (placement == nullptr) drain();
+    ticket_ = placement != nullptr ? placement->ticket : Ticket();
+    current_ = &open(ticket_.queue);
+    stage_ = Stage::nothing_enqueued;
+    wants_event_ = false;
+    if (placement == nullptr) return;
     // A serial run waits for each command, so its progress is exact as it is.
     mark_.is_watched = !is_serial_ && log_.wants_watching(ticket_.step);
-    const bool is_plain =
-        is_launch && placement.waits.empty() && !mark_.is_watched && !signals_[ticket_.step];
-    launches_in_series_ = is_plain ? launches_in_series_ + 1 : 0;
-    if (launches_in_series_ == 0) feeder_->settle();
     if (mark_.is_watched) current_->watch_latest();
-    gather_waits(placement, log_.add(ticket_.queue, ticket_.step, mark_.is_watched));
-    is_timed_ = run_.timeline.is_on();
+    gather_waits(*placement, log_.add(ticket_.queue, ticket_.step, mark_.is_watched));
     wants_event_ =
-        mark_.is_watched || is_timed_ || is_serial_ || signals_[ticket_.step] || current_->is_due_for_mark();
-    can_feed_ =
-        run_.device.traits.has_slow_enqueue && launches_in_series_ > shortest_fed_series && !wants_event_;
-    has_enqueued_ = is_done_ = false;
-}
-
-void Queues::feed(PlainLaunch& launch) {
-    launch.queue = &current_->queue();
-    feeder_->add(launch);
-    enqueued();
+        mark_.is_watched || is_timed() || is_serial_ || signals_[ticket_.step] || current_->is_due_for_mark();
 }
 
 void Queues::gather_waits(const Placement& placement, Progress::Command& entry) {
     for (const Ticket& awaited : placement.waits) {
-        Lane& other = lane(awaited.queue);
+        MarkedQueue& other = open(awaited.queue);
         if (other.has_finished(awaited)) continue;
         // In a loop, the step's next command then brings its own event and needs no marker.
         signals_[awaited.step] = true;
-        const Lane::Mark& mark = other.mark_for(awaited);
+        const MarkedQueue::Mark& mark = other.mark_for(awaited);
         other.flush();
         waits_.push_back(mark.event);
         if (!mark.is_watched) continue;
@@ -92,20 +160,23 @@ QueueSlot Queues::next_slot(bool with_event) {
     return {current_->queue(), waits_.empty() ? nullptr : &waits_, with_event ? &mark_.event : nullptr};
 }
 
-void Queues::enqueued() {
+void Queues::enqueued(Stage stage) {
     waits_.clear();
-    has_enqueued_ = true;
-    is_done_ = false;
-    if (is_timed_) run_.timeline.add_event(mark_.event);
+    stage_ = stage;
+    if (is_timed()) timeline_->add_event(mark_.event);
 }
 
 void Queues::end() {
     // Later commands count on this one's waits, even when it had nothing to do.
-    if (!has_enqueued_) {
+    if (stage_ == Stage::nothing_enqueued) {
         enqueue([](const QueueSlot& slot) { slot.queue.enqueueBarrierWithWaitList(slot.waits, slot.event); });
     }
-    current_->add(ticket_);
-    if (is_done_) {
+    if (ticket_.serial != 0) {
+        current_->add(ticket_);
+    } else if (stage_ == Stage::in_flight) {
+        wait();
+    }
+    if (stage_ == Stage::ended) {
         mark_ = {};
         current_->retire_all();
     } else if (wants_event_) {
@@ -113,7 +184,6 @@ void Queues::end() {
     }
     if (is_serial_) current_->drain();
     if (current_->is_full()) {
-        feeder_->settle();
         flush_others();
         current_->flush();
         current_->make_room();
@@ -132,8 +202,11 @@ cl::Event Queues::flushed_event() {
 }
 
 std::vector<cl::Event> Queues::events_before() const {
-    std::vector<cl::Event> events = current_->latest_events();
-    events.insert(events.end(), waits_.begin(), waits_.end());
+    constexpr size_t most_marks = 16;
+    const auto& marks = current_->marks();
+    std::vector<cl::Event> events = waits_;
+    for (size_t i = marks.size() - std::min(marks.size(), most_marks); i < marks.size(); ++i)
+        events.push_back(marks[i].event);
     return events;
 }
 
@@ -142,45 +215,32 @@ void Queues::wait() {
     enqueue([](const QueueSlot& slot) { slot.queue.enqueueMarkerWithWaitList(slot.waits, slot.event); });
     flush_others();
     flushed_event().wait();
-    is_done_ = true;
+    stage_ = Stage::ended;
 }
 
 void Queues::flush_others() {
-    for (std::optional<Lane>& each : lanes_) {
+    for (std::optional<MarkedQueue>& each : queues_) {
         if (each && &*each != current_) each->flush();
     }
 }
 
-void Queues::begin_aside() {
-    drain();
-    current_ = &lane(0);
-    ticket_ = {};
-    wants_event_ = is_timed_ = false;
-    is_done_ = true;
-}
-
-void Queues::end_aside() {
-    if (!is_done_) wait();
-    mark_ = {};
-    current_ = nullptr;
-}
-
 void Queues::drain() {
-    feeder_->settle();
     flush_others();
-    for (std::optional<Lane>& each : lanes_) {
+    for (std::optional<MarkedQueue>& each : queues_) {
         if (each) each->drain();
     }
 }
 
 std::optional<FailedCommand> Queues::first_failure() const {
     std::optional<FailedCommand> first;
-    const cl_int unended =
-        mark_.event() != nullptr && ticket_.serial != 0 ? event_status(mark_.event) : CL_COMPLETE;
-    if (unended < 0) first = FailedCommand{ticket_, unended};
-    for (const std::optional<Lane>& each : lanes_) {
-        const std::optional<FailedCommand> failure = each ? each->first_failure() : std::nullopt;
-        if (failure && (!first || failure->ticket.serial < first->ticket.serial)) first = failure;
+    const auto consider = [&](const cl::Event& event, const Ticket& ticket) {
+        const cl_int status = event_status(event);
+        if (status < 0 && (!first || ticket.serial < first->ticket.serial)) first = {ticket, status};
+    };
+    if (mark_.event() != nullptr && ticket_.serial != 0) consider(mark_.event, ticket_);
+    for (const std::optional<MarkedQueue>& each : queues_) {
+        if (!each) continue;
+        for (const MarkedQueue::Mark& mark : each->marks()) consider(mark.event, mark.ticket);
     }
     return first;
 }

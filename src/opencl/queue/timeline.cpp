@@ -1,29 +1,10 @@
 #include "opencl/queue/timeline.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <chrono>
 
 #include "opencl/progress.hpp"
 
 namespace clpipe {
-
-double host_clock() {
-    return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
-}
-
-Timeline::Phase::Phase(Timeline& timeline, std::string_view activity, std::string_view subject)
-    : timeline_(timeline) {
-    if (timeline.is_on_) phase_ = {fmt::format("{} {}", activity, subject), host_clock()};
-}
-
-Timeline::Phase::~Phase() {
-    if (!timeline_.is_on_) return;
-    phase_.end = host_clock();
-    const std::lock_guard lock(timeline_.mutex_);
-    timeline_.phases_.push_back(std::move(phase_));
-}
 
 void Timeline::begin(TimedCommand command) {
     if (pending_.size() > max_queues * Progress::window) resolve_oldest();
@@ -53,14 +34,13 @@ void Timeline::resolve_oldest() {
     commands_.push_back(std::move(oldest.command));
 }
 
-void Timeline::move_into(RunRecord& record) {
+std::vector<TimedCommand> Timeline::take() {
     while (!pending_.empty()) resolve_oldest();
     for (TimedCommand& command : commands_) {
         command.start += host_offset_;
         command.end += host_offset_;
     }
-    record.commands = std::move(commands_);
-    record.phases = std::move(phases_);
+    return std::move(commands_);
 }
 
 }  // namespace clpipe

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <deque>
+#include <optional>
 #include <vector>
 
 #include "opencl/memory/allocations.hpp"
@@ -11,12 +11,8 @@ namespace clpipe {
 /// Enqueues kernels, and sets only the arguments that have changed.
 class Launcher {
 public:
-    Launcher(const BuiltPipeline& built, Allocations& allocations, Queues& queues);
-
-    Launcher(const Launcher&) = delete;
-    Launcher& operator=(const Launcher&) = delete;
-    /// The feeder may still be using its kernels.
-    ~Launcher() { queues_.feeder().stop(); }
+    /// `kernels` parallels `Pipeline::kernels`.
+    Launcher(const std::vector<cl::Kernel>& kernels, Allocations& allocations, Queues& queues);
 
     void launch(const Command& command, const Launch& launch);
 
@@ -40,23 +36,19 @@ private:
     struct Instance {
         cl::Kernel kernel;
         std::vector<SetArgument> arguments;
-        /// Of its latest launch.
-        NDRange range;
 
         bool has_memory_of(const Launch& launch) const;
     };
 
     /// A kernel that a loop launches on several sets of buffers, as after a swap, gets an instance for each.
     struct KernelState {
-        /// The feeder points into it, so its items must not move.
-        std::deque<Instance> instances;
+        std::vector<Instance> instances;
         size_t latest = 0;
         const Step* latest_step = nullptr;
         uint64_t misses = 0;
     };
 
     static size_t choose_instance(KernelState& state, const Launch& launch);
-    bool try_feeding(Instance& instance, const Launch& launch, const Step& step, bool is_unchanged);
     void set(cl::Kernel& kernel, cl_uint index, const Argument& argument, SetArgument& current);
 
     Allocations& allocations_;

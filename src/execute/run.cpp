@@ -1,16 +1,18 @@
-#include "opencl/run.hpp"
+#include "execute/run.hpp"
 
-#include "opencl/driver/errors.hpp"
+#include <fmt/core.h>
 
 namespace clpipe {
 
-bool Run::is_serial() const {
-    return options.serial || options.guard || options.check_nan || !options.observers.empty() ||
-           device.traits.is_simulator;
+PhaseTimer::PhaseTimer(Run& run, std::string_view activity, std::string_view subject) : run_(run) {
+    if (run.options.profile) phase_ = {fmt::format("{} {}", activity, subject), host_clock()};
 }
 
-void Run::report(const Diagnostic& diagnostic) {
-    diagnostics.add(diagnostic);
+PhaseTimer::~PhaseTimer() {
+    if (!run_.options.profile) return;
+    phase_.end = host_clock();
+    const std::lock_guard lock(run_.phases_mutex);
+    run_.record.phases.push_back(std::move(phase_));
 }
 
 Diagnostic StepPass::locate(Diagnostic diagnostic) const {
@@ -23,8 +25,8 @@ void end_run_at(const StepPass& origin) {
         throw;
     } catch (const Failure& failure) {
         throw RunEnded(origin.locate(failure.diagnostic()));
-    } catch (const cl::Error& cause) {
-        throw RunEnded(origin.locate(driver_error(step_phrase(*origin.step), cause, {})));
+    } catch (const DriverError& cause) {
+        throw RunEnded(origin.locate(cause.describe(step_phrase(*origin.step))), true);
     } catch (const std::bad_alloc&) {
         throw RunEnded(origin.locate(
             error("out-of-host-memory", {}, step_phrase(*origin.step) + " ran out of host memory")

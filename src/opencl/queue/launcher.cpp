@@ -1,8 +1,4 @@
-#include "opencl/launcher.hpp"
-
-#include <algorithm>
-
-#include "opencl/program/compiler.hpp"
+#include "opencl/queue/launcher.hpp"
 
 namespace clpipe {
 
@@ -27,16 +23,16 @@ bool Launcher::Instance::has_memory_of(const Launch& launch) const {
     return true;
 }
 
-Launcher::Launcher(const BuiltPipeline& built, Allocations& allocations, Queues& queues)
+Launcher::Launcher(const std::vector<cl::Kernel>& kernels, Allocations& allocations, Queues& queues)
     : allocations_(allocations), queues_(queues) {
-    for (const cl::Kernel& kernel : built.handles->kernels) kernels_.push_back({{Instance{kernel}}});
+    for (const cl::Kernel& kernel : kernels) kernels_.push_back({{Instance{kernel}}});
 }
 
 size_t Launcher::choose_instance(KernelState& state, const Launch& launch) {
     // Creating one costs as much as setting a hundred arguments.
     constexpr uint64_t misses_before_more = 64;
     constexpr size_t most_instances = 8;
-    std::deque<Instance>& instances = state.instances;
+    std::vector<Instance>& instances = state.instances;
     for (size_t i = 0; i < instances.size(); ++i) {
         if (instances[i].has_memory_of(launch)) return i;
     }
@@ -54,43 +50,20 @@ void Launcher::launch(const Command& command, const Launch& launch) {
     state.latest_step = command.step;
     Instance& instance = state.instances[state.latest];
     instance.arguments.resize(launch.arguments.size());
-    if (queues_.can_feed()) {
-        if (try_feeding(instance, launch, *command.step, is_unchanged)) return;
-        queues_.end_series();
-    }
-
-    queues_.feeder().settle();
     for (cl_uint i = 0; !is_unchanged && i < launch.arguments.size(); ++i) {
         if (instance.arguments[i].equals(launch.arguments[i])) continue;
         set(instance.kernel, i, launch.arguments[i], instance.arguments[i]);
     }
-    instance.range = launch.range;
+    const NDRange& range = launch.range;
+    const auto sizes = [&](const Size3& size) {
+        if (range.dimensions == 1) return cl::NDRange(size[0]);
+        return range.dimensions == 2 ? cl::NDRange(size[0], size[1]) : cl::NDRange(size[0], size[1], size[2]);
+    };
     queues_.enqueue([&](const QueueSlot& slot) {
-        enqueue_kernel(slot.queue, instance.kernel, launch.range, slot.waits, slot.event);
+        slot.queue.enqueueNDRangeKernel(
+            instance.kernel, range.offset == Size3{} ? cl::NullRange : sizes(range.offset),
+            sizes(range.global), range.local ? sizes(*range.local) : cl::NullRange, slot.waits, slot.event);
     });
-}
-
-/// A new range or a new buffer is never fed, so a driver that refuses it is reported with the pass.
-bool Launcher::try_feeding(Instance& instance, const Launch& launch, const Step& step, bool is_unchanged) {
-    if (launch.range != instance.range) return false;
-    PlainLaunch plain{.step = &step, .kernel = &instance.kernel, .range = launch.range};
-    for (cl_uint i = 0; !is_unchanged && i < launch.arguments.size(); ++i) {
-        const Argument& argument = launch.arguments[i];
-        if (instance.arguments[i].equals(argument)) continue;
-        const bool is_small_value = instance.arguments[i].kind == Binding::Kind::value &&
-                                    argument.value.size() <= plain.values[0].bytes.size();
-        if (!is_small_value || plain.value_count == plain.values.size()) return false;
-        PlainLaunch::NewValue& value = plain.values[plain.value_count++];
-        value.index = i;
-        value.size = argument.value.size();
-        std::copy(argument.value.begin(), argument.value.end(), value.bytes.begin());
-    }
-    for (size_t n = 0; n < plain.value_count; ++n) {
-        const cl_uint index = plain.values[n].index;
-        instance.arguments[index].value = launch.arguments[index].value;
-    }
-    queues_.feed(plain);
-    return true;
 }
 
 void Launcher::set(cl::Kernel& kernel, cl_uint index, const Argument& argument, SetArgument& current) {

@@ -1,27 +1,36 @@
 #pragma once
 
 #include <exception>
+#include <mutex>
 #include <string>
+#include <string_view>
 
-#include "opencl/driver/handles.hpp"
-#include "opencl/queue/timeline.hpp"
-#include "opencl/run_options.hpp"
+#include "execute/execute.hpp"
+#include "opencl/session.hpp"
 
 namespace clpipe {
 
-/// What the parts of one execution share.
+/// What the parts of one execution share. Only the walk's thread may use `diagnostics` and `session`.
 struct Run {
-    Device::Handles& device;
     const Pipeline& pipeline;
     const RunOptions& options;
     Diagnostics& diagnostics;
+    DeviceSession& session;
     RunRecord record;
-    Timeline timeline;
+    std::mutex phases_mutex;
+};
 
-    /// Each command ends before the next begins, on the host too.
-    bool is_serial() const;
-    /// For a finding that does not end the run. Only the walk's thread may call it.
-    void report(const Diagnostic& diagnostic);
+/// In a timed run, records its own life as a `HostPhase`. Any thread may hold one.
+class PhaseTimer {
+public:
+    PhaseTimer(Run& run, std::string_view activity, std::string_view subject);
+    PhaseTimer(const PhaseTimer&) = delete;
+    PhaseTimer& operator=(const PhaseTimer&) = delete;
+    ~PhaseTimer();
+
+private:
+    Run& run_;
+    HostPhase phase_;
 };
 
 /// A step and a pass. Work that is put off has to keep its own, since the walk moves on.
@@ -37,12 +46,15 @@ struct StepPass {
 /// Ends a run. It is no `Failure`, so that the walk does not take it for its current step's.
 class RunEnded : public std::exception {
 public:
-    explicit RunEnded(Diagnostic diagnostic) : diagnostic_(std::move(diagnostic)) {}
+    explicit RunEnded(Diagnostic diagnostic, bool by_driver = false)
+        : diagnostic_(std::move(diagnostic)), by_driver_(by_driver) {}
     const char* what() const noexcept override { return diagnostic_.message.c_str(); }
     const Diagnostic& diagnostic() const { return diagnostic_; }
+    bool by_driver() const { return by_driver_; }
 
 private:
     Diagnostic diagnostic_;
+    bool by_driver_;
 };
 
 /// For a `catch (...)`: turns a failure, a driver's error or a lack of memory into `RunEnded`.

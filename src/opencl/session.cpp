@@ -1,0 +1,190 @@
+#include "opencl/session.hpp"
+
+#include <algorithm>
+
+#include "opencl/memory/transfers.hpp"
+#include "opencl/program/compiler.hpp"
+#include "opencl/queue/launcher.hpp"
+
+namespace clpipe {
+namespace {
+
+/// Keeps the bindings' exceptions inside this folder.
+template <typename Work>
+auto translating_errors(const Work& work) {
+    try {
+        return work();
+    } catch (const cl::Error& cause) {
+        throw DriverError(cause.what(), cause.err());
+    }
+}
+
+std::vector<bool> for_each_step(std::vector<bool> flags, const Pipeline& pipeline) {
+    flags.resize(pipeline.steps.size());
+    return flags;
+}
+
+}  // namespace
+
+struct DeviceSession::State {
+    State(Device::Handles& device, const Pipeline& pipeline, const std::vector<cl::Kernel>& kernels,
+          Progress& progress, const SessionOptions& options)
+        : is_serial(options.serial || !device.traits.is_thread_safe),
+          timeline(options.timed ? std::make_unique<Timeline>() : nullptr),
+          log(progress, pipeline.steps.size()),
+          allocations(device, pipeline, options.margin_bytes),
+          queues(device, log, timeline.get(), for_each_step(options.signals, pipeline), is_serial),
+          launcher(kernels, allocations, queues),
+          transfers(allocations, queues) {}
+
+    /// Runs the enqueues of one command. `moved` is the data that it moves, or null.
+    template <typename Work>
+    void submit(const Turn& turn, const View* moved, const Work& work) {
+        translating_errors([&] {
+            queues.begin(turn.placement);
+            if (timeline && turn.placement != nullptr) begin_timing(turn, moved);
+            work();
+            queues.end();
+        });
+    }
+
+    void begin_timing(const Turn& turn, const View* moved) {
+        const Ticket& ticket = turn.placement->ticket;
+        TimedCommand command{ticket.step, ticket.serial, ticket.queue};
+        if (moved != nullptr)
+            command.bytes = moved->region.count() * allocations.resource(*moved).layout.type->size;
+        command.position = turn.position;
+        for (const Edge& edge : turn.placement->edges) command.follows.push_back(edge.from.serial);
+        timeline->begin(std::move(command));
+    }
+
+    uint64_t offset_of(ResourceId buffer, Margin margin) const {
+        if (margin == Margin::before) return 0;
+        return allocations.margin_bytes() + allocations.pipeline().resources[buffer].layout.bytes();
+    }
+
+    const double start = host_clock();
+    const bool is_serial;
+    std::unique_ptr<Timeline> timeline;
+    ProgressLog log;
+    Allocations allocations;
+    Queues queues;
+    Launcher launcher;
+    Transfers transfers;
+};
+
+DeviceSession::DeviceSession(Device& device, const Pipeline& pipeline, const BuiltPipeline& built,
+                             Progress& progress, const SessionOptions& options) {
+    Device::Handles& handles = device.handles();
+    handles.context();
+    state_ = calling_driver("preparing the run", {}, [&] {
+        return std::make_unique<State>(handles, pipeline, built.handles->kernels, progress, options);
+    });
+}
+
+DeviceSession::~DeviceSession() = default;
+
+bool DeviceSession::is_serial() const {
+    return state_->is_serial;
+}
+
+double DeviceSession::seconds() const {
+    return host_clock() - state_->start;
+}
+
+void DeviceSession::launch(const Turn& turn, const Command& command, const Launch& launch) {
+    state_->submit(turn, nullptr, [&] { state_->launcher.launch(command, launch); });
+}
+
+void DeviceSession::fill(const Turn& turn, const View& target, const DataSource& source) {
+    state_->submit(turn, &target, [&] { state_->transfers.fill(target, source); });
+}
+
+void DeviceSession::write(const Turn& turn, const View& target, const HostArray& data) {
+    state_->submit(turn, &target, [&] { state_->transfers.write(target, data); });
+}
+
+void DeviceSession::copy(const Turn& turn, const View& source, const View& target) {
+    state_->submit(turn, &source, [&] { state_->transfers.copy(source, target); });
+}
+
+HostArray DeviceSession::read(const Turn& turn, const View& source) {
+    HostArray data;
+    state_->submit(turn, &source, [&] { data = state_->transfers.read(source); });
+    return data;
+}
+
+HostArray DeviceSession::borrow(const Turn& turn, const View& source) {
+    HostArray data;
+    state_->submit(turn, &source, [&] { data = state_->transfers.borrow(source); });
+    return data;
+}
+
+std::function<HostArray()> DeviceSession::read_later(const Turn& turn, const View& source) {
+    Download download;
+    state_->submit(turn, &source, [&] { download = state_->transfers.read_later(source); });
+    return [download] { return translating_errors([&] { return download.take(); }); };
+}
+
+void DeviceSession::read_in_chunks(const Turn& turn, const View& source, const ChunkSink& sink) {
+    state_->submit(turn, &source, [&] { state_->transfers.read_in_chunks(source, sink); });
+}
+
+uint64_t DeviceSession::margin_bytes() const {
+    return state_->allocations.margin_bytes();
+}
+
+void DeviceSession::write_margin(ResourceId buffer, Margin margin, std::span<const std::byte> bytes) {
+    state_->submit({}, nullptr, [&] {
+        state_->queues.enqueue_blocking([&](const QueueSlot& slot) {
+            slot.queue.enqueueWriteBuffer(state_->allocations.buffer(buffer), CL_TRUE,
+                                          state_->offset_of(buffer, margin), bytes.size(), bytes.data());
+        });
+    });
+}
+
+void DeviceSession::read_margin(ResourceId buffer, Margin margin, std::span<std::byte> bytes) {
+    state_->submit({}, nullptr, [&] {
+        state_->queues.enqueue_blocking([&](const QueueSlot& slot) {
+            slot.queue.enqueueReadBuffer(state_->allocations.buffer(buffer), CL_TRUE,
+                                         state_->offset_of(buffer, margin), bytes.size(), bytes.data());
+        });
+    });
+}
+
+uint64_t DeviceSession::address_of(ResourceId buffer) const {
+    return state_->transfers.simulator().address_of(buffer);
+}
+
+void DeviceSession::drain() {
+    translating_errors([&] {
+        state_->queues.drain();
+        state_->transfers.check_unmaps();
+    });
+}
+
+std::vector<TimedCommand> DeviceSession::take_timings() {
+    if (!state_->timeline) return {};
+    return translating_errors([&] { return state_->timeline->take(); });
+}
+
+Diagnostic DeviceSession::blame(Diagnostic problem) const {
+    constexpr size_t most_named = 8;
+    const std::vector<Step>& steps = state_->allocations.pipeline().steps;
+    if (const auto failure = state_->queues.first_failure()) {
+        const Step& step = steps[failure->ticket.step];
+        problem = driver_error("step '" + step.label + "' failed on the device", failure->status, step.span);
+    }
+    const Progress& progress = state_->log.progress();
+    std::vector<StepId> in_flight = steps_in_flight(progress);
+    in_flight.resize(std::min(in_flight.size(), most_named));
+    for (const StepId id : in_flight) {
+        const Step& step = steps[id];
+        if (step.span == problem.span || !std::holds_alternative<RunStep>(step.action)) continue;
+        problem.note("step '" + step.label + "' was in flight, and may be the cause", step.span);
+    }
+    if (!problem.span && progress.current > 0) problem.span = steps[progress.current - 1].span;
+    return problem;
+}
+
+}  // namespace clpipe

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "opencl/build.hpp"
+#include "opencl/progress.hpp"
+#include "opencl/record.hpp"
+
+namespace clpipe {
+
+/// Takes some elements of an array. Several threads call it at once.
+using ChunkSink = std::function<void(Range elements, const std::byte* bytes)>;
+
+struct SessionOptions {
+    /// Each command ends before the next begins.
+    bool serial = false;
+    bool timed = false;
+    /// Extra bytes before and after each buffer, which no kernel is meant to touch.
+    uint64_t margin_bytes = 0;
+    /// By step: another queue is known to wait for it.
+    std::vector<bool> signals;
+};
+
+/// When a command runs. With no placement it belongs to no step: the call waits for the device to be
+/// idle, and then for the command.
+struct Turn {
+    const Placement* placement = nullptr;
+    /// The pass, for the timings.
+    std::string_view position;
+};
+
+enum class Margin { before, after };
+
+/// One device's share of one run: its queues, its buffers and images, and its kernels. A call that
+/// gives no data may return before the device has done the work. Any of them may throw `DriverError`,
+/// also for an earlier command.
+class DeviceSession {
+public:
+    /// Allocates every resource, with undefined contents. It keeps `progress` up to date.
+    DeviceSession(Device& device, const Pipeline& pipeline, const BuiltPipeline& built, Progress& progress,
+                  const SessionOptions& options);
+    /// Waits for the device.
+    ~DeviceSession();
+
+    /// Also when it was not asked for, if the driver needs it.
+    bool is_serial() const;
+    /// Since the context and the programs were ready.
+    double seconds() const;
+
+    void launch(const Turn& turn, const Command& command, const Launch& launch);
+    void fill(const Turn& turn, const View& target, const DataSource& source);
+    void write(const Turn& turn, const View& target, const HostArray& data);
+    void copy(const Turn& turn, const View& source, const View& target);
+
+    HostArray read(const Turn& turn, const View& source);
+    /// Like `read`, but it may be the device's own memory: drop it before anything writes to that buffer.
+    HostArray borrow(const Turn& turn, const View& source);
+    /// Starts a read. The result waits for the data, and any thread may call it.
+    std::function<HostArray()> read_later(const Turn& turn, const View& source);
+    /// Holds only a few chunks at once if it can.
+    void read_in_chunks(const Turn& turn, const View& source, const ChunkSink& sink);
+
+    uint64_t margin_bytes() const;
+    /// `bytes` is as long as a margin. Both wait for the device.
+    void write_margin(ResourceId buffer, Margin margin, std::span<const std::byte> bytes);
+    void read_margin(ResourceId buffer, Margin margin, std::span<std::byte> bytes);
+    /// Only on Oclgrind: the pointer that a kernel gets for a whole buffer.
+    uint64_t address_of(ResourceId buffer) const;
+
+    /// Waits for every command.
+    void drain();
+    /// After `drain`; empty unless the session is timed.
+    std::vector<TimedCommand> take_timings();
+    /// A driver reports a kernel's fault at whichever call comes next. This adds to the diagnostic of a
+    /// `DriverError` what is known of its real cause: a failed event, or else the kernels in flight.
+    Diagnostic blame(Diagnostic problem) const;
+
+private:
+    struct State;
+    std::unique_ptr<State> state_;
+};
+
+}  // namespace clpipe
