@@ -30,7 +30,8 @@ std::optional<unsigned> version_in(std::string_view text) {
 /// OpenCL 3.0 gave some extensions a second name, as features.
 std::string_view other_name(std::string_view extension) {
     using Pair = std::pair<std::string_view, std::string_view>;
-    constexpr std::array<Pair, 2> synonyms{{
+    constexpr std::array<Pair, 3> synonyms{{
+        {"cles_khr_int64", "__opencl_c_int64"},
         {"cl_khr_fp64", "__opencl_c_fp64"},
         {"cl_khr_3d_image_writes", "__opencl_c_3d_image_writes"},
     }};
@@ -39,6 +40,53 @@ std::string_view other_name(std::string_view extension) {
         if (extension == feature) return old_name;
     }
     return extension;
+}
+
+/// What the specification requires of every device of this version and profile, listed or not.
+std::vector<std::string> mandatory_extensions(const DeviceProfile& device) {
+    const unsigned version = device.opencl_version().value_or(0);
+    const bool is_2x = version / 100 == 2;
+    const bool is_full = device.text("profile") == "FULL_PROFILE";
+    std::vector<std::string> names;
+    const auto add_if = [&](bool required, std::initializer_list<const char*> more) {
+        if (required) names.insert(names.end(), more.begin(), more.end());
+    };
+    add_if(is_full, {"cles_khr_int64"});
+    add_if(is_full || version >= 200, {"cles_khr_2d_image_array_writes"});
+    add_if(version >= 110, {"cl_khr_byte_addressable_store", "cl_khr_global_int32_base_atomics",
+                            "cl_khr_global_int32_extended_atomics", "cl_khr_local_int32_base_atomics",
+                            "cl_khr_local_int32_extended_atomics"});
+    add_if(is_2x,
+           {"__opencl_c_atomic_order_acq_rel", "__opencl_c_atomic_order_seq_cst",
+            "__opencl_c_atomic_scope_device", "__opencl_c_atomic_scope_all_devices",
+            "__opencl_c_device_enqueue", "__opencl_c_generic_address_space", "__opencl_c_pipes",
+            "__opencl_c_program_scope_global_variables", "__opencl_c_work_group_collective_functions"});
+    add_if(is_2x && device.flag("image_support") != false,
+           {"cl_khr_3d_image_writes", "cl_khr_depth_images", "cl_khr_image2d_from_buffer",
+            "__opencl_c_read_write_images"});
+    add_if(version >= 310,
+           {"cl_khr_device_uuid", "cl_khr_extended_bit_ops", "cl_khr_integer_dot_product",
+            "cl_khr_spirv_queries", "cl_khr_subgroup_extended_types", "cl_khr_subgroup_rotate",
+            "cl_khr_subgroup_shuffle", "cl_khr_subgroup_shuffle_relative", "cl_khr_suggested_local_work_size",
+            "__opencl_c_subgroups"});
+    return names;
+}
+
+/// What a property says of a feature, for a profile whose lists are silent: 0 or false means absent.
+std::optional<bool> shown_by_property(const DeviceProfile& device, std::string_view feature) {
+    static const std::map<std::string_view, std::string_view> properties{
+        {"cl_khr_fp16", "half_fp_config"},
+        {"cl_khr_fp64", "double_fp_config"},
+        {"__opencl_c_fp64", "double_fp_config"},
+        {"__opencl_c_generic_address_space", "generic_address_space_support"},
+        {"__opencl_c_pipes", "pipe_support"},
+        {"__opencl_c_program_scope_global_variables", "max_global_variable_size"},
+        {"__opencl_c_work_group_collective_functions", "work_group_collective_functions_support"},
+    };
+    const auto found = properties.find(feature);
+    if (found == properties.end()) return std::nullopt;
+    const auto number = device.number(found->second);
+    return number ? std::optional(*number != 0) : device.flag(found->second);
 }
 
 }  // namespace
@@ -75,11 +123,18 @@ std::optional<bool> DeviceProfile::has_extension(std::string_view extension) con
         return std::ranges::any_of(list,
                                    [&](const auto& each) { return each == extension || each == synonym; });
     };
-    if (is_in(words("extensions")) || is_in(words("opencl_c_features"))) return true;
-    if (absent_extensions) return is_in(*absent_extensions) ? std::optional(false) : std::nullopt;
+    if (is_in(words("extensions")) || is_in(words("opencl_c_features")) || is_in(mandatory_extensions(*this)))
+        return true;
+    if (is_in({"cles_khr_int64", "cles_khr_2d_image_array_writes"})) {
+        // Only an embedded device lists these, and one with doubles has 64-bit integers too.
+        if (is_in({"cles_khr_int64"}) && has_extension("cl_khr_fp64") == true) return true;
+        if (!text("profile")) return std::nullopt;
+    }
     const bool only_a_feature = extension.starts_with("__opencl_c_") && synonym == extension;
-    if (properties.contains(only_a_feature ? "opencl_c_features" : "extensions")) return false;
-    return std::nullopt;
+    const bool is_absent = absent_extensions
+                               ? is_in(*absent_extensions)
+                               : properties.contains(only_a_feature ? "opencl_c_features" : "extensions");
+    return is_absent ? std::optional(false) : shown_by_property(*this, extension);
 }
 
 std::optional<unsigned> DeviceProfile::opencl_version() const {

@@ -94,7 +94,22 @@ TEST_CASE("an extension is present, absent or not known") {
     const DeviceProfile partial = load_profiles("qualcomm-adreno-650", "").front();
     CHECK(partial.has_extension("cl_khr_fp16") == true);
     CHECK(partial.has_extension("cl_khr_fp64") == false);
-    CHECK(!partial.has_extension("cl_khr_3d_image_writes").has_value());
+    CHECK(!partial.has_extension("cl_khr_subgroups").has_value());
+}
+
+TEST_CASE("a device has what its version and its profile require") {
+    const auto has = [](const char* profile, const char* extension) {
+        return load_profiles(profile, "").front().has_extension(extension);
+    };
+    CHECK(has("amd-gfx1010", "cl_khr_depth_images") == true);
+    CHECK(has("amd-gfx1010", "__opencl_c_atomic_order_acq_rel") == true);
+    CHECK(!has("nvidia-rtx-3090", "cl_khr_depth_images").has_value());
+    CHECK(has("nvidia-h100", "cl_khr_depth_images") == false);
+    CHECK(has("apple-m1", "cl_khr_local_int32_base_atomics") == true);
+    CHECK(!has("nvidia-tesla-c2050", "cl_khr_local_int32_base_atomics").has_value());
+    CHECK(has("opencl-1.2-full", "cles_khr_int64") == true);
+    CHECK(has("opencl-1.2-embedded", "__opencl_c_int64") == false);
+    CHECK(!has("raspberry-pi-3", "cles_khr_int64").has_value());
 }
 
 TEST_CASE("an OpenCL 3.0 device takes OpenCL C 3.0 though it reports 1.2") {
