@@ -39,6 +39,18 @@ void check_parameter_bytes(Inspection& inspection, const LaunchSite& site) {
     inspection.report(problem.note(driver_note(CL_OUT_OF_RESOURCES)));
 }
 
+/// The specification ties this limit to `max_parameter_size`. Most drivers take more.
+void check_parameter_count(Inspection& inspection, const LaunchSite& site) {
+    const size_t limit = inspection.device.number("max_parameter_size") == 1024U ? 128 : 255;
+    if (site.kernel.parameters.size() <= limit) return;
+    inspection.report(
+        warning("parameter-count", site.step.span,
+                fmt::format("'{}' has {} parameters, but {} need only accept {}", site.kernel.name,
+                            site.kernel.parameters.size(), inspection.device.name, limit))
+            .help("gather the values in a struct, or merge buffers")
+            .note(driver_note(CL_OUT_OF_RESOURCES)));
+}
+
 /// Where the kernel does what `access` forbids; nowhere if it does not.
 Span forbidden_use(const Parameter& parameter, Access access) {
     if (access == Access::read_write) return {};
@@ -94,14 +106,34 @@ void check_sub_buffer_alignment(Inspection& inspection, const View& view) {
             .note(driver_note(CL_MISALIGNED_SUB_BUFFER_OFFSET)));
 }
 
-/// One memory object under two names is legal; two objects over the same bytes are not.
+void check_restrict(Inspection& inspection, const LaunchSite& site, size_t written, size_t other) {
+    const Parameter& writer = site.kernel.parameters[written];
+    const Parameter& alias = site.kernel.parameters[other];
+    const Span& use = alias.usage.read ? alias.usage.read : alias.usage.write;
+    if (written == other || !use || (!writer.is_restrict && !alias.is_restrict)) return;
+    const View& view = *site.memory(written);
+    inspection.report(
+        warning("restrict-alias", view.span,
+                fmt::format("'{}' is bound to both '{}' and '{}', but '{}' is declared restrict",
+                            to_string(view, inspection.pipeline), writer.name, alias.name,
+                            writer.is_restrict ? writer.name : alias.name))
+            .note(fmt::format("the kernel writes through '{}'", writer.name), writer.usage.write)
+            .note(fmt::format("the result is undefined if it uses a written element through '{}' too",
+                              alias.name),
+                  use)
+            .help("bind two buffers, or remove `restrict`"),
+        view.resource);
+}
+
+/// One memory object under two names is legal without `restrict`; two objects over the same bytes are not.
 void check_overlap(Inspection& inspection, const LaunchSite& site, size_t written, size_t other) {
     const View& target = *site.memory(written);
     const View* view = site.memory(other);
     if (view == nullptr || view->resource != target.resource || !view->exact) return;
     const Range first = target.region.hull();
     const Range second = view->region.hull();
-    if (first == second || !first.overlaps(second)) return;
+    if (first == second) return check_restrict(inspection, site, written, other);
+    if (!first.overlaps(second)) return;
     const Parameter& parameter = site.kernel.parameters[written];
     inspection.report(
         error("overlapping-arguments", target.span,
@@ -118,6 +150,7 @@ void check_overlap(Inspection& inspection, const LaunchSite& site, size_t writte
 
 void check_arguments(Inspection& inspection, const LaunchSite& site) {
     check_parameter_bytes(inspection, site);
+    check_parameter_count(inspection, site);
     for (size_t i = 0; i < site.arity(); ++i) {
         const View* view = site.memory(i);
         if (view == nullptr) continue;

@@ -37,6 +37,13 @@ DryRun dry_run(const Pipeline& pipeline, const DeviceProfile& device, Diagnostic
 void check_sources(const Pipeline& pipeline, const Program& program, const DeviceProfile& device,
                    Diagnostics& diagnostics);
 
+/// The width of the band that `--guard` puts on each side of a buffer.
+uint64_t guard_band_bytes(const DeviceProfile& device);
+
+/// Reports buffers that fit the device only without their guard bands.
+void check_guarded_allocations(const Pipeline& pipeline, const DeviceProfile& device,
+                               Diagnostics& diagnostics);
+
 /// What a driver says about a built kernel.
 struct BuiltKernel {
     struct Argument {
@@ -60,11 +67,13 @@ void check_built(const Pipeline& pipeline, const DeviceProfile& device, const Dr
 /// The rules on single commands, for a real run whose dry run was not complete.
 class CommandChecker {
 public:
-    CommandChecker(const Pipeline& pipeline, const DeviceProfile& device);
+    /// Warnings go to `diagnostics`.
+    CommandChecker(const Pipeline& pipeline, const DeviceProfile& device, Diagnostics& diagnostics);
     ~CommandChecker();
 
     /// Fails with the first error that is not allowed. A launch like an earlier one costs little.
-    void check(const Command& command, const Placement& placement);
+    /// Given `walk`, a warning notes its pass.
+    void check(const Command& command, const Placement& placement, const WalkState* walk = nullptr);
 
 private:
     class State;

@@ -59,6 +59,7 @@ void CommandRules::check_launch(const LaunchSite& site) {
         check_nd_range(inspection_, site);
         check_image_arguments(inspection_, site);
         check_sampling(inspection_, site);
+        check_api_version(inspection_, site);
     }
     if (!site.kernel.accesses || !has_meaningful_range(site)) return;
     const Fingerprint question = bounds_fingerprint(inspection_.pipeline, site);
@@ -75,31 +76,22 @@ void CommandRules::check_launch(const LaunchSite& site) {
 
 class CommandChecker::State {
 public:
-    State(const Pipeline& pipeline, const DeviceProfile& device)
-        : inspection_(pipeline, device, found_), rules_(inspection_, nullptr) {}
+    State(const Pipeline& pipeline, const DeviceProfile& device, Diagnostics& diagnostics)
+        : inspection(pipeline, device, diagnostics, Inspection::OnError::stop), rules(inspection, nullptr) {}
 
-    void check(const Command& command, const Placement& placement) {
-        inspection_.look_at(command.step);
-        rules_.check(command, placement);
-        if (!found_.has_errors()) return;
-        for (const Diagnostic& each : found_.all()) {
-            if (each.severity == Severity::error) fail(each);
-        }
-    }
-
-private:
-    Diagnostics found_;
-    Inspection inspection_;
-    CommandRules rules_;
+    Inspection inspection;
+    CommandRules rules;
 };
 
-CommandChecker::CommandChecker(const Pipeline& pipeline, const DeviceProfile& device)
-    : state_(std::make_unique<State>(pipeline, device)) {}
+CommandChecker::CommandChecker(const Pipeline& pipeline, const DeviceProfile& device,
+                               Diagnostics& diagnostics)
+    : state_(std::make_unique<State>(pipeline, device, diagnostics)) {}
 
 CommandChecker::~CommandChecker() = default;
 
-void CommandChecker::check(const Command& command, const Placement& placement) {
-    state_->check(command, placement);
+void CommandChecker::check(const Command& command, const Placement& placement, const WalkState* walk) {
+    state_->inspection.look_at(command.step, walk);
+    state_->rules.check(command, placement);
 }
 
 }  // namespace clpipe

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "base/arithmetic.hpp"
 #include "check/rules.hpp"
@@ -44,12 +45,11 @@ void report_constant_buffer(Inspection& inspection, const LaunchSite& site, size
 /// Those at program scope, and those that kernels declare for themselves.
 std::vector<StaticData> all_tables(const ProgramInfo& program) {
     std::vector<StaticData> tables = program.constant_data;
+    std::set<std::pair<std::string_view, uint32_t>> seen;
+    for (const StaticData& table : program.constant_data) seen.emplace(table.name, table.span.offset);
     for (const KernelInfo& kernel : program.kernels) {
         for (const StaticData& table : kernel.constant_data) {
-            const auto is_same = [&](const StaticData& each) {
-                return each.name == table.name && each.span == table.span;
-            };
-            if (std::ranges::none_of(tables, is_same)) tables.push_back(table);
+            if (seen.emplace(table.name, table.span.offset).second) tables.push_back(table);
         }
     }
     return tables;

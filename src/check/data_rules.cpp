@@ -41,7 +41,7 @@ void DataRules::check(const Command& command, WalkState& state) {
     try {
         check_work(command, state);
     } catch (const Failure& failure) {
-        inspection_.report(failure.diagnostic());
+        inspection_.report_failure(failure.diagnostic(), command.certain);
         budget_.charge_costly_work();
     }
 }
@@ -54,8 +54,10 @@ void DataRules::check_work(const Command& command, WalkState& state) {
             check_source(*command.step, *expect->equals, expect->source, expect->tolerance.allows_rounding(),
                          state);
     } else if (const auto* save = std::get_if<Save>(&command.work)) {
+        if (save->file.path.empty()) return assume_saved_by(*command.step);
+        std::optional<ArrayLayout>& held = note_saved(save->file.path);
         check_save(*command.step, *save);
-        check_append(command, *save);
+        check_append(command, *save, held);
     }
 }
 
@@ -84,8 +86,6 @@ void DataRules::check_source(const Step& step, const DataSpec& data, const View&
 }
 
 void DataRules::check_save(const Step& step, const Save& save) {
-    if (save.file.path.empty()) return assume_saved_by(step);
-    saved_names_.insert(save.file.path.filename().string());
     if (!save.source.exact) return;
     Fingerprint question(step.id);
     question.add(save.source);
@@ -96,29 +96,49 @@ void DataRules::check_save(const Step& step, const Save& save) {
     check_savable(save.file, source.layout, save.append, source.image);
 }
 
-void DataRules::check_append(const Command& command, const Save& save) {
-    const Path path = save.file.path.lexically_normal();
-    if (!save.append || !command.certain || !save.source.exact || path.empty() ||
-        format_of(save.file) == FileFormat::raw) {
-        appended_.erase(path);
-        return;
+std::optional<ArrayLayout>& DataRules::note_saved(const Path& path) {
+    const auto [spelling, is_new] = identities_.try_emplace(path.lexically_normal().string());
+    if (is_new) {
+        spelling->second = path_identity(inspection_.pipeline.folder() / path).string();
+        saved_.insert(spelling->second);
     }
-    ArrayLayout& total = appended_[path];
-    total = appended(total, layout_of(save.source, inspection_.pipeline), save.file);
+    return held_[spelling->second];
+}
+
+void DataRules::check_append(const Command& command, const Save& save, std::optional<ArrayLayout>& held) {
+    if (!save.source.exact || format_of(save.file) == FileFormat::raw) return held.reset();
+    ArrayLayout layout = layout_of(save.source, inspection_.pipeline);
+    if (save.append && held) layout = appended(*held, layout, save.file);
+    if (command.certain) {
+        held = std::move(layout);
+    } else if (!save.append) {
+        held.reset();
+    }
 }
 
 void DataRules::assume_saved_by(const Step& step) {
-    if (std::holds_alternative<SaveDecl>(step.action)) any_file_may_be_saved_ = true;
+    if (std::holds_alternative<SaveDecl>(step.action)) {
+        any_file_may_be_saved_ = true;
+        held_.clear();
+    }
     if (step.body() == nullptr) return;
     for (const StepId inner : *step.body()) assume_saved_by(inspection_.pipeline.steps[inner]);
 }
 
 bool DataRules::may_be_saved(const FileData& file, WalkState& state) {
     if (any_file_may_be_saved_) return true;
-    if (saved_names_.empty()) return false;
-    const Value path = render(file.path, state);
-    const auto* text = std::get_if<Text>(&path.data);
-    return text != nullptr && saved_names_.contains(Path(text->text).filename().string());
+    if (saved_.empty()) return false;
+    const Value rendered = render(file.path, state);
+    const auto* text = std::get_if<Text>(&rendered.data);
+    if (text == nullptr) return false;
+    const Path path = path_identity(input_path(*text, inspection_.pipeline.folder()));
+    if (saved_.contains(path.string())) return true;
+    // The step may also name the file inside the folder that `--out` gives, which only a real run knows.
+    for (Path out = path; out.has_relative_path();) {
+        out = out.parent_path();
+        if (identities_.contains(path.lexically_relative(out).string())) return true;
+    }
+    return false;
 }
 
 }  // namespace clpipe

@@ -3,6 +3,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <unordered_map>
 #include <unordered_set>
 #include <vector>
 
@@ -33,7 +34,9 @@ private:
     void check_source(const Step& step, const DataSpec& data, const View& view, bool rounds,
                       WalkState& state);
     void check_save(const Step& step, const Save& save);
-    void check_append(const Command& command, const Save& save);
+    /// Gives what the file holds so far, if that is known.
+    std::optional<ArrayLayout>& note_saved(const Path& path);
+    void check_append(const Command& command, const Save& save, std::optional<ArrayLayout>& held);
     bool may_be_saved(const FileData& file, WalkState& state);
 
     Inspection& inspection_;
@@ -41,10 +44,12 @@ private:
     /// By step.
     std::vector<std::optional<DataFacts>> facts_;
     Answered answered_;
-    /// Without their folders, since only the real run knows where `--out` is.
-    std::unordered_set<std::string> saved_names_;
-    /// What each file that is being appended to holds so far.
-    std::map<Path, ArrayLayout> appended_;
+    /// From each saved path, as written, to where it leads from the pipeline's folder. A step that reads
+    /// that place gets what was saved, wherever `--out` points.
+    std::unordered_map<std::string, std::string> identities_;
+    /// Both by identity.
+    std::unordered_set<std::string> saved_;
+    std::map<std::string, std::optional<ArrayLayout>> held_;
     bool any_file_may_be_saved_ = false;
 };
 

@@ -22,7 +22,13 @@ void check_declarations(Inspection& inspection) {
         if (!program.info) continue;
         check_language_version(inspection, program);
         check_constant_tables(inspection, program);
+        check_global_variables(inspection, program);
         for (const std::string& what : program.info->not_checked) inspection.not_checked(what);
+    }
+    for (const Kernel& kernel : pipeline.kernels) {
+        if (kernel.info->not_analysed.empty()) continue;
+        inspection.not_checked(fmt::format("the memory accesses of the kernel '{}': {}", kernel.info->name,
+                                           kernel.info->not_analysed));
     }
 }
 
@@ -65,6 +71,13 @@ public:
           initialization_(inspection, budget_) {
         result_.signals.resize(inspection.pipeline.steps.size());
         result_.peaks.resize(inspection.pipeline.steps.size());
+        in_uncertain_pass_.resize(inspection.pipeline.steps.size());
+        for (const Step& step : inspection.pipeline.steps) {
+            const auto* set = std::get_if<SetStep>(&step.action);
+            if (set == nullptr) continue;
+            for (const SetStep::Assignment& assignment : set->assignments)
+                assigned_.insert(assignment.variable);
+        }
     }
 
     DryRun run() {
@@ -99,14 +112,21 @@ public:
     void failed(const Diagnostic& diagnostic, const Step& step) override {
         inspection_.look_at(&step);
         budget_.charge_costly_work();
+        const bool certain = is_certain(step);
         result_.complete = false;
-        if (diagnostic.status != ExitStatus::wrong_result) return inspection_.report(diagnostic);
-        const bool device_may_decide = has_read_back_ && (step.condition || step.parent);
+        if (diagnostic.status != ExitStatus::wrong_result)
+            return inspection_.report_failure(diagnostic, certain);
         // An earlier error may be what made it false.
-        if (!device_may_decide && !inspection_.has_errors()) foresee(diagnostic, step);
+        if (certain && !inspection_.has_errors()) foresee(diagnostic, step);
     }
 
     bool begin_pass(WalkState& state) override {
+        const LoopPass& pass = state.loops().back();
+        const auto* loop = std::get_if<DoStep>(&pass.loop->action);
+        in_uncertain_pass_[pass.loop->id] =
+            loop == nullptr
+                ? !pass.passes || !pass.value.known()
+                : may_be_unknown(loop->while_test) || (pass.pass > 0 && may_be_unknown(loop->until_test));
         if (budget_.admits_pass(state)) return true;
         inspection_.not_checked(
             fmt::format("the loop on line {} from {} on: the budget of {} steps is spent, so a run checks "
@@ -122,6 +142,22 @@ public:
     }
 
 private:
+    /// Whether `test` may take its value from device data, directly or through a `set`.
+    bool may_be_unknown(const Expr& test) const {
+        if (!has_read_back_ && result_.complete) return false;
+        Dependencies needs;
+        collect_dependencies(test, needs);
+        return !needs.resources.empty() ||
+               std::ranges::any_of(needs.variables, [&](uint32_t each) { return assigned_.contains(each); });
+    }
+
+    /// No device data can keep the run from reaching `step` in the current pass.
+    bool is_certain(const Step& step) const {
+        if (may_be_unknown(step.condition)) return false;
+        return !step.parent ||
+               (!in_uncertain_pass_[*step.parent] && is_certain(inspection_.pipeline.steps[*step.parent]));
+    }
+
     void record(const Command& command) {
         if (const auto* launch = std::get_if<Launch>(&command.work)) {
             LaunchPeak& peak = result_.peaks[command.step->id];
@@ -157,6 +193,10 @@ private:
     DataRules data_;
     Initialization initialization_;
     std::unordered_set<StepId> needs_device_data_;
+    /// The variables that some `set` assigns.
+    std::unordered_set<uint32_t> assigned_;
+    /// By loop: device data may decide whether its current pass happens.
+    std::vector<bool> in_uncertain_pass_;
     bool has_read_back_ = false;
     DryRun result_;
 };

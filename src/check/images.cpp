@@ -74,9 +74,7 @@ void check_image_counts(Inspection& inspection, const LaunchSite& site) {
     const uint64_t both = count(Access::read_write);
     check_image_count(inspection, site, count(Access::read_only), "max_read_image_args", "read_only");
     check_image_count(inspection, site, written, "max_write_image_args", "write_only");
-    const auto& missing = site.program.info->missing_features;
-    if (both == 0 || std::ranges::count(missing, "__opencl_c_read_write_images", &FeatureUse::extension) > 0)
-        return;
+    if (both == 0 || misses_feature(site.program, "__opencl_c_read_write_images")) return;
     // This limit counts write_only images too.
     check_image_count(inspection, site, both + written, "max_read_write_image_args",
                       written == 0 ? "read_write" : "read_write or write_only");
@@ -121,18 +119,33 @@ void check_in_place(Inspection& inspection, const LaunchSite& site, size_t writt
     const View& view = *site.memory(written);
     for (size_t i = 0; i < site.arity(); ++i) {
         const View* other = site.memory(i);
-        if (other == nullptr || other->resource != view.resource ||
-            site.kernel.parameters[i].image_access != Access::read_only)
-            continue;
+        if (other == nullptr || other->resource != view.resource) continue;
+        const Parameter& reader = site.kernel.parameters[i];
+        const Parameter& writer = site.kernel.parameters[written];
+        if (reader.image_access == Access::write_only || reader.image_access == writer.image_access) continue;
         const std::string& name = inspection.pipeline.resources[view.slot].name.text;
+        // Drivers do run read_write beside write_only, since neither goes through the read cache.
+        const auto finding = reader.image_access == Access::read_only ? error : warning;
         inspection.report(
-            error(
+            finding(
                 "image-in-place", site.run.bindings[written].span,
                 fmt::format("'{}' is both read as '{}' and written as '{}' in one launch, which is undefined",
-                            name, site.kernel.parameters[i].name, site.kernel.parameters[written].name))
+                            name, reader.name, writer.name))
                 .help(fmt::format("write to a second image, declared `{{like: {}}}`, then `swap` the two",
                                   name)));
     }
+}
+
+bool check_image_support(Inspection& inspection, const Name& declared, std::string_view kind) {
+    const auto supported = inspection.device.flag("image_support");
+    if (!supported) inspection.lacks("image_support", "whether there are images at all");
+    if (supported != false) return true;
+    inspection.report(error("no-image-support", declared.span,
+                            fmt::format("'{}' is {}, but {} has no image support", declared.text, kind,
+                                        inspection.device.name))
+                          .help("use a buffer, or skip such devices with `require: [device.image_support]`")
+                          .note(driver_note(CL_INVALID_OPERATION)));
+    return false;
 }
 
 }  // namespace
@@ -140,19 +153,12 @@ void check_in_place(Inspection& inspection, const LaunchSite& site, size_t writt
 void check_image_declarations(Inspection& inspection) {
     for (const Resource& resource : inspection.pipeline.resources) {
         if (resource.broken || !resource.image) continue;
-        const auto supported = inspection.device.flag("image_support");
-        if (!supported) inspection.lacks("image_support", "whether there are images at all");
-        if (supported == false) {
-            return inspection.report(
-                error("no-image-support", resource.name.span,
-                      fmt::format("'{}' is an image, but {} has no image support", resource.name.text,
-                                  inspection.device.name))
-                    .help("use a buffer, or skip such devices with `require: [device.image_support]`")
-                    .note(driver_note(CL_INVALID_OPERATION)));
-        }
+        if (!check_image_support(inspection, resource.name, "an image")) return;
         check_image_size(inspection, resource);
         check_image_format(inspection, resource);
     }
+    const std::vector<Sampler>& samplers = inspection.pipeline.samplers;
+    if (!samplers.empty()) check_image_support(inspection, samplers.front().name, "a sampler");
 }
 
 void check_image_arguments(Inspection& inspection, const LaunchSite& site) {

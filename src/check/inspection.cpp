@@ -9,8 +9,16 @@
 namespace clpipe {
 
 void Inspection::report(const Diagnostic& diagnostic, std::optional<uint64_t> cause) {
+    if (on_error_ == OnError::stop && diagnostic.severity == Severity::error)
+        return fail_unless_allowed(diagnostic, pipeline.allowed_in(step_));
     diagnostics_.report(at_position(diagnostic, walk_ != nullptr ? walk_->position() : ""),
                         pipeline.allowed_in(step_), {cause});
+}
+
+void Inspection::report_failure(const Diagnostic& diagnostic, bool certain) {
+    if (!certain) return report(diagnostic);
+    diagnostics_.insist(at_position(diagnostic, walk_ != nullptr ? walk_->position() : ""),
+                        pipeline.allowed_in(step_));
 }
 
 std::optional<uint64_t> Inspection::limit(std::string_view property, std::string_view what) {

@@ -12,8 +12,12 @@ namespace clpipe {
 /// What every rule is given: the pipeline, the device's limits, and the way to report.
 class Inspection {
 public:
-    Inspection(const Pipeline& checked, const DeviceProfile& profile, Diagnostics& diagnostics)
-        : pipeline(checked), device(profile), diagnostics_(diagnostics) {}
+    /// A real run stops at an error by failing, and the walk then notes the pass and reports it.
+    enum class OnError { go_on, stop };
+
+    Inspection(const Pipeline& checked, const DeviceProfile& profile, Diagnostics& diagnostics,
+               OnError on_error = OnError::go_on)
+        : pipeline(checked), device(profile), diagnostics_(diagnostics), on_error_(on_error) {}
 
     const Pipeline& pipeline;
     const DeviceProfile& device;
@@ -26,6 +30,8 @@ public:
 
     /// `cause` tells two findings of one step apart where their places do not.
     void report(const Diagnostic& diagnostic, std::optional<uint64_t> cause = {});
+    /// For a step that cannot be carried out. If the run is `certain` to get there, `allow` has no say.
+    void report_failure(const Diagnostic& diagnostic, bool certain);
     bool has_errors() const { return diagnostics_.has_errors(); }
     /// For a rule that is too costly to apply in vain.
     bool allows(Code code) const { return pipeline.allowed_in(step_).covers(code); }
@@ -38,6 +44,7 @@ public:
 
 private:
     Diagnostics& diagnostics_;
+    OnError on_error_;
     const Step* step_ = nullptr;
     const WalkState* walk_ = nullptr;
 };

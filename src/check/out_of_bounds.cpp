@@ -97,14 +97,6 @@ bool check_bounds(Inspection& inspection, const LaunchSite& site) {
     for (size_t i = 1; i < std::min(found.size(), 1 + most_other_accesses); ++i) {
         problem.note("also, " + witness_text(pipeline, site, found[i]), found[i].span);
     }
-    const auto is_reinterpreted = [&](const OutOfBounds& each) {
-        return each.parameter && site.run.bindings[*each.parameter].reinterpreted;
-    };
-    if (std::ranges::all_of(found, is_reinterpreted)) {
-        problem.severity = Severity::warning;
-        problem.status = ExitStatus::ok;
-        problem.note("the launch goes ahead, because `reinterpret` waives the check of the buffer's layout");
-    }
     const NDRange& range = site.launch.range;
     problem.note(fmt::format("'{}' is launched with a global size of {}", site.kernel.name,
                              to_string(range.global, range.dimensions)),

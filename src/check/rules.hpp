@@ -32,16 +32,21 @@ struct LaunchSite {
     std::vector<ArgumentFacts> facts(const Pipeline& pipeline) const;
 };
 
+/// `ProgramInfo::missing_features` has it, so `check_sources` or the compiler will say so.
+bool misses_feature(const Program& program, std::string_view feature);
+
 uint64_t bytes_of(const View& view, const Pipeline& pipeline);
 uint64_t bytes_of(const std::vector<StaticData>& variables);
 
 // Rules on declarations, which run once.
 
-void check_allocations(Inspection& inspection);
+/// Each buffer counts with `band_bytes` more on either side.
+void check_allocations(Inspection& inspection, uint64_t band_bytes = 0);
 void check_image_declarations(Inspection& inspection);
 void check_sampler_declarations(Inspection& inspection);
 void check_language_version(Inspection& inspection, const Program& program);
 void check_constant_tables(Inspection& inspection, const Program& program);
+void check_global_variables(Inspection& inspection, const Program& program);
 
 // Rules on a launch. They may depend on everything about it but the values passed by value.
 
@@ -50,6 +55,7 @@ void check_constant_arguments(Inspection& inspection, const LaunchSite& site);
 void check_local_memory(Inspection& inspection, const LaunchSite& site);
 void check_nd_range(Inspection& inspection, const LaunchSite& site);
 void check_image_arguments(Inspection& inspection, const LaunchSite& site);
+void check_api_version(Inspection& inspection, const LaunchSite& site);
 void check_sampling(Inspection& inspection, const LaunchSite& site);
 
 /// The range is known, and is one that the kernel could be launched with.

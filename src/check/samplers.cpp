@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "base/words.hpp"
 #include "check/rules.hpp"
 
 namespace clpipe {
@@ -78,17 +79,44 @@ void check_filter_and_coordinates(Inspection& inspection, const LaunchSite& site
     }
 }
 
+/// Before OpenCL 2.0, an embedded device need not interpolate floating-point channels.
+void check_float_filter(Inspection& inspection, const LaunchSite& site, const UsedSampler& sampler,
+                        const ImageCall& call, const ChannelType& type) {
+    const DeviceProfile& device = inspection.device;
+    if (sampler.info.filter != Filter::linear || !is_floating(type.stored)) return;
+    const auto version = device.opencl_version();
+    if (device.text("profile") == "FULL_PROFILE" || version >= 200U) return;
+    if (!device.text("profile") || !version)
+        return inspection.lacks(version ? "profile" : "version", "linear filtering of floating-point images");
+    report_at_call(inspection,
+                   warning("sampler-filter", sampler.span,
+                           fmt::format("{} is linear, which is undefined for {} images on {}", sampler.name(),
+                                       type.name, device.name))
+                       .note("before OpenCL 2.0, the embedded profile filters only unorm and snorm channels")
+                       .help(sampler.setting("filter: nearest", "CLK_FILTER_NEAREST") +
+                             " and interpolate in the kernel, or use a unorm image"),
+                   site, sampler, call);
+}
+
 void check_sampler_count(Inspection& inspection, const LaunchSite& site) {
-    const auto count = static_cast<uint64_t>(
+    const auto passed = static_cast<uint64_t>(
         std::ranges::count(site.kernel.parameters, Parameter::Kind::sampler, &Parameter::kind));
-    if (count == 0 || inspection.device.flag("image_support") == false) return;
+    const std::vector<Span>& declared = site.kernel.declared_samplers;
+    const uint64_t total = passed + declared.size();
+    if (total == 0 || inspection.device.flag("image_support") == false) return;
     const auto limit = inspection.limit("max_samplers", "the number of samplers");
-    if (!limit || count <= *limit) return;
-    inspection.report(error("sampler-count", site.step.span,
-                            fmt::format("'{}' has {} sampler parameters, but {} allows {}", site.kernel.name,
-                                        count, inspection.device.name, *limit))
-                          .help("read several images through one sampler")
-                          .note(driver_note(CL_OUT_OF_RESOURCES)));
+    if (!limit || total <= *limit) return;
+    const std::string allows = fmt::format("but {} allows {}", inspection.device.name, *limit);
+    // A compiler may merge or drop the samplers of the source.
+    Diagnostic problem =
+        passed > *limit
+            ? error("sampler-count", site.step.span,
+                    fmt::format("'{}' has {} sampler parameters, {}", site.kernel.name, passed, allows))
+            : warning("sampler-count", site.step.span,
+                      fmt::format("'{}' uses {}, {}", site.kernel.name, counted(total, "sampler"), allows))
+                  .note("this is the first one too many", declared[*limit - passed]);
+    inspection.report(
+        problem.help("read several images through one sampler").note(driver_note(CL_OUT_OF_RESOURCES)));
 }
 
 }  // namespace
@@ -109,6 +137,8 @@ void check_sampling(Inspection& inspection, const LaunchSite& site) {
             if (!sampler || !image || call.channels != image->format.type->read_as) continue;
             if (sampler->declared == nullptr) check_addressing(inspection, *sampler);
             check_filter_and_coordinates(inspection, site, *sampler, call);
+            if (!call.integer_coordinates)
+                check_float_filter(inspection, site, *sampler, call, *image->format.type);
         }
     }
 }

@@ -41,7 +41,7 @@ Executor::Executor(Run& run, const BuiltPipeline& built, const DryRun& dry)
       performer_(run, queues_, launcher_, transfers_, saver_, expectations_),
       backlog_(run, performer_, workers_),
       dumped_(run.options.dump.begin(), run.options.dump.end()) {
-    if (!dry.complete) checker_.emplace(run.pipeline, run.device.profile);
+    if (!dry.complete) checker_.emplace(run.pipeline, run.device.profile, run.diagnostics);
 }
 
 void Executor::execute() {

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <map>
+#include <tuple>
 #include <utility>
 
 #include "check/budget.hpp"
@@ -96,13 +97,11 @@ private:
     void fold_edge(PlanNode& node, const Edge& edge) {
         const uint32_t from = placed_[edge.from.serial - 1];
         const bool earlier_pass = is_from_earlier_pass(*node.step, edge.from);
-        auto same = std::ranges::find_if(node.edges, [&](const PlanEdge& each) {
-            return each.from == from && each.reason == edge.reason && each.from_earlier_pass == earlier_pass;
-        });
-        if (same == node.edges.end())
-            same = node.edges.insert(same, {from, edge.reason, earlier_pass, {}, describe(edge, pipeline_)});
+        const auto [place, is_new] =
+            edges_.try_emplace({placed_.back(), from, edge.reason, earlier_pass}, node.edges.size());
+        if (is_new) node.edges.push_back({from, edge.reason, earlier_pass, {}, describe(edge, pipeline_)});
         if (edge.reason != Reason::after && edge.reason != Reason::named_queue)
-            same->resources.insert(edge.resource);
+            node.edges[place->second].resources.insert(edge.resource);
     }
 
     bool is_inside(StepId step, StepId loop) const {
@@ -169,6 +168,8 @@ private:
     std::vector<uint32_t> placed_;
     /// By loop: the serial that its latest pass began with.
     std::map<StepId, uint64_t> pass_starts_;
+    /// From a node, the node that it follows, the reason and `from_earlier_pass`, to an index into its edges.
+    std::map<std::tuple<uint32_t, uint32_t, Reason, bool>, size_t> edges_;
     uint32_t numbered_ = 0;
 };
 

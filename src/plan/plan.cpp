@@ -3,22 +3,29 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 
 #include "base/arithmetic.hpp"
 
 namespace clpipe {
 namespace {
 
-void collect_structs(const Type& type, std::vector<Type>& found) {
-    if (!type) return;
-    if (type->kind == TypeInfo::Kind::array) return collect_structs(type->element, found);
-    const auto is_same = [&](const Type& each) {
-        return each->name == type->name && same_type(*each, *type);
-    };
-    if (type->kind != TypeInfo::Kind::record || std::ranges::any_of(found, is_same)) return;
-    found.push_back(type);
-    for (const Field& field : type->fields) collect_structs(field.type, found);
-}
+/// Each struct once, in the order of first use.
+struct StructList {
+    void add(const Type& type) {
+        if (!type) return;
+        if (type->kind == TypeInfo::Kind::array) return add(type->element);
+        if (type->kind != TypeInfo::Kind::record) return;
+        std::vector<Type>& namesakes = by_name[type->name];
+        if (std::ranges::any_of(namesakes, [&](const Type& each) { return same_type(*each, *type); })) return;
+        namesakes.push_back(type);
+        all.push_back(type);
+        for (const Field& field : type->fields) add(field.type);
+    }
+
+    std::vector<Type> all;
+    std::map<std::string, std::vector<Type>> by_name;
+};
 
 }  // namespace
 
@@ -45,13 +52,13 @@ uint64_t Plan::memory_bytes() const {
 }
 
 std::vector<Type> Plan::structs() const {
-    std::vector<Type> found;
-    for (const Type& declared : pipeline.structs) collect_structs(declared, found);
-    for (const Resource& resource : pipeline.resources) collect_structs(resource.layout.type, found);
+    StructList found;
+    for (const Type& declared : pipeline.structs) found.add(declared);
+    for (const Resource& resource : pipeline.resources) found.add(resource.layout.type);
     for (const Kernel& kernel : pipeline.kernels) {
-        for (const Parameter& parameter : kernel.info->parameters) collect_structs(parameter.type, found);
+        for (const Parameter& parameter : kernel.info->parameters) found.add(parameter.type);
     }
-    return found;
+    return found.all;
 }
 
 std::string frequency_text(const PlanNode& node) {
