@@ -7,7 +7,7 @@
 
 namespace clpipe {
 
-/// The devices in the output of `clinfo --raw`; never empty.
+/// The devices in the output of clinfo, with or without `--raw`; never empty.
 std::vector<DeviceProfile> parse_clinfo(const SourcePtr& file);
 
 }  // namespace clpipe

@@ -12,7 +12,7 @@ namespace clpipe {
 std::vector<DeviceProfile> builtin_profiles();
 
 /// What one `--profile` names: a built-in profile, `all` of them, or a file of JSON or of
-/// `clinfo --raw` output. Of a file's devices, `selector` picks one as `select_device` does.
+/// clinfo's output. Of a file's devices, `selector` picks one as `select_device` does.
 std::vector<DeviceProfile> load_profiles(const std::string& name_or_file, const std::string& selector);
 
 /// The devices in the text of a profile file; never empty.

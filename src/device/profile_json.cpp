@@ -68,14 +68,14 @@ private:
     void check_version(const Json& document) const {
         if (!document.contains("clpipe_profile")) {
             fail(problem("", "this JSON has no 'clpipe_profile' version, so it is not a device profile")
-                     .help("export a device with `clpipe devices`, or use the output of `clinfo --raw`"));
+                     .help("export a device with `clpipe devices`, or use the output of clinfo"));
         }
         const Json& version = document["clpipe_profile"];
         if (version != profile_version) {
             fail(problem("clpipe_profile",
                          fmt::format("this is a profile of version {}, but this clpipe reads version {}",
                                      version.dump(), profile_version))
-                     .help("upgrade clpipe, or use the output of `clinfo --raw`"));
+                     .help("upgrade clpipe, or use the output of clinfo"));
         }
     }
 

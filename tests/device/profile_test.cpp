@@ -132,10 +132,9 @@ TEST_CASE("every built-in profile has its file's name and a source, and survives
 }
 
 TEST_CASE("a file that is no profile is refused with the cause") {
-    CHECK(refusal_of_text("Number of platforms   1\n  Device Name   X\n") ==
-          "'p' is the output of clinfo without --raw, whose wording differs between versions");
+    CHECK(refusal_of_text("Number of platforms   0\n") == "'p' lists no device");
     CHECK(refusal_of_text("#PLATFORMS  0\n") == "'p' lists no device");
-    CHECK(refusal_of_text("") == "'p' is neither a JSON profile nor the output of `clinfo --raw`");
+    CHECK(refusal_of_text("") == "'p' is neither a JSON profile nor the output of clinfo");
     CHECK(refusal_of_text("CL_DEVICE_NAME x\nCL_DEVICE_LOCAL_MEM_SIZE 48KiB") ==
           "'48KiB' is not a value of CL_DEVICE_LOCAL_MEM_SIZE");
     CHECK(refusal_of_text("{\"a\": ") == "this is not valid JSON");
