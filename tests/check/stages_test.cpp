@@ -36,7 +36,7 @@ struct Checked : test::Resolved {
 class CheckedRun : public Visitor {
 public:
     CheckedRun(const Checked& checked, int value)
-        : pipeline_(checked.pipeline()), checker_(pipeline_, checked.device), value_(value) {
+        : pipeline_(checked.pipeline()), checker_(pipeline_, checked.device, shown), value_(value) {
         walk(pipeline_, *this);
     }
 
@@ -51,6 +51,7 @@ public:
     }
 
     std::string code;
+    Diagnostics shown;
 
 private:
     const Pipeline& pipeline_;
@@ -75,6 +76,33 @@ TEST_CASE("values from the device meet the same rules before the enqueue") {
     CHECK(CheckedRun(checked, 1024).code.empty());
     CHECK(CheckedRun(checked, 1025).code == "out-of-bounds");
     CHECK(CheckedRun(checked, 20000).code == "local-memory-size");
+    CHECK(CheckedRun(checked, 20000).shown.all().empty());
+}
+
+TEST_CASE("a warning during a run is shown once, and the run goes on") {
+    const Checked checked(
+        "- for: t in range(3)\n  do: [{run: k, args: [a, 'local(a[0])', 1], global: t + 1}]");
+    const CheckedRun run(checked, 49152 / 4);
+    CHECK(run.code.empty());
+    REQUIRE(run.shown.all().size() == 1);
+    CHECK(run.shown.all()[0].code.name() == "local-memory-margin");
+}
+
+TEST_CASE("guard bands count towards the limits on memory") {
+    Checked checked("- {fill: b, with: 0}");
+    const auto guarded = [&](const char* limit, uint64_t bytes) {
+        DeviceProfile device = checked.device;
+        device.properties[limit] = bytes;
+        Diagnostics found;
+        check_guarded_allocations(checked.pipeline(), device, found);
+        return found.all().empty() ? "" : found.all()[0].message;
+    };
+    CHECK(guarded("max_mem_alloc_size", 135168).empty());
+    CHECK(guarded("max_mem_alloc_size", 135167) ==
+          "'a' is 135168 bytes with the bands of --guard, but nvidia-h100 allows 135167 in one allocation");
+    CHECK(guarded("global_mem_size", 270336).empty());
+    CHECK(
+        guarded("global_mem_size", 270335).starts_with("the buffers and images add up to 270336 bytes with"));
 }
 
 TEST_CASE("the driver's figures for a kernel are checked against the largest launch") {

@@ -99,3 +99,56 @@ def test_a_sampler_that_is_a_constant_of_the_source(clpipe):
     constant = "constant sampler_t c = CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_CLAMP | CLK_FILTER_@;"
     check_twins(clpipe, sampling("read_imageui(m, c, (float2)0)", "", "unsigned_int8", constant),
                 "NEAREST", "LINEAR", "sampler-filter", "`CLK_FILTER_NEAREST`")
+
+
+EMBEDDED = {"profile": "EMBEDDED_PROFILE"}
+
+
+def test_a_sampler_needs_image_support(clpipe):
+    pipeline = "samplers: {s: {}}\nsteps: [{print: 1}]"
+    validate(clpipe, pipeline).clean()
+    validate(clpipe, pipeline, image_support=False).check(2, "[no-image-support]: 's' is a sampler")
+
+
+def reading(sampler, channels="float"):
+    return with_kernel(
+        "kernel void k(read_only image2d_t m, sampler_t s, global float4* out) {"
+        " const sampler_t own = CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_CLAMP | CLK_FILTER_NEAREST;"
+        " *out = read_imagef(m, s, (float2)1) + read_imagef(m, own, (float2)1); }", f"""
+        images: {{m: {{order: rgba, type: {channels}, size: [4, 4], init: 0}}}}
+        samplers: {{s: {{{sampler}}}}}
+        buffers: {{out: {{type: float4, shape: 1}}}}
+        steps: [{{run: k, args: [m, s, out], global: 1}}]""")
+
+
+def test_samplers_in_the_source_count_too(clpipe):
+    validate(clpipe, reading(""), max_samplers=2).clean()
+    validate(clpipe, reading("")).check(0, "warning[sampler-count]: 'k' uses 2 samplers, but tiny allows 1")
+
+
+@pytest.mark.parametrize("channels", ["float", "half_float"])
+def test_an_old_embedded_device_does_not_filter_floats(clpipe, channels):
+    pipeline = reading("filter: linear", "@")
+    check_twins(clpipe, pipeline, "unorm_int8", channels, "sampler-filter", "'s' is linear", status=0,
+                max_samplers=2, **EMBEDDED)
+    for device in ({"profile": "FULL_PROFILE"}, EMBEDDED | {"version": "OpenCL 2.0"}):
+        validate(clpipe, pipeline.replace("@", channels), max_samplers=2, **device).clean()
+
+
+def test_images_that_an_embedded_device_may_lack(clpipe):
+    pipeline = with_kernel("kernel void k(@ m) {}", "steps: [{print: 1}]")
+    check_twins(clpipe, pipeline, "read_only image2d_array_t", "write_only image2d_array_t", "missing-feature",
+                "cles_khr_2d_image_array_writes", **EMBEDDED)
+    writing = pipeline.replace("@", "write_only image2d_array_t")
+    validate(clpipe, writing, extensions="cles_khr_2d_image_array_writes", **EMBEDDED).clean()
+    validate(clpipe, writing, profile="FULL_PROFILE").clean()
+    check_twins(clpipe, pipeline, "image2d_t", "image3d_t", "missing-feature", "has no 3D images",
+                image3d_max_depth=0, **EMBEDDED)
+
+
+def test_one_image_as_read_write_and_as_write_only(clpipe):
+    pipeline = with_kernel("kernel void k(read_write image2d_t x, @ image2d_t y) {}", """
+        images: {m: {order: rgba, type: float, size: [4, 4], init: 0}}
+        steps: [{run: k, args: [m, m], global: 1}]""", "std: CL2.0,")
+    check_twins(clpipe, pipeline, "read_write", "write_only", "image-in-place", "'m' is both", status=0,
+                version="OpenCL 2.0", opencl_c_version="OpenCL C 2.0")

@@ -181,3 +181,40 @@ def test_past_the_budget_a_loop_is_listed_as_not_checked(clpipe):
         do: [{run: k, args: [a], groups: 1, local: 1 << t}]"""))
     assert result.codes == ["group-size"], result.output
     result.check(2, "t=9", "not checked: the loop on line 5 from t=", "budget of 200000 steps")
+
+
+@pytest.mark.parametrize("size, most", [(1024, 128), (4096, 255)])
+def test_parameter_count(clpipe, size, most):
+    def taking(count):
+        code = "kernel void k(" + ", ".join(f"char p{i}" for i in range(count)) + ") {}"
+        pipeline = with_kernel(code, f"steps: [{{run: k, args: {[0] * count}, global: 1}}]")
+        return validate(clpipe, pipeline, max_parameter_size=size)
+
+    taking(most).clean()
+    taking(most + 1).check(0, "warning[parameter-count]", f"need only accept {most}")
+
+
+def test_program_scope_variables(clpipe):
+    code = "global int t[@], u[100]; kernel void k(global int* a) { *a = t[*a] + u[*a]; }"
+    pipeline = launch("global: 1", code, "std: CL2.0,")
+    device = {"version": "OpenCL 2.0", "opencl_c_version": "OpenCL C 2.0", "status": 0}
+    check_twins(clpipe, pipeline, 100, 101, "global-variable-size", "'t' is 404 bytes, but tiny allows 400 in one",
+                max_global_variable_size=400, **device)
+    check_twins(clpipe, pipeline, 99, 100, "total-memory", "add up to 804 bytes", global_mem_size=800, **device)
+
+
+def test_correctly_rounded_division_needs_the_device_to_have_it(clpipe):
+    pipeline = launch("global: 1", settings="options: -cl-fp32-correctly-rounded-divide-sqrt,")
+    validate(clpipe, pipeline, single_fp_config=134).clean()
+    validate(clpipe, pipeline).clean("has no single_fp_config")
+    validate(clpipe, pipeline, single_fp_config=6).check(2, "[build-options]", "& 128) != 0")
+    validate(clpipe, "require: [(device.single_fp_config & 128) != 0]\n" + pipeline, single_fp_config=6).check(77)
+
+
+def test_a_device_without_a_compiler(clpipe):
+    validate(clpipe, launch("global: 1"), compiler_available=False).check(2, "[missing-feature]: tiny has no compiler")
+
+
+def test_an_offset_needs_opencl_1_1(clpipe):
+    check_twins(clpipe, launch("global: 1, offset: @"), 0, 1, "opencl-version", "needs OpenCL 1.1, but tiny has 1.0",
+                status=0, version="OpenCL 1.0")

@@ -124,8 +124,8 @@ def test_out_of_bounds(clpipe):
     check_twins(clpipe, growing, 64, 99, "out-of-bounds", "w=64")
 
 
-def test_an_overrun_under_reinterpret_is_a_warning(clpipe):
-    check_twins(clpipe, steps(run("set", "reinterpret(b)", "global: @")), 64, 65, "out-of-bounds", status=0)
+def test_an_overrun_under_reinterpret_is_an_error(clpipe):
+    check_twins(clpipe, steps(run("set", "reinterpret(b)", "global: @")), 64, 65, "out-of-bounds")
 
 
 def test_a_null_pointer_may_be_bound_but_not_used(clpipe):
@@ -136,6 +136,58 @@ def test_a_null_pointer_may_be_bound_but_not_used(clpipe):
 def test_inputs_are_checked_unless_the_run_may_save_them(clpipe):
     pipeline = steps("{save: a, to: '@.npy'}", "{fill: b, with: {file: half-way.npy}}", run("twice", "b, c"))
     check_twins(clpipe, pipeline, "half-way", "other", "cannot-read", "half-way.npy")
+
+
+@pytest.mark.parametrize("read, wrong", [("./d/../d/x.npy", "e/x.npy"), ("out/d/x.npy", "x.npy")])
+def test_a_saved_file_is_known_by_its_whole_path(clpipe, read, wrong):
+    check_twins(clpipe, steps("{save: a, to: d/x.npy}", "{fill: b, with: {file: '@'}}"), read, wrong, "cannot-read")
+
+
+@pytest.mark.parametrize("path", ["x.npy", "./x.npy", "link.npy"])
+def test_an_append_must_fit_what_a_plain_save_began(clpipe, path):
+    (clpipe.folder / "link.npy").symlink_to("x.npy")
+    pipeline = ("buffers: {a: {type: int, shape: 4, init: 1}, b: {type: @, shape: 2, init: 1}}\n"
+                f"steps: [{{save: a, to: x.npy}}, {{save: b, to: {path}, append: true}}]")
+    check_twins(clpipe, pipeline, "int", "float", "cannot-save", "cannot be appended to")
+
+
+@pytest.mark.parametrize("code, step", [
+    ("copy-size", "{copy: 'a[0:t + 1]', to: c}"), ("cannot-read", "{fill: b, with: {file: no.npy}}")])
+def test_allow_silences_a_failure_only_if_the_run_may_avoid_it(clpipe, code, step):
+    def allowed(block):
+        loop = f"{{for: t in range(2), do: [{{{block}, do: [{step}]}}]}}"
+        return validate(clpipe, steps("{set: {x: 'a[0]'}}", loop), "--allow", code)
+
+    for certain in ("if: t > 0", "until: 'a[0] > 0'", "for: u in range(2)"):
+        allowed(certain).check(2, f"[{code}]", "`allow` cannot silence this")
+    for avoidable in ("if: x > 5", "while: 'a[0] > 5'", "for: u in range(x)"):
+        allowed(avoidable).clean()
+
+
+def test_a_foreseen_wrong_result_can_be_allowed(clpipe):
+    code, = validate(clpipe, steps("{assert: 1 > 2}")).check(0, "a run will fail here").codes
+    validate(clpipe, steps("{assert: 1 > 2}"), "--allow", code).clean()
+
+
+@pytest.mark.parametrize("first, second", [("restrict", ""), ("", "restrict")])
+def test_one_buffer_behind_a_restrict_pointer_and_another(clpipe, first, second):
+    def pipeline(body):
+        return with_kernel(
+            f"kernel void k(global int* {first} x, global int* {second} y, global int* z) {{ {body} }}",
+            "buffers: {a: {type: int, shape: 2, init: 0}, b: {like: a, init: 0}, c: {like: a}}\n"
+            "steps: [{run: k, args: [a, @, c], global: 1}]")
+
+    check_twins(clpipe, pipeline("x[1] = y[0];"), "b", "a", "restrict-alias", "both 'x' and 'y'", status=0)
+    for harmless in ("*z = *x + *y;", "*x = 1;"):
+        validate(clpipe, pipeline(harmless).replace("@", "a")).clean()
+
+
+def test_a_launched_kernel_that_was_not_analysed_is_listed(clpipe):
+    code = "kernel void jump(global int* a) { again: if (++*a < 9) goto again; } kernel void plain(global int* a) {}"
+    pipeline = with_kernel(code, "buffers: {a: {type: int, shape: 1, init: 0}}\n"
+                                 "steps: [{run: @, args: [a], global: 1}]")
+    validate(clpipe, pipeline.replace("@", "jump")).clean("not checked: the memory accesses of the kernel 'jump'")
+    assert "jump" not in validate(clpipe, pipeline.replace("@", "plain")).output
 
 
 def test_another_error_does_not_hide_a_missing_input(clpipe):

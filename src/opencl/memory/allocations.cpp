@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "check/check.hpp"
 #include "opencl/driver/discover.hpp"
 #include "opencl/driver/errors.hpp"
 
@@ -43,12 +44,6 @@ cl::Sampler create_sampler(const cl::Context& context, const SamplerInfo& info) 
     const cl_filter_mode filter = info.filter == Filter::linear ? CL_FILTER_LINEAR : CL_FILTER_NEAREST;
     return {context, static_cast<cl_bool>(info.normalized), modes[static_cast<size_t>(info.addressing)],
             filter};
-}
-
-/// Wide enough to catch a row too many, and a multiple of the alignment that sub-buffers need.
-uint64_t guard_band_bytes(const DeviceProfile& device) {
-    const uint64_t alignment = std::max<uint64_t>(device.number("mem_base_addr_align").value_or(0) / 8, 1);
-    return round_up(64 << 10, alignment);
 }
 
 }  // namespace
