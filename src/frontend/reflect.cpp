@@ -41,10 +41,11 @@ ProgramInfo read_program(const ProgramSource& source, const DeviceProfile& devic
     TypeReader types(unit, declarations);
     for (const Cursor& declaration : declarations) types.add_names(declaration, program);
     program.constant_data = static_data_among(unit, declarations, ClangSpace::constant);
+    program.global_data = global_data_of(unit, declarations);
     FunctionLibrary functions(trust.doubtful_functions());
     for (const Cursor& kernel : kernel_definitions(declarations)) {
         program.kernels.push_back(read_signature(unit, kernel, declarations, types));
-        analyse_kernel(unit, functions, kernel, address_bits_of(device), program.kernels.back());
+        analyse_kernel(unit, functions, kernel, address_bits_of(device), program, program.kernels.back());
     }
     note_missing_images(device, program);
     return program;

@@ -69,6 +69,10 @@ struct StaticData {
 struct FeatureUse {
     std::string extension;
     Span span;
+    /// The function or constant that needs it, such as "sub_group_shuffle"; may be empty.
+    std::string used_by;
+    /// Drivers that lack the feature may still compile and run this use, so it is only a warning.
+    bool often_accepted = false;
 };
 
 namespace reflection {
@@ -85,7 +89,8 @@ struct KernelInfo {
     std::vector<StaticData> constant_data;
     /// The samplers that it or its functions take from the source, apart from its parameters.
     std::vector<Span> declared_samplers;
-    /// False only when that is certain. The variables are those of `ProgramInfo::global_data`.
+    /// False only when that is certain. The variables are those of `ProgramInfo::global_data`, and any
+    /// in code that only the driver sees.
     bool may_print = false;
     bool may_read_variables = false;
     bool may_write_variables = false;

@@ -158,6 +158,8 @@ struct MemoryObject {
     uint64_t element_bytes = 1;
     /// Of an array.
     std::optional<uint64_t> bytes;
+    /// One of `ProgramInfo::global_data`.
+    bool is_global_variable = false;
 };
 
 /// A place in the source that touches memory.

@@ -77,9 +77,9 @@ SamplerInfo sampler_from_bits(int64_t bits) {
 /// Walks the code in the order in which it runs.
 class UsageFinder {
 public:
-    UsageFinder(const AccessModel& model, std::vector<Parameter>& parameters)
-        : model_(model), facts_(facts_of(model)), parameters_(parameters) {
-        for (Parameter& parameter : parameters)
+    UsageFinder(const AccessModel& model, KernelInfo& kernel)
+        : model_(model), facts_(facts_of(model)), kernel_(kernel), parameters_(kernel.parameters) {
+        for (Parameter& parameter : parameters_)
             allowed_.push_back(std::exchange(parameter.usage, {false, false}));
         for_each_instruction(model.code, [&](const Instruction& each) {
             if (each.op == Opcode::copy && each.to != each.a) sources_.emplace(each.to, each.a);
@@ -104,6 +104,8 @@ public:
             if (instruction.control) walk_control(instruction, context);
         }
     }
+
+    const Usage& variables() const { return variables_; }
 
 private:
     struct Exit {
@@ -161,9 +163,18 @@ private:
         });
     }
 
+    /// A pointer that was not followed may hold the address of a variable.
+    bool may_be_variable(uint32_t object) const {
+        return object == no_object || model_.objects[object].is_global_variable;
+    }
+
     void note_escape(const Instruction& instruction) {
         for (const uint32_t object : facts_[instruction.a].objects) {
+            if (may_be_variable(object)) variables_ = {true, true};
             if (object >= parameters_.size()) continue;
+            if (kernel_.not_analysed.empty() && parameters_[object].kind == Parameter::Kind::pointer)
+                kernel_.not_analysed =
+                    "it uses '" + parameters_[object].name + "' in a way that cannot be followed";
             parameters_[object].usage.may_read |= allowed_[object].may_read;
             parameters_[object].usage.may_write |= allowed_[object].may_write;
         }
@@ -174,6 +185,8 @@ private:
         const AccessSite& site = model_.sites[instruction.detail];
         const std::set<uint32_t>& objects = facts_[instruction.a].objects;
         for (const uint32_t object : objects) {
+            variables_.may_read |= may_be_variable(object) && site.kind != Kind::write;
+            variables_.may_write |= may_be_variable(object) && site.writes();
             if (object >= parameters_.size()) continue;
             Usage& usage = parameters_[object].usage;
             const bool certain = objects.size() == 1;
@@ -202,7 +215,9 @@ private:
 
     const AccessModel& model_;
     std::vector<RegisterFacts> facts_;
+    KernelInfo& kernel_;
     std::vector<Parameter>& parameters_;
+    Usage variables_{false, false};
     std::vector<Usage> allowed_;
     /// What is copied to each variable, in the order of the code.
     std::multimap<Register, Register> sources_;
@@ -211,8 +226,11 @@ private:
 
 }  // namespace
 
-void find_usage(const AccessModel& model, std::vector<Parameter>& parameters) {
-    UsageFinder(model, parameters).walk(model.code, {});
+void find_usage(const AccessModel& model, KernelInfo& kernel) {
+    UsageFinder finder(model, kernel);
+    finder.walk(model.code, {});
+    kernel.may_read_variables &= finder.variables().may_read;
+    kernel.may_write_variables &= finder.variables().may_write;
 }
 
 }  // namespace clpipe::reflection

@@ -4,8 +4,9 @@
 
 namespace clpipe::reflection {
 
-/// Fills in the usage and the image calls of `parameters`. A pointer that escapes keeps the usage
-/// that it has on entry, which must be what its qualifiers allow.
-void find_usage(const AccessModel& model, std::vector<Parameter>& parameters);
+/// Fills in the usage and the image calls of the parameters, and narrows `may_read_variables` and
+/// `may_write_variables`. What escapes keeps the usage that it has on entry, so that must be the
+/// most that is possible.
+void find_usage(const AccessModel& model, KernelInfo& kernel);
 
 }  // namespace clpipe::reflection

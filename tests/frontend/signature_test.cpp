@@ -86,3 +86,38 @@ TEST_CASE("required sizes and static data are read") {
     CHECK(kernel.constant_data[0].bytes == 400);
     CHECK(program.constant_data.size() == 2);
 }
+
+TEST_CASE("restrict is seen through typedefs and in array form") {
+    const KernelInfo kernel = kernel_in(R"(
+        typedef global int* restrict only;
+        kernel void k(global int* restrict a, only b, global int c[restrict], global int* restricted) {})");
+    std::string names;
+    for (const Parameter& each : kernel.parameters) names += each.is_restrict ? each.name : "";
+    CHECK(names == "abc");
+}
+
+TEST_CASE("each sampler from the source counts once") {
+    const KernelInfo kernel = kernel_in(R"(
+        constant sampler_t used = CLK_FILTER_LINEAR, unused = CLK_FILTER_NEAREST;
+        float4 look(image2d_t in) { return read_imagef(in, used, (float2)0); }
+        kernel void k(image2d_t in, sampler_t given) {
+            const sampler_t own = CLK_ADDRESS_CLAMP | CLK_FILTER_NEAREST;
+            const sampler_t alias = given;
+            look(in) + read_imagef(in, used, (float2)0) + read_imagef(in, own, (float2)0) +
+                read_imagef(in, alias, (float2)0) + read_imagef(in, CLK_FILTER_NEAREST, (float2)0);
+        })");
+    CHECK(kernel.declared_samplers.size() == 3);
+}
+
+TEST_CASE("global variables are listed with their sizes") {
+    const ProgramInfo program = read_code(R"(
+        global int plain[10];
+        extern global int set;
+        int set = 1;
+        constant int table[2] = {1, 2};
+        kernel void k(global int* a) { static global long calls; global int* p = a; })",
+                                          device_with(""), "-cl-std=CL2.0");
+    std::string text;
+    for (const StaticData& each : program.global_data) text += each.name + std::to_string(each.bytes) + " ";
+    CHECK(text == "plain40 set4 calls8 ");
+}

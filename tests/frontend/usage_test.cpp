@@ -63,6 +63,70 @@ TEST_CASE("a pointer that is lost may be read and written") {
     CHECK(usage_in("goto end; end: *(global int*)a = 1;", "", "global const int*") == "rw");
 }
 
+TEST_CASE("const is trusted only where nothing can take it away") {
+    const auto usage = [](const std::string& body, const std::string& before = "") {
+        return usage_in(body, before, "global const int*");
+    };
+    CHECK(usage("union { global const int* c; global int* m; } u; u.c = a; *u.m = 1;") == "rw");
+    CHECK(usage("struct { union { global const int* c; global int* m; }; } u; u.c = a; *u.m = 1;") == "rw");
+    CHECK(usage("**(global int**)&a = 1;") == "rw");
+    CHECK(usage("void* p = &a; global int** q = p; **q = 1;") == "rw");
+    CHECK(usage("In in = {a}; *((Out*)&in)->p = 1;",
+                "typedef struct { global const int* p; } In; typedef struct { global int* p; } Out;") ==
+          "rw");
+    CHECK(usage("*(global int*)(size_t)a = 1;") == "rw");
+    CHECK(usage("\n#ifdef __linux__\n*(global int*)a = 1;\n#endif\n") == "rw");
+    CHECK(usage("put(a);",
+                "void put(global const int* p) {\n#if __x86_64__\n*(global int*)p = 1;\n#endif\n}") == "rw");
+    CHECK(usage("global const int* all[2] = {a, b}; b[0] = all[n][0];") == "r");
+    CHECK(usage("In in = {a}; b[0] = first(&in);",
+                "typedef struct { global const int* p; } In; int first(In* in) { return *in->p; }") == "r");
+}
+
+TEST_CASE("printf and program-scope variables are found, also through calls") {
+    const auto effects = [](const std::string& body,
+                            const std::string& before = "global int count, table[4];") {
+        const KernelInfo kernel =
+            kernel_in(before + "\nkernel void k(global int* a) {" + body + "}", "-cl-std=CL2.0");
+        return std::string(kernel.may_read_variables ? "r" : "") + (kernel.may_write_variables ? "w" : "") +
+               (kernel.may_print ? "p" : "");
+    };
+    CHECK(effects("a[0] = 1;").empty());
+    CHECK(effects("a[0] = count + table[a[1]];") == "r");
+    CHECK(effects("table[1] = 1;") == "w");
+    CHECK(effects("atomic_inc(&count);") == "rw");
+    CHECK(effects("a[0] = next();", "int next() { static global int n = 3; return n++; }") == "rw");
+    CHECK(effects("*to = 1;", "global int count; global int* constant to = &count;") == "w");
+    CHECK(effects("jump();", "global int count; void jump() { goto end; end: count = 1; }") == "rw");
+    CHECK(effects("goto end; end: a[0] = 1;", "").empty());
+    CHECK(effects("say();", "void say() { printf(\"x\"); }") == "p");
+    CHECK(effects("a[0] = 1;", "void say() { printf(\"x\"); }").empty());
+    CHECK(effects("\n#ifdef __linux__\nstatic global int n; printf(\"%d\", n++);\n#endif\n", "") == "rwp");
+}
+
+TEST_CASE("a kernel that is not analysed in full says why") {
+    const auto reason = [](const std::string& body, const std::string& before = "") {
+        return read_code(before + "\nkernel void k(global int* a) {" + body + "}").kernels.at(0).not_analysed;
+    };
+    CHECK(reason("if (a[0]) a[a[1]] = (int)sin(1.0f);").empty());
+    CHECK(reason("goto end; end:;") == "it has a goto or a label");
+    CHECK(reason("asm(\"nop\");") == "it has inline assembly");
+    CHECK(reason("a[0] = oops;") == "it has code that libclang cannot compile");
+    CHECK(reason("f();", "void f() { goto end; end:; }") == "it calls 'f', which has a goto or a label");
+    CHECK(reason("f(a[0]);", "int f(int n) { return n ? f(n - 1) : 0; }") ==
+          "it calls 'f', which is recursive");
+    CHECK(reason("switch (a[0]) { case 0: if (a[1]) { case 1: a[2] = 1; } }") ==
+          "it has a switch that jumps into another statement");
+    CHECK(reason("*(global int*)(size_t)a = 1;") == "it uses 'a' in a way that cannot be followed");
+    CHECK(contains(reason("\n#ifdef __linux__\n#endif\n"), "only the driver knows"));
+    std::string doubling = "void f0(global int* a) { a[0] += a[1] * a[2]; }";
+    for (int i = 1; i <= 8; ++i) {
+        const std::string call = "f" + std::to_string(i - 1) + "(a);";
+        doubling += "void f" + std::to_string(i) + "(global int* a) {" + call + call + call + "}";
+    }
+    CHECK(contains(reason("f8(a);", doubling), "too large"));
+}
+
 TEST_CASE("code that depends on a vendor's macro is not trusted") {
     CHECK(usage_in("\n#ifdef __NV_CL_C_VERSION\na[0] = 1;\n#endif\n") == "rw");
     const std::string fast =

@@ -67,6 +67,12 @@ std::optional<uint64_t> ClangType::offset_of(const Cursor& field) const {
     return bits / 8;
 }
 
+bool Cursor::starts_where(const Cursor& other) const {
+    const Libclang& clang = libclang();
+    return clang.equalLocations(clang.getRangeStart(clang.getCursorExtent(raw)),
+                                clang.getRangeStart(clang.getCursorExtent(other.raw))) != 0;
+}
+
 Cursor Cursor::body() const {
     for (const Cursor& child : children()) {
         if (child.kind() == CXCursor_CompoundStmt) return child;

@@ -25,6 +25,7 @@ struct ClangType {
     bool is_array() const { return kind() == CXType_ConstantArray || kind() == CXType_IncompleteArray; }
     bool is_vector() const { return kind() == CXType_ExtVector || kind() == CXType_Vector; }
     bool is_const() const { return libclang().isConstQualifiedType(canonical().raw) != 0; }
+    bool is_restrict() const { return libclang().isRestrictQualifiedType(canonical().raw) != 0; }
     bool is_union() const;
     /// An image, a sampler or another of OpenCL's opaque types.
     bool is_handle() const { return kind() >= CXType_Pipe && kind() <= CXType_OCLReserveID; }
@@ -58,6 +59,8 @@ struct Cursor {
     Cursor referenced() const { return {libclang().getCursorReferenced(raw)}; }
     /// Null when the source has none.
     Cursor definition() const { return {libclang().getCursorDefinition(raw)}; }
+    /// Exact also inside the expansion of a macro.
+    bool starts_where(const Cursor& other) const;
     /// Of a function; null when it has none.
     Cursor body() const;
     uint64_t field_offset() const { return libclang().Cursor_getOffsetOfField(raw) / 8; }

@@ -24,7 +24,8 @@ namespace clpipe::reflection {
     F(getCursorPrettyPrinted) F(getCanonicalType) F(getTypeSpelling) F(getTypeDeclaration)                 \
     F(getTypedefName) F(getTypedefDeclUnderlyingType) F(getEnumDeclIntegerType) F(getPointeeType)          \
     F(getElementType) F(getNumElements) F(getAddressSpace) F(isConstQualifiedType) F(Type_getNamedType)    \
-    F(Type_getValueType) F(Type_getSizeOf) F(Type_getAlignOf) F(Type_visitFields)
+    F(Type_getValueType) F(Type_getSizeOf) F(Type_getAlignOf) F(Type_visitFields) F(isRestrictQualifiedType) \
+    F(Cursor_getStorageClass)
 // clang-format on
 
 /// libclang's functions, without their prefix. It is loaded and not linked, because a driver in

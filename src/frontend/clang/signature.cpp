@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cinttypes>
 #include <cstdio>
+#include <iterator>
 #include <unordered_set>
 
 #include "frontend/source/directives.hpp"
@@ -65,6 +66,17 @@ void read_image(const ClangType& type, Parameter& parameter) {
     }
 }
 
+bool is_restrict(const Unit& unit, const Cursor& parameter) {
+    const auto range = unit.range(parameter);
+    if (!parameter.type().is_array() || !range) return parameter.type().is_restrict();
+    // libclang shows `a[restrict]` as an array with no qualifier.
+    const std::string_view text =
+        std::string_view(unit.source().text).substr(range->begin, range->end - range->begin);
+    const auto words = words_in(text.substr(std::min(text.find('['), text.size())));
+    return std::ranges::any_of(
+        words, [](std::string_view word) { return word == "restrict" || word.starts_with("__restrict"); });
+}
+
 Parameter read_parameter(const Unit& unit, const Cursor& cursor, TypeReader& types) {
     const ClangType type = cursor.type();
     Parameter parameter{cursor.name(), unit.name_span(cursor), readable_spelling(type),
@@ -72,6 +84,7 @@ Parameter read_parameter(const Unit& unit, const Cursor& cursor, TypeReader& typ
     parameter.usage = {false, false};
     if (type.is_pointer() || type.is_array()) {
         parameter.usage.may_read = true;
+        parameter.is_restrict = is_restrict(unit, cursor);
         read_pointer(type, types, parameter);
     } else if (type.kind() == CXType_OCLSampler) {
         parameter.kind = Parameter::Kind::sampler;
@@ -83,6 +96,31 @@ Parameter read_parameter(const Unit& unit, const Cursor& cursor, TypeReader& typ
     return parameter;
 }
 
+/// `global int count;` has no initialiser, so libclang does not call it a definition.
+bool defines_variable(const Cursor& variable) {
+    return variable.is_definition() || (variable.definition().is_null() &&
+                                        libclang().Cursor_getStorageClass(variable.raw) != CX_SC_Extern);
+}
+
+/// A sampler is declared wherever an integer becomes one. Clang repeats the initialiser of a
+/// program-scope sampler at each use, so those that start at one place count once.
+std::vector<Span> samplers_declared_in(const Unit& unit, const std::vector<Cursor>& definitions) {
+    std::vector<Cursor> found;
+    std::vector<Span> places;
+    for (const Cursor& definition : definitions) {
+        for (const Cursor& cursor : definition.descendants()) {
+            if (!cursor.is_expression() || cursor.type().kind() != CXType_OCLSampler) continue;
+            const std::vector<Cursor> parts = cursor.children();
+            if (parts.size() != 1 || !scalar_of(parts[0].type())) continue;
+            if (std::ranges::any_of(found, [&](const Cursor& each) { return each.starts_where(parts[0]); }))
+                continue;
+            found.push_back(parts[0]);
+            places.push_back(unit.span(parts[0]));
+        }
+    }
+    return places;
+}
+
 }  // namespace
 
 std::vector<Cursor> definitions_within_reach(const Cursor& kernel) {
@@ -91,11 +129,11 @@ std::vector<Cursor> definitions_within_reach(const Cursor& kernel) {
     for (size_t next = 0; next < reached.size(); ++next) {
         for (const Cursor& cursor : reached[next].descendants()) {
             if (cursor.kind() != CXCursor_DeclRefExpr && cursor.kind() != CXCursor_VarDecl) continue;
-            const Cursor target = cursor.definition();
+            const Cursor target = cursor.definition().is_null() ? cursor.referenced() : cursor.definition();
             const bool lasting =
                 target.kind() == CXCursor_VarDecl && target.type().space() != ClangSpace::private_memory;
-            if ((lasting || target.kind() == CXCursor_FunctionDecl) && seen.insert(target).second)
-                reached.push_back(target);
+            const bool has_code = target.kind() == CXCursor_FunctionDecl && target.is_definition();
+            if ((lasting || has_code) && seen.insert(target).second) reached.push_back(target);
         }
     }
     return reached;
@@ -128,14 +166,25 @@ KernelInfo read_signature(const Unit& unit, const Cursor& kernel, const std::vec
     const std::vector<Cursor> variables = definitions_within_reach(kernel);
     info.local_data = static_data_among(unit, variables, ClangSpace::local);
     info.constant_data = static_data_among(unit, variables, ClangSpace::constant);
+    info.declared_samplers = samplers_declared_in(unit, variables);
     return info;
+}
+
+std::vector<StaticData> global_data_of(const Unit& unit, const std::vector<Cursor>& declarations) {
+    if (unit.source().language_version < 200) return {};
+    std::vector<Cursor> all;
+    for (const Cursor& declaration : declarations) {
+        all.push_back(declaration);
+        std::ranges::copy(declaration.descendants(), std::back_inserter(all));
+    }
+    return static_data_among(unit, all, ClangSpace::global);
 }
 
 std::vector<StaticData> static_data_among(const Unit& unit, const std::vector<Cursor>& cursors,
                                           ClangSpace space) {
     std::vector<StaticData> data;
     for (const Cursor& cursor : cursors) {
-        if (cursor.kind() != CXCursor_VarDecl || !cursor.is_definition()) continue;
+        if (cursor.kind() != CXCursor_VarDecl || !defines_variable(cursor)) continue;
         const ClangType type = cursor.type();
         if (type.space() == space && type.kind() != CXType_OCLSampler) {
             data.push_back({cursor.name(), type.size(), unit.name_span(cursor)});

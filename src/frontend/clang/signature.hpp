@@ -17,6 +17,9 @@ std::vector<Cursor> kernel_definitions(const std::vector<Cursor>& declarations);
 KernelInfo read_signature(const Unit& unit, const Cursor& kernel, const std::vector<Cursor>& declarations,
                           TypeReader& types);
 
+/// The variables in the global address space: those at program scope, and the `static` ones of functions.
+std::vector<StaticData> global_data_of(const Unit& unit, const std::vector<Cursor>& declarations);
+
 /// The variables in `space` among `cursors`.
 std::vector<StaticData> static_data_among(const Unit& unit, const std::vector<Cursor>& cursors,
                                           ClangSpace space);

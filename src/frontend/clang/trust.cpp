@@ -38,18 +38,24 @@ void Trust::sort_errors(const DeviceProfile& device, ProgramInfo& program) const
         "the vendor's code at {}: only the device's compiler can read it", excused.front().where()));
 }
 
-std::vector<Cursor> Trust::doubtful_functions() const {
+CursorMap<std::string> Trust::doubtful_functions() const {
     const bool intact = declarations_intact();
-    std::vector<Cursor> doubtful;
+    CursorMap<std::string> doubts;
     for (const Function& function : functions_) {
-        const bool has_error =
-            std::any_of(unit_.errors().begin(), unit_.errors().end(),
-                        [&](const ParseError& error) { return function.body_holds(error); });
-        if (!intact || has_error || !function.whole || vendor_code_.affects(*function.whole)) {
-            doubtful.push_back(function.cursor);
+        const auto error = std::ranges::find_if(
+            unit_.errors(), [&](const ParseError& each) { return function.body_holds(each); });
+        if (!function.whole) {
+            doubts[function.cursor] = "is in a file that only the compiler reads";
+        } else if (vendor_code_.affects(*function.whole)) {
+            doubts[function.cursor] = "depends on a macro that only the driver knows";
+        } else if (error != unit_.errors().end()) {
+            doubts[function.cursor] =
+                error->in_assembly ? "has inline assembly" : "has code that libclang cannot compile";
+        } else if (!intact) {
+            doubts[function.cursor] = "is in a program that libclang cannot compile";
         }
     }
-    return doubtful;
+    return doubts;
 }
 
 bool Trust::depends_on_vendor(const ParseError& error) const {

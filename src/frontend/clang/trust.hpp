@@ -15,8 +15,8 @@ public:
 
     /// Fills in `errors` and `declarations_intact`. Errors in a vendor's own code go to `not_checked`.
     void sort_errors(const DeviceProfile& device, ProgramInfo& program) const;
-    /// The functions whose code may not be what the device runs.
-    std::vector<Cursor> doubtful_functions() const;
+    /// The functions whose code may not be what the device runs, each with the reason.
+    CursorMap<std::string> doubtful_functions() const;
 
 private:
     struct Function {

@@ -15,39 +15,72 @@ bool points_to_const(const ClangType& type) {
     return type.is_array() ? type.is_const() : type.is_pointer() && type.inner().is_const();
 }
 
-/// Whether `cursor` turns a pointer to const into something that can be written through.
-bool drops_const(const Cursor& cursor) {
-    if (cursor.kind() != CXCursor_CStyleCastExpr && cursor.kind() != CXCursor_UnexposedExpr) return false;
-    const ClangType to = cursor.type();
-    if (points_to_const(to) || to.kind() == CXType_Bool || to.kind() == CXType_Void) return false;
-    const std::vector<Cursor> parts = cursor.children();
-    return !parts.empty() && points_to_const(parts.back().type());
+bool holds_pointer(const ClangType& type) {
+    if (type.is_array()) return holds_pointer(type.inner());
+    const auto in_field = [](const Cursor& field) { return holds_pointer(field.type()); };
+    return type.is_pointer() ||
+           (type.kind() == CXType_Record && std::ranges::any_of(type.fields(), in_field));
 }
 
-/// `const` is a promise about code that is not followed only if no cast in reach takes it back.
-void distrust_const(const Cursor& kernel, std::vector<Parameter>& parameters) {
-    const auto is_protected = [](const Parameter& each) {
-        return each.kind == Parameter::Kind::pointer && each.space != AddressSpace::constant &&
-               !each.usage.may_write;
-    };
-    if (std::none_of(parameters.begin(), parameters.end(), is_protected)) return;
+bool holds_pointer_in_union(const ClangType& type) {
+    if (type.is_array()) return holds_pointer_in_union(type.inner());
+    if (type.is_union()) return holds_pointer(type);
+    const auto in_field = [](const Cursor& field) { return holds_pointer_in_union(field.type()); };
+    return type.kind() == CXType_Record && std::ranges::any_of(type.fields(), in_field);
+}
+
+/// Whether `cursor` is a hole in the type system, through which a pointer to const can become one
+/// that is written through: a cast, a union, the pointer's own bytes read as another type, or assembly.
+bool may_drop_const(const Cursor& cursor) {
+    if (cursor.kind() == CXCursor_AsmStmt) return true;
+    if (!cursor.is_expression()) return false;
+    const ClangType to = cursor.type();
+    if (holds_pointer_in_union(to.is_pointer() ? to.inner() : to)) return true;
+    if (cursor.kind() != CXCursor_CStyleCastExpr && cursor.kind() != CXCursor_UnexposedExpr) return false;
+    const std::vector<Cursor> parts = cursor.children();
+    if (parts.empty() || to.kind() == CXType_Bool || to.kind() == CXType_Void) return false;
+    const ClangType from = parts.back().type();
+    if (points_to_const(from) && !points_to_const(to)) return true;
+    return from.is_pointer() && to.is_pointer() &&
+           (holds_pointer(from.inner()) || holds_pointer(to.inner())) &&
+           readable_spelling(from.inner().canonical()) != readable_spelling(to.inner().canonical());
+}
+
+/// Sets the most that the kernel can do, from the names and casts in all the code that it reaches.
+/// This holds also for code that the IR leaves out.
+void assume_the_worst(const Unit& unit, const FunctionLibrary& functions, const Cursor& kernel,
+                      const ProgramInfo& program, KernelInfo& info) {
+    bool has_unseen_code = false;
+    bool drops_const = false;
     for (const Cursor& reached : definitions_within_reach(kernel)) {
-        const std::vector<Cursor> inside = reached.descendants();
-        if (std::none_of(inside.begin(), inside.end(), drops_const)) continue;
-        for (Parameter& parameter : parameters) parameter.usage.may_write |= is_protected(parameter);
-        return;
+        has_unseen_code |= functions.is_doubtful(reached);
+        for (const Cursor& cursor : reached.descendants()) {
+            drops_const = drops_const || may_drop_const(cursor);
+            info.may_print |= cursor.kind() == CXCursor_CallExpr && cursor.name().ends_with("printf");
+        }
+    }
+    const ProgramSource& source = unit.source();
+    info.may_print |=
+        has_unseen_code && (!source.cacheable || source.text.find("printf") != std::string::npos);
+    info.may_read_variables = info.may_write_variables =
+        !program.global_data.empty() || (has_unseen_code && source.language_version >= 200);
+    for (Parameter& each : info.parameters) {
+        const bool is_writable =
+            each.kind == Parameter::Kind::pointer && each.space != AddressSpace::constant;
+        each.usage.may_write |= is_writable && (has_unseen_code || drops_const);
     }
 }
 
 }  // namespace
 
 void analyse_kernel(const Unit& unit, FunctionLibrary& functions, const Cursor& kernel, unsigned address_bits,
-                    KernelInfo& info) {
-    distrust_const(kernel, info.parameters);
-    std::unique_ptr<AccessModel> model = Lowering::lower(unit, functions, kernel, address_bits);
+                    const ProgramInfo& program, KernelInfo& info) {
+    assume_the_worst(unit, functions, kernel, program, info);
+    std::unique_ptr<AccessModel> model =
+        Lowering::lower(unit, functions, kernel, address_bits, info.not_analysed);
     if (!model) return;
     simplify(*model);
-    find_usage(*model, info.parameters);
+    find_usage(*model, info);
     prepare_for_bounds(*model);
     for (const KernelInput& input : model->inputs) info.parameters[input.parameter].affects_bounds = true;
     info.accesses = std::move(model);

@@ -7,6 +7,6 @@ namespace clpipe::reflection {
 
 /// Adds to a kernel's signature what its code says: usage, image calls and the model of its accesses.
 void analyse_kernel(const Unit& unit, FunctionLibrary& functions, const Cursor& kernel, unsigned address_bits,
-                    KernelInfo& info);
+                    const ProgramInfo& program, KernelInfo& info);
 
 }  // namespace clpipe::reflection

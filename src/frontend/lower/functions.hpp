@@ -1,7 +1,7 @@
 #pragma once
 
-#include <optional>
-#include <vector>
+#include <string>
+#include <utility>
 
 #include "frontend/clang/unit.hpp"
 #include "frontend/lower/syntax.hpp"
@@ -11,20 +11,21 @@ namespace clpipe::reflection {
 /// The functions of a program, as far as their code can be trusted.
 class FunctionLibrary {
 public:
-    /// `doubtful` holds the functions that the device's compiler may read differently.
-    explicit FunctionLibrary(const std::vector<Cursor>& doubtful) {
-        for (const Cursor& function : doubtful) functions_[function] = std::nullopt;
-    }
+    /// `doubts` holds the functions that the device's compiler may read differently, with the reasons.
+    explicit FunctionLibrary(CursorMap<std::string> doubts) : doubts_(std::move(doubts)) {}
 
-    /// Null for a function that is doubtful or cannot be followed.
-    const FunctionSyntax* find(const Cursor& definition) {
+    bool is_doubtful(const Cursor& definition) const { return doubts_.contains(definition); }
+
+    const FunctionSyntax& find(const Cursor& definition) {
         const auto [entry, added] = functions_.try_emplace(definition);
-        if (added) entry->second = syntax_of(definition);
-        return entry->second ? &*entry->second : nullptr;
+        if (added && is_doubtful(definition)) entry->second.obstacle = doubts_.at(definition);
+        if (added && !is_doubtful(definition)) entry->second = syntax_of(definition);
+        return entry->second;
     }
 
 private:
-    CursorMap<std::optional<FunctionSyntax>> functions_;
+    CursorMap<std::string> doubts_;
+    CursorMap<FunctionSyntax> functions_;
 };
 
 }  // namespace clpipe::reflection

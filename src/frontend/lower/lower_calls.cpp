@@ -50,14 +50,28 @@ Lowering::Registers Lowering::call_value(const Syntax& node) {
         if (auto result = work_item_call(call)) return *result;
         if (auto result = integer_call(call)) return *result;
         if (memory_call(call)) return unknown_value(node.type, sources);
-    } else if (frame_->depth < max_call_depth && builder_.size() < max_instructions) {
-        const FunctionSyntax* syntax = functions_.find(definition);
-        if (syntax != nullptr && definition.arguments().size() == call.arguments.size()) {
-            return inline_function(definition, *syntax, call.arguments, register_count(node.type));
-        }
+    } else if (const std::string obstacle = obstacle_to(call, definition); !obstacle.empty()) {
+        leave_out("it calls '" + call.name + "', which " + obstacle);
+        // The function may name any variable of the program.
+        builder_.escape(builder_.unknown({builder_.constant(0)}));
+    } else {
+        return inline_function(definition, functions_.find(definition), call.arguments,
+                               register_count(node.type));
     }
     for (size_t i = 0; i < call.arguments.size(); ++i) let_escape(call.arguments[i], call.argument(i).type);
     return unknown_value(node.type, sources);
+}
+
+std::string Lowering::obstacle_to(const Call& call, const Cursor& definition) const {
+    if (definition.kind() != CXCursor_FunctionDecl) return "is a block";
+    const FunctionSyntax& syntax = functions_.find(definition);
+    if (!syntax.obstacle.empty()) return syntax.obstacle;
+    for (const Frame* frame = frame_; frame != nullptr; frame = frame->caller) {
+        if (frame->syntax == &syntax) return "is recursive";
+    }
+    if (definition.arguments().size() != call.arguments.size()) return "takes other arguments";
+    if (frame_->depth >= max_call_depth) return "is too many calls deep";
+    return builder_.size() < max_instructions ? "" : "makes it too large";
 }
 
 std::optional<Lowering::Registers> Lowering::work_item_call(const Call& call) {

@@ -55,12 +55,16 @@ Lowering::Place Lowering::variable_place(const Syntax& node) {
 
 Register Lowering::variable_address(const Cursor& variable) {
     const ClangType type = variable.type();
-    if (variable.kind() != CXCursor_VarDecl || type.kind() != CXType_ConstantArray) return builder_.unknown();
+    const bool is_global = type.space() == ClangSpace::global;
+    const bool has_bounds = type.kind() == CXType_ConstantArray || (is_global && type.size() > 0);
+    if (variable.kind() != CXCursor_VarDecl || !has_bounds)
+        return is_global ? builder_.unknown({builder_.constant(0)}) : builder_.unknown();
     Register& address = arrays_[variable];
     if (address == no_register) {
         ClangType element = type;
         while (element.is_array()) element = element.inner();
-        address = builder_.address_of({variable.name(), std::max<uint64_t>(element.size(), 1), type.size()});
+        address = builder_.address_of(
+            {variable.name(), std::max<uint64_t>(element.size(), 1), type.size(), is_global});
     }
     return address;
 }
@@ -121,6 +125,8 @@ Lowering::Place Lowering::lanes_place(const Syntax& node) {
 Lowering::Registers Lowering::load(const Place& from, const Syntax& node) {
     if (!from.in_memory()) {
         const bool doubtful = !frame_->syntax->lanes_known && node.type.is_vector();
+        if (doubtful && integer_type_of(node.type))
+            leave_out("it has a swizzle whose lanes libclang does not tell");
         return doubtful ? unknown_value(node.type, from.registers) : from.registers;
     }
     if (node.type.is_array()) return {from.address};

@@ -41,17 +41,27 @@ Lowering::Lowering(const Unit& unit, FunctionLibrary& functions, AccessModel& mo
       offset_type_{static_cast<uint8_t>(address_bits), true} {}
 
 std::unique_ptr<AccessModel> Lowering::lower(const Unit& unit, FunctionLibrary& functions,
-                                             const Cursor& kernel, unsigned address_bits) {
-    const FunctionSyntax* syntax = functions.find(kernel);
-    if (syntax == nullptr) return nullptr;
+                                             const Cursor& kernel, unsigned address_bits,
+                                             std::string& not_analysed) {
+    const FunctionSyntax& syntax = functions.find(kernel);
+    if (!syntax.obstacle.empty()) {
+        not_analysed = "it " + syntax.obstacle;
+        return nullptr;
+    }
     auto model = std::make_unique<AccessModel>();
     Lowering lowering(unit, functions, *model, address_bits);
     std::vector<Registers> arguments;
     for (const Cursor& parameter : kernel.arguments()) {
         arguments.push_back(lowering.kernel_argument(parameter, arguments.size()));
     }
-    lowering.inline_function(kernel, *syntax, arguments, 0);
+    lowering.inline_function(kernel, syntax, arguments, 0);
+    not_analysed =
+        lowering.followed_ ? lowering.not_analysed_ : "it has a switch that jumps into another statement";
     return lowering.followed_ ? std::move(model) : nullptr;
+}
+
+void Lowering::leave_out(const std::string& reason) {
+    if (not_analysed_.empty()) not_analysed_ = reason;
 }
 
 Lowering::Registers Lowering::kernel_argument(const Cursor& parameter, size_t index) {
@@ -70,7 +80,7 @@ Lowering::Registers Lowering::kernel_argument(const Cursor& parameter, size_t in
 
 Lowering::Registers Lowering::inline_function(const Cursor& function, const FunctionSyntax& syntax,
                                               const std::vector<Registers>& arguments, size_t result_count) {
-    Frame frame{&syntax};
+    Frame frame{&syntax, frame_};
     frame.depth = frame_ == nullptr ? 0 : frame_->depth + 1;
     frame.result = fresh_registers(result_count);
     Frame* const caller = std::exchange(frame_, &frame);

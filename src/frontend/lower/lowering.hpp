@@ -13,9 +13,10 @@ namespace clpipe::reflection {
 /// Turns one kernel, with the functions that it calls, into an `AccessModel`.
 class Lowering {
 public:
-    /// Null when the kernel cannot be followed.
+    /// Null when the kernel cannot be followed. Says in `not_analysed` why all or part of it is left out.
     static std::unique_ptr<AccessModel> lower(const Unit& unit, FunctionLibrary& functions,
-                                              const Cursor& kernel, unsigned address_bits);
+                                              const Cursor& kernel, unsigned address_bits,
+                                              std::string& not_analysed);
 
 private:
     /// A value, split as shapes.hpp says.
@@ -33,6 +34,7 @@ private:
     /// One inlined call.
     struct Frame {
         const FunctionSyntax* syntax = nullptr;
+        const Frame* caller = nullptr;
         CursorMap<Registers> variables;
         Registers result;
         ScopeId on_return = no_scope;
@@ -60,6 +62,7 @@ private:
     void loop_statement(const Syntax& body, const Syntax* test, const Syntax* step, bool body_first);
     NamedRegister counter_in(const Syntax& test, const Control& loop) const;
     void switch_statement(const Syntax& node);
+    void leave_out(const std::string& reason);
 
     // lower_places.cpp
     Place place(const Syntax& node);
@@ -92,6 +95,8 @@ private:
 
     // lower_calls.cpp
     Registers call_value(const Syntax& node);
+    /// Why `call` is not inlined, or empty.
+    std::string obstacle_to(const Call& call, const Cursor& definition) const;
     std::optional<Registers> work_item_call(const Call& call);
     std::optional<Registers> integer_call(const Call& call);
     /// False unless the call is one whose use of its pointers is known.
@@ -110,7 +115,9 @@ private:
     IntegerType offset_type_;
     CursorMap<Register> arrays_;
     Frame* frame_ = nullptr;
+    /// False when a jump makes the whole model wrong.
     bool followed_ = true;
+    std::string not_analysed_;
 };
 
 }  // namespace clpipe::reflection

@@ -9,6 +9,7 @@ namespace clpipe::reflection {
 namespace {
 
 constexpr unsigned max_syntax_depth = 300;
+constexpr std::string_view unusual_syntax = "has syntax that the analysis does not follow";
 
 constexpr std::array followed_kinds{CXCursor_CompoundStmt,
                                     CXCursor_DeclStmt,
@@ -67,10 +68,16 @@ std::vector<Cursor> parts_in_code(const Cursor& cursor) {
     return parts;
 }
 
-bool start_together(const Cursor& a, const Cursor& b) {
-    const Libclang& clang = libclang();
-    return clang.equalLocations(clang.getRangeStart(clang.getCursorExtent(a.raw)),
-                                clang.getRangeStart(clang.getCursorExtent(b.raw))) != 0;
+std::string obstacle_named(CXCursorKind kind) {
+    switch (kind) {
+        case CXCursor_GotoStmt:
+        case CXCursor_IndirectGotoStmt:
+        case CXCursor_LabelStmt: return "has a goto or a label";
+        case CXCursor_AsmStmt: return "has inline assembly";
+        case CXCursor_BlockExpr: return "has a block";
+        case CXCursor_StmtExpr: return "has a statement expression";
+        default: return std::string(unusual_syntax);
+    }
 }
 
 /// libclang shows a swizzle as it shows an implicit cast, but no cast changes the number of lanes.
@@ -106,10 +113,10 @@ public:
     explicit SyntaxReader(const Cursor& function)
         : printed_(function.printed(true)), marks_(marks_in(printed_)) {}
 
-    std::optional<FunctionSyntax> read_function(const Cursor& body) {
+    FunctionSyntax read_function(const Cursor& body) {
         result_.body = read(body, nullptr, 0);
-        if (!followed_ || operators_ != marks_.operators.size() || loops_ != marks_.loops.size())
-            return std::nullopt;
+        followed_ &= operators_ == marks_.operators.size() && loops_ == marks_.loops.size();
+        if (!followed_ && result_.obstacle.empty()) result_.obstacle = unusual_syntax;
         result_.lanes_known &= members_ == marks_.members.size();
         return std::move(result_);
     }
@@ -117,13 +124,15 @@ public:
 private:
     Syntax read(const Cursor& cursor, const Syntax* parent, unsigned depth) {
         Syntax node{cursor, cursor.type()};
-        followed_ &= depth < max_syntax_depth &&
-                     std::count(followed_kinds.begin(), followed_kinds.end(), node.kind()) > 0;
+        if (followed_ && depth >= max_syntax_depth) result_.obstacle = "is nested too deeply";
+        if (followed_ && std::ranges::count(followed_kinds, node.kind()) == 0)
+            result_.obstacle = obstacle_named(node.kind());
+        followed_ &= result_.obstacle.empty();
         if (!followed_) return node;
         const std::vector<Cursor> parts = parts_in_code(cursor);
         const bool is_designator = node.kind() == CXCursor_UnexposedExpr && node.type.kind() == CXType_Void &&
                                    parent->kind() == CXCursor_InitListExpr;
-        node.postfix = node.kind() == CXCursor_UnaryOperator && start_together(cursor, parts[0]);
+        node.postfix = node.kind() == CXCursor_UnaryOperator && cursor.starts_where(parts[0]);
         if (node.kind() == CXCursor_ForStmt) node.loop = take(marks_.loops, loops_);
         for (size_t i = 0; i < parts.size(); ++i) {
             if (i + 1 == parts.size() && (is_designator || has_operator_before_last_part(node)))
@@ -217,10 +226,8 @@ private:
 
 }  // namespace
 
-std::optional<FunctionSyntax> syntax_of(const Cursor& function) {
-    const Cursor body = function.body();
-    if (body.is_null()) return std::nullopt;
-    return SyntaxReader(function).read_function(body);
+FunctionSyntax syntax_of(const Cursor& function) {
+    return SyntaxReader(function).read_function(function.body());
 }
 
 }  // namespace clpipe::reflection

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <optional>
+#include <string>
 #include <string_view>
 #include <unordered_set>
 #include <vector>
@@ -34,9 +34,10 @@ struct FunctionSyntax {
     std::unordered_set<Cursor, CursorHash> in_memory;
     /// False when some swizzle could not be told from a cast, so no vector's lanes can be trusted.
     bool lanes_known = true;
+    /// Why the function cannot be followed, such as "has a goto". The rest is then not valid.
+    std::string obstacle;
 };
 
-/// Nothing when the function holds something that the analysis does not follow, such as `goto`.
-std::optional<FunctionSyntax> syntax_of(const Cursor& function);
+FunctionSyntax syntax_of(const Cursor& function);
 
 }  // namespace clpipe::reflection
