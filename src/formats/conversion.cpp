@@ -167,7 +167,25 @@ private:
     std::vector<Member> leaves_;
 };
 
+/// Says so if `wanted` is a vector with the name that NumPy gives to the scalars of `stored`.
+std::optional<std::string> mistaken_vector(const TypeInfo& stored, const TypeInfo& wanted) {
+    if (stored.kind != TypeInfo::Kind::scalar || wanted.name != numpy_name_of(stored.scalar) ||
+        wanted.kind != TypeInfo::Kind::vector)
+        return std::nullopt;
+    return fmt::format("in OpenCL {0} is a vector of {1} {2}s; NumPy's {0} is '{3}'", wanted.name,
+                       wanted.count, wanted.element->name, stored.name);
+}
+
 }  // namespace
+
+void warn_of_vector_for_scalar(const StoredData& stored, const DataTarget& target) {
+    const auto advice = mistaken_vector(*stored.layout.type, *target.layout.type);
+    if (!advice || !target.warn) return;
+    target.warn(warning("vector-for-scalar", stored.span,
+                        fmt::format("{} holds {}, but '{}' is {}", stored.name, to_string(stored.layout),
+                                    target.name, to_string(target.layout)))
+                    .help(*advice));
+}
 
 ArrayLayout layout_as(const StoredData& stored, const Type& type) {
     const ConversionPlan plan = plan_conversion(stored.layout, type);
@@ -181,7 +199,9 @@ ArrayLayout layout_as(const StoredData& stored, const Type& type) {
     fail(error("wrong-shape", stored.span,
                fmt::format("{} holds {}, which is not an array of {}", stored.name, to_string(stored.layout),
                            type->name))
-             .help(fmt::format("each {} takes a last axis of {}", type->name, counted(each, "value"))));
+             .help(mistaken_vector(*stored.layout.type, *type)
+                       .value_or(fmt::format("each {} takes a last axis of {}", type->name,
+                                             counted(each, "value")))));
 }
 
 std::shared_ptr<const DataSource> converted(StoredData stored, const DataTarget& target,

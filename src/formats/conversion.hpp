@@ -31,6 +31,9 @@ struct ConversionOptions {
 std::shared_ptr<const DataSource> converted(StoredData stored, const DataTarget& target,
                                             const ConversionOptions& options = {});
 
+/// For a file: warns when its bytes are to become `uint8`, and the like.
+void warn_of_vector_for_scalar(const StoredData& stored, const DataTarget& target);
+
 /// The layout that `stored` has when it is read as elements of `type`.
 ArrayLayout layout_as(const StoredData& stored, const Type& type);
 

@@ -1,5 +1,8 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
+#include "base/text.hpp"
 #include "base/words.hpp"
 #include "formats/conversion.hpp"
 #include "formats/elements.hpp"
@@ -51,6 +54,44 @@ private:
     fail(problem.help("check the type and the shape; if the file is not raw bytes, set `format`"));
 }
 
+/// Binary data is made only of such characters by a rare chance, unless it is very short.
+bool looks_like_text(std::string start, bool is_for_floats) {
+    constexpr size_t shortest_prose = 16;
+    // A character that the end of the sample cuts in two must not count against it.
+    while (!start.empty() && (start.back() & 0x80) != 0) start.pop_back();
+    std::replace(start.begin(), start.end(), '\r', '\n');
+    const size_t digits =
+        std::count_if(start.begin(), start.end(), [](char c) { return c >= '0' && c <= '9'; });
+    if (digits > 0 && start.find_first_not_of("0123456789+-.eE,; \t\n") == std::string::npos)
+        return start.size() > sizeof(short);
+    // Kernels that hash or search text may well take prose as integers.
+    return start.size() >= shortest_prose && printable(start) == start &&
+           start.find_first_of(", \t\n") != std::string::npos &&
+           (is_for_floats || 4 * digits >= start.size());
+}
+
+/// For a file that is raw only because its extension is unknown.
+void warn_unless_raw(const InputFile& input, const DataTarget& target) {
+    const std::vector<Member> leaves = leaves_of(target.layout.type);
+    // Any file may be meant as bytes.
+    if (std::ranges::all_of(leaves, [](const Member& leaf) { return leaf.type->size == 1; })) return;
+    const bool has_floats =
+        std::ranges::any_of(leaves, [](const Member& leaf) { return is_floating(leaf.type->scalar); });
+    const std::string start = input.read_text(0, 4096);
+    const auto doubt = [&](std::string_view contents, std::string_view format) {
+        target.warn(
+            warning("not-raw-bytes", input.span(),
+                    fmt::format("{} looks like {}, but its bytes are read as raw {} values", input.name(),
+                                contents, target.layout.type->name))
+                .help(fmt::format("add `format: {}` to read it as that, or `format: raw` if the bytes are "
+                                  "meant as they are",
+                                  format)));
+    };
+    if (start.starts_with("\x93NUMPY")) return doubt("a NumPy file", "npy");
+    if (start.starts_with("\x89PNG\r\n")) return doubt("a PNG picture", "png");
+    if (looks_like_text(start, has_floats)) doubt("text", "table");
+}
+
 }  // namespace
 
 ArrayLayout raw_layout(const InputPtr& input, const Type& type) {
@@ -66,6 +107,7 @@ ArrayLayout raw_layout(const InputPtr& input, const Type& type) {
 std::shared_ptr<const DataSource> open_raw(const FileRequest& request) {
     const InputFile& input = *request.input;
     const ArrayLayout& wanted = request.target.layout;
+    if (!input.declared().format && request.target.warn) warn_unless_raw(input, request.target);
     if (!request.offset && input.size() != wanted.bytes()) {
         const bool is_whole = input.size() % wanted.type->size == 0;
         const std::string shape =

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "base/arithmetic.hpp"
+#include "base/words.hpp"
 
 namespace clpipe {
 namespace {
@@ -148,6 +150,49 @@ std::vector<std::string> builtin_type_names() {
     std::vector<std::string> names;
     for (const Type& type : numeric_types()) names.push_back(type->name);
     return names;
+}
+
+std::string numpy_name_of(Scalar scalar) {
+    return (is_floating(scalar) ? "float"
+            : is_signed(scalar) ? "int"
+                                : "uint") +
+           std::to_string(8 * size_of(scalar));
+}
+
+std::optional<std::string> advice_on_foreign_type(std::string_view name) {
+    const std::string lower = lower_case(name);
+    std::string_view word = lower;
+    for (const std::string_view prefix : {"np.", "numpy.", "torch.", "std::", "__nv_", "__"}) {
+        if (word.starts_with(prefix)) word.remove_prefix(prefix.size());
+    }
+    if (word.ends_with("_t")) word.remove_suffix(2);
+    if (word.starts_with("bfloat") || word == "bf16")
+        return "OpenCL C has no bfloat16; keep its bits in a 'ushort'";
+    if (word.starts_with("float8_") || word.starts_with("fp8"))
+        return "OpenCL C has no 8-bit floats; keep their bits in a 'uchar'";
+    const auto called = [](std::string_view type) { return "OpenCL calls it '" + std::string(type) + "'"; };
+    for (size_t i = 0; i < scalar_table.size(); ++i) {
+        const ScalarRow& row = scalar_table[i];
+        const std::string numpy = numpy_name_of(static_cast<Scalar>(i));
+        const std::string bits = std::to_string(8 * row.size);
+        if (word == numpy || word == numpy[0] + bits || (row.floating && word == "fp" + bits) ||
+            (!row.is_signed && word == "unsigned " + std::string(row.name.substr(1))))
+            return called(row.name);
+    }
+    constexpr auto others =
+        std::to_array<std::pair<std::string_view, std::string_view>>({{"byte", "uchar"},
+                                                                      {"ubyte", "uchar"},
+                                                                      {"signed char", "char"},
+                                                                      {"unsigned", "uint"},
+                                                                      {"long long", "long"},
+                                                                      {"unsigned long long", "ulong"},
+                                                                      {"single", "float"},
+                                                                      {"complex64", "float2"},
+                                                                      {"complex128", "double2"}});
+    for (const auto& [theirs, ours] : others) {
+        if (word == theirs) return called(ours);
+    }
+    return std::nullopt;
 }
 
 bool same_type(const TypeInfo& a, const TypeInfo& b) {

@@ -61,6 +61,10 @@ Type struct_type(const Name& name, std::vector<Field> fields, bool packed = fals
 /// Null unless `name` is a scalar or a vector type, such as "float3".
 Type builtin_type(std::string_view name);
 std::vector<std::string> builtin_type_names();
+/// What to write for a type that C, NumPy or PyTorch calls `name`, such as "uint8_t" or "bfloat16".
+std::optional<std::string> advice_on_foreign_type(std::string_view name);
+/// "uint8" for `uchar`. Five of these names are also OpenCL's for a vector.
+std::string numpy_name_of(Scalar scalar);
 
 /// Equal in layout, scalars and field names. The names of the structs themselves may differ.
 bool same_type(const TypeInfo& a, const TypeInfo& b);

@@ -66,8 +66,12 @@ std::shared_ptr<const DataSource> open_form(const FieldsData& data, const DataRe
     std::vector<FieldSource> fields;
     for (const FieldData& field : data.fields) {
         const Member member = field_named(field.name, target);
-        const DataTarget part{
-            {member.type, target.layout.shape}, target.name + member.path, {}, target.folder};
+        const DataTarget part{{member.type, target.layout.shape},
+                              target.name + member.path,
+                              {},
+                              target.folder,
+                              false,
+                              target.warn};
         const uint64_t stream = request.first_stream + leaves_before(member, *target.layout.type);
         fields.push_back({member, open_spec(field.data, {part, request.frame, field.data.span,
                                                          request.checks_only, stream})});

@@ -138,7 +138,9 @@ ArrayLayout npy_layout(const InputPtr& input, const Type& type) {
 }
 
 std::shared_ptr<const DataSource> open_npy(const FileRequest& request) {
-    return converted(npy_contents(request.input), request.target, {request.offset, request.scale});
+    const StoredData stored = npy_contents(request.input);
+    warn_of_vector_for_scalar(stored, request.target);
+    return converted(stored, request.target, {request.offset, request.scale});
 }
 
 void check_npy(const SaveRequest& request, const ArrayLayout& layout) {

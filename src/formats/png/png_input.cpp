@@ -138,8 +138,9 @@ std::shared_ptr<const DataSource> open_png(const FileRequest& request) {
     const uint64_t values = values_per_pixel(info, request);
     const std::string name =
         "'" + target.name + "'" + (target.image ? "" : ", which is " + to_string(target.layout) + ",");
-    return converted(picture_contents(request.input, info, target.image, values, name), target,
-                     {request.offset, request.scale});
+    const StoredData stored = picture_contents(request.input, info, target.image, values, name);
+    warn_of_vector_for_scalar(stored, target);
+    return converted(stored, target, {request.offset, request.scale});
 }
 
 }  // namespace clpipe

@@ -162,4 +162,11 @@ bool read_row(LineReader& lines, char separator, Row& row) {
     return true;
 }
 
+bool read_data_row(LineReader& lines, char separator, Row& row) {
+    while (read_row(lines, separator, row)) {
+        if (!row.is_comment) return true;
+    }
+    return false;
+}
+
 }  // namespace clpipe

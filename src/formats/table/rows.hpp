@@ -64,5 +64,7 @@ bool is_comment_line(std::string_view line);
 
 /// Reads the next row that is not empty. False at the end of the file.
 bool read_row(LineReader& lines, char separator, Row& row);
+/// The same, passing over comments too.
+bool read_data_row(LineReader& lines, char separator, Row& row);
 
 }  // namespace clpipe

@@ -8,6 +8,7 @@
 
 #include "base/words.hpp"
 #include "formats/table/numbers.hpp"
+#include "formats/table/totals.hpp"
 #include "types/convert.hpp"
 
 namespace clpipe {
@@ -103,14 +104,20 @@ public:
 
     TableIndex scan() {
         LineReader lines(file_, index_.dialect.body);
-        for (Row row; read_row(lines, index_.dialect.separator, row);) {
-            if (row.is_comment) continue;
+        Row first;
+        bool has_summaries = false;
+        bool ends_unlabelled = false;
+        for (Row row; read_data_row(lines, index_.dialect.separator, row);) {
+            if (index_.rows == 0) first = row;
+            has_summaries = has_summaries || has_summary_word(row);
+            ends_unlabelled = lacks_label(row, first, index_.dialect);
             if (index_.rows % TableIndex::rows_per_checkpoint == 0) index_.checkpoints.push_back(row.start);
             check_width(row);
             for (size_t place = 0; place < index_.width(); ++place) check_cell(row, place);
             ++index_.rows;
         }
         index_.decimal_mark = marks_.decide(index_.dialect.separator);
+        if (has_summaries || ends_unlabelled) index_.totals = find_totals(file_, index_);
         const auto holds = [&](Scalar scalar) {
             return least_ >= lowest_of(scalar) && greatest_ <= highest_of(scalar);
         };

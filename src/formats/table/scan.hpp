@@ -7,6 +7,13 @@
 
 namespace clpipe {
 
+/// A row that holds the sums or the means of other rows.
+struct TotalRow {
+    /// Among the rows of numbers, from 0.
+    uint64_t number = 0;
+    LinePosition start;
+};
+
 /// What one pass over a table found out, with which any part of it can be read.
 struct TableIndex {
     static constexpr uint64_t rows_per_checkpoint = 256;
@@ -15,6 +22,8 @@ struct TableIndex {
     uint64_t rows = 0;
     char decimal_mark = '.';
     std::vector<LinePosition> checkpoints;
+    /// In order.
+    std::vector<TotalRow> totals;
     /// `int`, `long`, `ulong` or `float`: the first that holds all cells. Only without an element type.
     Scalar suited = Scalar::i32;
 

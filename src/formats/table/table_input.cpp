@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cstring>
 
 #include "base/words.hpp"
@@ -29,11 +30,10 @@ public:
         const uint64_t count = elements.size() * leaves_.size();
         LineReader lines(*input_, index_->checkpoints[first / width / TableIndex::rows_per_checkpoint]);
         Row row;
-        for (uint64_t i = 0; i < first / width % TableIndex::rows_per_checkpoint; ++i)
-            read_data_row(lines, row);
+        for (uint64_t i = 0; i < first / width % TableIndex::rows_per_checkpoint; ++i) next_row(lines, row);
         for (uint64_t i = 0; i < count; ++i) {
             const uint64_t place = (first + i) % width;
-            if (i == 0 || place == 0) read_data_row(lines, row);
+            if (i == 0 || place == 0) next_row(lines, row);
             const Member& leaf = leaves_[i % leaves_.size()];
             store_cell(row, index_->column(place), index_->decimal_mark, scale_, leaf.type->scalar,
                        out + i / leaves_.size() * size_ + leaf.offset, *input_);
@@ -41,11 +41,9 @@ public:
     }
 
 private:
-    void read_data_row(LineReader& lines, Row& row) const {
-        do {
-            if (!read_row(lines, index_->dialect.separator, row))
-                fail(input_->damaged("changed while it was read"));
-        } while (row.is_comment);
+    void next_row(LineReader& lines, Row& row) const {
+        if (!read_data_row(lines, index_->dialect.separator, row))
+            fail(input_->damaged("changed while it was read"));
     }
 
     InputPtr input_;
@@ -79,6 +77,30 @@ Shape unfolded(const Shape& table, const Shape& wanted) {
     return table;
 }
 
+/// Only of a row that the request reads.
+void warn_of_totals(const TableIndex& index, const FileRequest& request) {
+    const InputFile& input = *request.input;
+    const ArrayLayout& layout = request.target.layout;
+    const auto row_of = [&](uint64_t element) {
+        return saturating_multiply(element, leaf_count(*layout.type)) / index.width();
+    };
+    const uint64_t end =
+        request.offset ? row_of(saturating_add(*request.offset, layout.count())) : index.rows;
+    const auto total =
+        std::ranges::lower_bound(index.totals, row_of(request.offset.value_or(0)), {}, &TotalRow::number);
+    if (total == index.totals.end() || total->number >= end) return;
+    LineReader lines(input, total->start);
+    Row row;
+    read_row(lines, index.dialect.separator, row);
+    request.target.warn(
+        warning(
+            "total-row", input.span(),
+            fmt::format("line {} of {} looks like a total or a mean of other rows, but it is read as data",
+                        total->start.line, input.name()))
+            .note("the row is here", {row.span_of(0, input).file, 0, static_cast<uint32_t>(row.text.size())})
+            .help("delete the row, or start it with # to leave it out"));
+}
+
 }  // namespace
 
 ArrayLayout table_layout(const InputPtr& input, const Type& type) {
@@ -104,6 +126,7 @@ std::shared_ptr<const DataSource> open_table(const FileRequest& request) {
     const InputFile& input = *request.input;
     const ArrayLayout& layout = request.target.layout;
     const std::shared_ptr<const TableIndex> index = scan_table(input, layout.type, request.scale);
+    if (request.target.warn) warn_of_totals(*index, request);
     const uint64_t lanes = leaf_count(*layout.type);
     const Shape element_axes = lanes > 1 ? Shape{lanes} : Shape();
     Shape wanted = layout.shape;

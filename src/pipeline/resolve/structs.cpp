@@ -15,21 +15,7 @@ constexpr unsigned deepest_element = 64;
 
 [[noreturn]] void fail_as_unknown_type(const Name& name, Resolver& resolver) {
     Diagnostic unknown = error("unknown-type", name.span, fmt::format("there is no type '{}'", name.text));
-    static const std::map<std::string, std::string> other_spellings{
-        {"int8_t", "char"},         {"uint8", "uchar"},
-        {"uint8_t", "uchar"},       {"byte", "uchar"},
-        {"int16_t", "short"},       {"uint16_t", "ushort"},
-        {"int32", "int"},           {"int32_t", "int"},
-        {"uint32", "uint"},         {"uint32_t", "uint"},
-        {"int64", "long"},          {"int64_t", "long"},
-        {"uint64", "ulong"},        {"uint64_t", "ulong"},
-        {"float32", "float"},       {"float64", "double"},
-        {"unsigned", "uint"},       {"unsigned int", "uint"},
-        {"unsigned char", "uchar"}, {"unsigned short", "ushort"},
-        {"unsigned long", "ulong"}};
-    if (const auto spelling = other_spellings.find(name.text); spelling != other_spellings.end()) {
-        fail(unknown.help(fmt::format("OpenCL calls it '{}'", spelling->second)));
-    }
+    if (const auto advice = advice_on_foreign_type(name.text)) fail(unknown.help(*advice));
     std::vector<std::string> candidates;
     for (const StructDecl& declared : resolver.document.structs) candidates.push_back(declared.name.text);
     for (const Program& program : resolver.pipeline.programs) {
