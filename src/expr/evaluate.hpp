@@ -18,6 +18,10 @@ public:
     virtual std::optional<HostArray> read(uint32_t slot, const Region& region, const Span& span) = 0;
     /// Like `read` of everything, for a caller that may use only some of the elements.
     virtual std::optional<HostArray> read_some(uint32_t slot, const Span& span) = 0;
+    /// Like `read_some`, also in what it waits for, but only `region` is read back.
+    virtual std::optional<HostArray> read_window(uint32_t slot, const Region& region, const Span& span) {
+        return read(slot, region, span);
+    }
 };
 
 /// `indices` are the values of a formula's parameters.

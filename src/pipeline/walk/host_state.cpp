@@ -129,6 +129,13 @@ std::optional<HostArray> HostState::read_some(uint32_t slot, const Span& span) {
     return read_back(whole_view(Slot(slot), span), false);
 }
 
+std::optional<HostArray> HostState::read_window(uint32_t slot, const Region& region, const Span& span) {
+    Command command{.work =
+                        ReadBack{{resources_[slot], Slot(slot), region, std::nullopt, true, span}, false}};
+    add_touches(whole_view(Slot(slot), span), false, pipeline, command.touches);
+    return visitor.read(stamp(command), *this);
+}
+
 std::optional<HostArray> HostState::read_back(const View& source, bool uses_all) {
     if (source.region.count() == 0) return HostArray::allocate(layout_of(source, pipeline));
     Command command{.work = ReadBack{source, uses_all}};

@@ -16,6 +16,7 @@ public:
     const ResourceShape& shape(uint32_t slot) override { return pipeline.resources[resources_[slot]]; }
     std::optional<HostArray> read(uint32_t slot, const Region& region, const Span& span) override;
     std::optional<HostArray> read_some(uint32_t slot, const Span& span) override;
+    std::optional<HostArray> read_window(uint32_t slot, const Region& region, const Span& span) override;
     const std::vector<LoopPass>& loops() const override { return passes; }
     std::string position() const override;
     ResourceId resource(Slot slot) const override { return resources_[slot]; }
