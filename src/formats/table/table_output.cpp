@@ -1,6 +1,6 @@
 #include <cstring>
 
-#include "base/words.hpp"
+#include "base/text.hpp"
 #include "formats/elements.hpp"
 #include "formats/formats.hpp"
 #include "formats/table/header.hpp"
@@ -9,16 +9,11 @@
 namespace clpipe {
 namespace {
 
-char separator_for(const Path& path) {
-    const std::string extension = lower_case(path.extension().string());
-    return extension == ".tsv" ? '\t' : extension == ".txt" ? ' ' : ',';
-}
-
 /// Rows have no fixed length, so each array is gathered before any of it is written.
-class TableWriter final : public ArrayWriter {
+class TableWriter final : public Encoder {
 public:
     explicit TableWriter(const DataFile& file)
-        : file_(file), output_(file.path, file.span), separator_(separator_for(file.path)) {}
+        : file_(file), output_(file.path, file.span), separator_(separator_of(file)) {}
 
     void begin_array(const ArrayLayout& layout) override {
         const bool is_first = !total_.type;
@@ -45,7 +40,12 @@ private:
     void write_header() {
         if (with_lanes_as_axes(total_).type->kind != TypeInfo::Kind::record) return;
         std::string text;
-        for (const Member& leaf : leaves_) text += column_name(leaf) + separator_;
+        for (const Member& leaf : leaves_) {
+            // A field that came from a .npy file may have any name.
+            const std::string name = column_name(leaf);
+            const bool is_plain = name.find_first_of("\",;|# \t") == std::string::npos;
+            text += (is_plain ? name : '"' + replace_all(name, '"', "\"\"") + '"') + separator_;
+        }
         text.back() = '\n';
         output_.append(text);
     }
@@ -83,7 +83,7 @@ void check_table(const SaveRequest& request, const ArrayLayout& layout) {
     check_unions(request.file, *layout.type);
 }
 
-std::unique_ptr<ArrayWriter> create_table(const SaveRequest& request) {
+std::unique_ptr<Encoder> create_table(const SaveRequest& request) {
     return std::make_unique<TableWriter>(request.file);
 }
 
