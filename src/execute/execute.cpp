@@ -32,7 +32,7 @@ public:
                             for (Observer* observer : run_.options.observers) observer->judged(check, *this);
                         }),
           dumped_(run.options.dump.begin(), run.options.dump.end()) {
-        if (!dry.complete) checker_.emplace(run.pipeline, device);
+        if (!dry.complete) checker_.emplace(run.pipeline, device, run.diagnostics);
     }
 
     /// Walks the pipeline and waits for its end. What ends it early is reported.

@@ -50,30 +50,35 @@ struct Shown {
 struct Figures {
     TotalRow place;
     Summary summary = Summary::none;
+    /// Its label is just "Total" or the like, so less is asked of its numbers.
+    bool is_plain_total = false;
     std::vector<Shown> numbers;
 };
 
-/// The sum and the largest magnitude of each column, over some rows.
+/// The sums of the columns over some rows.
 class ColumnSums {
 public:
-    explicit ColumnSums(size_t width) : sums_(width), peaks_(width) {}
+    explicit ColumnSums(size_t width) : sums_(width), peaks_(width), magnitudes_(width) {}
 
     void add(const Figures& row) {
         for (size_t i = 0; i < sums_.size(); ++i) {
             if (std::isnan(row.numbers[i].value)) continue;
             sums_[i] += row.numbers[i].value;
+            magnitudes_[i] += std::abs(row.numbers[i].value);
             peaks_[i] = std::max(peaks_[i], std::abs(row.numbers[i].value));
         }
         ++rows_;
     }
 
-    /// The share of the columns, leaving out those that are all zero, in which `row` is the `summary`.
-    double agreement(const Figures& row, Summary summary, uint64_t least_rows) const {
-        if (rows_ < least_rows || summary < Summary::mean) return 0;
+    /// The share of the columns in which `row` is the `summary`. The sum of zeros and the mean of a constant
+    /// prove nothing, so such columns do not count.
+    double agreement(const Figures& row, Summary summary) const {
+        if (rows_ == 0 || summary < Summary::mean) return 0;
         double columns = 0;
         double agreeing = 0;
         for (size_t i = 0; i < sums_.size(); ++i) {
-            if (peaks_[i] == 0) continue;
+            const double spread = peaks_[i] * static_cast<double>(rows_) - magnitudes_[i];
+            if (peaks_[i] == 0 || (summary == Summary::mean && spread <= 1e-9 * magnitudes_[i])) continue;
             const double wanted = sums_[i] / (summary == Summary::mean ? static_cast<double>(rows_) : 1);
             ++columns;
             agreeing += std::abs(row.numbers[i].value - wanted) <= row.numbers[i].slack ? 1 : 0;
@@ -82,23 +87,33 @@ public:
     }
 
     bool are_summed_up_by(const Figures& row) const {
-        return agreement(row, row.summary, row.summary == Summary::sum ? 1 : 2) >= 0.5;
+        return (rows_ > 1 || row.is_plain_total) && agreement(row, row.summary) >= 0.5;
     }
 
     bool are_exceeded_by(const Figures& row) const {
-        return rows_ > 1 && std::ranges::equal(row.numbers, peaks_, [](Shown number, double peak) {
-                   return std::abs(number.value) > peak;
-               });
+        return std::ranges::equal(row.numbers, peaks_,
+                                  [](Shown number, double peak) { return std::abs(number.value) > peak; });
     }
 
 private:
     std::vector<double> sums_;
     std::vector<double> peaks_;
+    std::vector<double> magnitudes_;
     uint64_t rows_ = 0;
 };
 
+bool is_labelled_total(const Row& row) {
+    for (size_t column = 0; column < row.width; ++column) {
+        std::string label = lower_case(row.cell(column));
+        std::erase_if(label, [](char c) { return c == ' ' || c == ':'; });
+        if (label == "total" || label == "totals" || label == "grandtotal" || label == "subtotal")
+            return true;
+    }
+    return false;
+}
+
 Figures figures_of(const Row& row, uint64_t number, const TableIndex& index) {
-    Figures figures{{number, row.start}, summary_in(row.text), {}};
+    Figures figures{{number, row.start}, summary_in(row.text), is_labelled_total(row), {}};
     for (size_t place = 0; place < index.width(); ++place) {
         const std::string_view cell = row.cell(index.column(place));
         const double value =
@@ -110,16 +125,6 @@ Figures figures_of(const Row& row, uint64_t number, const TableIndex& index) {
         figures.numbers.push_back({value, digit / 2 + (has_decimals ? 1e-3 * std::abs(value) : 0)});
     }
     return figures;
-}
-
-/// A last row called just "Total" may have gone stale, or count rows that were filtered out.
-bool is_labelled_total(const Row& row) {
-    for (size_t column = 0; column < row.width; ++column) {
-        std::string label = lower_case(row.cell(column));
-        std::erase_if(label, [](char c) { return c == ' ' || c == ':'; });
-        if (label == "total" || label == "totals" || label == "grandtotal") return true;
-    }
-    return false;
 }
 
 }  // namespace
@@ -147,10 +152,11 @@ std::vector<TotalRow> find_totals(const InputFile& file, const TableIndex& index
          ++number) {
         const Figures figures = figures_of(row, number, index);
         if (number == 0) std::tie(first, top) = std::tie(row, figures);
+        // A closing "Total" may have gone stale, or count rows that were filtered out.
         const bool closes_table =
-            number + 1 == index.rows &&
-            (lacks_label(row, first, index.dialect) ? all.agreement(figures, Summary::sum, 2) == 1
-                                                    : is_labelled_total(row) && all.are_exceeded_by(figures));
+            number + 1 == index.rows && number > 1 &&
+            ((figures.is_plain_total && all.are_exceeded_by(figures)) ||
+             (lacks_label(row, first, index.dialect) && all.agreement(figures, Summary::sum) == 1));
         if (closes_table || all.are_summed_up_by(figures) || group.are_summed_up_by(figures)) {
             totals.push_back(figures.place);
             group = ColumnSums(index.width());
@@ -159,7 +165,7 @@ std::vector<TotalRow> find_totals(const InputFile& file, const TableIndex& index
             group.add(figures);
         }
     }
-    if (all.agreement(top, top.summary, 2) >= 0.5) totals.insert(totals.begin(), top.place);
+    if (all.are_summed_up_by(top)) totals.insert(totals.begin(), top.place);
     return totals;
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "check/check.hpp"
 #include "opencl/driver/discover.hpp"
 
 namespace clpipe {
