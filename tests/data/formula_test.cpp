@@ -75,7 +75,8 @@ TEST_CASE("formulas take a flat index or one for each axis") {
 TEST_CASE("a branch that is not taken does not leave the fast path") {
     World w = formula_world();
     const Expr body = w.expr("if(i > 0 and n[i - 1] != 0, 10 // n[i - 1], max(f[0, 1], 0))", {{"i"}});
-    const auto program = compile_formula(body, {20}, builtin_type("float"), w);
+    Snapshot snapshot(body, Shape{20}, w);
+    const auto program = compile_formula(body, {20}, builtin_type("float"), snapshot);
     REQUIRE(program);
     CHECK(run_program(*program, {0, 20}, HostArray::allocate(layout_of("float", {20}))));
 }
@@ -91,7 +92,8 @@ TEST_CASE("a block program gives what evaluate gives, or nothing") {
         const uint64_t first = round % 18;
         Expr body;
         if (failure_of([&] { body = w.expr(text, {{"r"}, {"c"}}); }) != "no failure") continue;
-        const auto program = compile_formula(body, extents, layout.type, w);
+        Snapshot snapshot(body, extents, w);
+        const auto program = compile_formula(body, extents, layout.type, snapshot);
         const HostArray fast = HostArray::allocate(layout);
         if (!program || !run_program(*program, {first, first + 3}, fast)) continue;
         const HostArray slow = HostArray::allocate(layout);
@@ -102,6 +104,62 @@ TEST_CASE("a block program gives what evaluate gives, or nothing") {
         ++compared;
     }
     CHECK(compared > 1000);
+}
+
+TEST_CASE("a formula reads back only what it can reach") {
+    World w;
+    w.add("a", w.make(w.formula("i", "i"), "int", {200, 500}));
+    const auto read_by = [&](const std::string& body) {
+        w.elements_read = 0;
+        return w.show(w.formula("i", body), "int", {3}) + " from " + std::to_string(w.elements_read);
+    };
+    CHECK(read_by("a[7000 + i]") == "7000 7001 7002 from 3");
+    CHECK(read_by("a[0] + a[99999 - i]") == "99999 99998 99997 from 4");
+    CHECK(read_by("a[i + 1, 7]") == "507 1007 1507 from 3");
+    CHECK(read_by("a[i * 500 + 7]") == "7 507 1007 from 3");
+    CHECK(read_by("if(i > 0, a[i - 1, 7], -1)") == "-1 7 507 from 2");
+    CHECK(read_by("a[a[9000] + i] + len(a) - 100000") == "9000 9001 9002 from 4");
+    CHECK(read_by("sum(a[i:i + 2, 1:3])") == "1006 3006 5006 from 8");
+    CHECK(read_by("a[(300000 + i) % len(a)]") == "0 1 2 from 3");
+    CHECK(read_by("a[a[i] * 40000]") == "0 40000 80000 from 100003");
+    CHECK(
+        contains(read_by("a[99998 + i]"), "index 100000 is past the end of 'a', which has 100000 elements"));
+}
+
+TEST_CASE("a formula gives the same from windows as from whole arrays") {
+    World w;
+    w.add("a", w.make(w.formula("i", "i"), "int", {256, 128}));
+    FormulaMaker maker;
+    const std::function<std::string(int)> index = [&](int depth) {
+        if (depth == 0) return maker.one_of("r;c;r;c;r*128;c*64;0;1;2;5;31;-3;100;2.0;a[3]");
+        std::string text;
+        for (const char letter :
+             maker.one_of("$+$;$+$;$+$;$-$;$*$;$//$;$%$;$<<$;$>>$;$&$;$|$;$^$;-$;min($,$);"
+                          "max($,$);clamp($,$,$);abs($);if(r>c,$,$);int($);$+1000"))
+            text += letter == '$' ? "(" + index(depth - 1) + ")" : std::string(1, letter);
+        return text;
+    };
+    int windowed = 0;
+    for (int round = 0; round < 1500; ++round) {
+        std::string text;
+        for (const char letter :
+             maker.one_of("a[$];a[$,$];if(c>1,a[$],0);sum(a[$:$]);a[$]+a[$];sum(a[$,$:$])"))
+            text += letter == '$' ? index(round % 3 + 1) : std::string(1, letter);
+        INFO(text);
+        DataSpec spec;
+        if (failure_of([&] { spec = w.formula("rc", text); }) != "no failure") continue;
+        std::string wanted;
+        const std::string failure = failure_of([&] {
+            for (uint64_t i = 0; i < 12; ++i)
+                wanted += (i > 0 ? " " : "") +
+                          to_string(evaluate(std::get<FormulaData>(spec.form).body, w, unflatten(i, {3, 4})));
+        });
+        w.elements_read = 0;
+        const std::string got = w.show(spec, "long", {3, 4});
+        REQUIRE((failure == "no failure" ? got == wanted : got.starts_with(failure)));
+        windowed += failure == "no failure" && w.elements_read < 4096 ? 1 : 0;
+    }
+    CHECK(windowed > 300);
 }
 
 }  // namespace clpipe::test

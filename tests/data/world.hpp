@@ -42,6 +42,7 @@ class World final : public Scope, public Frame {
 public:
     /// Gives no data, as in a dry run.
     bool is_dry = false;
+    uint64_t elements_read = 0;
 
     Expr expr(const std::string& text, const std::vector<Name>& indices = {}) {
         return bind_expr(parse_expr(text, span_over(text)), *this, indices);
@@ -101,9 +102,11 @@ public:
     const Value& variable(const ExprNode& node) override { return node.value; }
     const ResourceShape& shape(uint32_t slot) override { return shapes_[slot]; }
     std::optional<HostArray> read(uint32_t slot, const Region& region, const Span& /*span*/) override {
+        elements_read += region.count();
         return is_dry ? std::nullopt : std::optional(extract(arrays_[slot], region));
     }
     std::optional<HostArray> read_some(uint32_t slot, const Span& /*span*/) override {
+        elements_read += arrays_[slot].layout.count();
         return is_dry ? std::nullopt : std::optional(arrays_[slot]);
     }
 

@@ -46,7 +46,7 @@ void evaluate_element(const Expr& body, Frame& frame, const Shape& extents, cons
 class FormulaSource final : public DataSource {
 public:
     FormulaSource(const Expr& body, Shape extents, DataTarget target, Frame& frame)
-        : snapshot_(body, frame),
+        : snapshot_(body, extents, frame),
           body_(hoist_constants(body, snapshot_)),
           extents_(std::move(extents)),
           target_(std::move(target)),
@@ -91,7 +91,7 @@ std::shared_ptr<const DataSource> open_form(const FormulaData& data, const DataR
     if (!request.checks_only)
         return std::make_shared<FormulaSource>(data.body, std::move(extents), target, request.frame);
     if (target.layout.count() == 0) return nullptr;
-    Snapshot snapshot(data.body, request.frame);
+    Snapshot snapshot(data.body, std::nullopt, request.frame);
     std::vector<std::byte> scratch(target.layout.type->size);
     for (const uint64_t element : {uint64_t{0}, target.layout.count() - 1}) {
         evaluate_element(data.body, snapshot, extents, target, element, scratch.data());

@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "expr/evaluate.hpp"
+#include "data/formula/snapshot.hpp"
 #include "formats/columns.hpp"
 
 namespace clpipe {
@@ -64,6 +64,6 @@ struct BlockProgram {
 /// A program that writes the scalars that `body` gives to elements of `type`, and no other bytes.
 /// Nothing if `body` has a part that only `evaluate` knows. `extents` are those of the indices.
 std::optional<BlockProgram> compile_formula(const Expr& body, const Shape& extents, const Type& type,
-                                            Frame& frame);
+                                            Snapshot& frame);
 
 }  // namespace clpipe

@@ -59,7 +59,7 @@ Term lane_by_lane(const std::vector<Term>& operands, const Operation& operation)
 
 class FormulaCompiler {
 public:
-    FormulaCompiler(const Shape& extents, Frame& frame)
+    FormulaCompiler(const Shape& extents, Snapshot& frame)
         : extents_(extents), indices_(extents.size()), frame_(frame) {}
 
     BlockProgram compile(const Expr& body, const Type& type) {
@@ -210,18 +210,39 @@ private:
         const std::optional<Selection> first = select(at_first_element(expr, indices), frame_);
         require_compilable(first && first->region.shape.empty() &&
                            first->region.parent.size() == indices.size());
-        const std::optional<HostArray> array = frame_.read_some(first->slot, expr->span);
-        require_compilable(array && !indices.empty());
-        std::optional<Register> flat;
-        for (size_t axis = 0; axis < indices.size(); ++axis) {
-            const uint64_t extent = first->region.parent[axis];
-            const Register position = emitter_.checked_index(number_of(term_of(indices[axis])), extent);
-            if (flat)
-                flat = emitter_.binary(Operator::multiply, *flat,
-                                       emitter_.integer(static_cast<int64_t>(extent)));
-            flat = flat ? emitter_.binary(Operator::add, *flat, position) : position;
+        const Window* window = frame_.window_of(expr);
+        require_compilable(window != nullptr && !indices.empty());
+        const Shape& axes = first->region.parent;
+        std::vector<Register> positions;
+        for (size_t axis = 0; axis < axes.size(); ++axis)
+            positions.push_back(emitter_.checked_index(number_of(term_of(indices[axis])), axes[axis]));
+        return gather(window->data, first->member.value_or(Member{window->data.layout.type}),
+                      position_in(window->region, flattened(positions, axes)));
+    }
+
+    Register with_constant(Operator op, Register left, uint64_t right) {
+        return emitter_.binary(op, left, emitter_.integer(static_cast<int64_t>(right)));
+    }
+
+    Register flattened(const std::vector<Register>& positions, const Shape& axes) {
+        Register flat = positions[0];
+        for (size_t axis = 1; axis < axes.size(); ++axis)
+            flat = emitter_.binary(Operator::add, with_constant(Operator::multiply, flat, axes[axis]),
+                                   positions[axis]);
+        return flat;
+    }
+
+    /// As `Window::position_of`.
+    Register position_in(const Region& box, Register flat) {
+        if (box.is_whole()) return flat;
+        std::vector<Register> positions(box.ranges.size());
+        for (size_t axis = positions.size(); axis-- > 0;) {
+            const Register index = axis == 0 ? flat : with_constant(Operator::modulo, flat, box.parent[axis]);
+            positions[axis] = emitter_.checked_index(
+                with_constant(Operator::subtract, index, box.ranges[axis].begin), box.shape[axis]);
+            if (axis > 0) flat = with_constant(Operator::floor_divide, flat, box.parent[axis]);
         }
-        return gather(*array, first->member.value_or(Member{array->layout.type}), *flat);
+        return flattened(positions, box.shape);
     }
 
     Term gather(const HostArray& array, const Member& part, Register elements) {
@@ -249,14 +270,14 @@ private:
 
     const Shape& extents_;
     std::vector<std::optional<Register>> indices_;
-    Frame& frame_;
+    Snapshot& frame_;
     Emitter emitter_;
 };
 
 }  // namespace
 
 std::optional<BlockProgram> compile_formula(const Expr& body, const Shape& extents, const Type& type,
-                                            Frame& frame) {
+                                            Snapshot& frame) {
     try {
         return FormulaCompiler(extents, frame).compile(body, type);
     } catch (const Uncompilable&) {
