@@ -1,28 +1,20 @@
 #pragma once
 
-#include <optional>
+#include <cstdint>
 
-#include "execute/observer.hpp"
-#include "execute/sanitize/oclgrind.hpp"
+#include "execute/sanitize/touched.hpp"
 
 namespace clpipe {
 
-/// The launch that log entries came from.
-struct SanitizedLaunch {
-    const Pipeline& pipeline;
-    const Launch& launch;
-    ObservedRun& memory;
-};
-
+/// A log entry in the user's terms.
 struct SanitizerFinding {
     Diagnostic diagnostic;
-    /// The name of the memory, if known. SanitizerFindings that differ only in the element are repeats.
-    std::string memory;
-    /// Oclgrind also takes what a stray or early read gave for uninitialised, so this may be an echo.
-    bool may_be_echo = false;
+    /// Equal for findings that differ only in their work-items and elements.
+    uint64_t cause = 0;
+    /// A race that no barrier can cure. It is the one to show of several with one cause.
+    bool crosses_groups = false;
 };
 
-/// Nothing for a false alarm.
-std::optional<SanitizerFinding> interpret(const LogEntry& entry, const SanitizedLaunch& from);
+SanitizerFinding finding_of(const LogEntry& entry, const Touched& touched, const SanitizedLaunch& from);
 
 }  // namespace clpipe

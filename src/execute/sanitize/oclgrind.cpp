@@ -5,13 +5,15 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include <cstdio>
+#include <cerrno>
 #include <cstdlib>
 #include <fstream>
+#include <string_view>
 #include <system_error>
 #include <utility>
 
 #include "base/diagnostic.hpp"
+#include "base/files.hpp"
 #include "base/words.hpp"
 
 namespace clpipe {
@@ -42,67 +44,15 @@ Path find_oclgrind() {
              .exits(ExitStatus::no_device));
 }
 
-std::string between(std::string_view text, std::string_view before, char after) {
-    const size_t start = text.find(before);
-    if (start == std::string_view::npos) return "";
-    text.remove_prefix(start + before.size());
-    return std::string(text.substr(0, text.find(after)));
+/// Oclgrind takes every value but "1" for off.
+bool is_switched_on(const char* variable) {
+    const char* value = std::getenv(variable);
+    return value != nullptr && std::string_view(value) == "1";
 }
-
-/// An entry's lines are a heading, details, and for each access an entity, an instruction indented
-/// further, a location, and a quotation of the source that is wrong after a `#line`.
-class EntryParser {
-public:
-    void add(const std::string& line) {
-        LoggedAccess place;
-        int file_at = 0;
-        if (!line.starts_with('\t')) {
-            entry.heading = line;
-        } else if (std::sscanf(line.c_str(), " At line %u (column %u) of %n", &place.line, &place.column,
-                               &file_at) == 2 &&
-                   file_at > 0) {
-            pending_.file = line.substr(file_at, line.size() - file_at - 1);
-            pending_.line = place.line;
-            pending_.column = place.column;
-            entry.accesses.push_back(std::exchange(pending_, {}));
-        } else if (line.starts_with("\t  ")) {
-            pending_.instruction = trimmed(line);
-        } else if (line.find("ntity: ") != std::string::npos) {
-            pending_.work_item =
-                fmt::format("{}", fmt::join(split(between(line, "Global(", ')'), ','), ", "));
-        } else if (!trimmed(line).empty()) {
-            entry.details.emplace_back(trimmed(line));
-        }
-    }
-
-    LogEntry entry;
-
-private:
-    LoggedAccess pending_;
-};
 
 }  // namespace
 
-std::optional<uint64_t> LogEntry::address() const {
-    const std::string digits = between(heading, "memory address 0x", ' ');
-    return digits.empty() ? std::nullopt : std::optional<uint64_t>(std::stoull(digits, nullptr, 16));
-}
-
-void parse_oclgrind_log(std::istream& log, const std::function<void(const LogEntry&)>& each) {
-    EntryParser parser;
-    const auto finish = [&] {
-        if (!parser.entry.heading.empty()) each(parser.entry);
-        parser = {};
-    };
-    for (std::string line; std::getline(log, line);) {
-        if (line.empty()) continue;
-        if (!line.starts_with('\t')) finish();
-        parser.add(line);
-    }
-    finish();
-}
-
-Oclgrind::Oclgrind() {
+Oclgrind::Oclgrind(bool checks_uninitialised) {
     const Path library = find_oclgrind();
     log_ = memfd_create("oclgrind-log", MFD_CLOEXEC);
     if (log_ < 0)
@@ -114,13 +64,32 @@ Oclgrind::Oclgrind() {
     // The count is for the whole process, so any limit would let a suite's later cases pass unchecked.
     setenv("OCLGRIND_MAX_ERRORS", "4294967295", 1);
     // The user's own values of these win. One thread gives the same report each time, and Oclgrind's
-    // default sizes would refuse pipelines that GPUs run.
+    // default limits would refuse pipelines that real devices run.
     setenv("OCLGRIND_NUM_THREADS", "1", 0);
     setenv("OCLGRIND_DATA_RACES", "1", 0);
     setenv("OCLGRIND_UNINITIALIZED", "1", 0);
     setenv("OCLGRIND_GLOBAL_MEM_SIZE", "2147483647", 0);
-    setenv("OCLGRIND_CONSTANT_MEM_SIZE", "1048576", 0);
-    setenv("OCLGRIND_LOCAL_MEM_SIZE", "65536", 0);
+    setenv("OCLGRIND_CONSTANT_MEM_SIZE", "134217728", 0);
+    setenv("OCLGRIND_LOCAL_MEM_SIZE", "16777216", 0);
+    setenv("OCLGRIND_MAX_WGSIZE", "4096", 0);
+
+    const bool skips_groups = is_switched_on("OCLGRIND_QUICK");
+    if (skips_groups)
+        checks_left_out_.emplace_back(
+            "all but the first and last work-group of each launch: OCLGRIND_QUICK is set");
+    if (!is_switched_on("OCLGRIND_DATA_RACES"))
+        checks_left_out_.emplace_back("data races: OCLGRIND_DATA_RACES turns the check off");
+    const auto leave_out_uninitialised = [&](const std::string& reason) {
+        setenv("OCLGRIND_UNINITIALIZED", "0", 1);
+        checks_left_out_.push_back("uninitialised values: " + reason);
+    };
+    if (!is_switched_on("OCLGRIND_UNINITIALIZED")) {
+        leave_out_uninitialised("OCLGRIND_UNINITIALIZED turns the check off");
+    } else if (skips_groups) {
+        leave_out_uninitialised("the work-groups that OCLGRIND_QUICK skips write nothing");
+    } else if (!checks_uninitialised) {
+        leave_out_uninitialised("Oclgrind broke down with that check on, so it ran again without");
+    }
 }
 
 Oclgrind::~Oclgrind() {
@@ -131,7 +100,7 @@ std::string Oclgrind::log_path() const {
     return fmt::format("/proc/self/fd/{}", log_);
 }
 
-void Oclgrind::take_entries(const std::function<void(const LogEntry&)>& each) {
+void Oclgrind::take_entries(const EntrySink& each) {
     const int64_t end = lseek(log_, 0, SEEK_END);
     if (end == consumed_) return;
     std::ifstream log(log_path());

@@ -3,118 +3,210 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cctype>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <variant>
+#include <vector>
 
 #include "execute/sanitize/finding.hpp"
-#include "execute/sanitize/stray_reads.hpp"
 
 namespace clpipe {
 namespace {
 
-/// The findings of one run, with repeats folded.
-class SanitizerFindings {
+bool has_word(std::string_view text, std::string_view word) {
+    const auto is_letter_at = [&](size_t at) {
+        return at < text.size() &&
+               (std::isalnum(static_cast<unsigned char>(text[at])) != 0 || text[at] == '_');
+    };
+    for (size_t at = text.find(word); at != std::string_view::npos; at = text.find(word, at + 1)) {
+        if (!is_letter_at(at - 1) && !is_letter_at(at + word.size())) return true;
+    }
+    return false;
+}
+
+/// Oclgrind takes pixels and the sizes of images for uninitialised at random.
+bool reads_images(const SanitizedLaunch& from) {
+    const bool asks_size = from.program().source.text.find("get_image_") != std::string::npos;
+    return std::ranges::any_of(from.kernel().parameters, [&](const Parameter& parameter) {
+        return parameter.kind == Parameter::Kind::image && (parameter.usage.may_read || asks_size);
+    });
+}
+
+/// Something in `source` that makes Oclgrind 21.10 take written values for uninitialised. It does so
+/// for the twelfth lane of a swizzle, and keeps wrong records of what these functions write.
+std::optional<std::string> misleading_word(std::string_view source) {
+    for (const char* word : {"char16", "uchar16", "short16", "ushort16", "int16", "uint16", "long16",
+                             "ulong16", "float16", "double16", "async_work_group_strided_copy", "atomic_xchg",
+                             "atom_xchg", "fract", "modf", "sincos", "frexp", "lgamma_r", "remquo"}) {
+        if (has_word(source, word)) return word;
+    }
+    const bool stores_halves = source.find("vstore_half") != std::string_view::npos;
+    if (stores_halves && has_word(source, "double")) return "vstore_half and double";
+    return {};
+}
+
+bool has_padding(const Type& type) {
+    uint64_t used = 0;
+    for (const Member& leaf : leaves_of(type)) used += leaf.type->size;
+    return used < type->size;
+}
+
+/// What to list as not checked for an entry that correct code also causes; nothing for a real fault.
+std::optional<std::string> doubt_about(const LogEntry& entry, const Touched& touched,
+                                       const SanitizedLaunch& from) {
+    using Operation = LoggedAccess::Operation;
+    if (entry.kind == LogEntry::Kind::uninitialised_store &&
+        entry.access.operation == Operation::struct_copy &&
+        (touched.resource == nullptr || has_padding(touched.resource->layout.type))) {
+        return fmt::format(
+            "the unwritten bytes of the struct that is copied at {}: they may be padding or unused members",
+            from.place_of(entry.access).where());
+    }
+    if (entry.kind != LogEntry::Kind::race || !entry.other) return {};
+    for (const auto& [one, other] :
+         {std::pair(&entry.access, &*entry.other), std::pair(&*entry.other, &entry.access)}) {
+        if (one->operation == Operation::load && other->operation == Operation::compare_exchange) {
+            return fmt::format(
+                "whether the read at {} races with atomic_cmpxchg: a compare-and-swap loop starts with such "
+                "a read",
+                from.place_of(*one).where());
+        }
+    }
+    return {};
+}
+
+/// The findings of one launch, one for each cause, in the order of the log.
+class LaunchFindings {
 public:
-    void add(SanitizerFinding finding, const Step& step, const WalkState& state) {
-        const auto same = std::find_if(folded_.begin(), folded_.end(), [&](const Folded& earlier) {
-            return earlier.step == &step && is_repeat(earlier.finding, finding);
-        });
-        if (same != folded_.end()) {
-            ++same->count;
-        } else {
-            folded_.push_back({std::move(finding), &step, state.position(), launches_});
-        }
-    }
-
-    void end_launch() { ++launches_; }
-
-    void report(Diagnostics& diagnostics) const {
-        const auto is_cause = [](const Folded& one) { return !one.finding.may_be_echo; };
-        const auto cause = std::find_if(folded_.begin(), folded_.end(), is_cause);
-        for (const Folded& one : folded_) {
-            const bool is_echo = !is_cause(one) && cause != folded_.end() && one.launch >= cause->launch;
-            if (is_echo || one.step->allow.covers(one.finding.diagnostic.code)) continue;
-            diagnostics.add(described(one));
-        }
-    }
-
-private:
-    struct Folded {
+    struct Counted {
         SanitizerFinding finding;
-        const Step* step = nullptr;
-        /// Of its first occurrence.
-        std::string position;
-        uint64_t launch = 0;
         uint64_t count = 1;
     };
 
-    /// A race is logged from either of its two places, and an overrun of an array in two ways.
-    static bool is_repeat(const SanitizerFinding& a, const SanitizerFinding& b) {
-        const bool same_memory = a.memory == b.memory || a.memory.empty() || b.memory.empty();
-        const auto cites = [](const Diagnostic& one, const Span& place) {
-            return one.span == place ||
-                   std::any_of(one.remarks.begin(), one.remarks.end(),
-                               [&](const Remark& remark) { return remark.span == place; });
-        };
-        return a.diagnostic.code == b.diagnostic.code && same_memory &&
-               cites(a.diagnostic, b.diagnostic.span) && cites(b.diagnostic, a.diagnostic.span);
+    void add(SanitizerFinding finding) {
+        const auto same =
+            std::ranges::find_if(all, [&](const Counted& one) { return one.finding.cause == finding.cause; });
+        if (same == all.end()) return all.push_back({std::move(finding)});
+        ++same->count;
+        if (finding.crosses_groups && !same->finding.crosses_groups) same->finding = std::move(finding);
     }
 
-    static Diagnostic described(const Folded& one) {
-        Diagnostic diagnostic = one.finding.diagnostic;
-        const std::string pass = one.position.empty() ? "" : " (" + one.position + ")";
-        diagnostic.note(fmt::format("in step '{}'{}", one.step->label, pass), one.step->span);
-        if (one.count > 1) diagnostic.note(fmt::format("this is the first of {} like it", one.count));
-        std::stable_partition(diagnostic.remarks.begin(), diagnostic.remarks.end(),
-                              [](const Remark& remark) { return remark.kind == Remark::Kind::note; });
-        return diagnostic;
-    }
-
-    std::vector<Folded> folded_;
-    uint64_t launches_ = 0;
+    std::vector<Counted> all;
 };
-
-/// Oclgrind takes pixels for uninitialised at random, and what is computed from them too.
-bool reads_images(const KernelInfo& kernel) {
-    return std::any_of(kernel.parameters.begin(), kernel.parameters.end(), [](const Parameter& parameter) {
-        return parameter.kind == Parameter::Kind::image && parameter.usage.may_read;
-    });
-}
 
 class Sanitizer : public Observer {
 public:
     explicit Sanitizer(Oclgrind& oclgrind) : oclgrind_(&oclgrind) {}
 
     void begin(ObservedRun& run) override {
-        pipeline_ = &run.pipeline();
         discard_log();
-        cushion_.emplace();
+        for (const std::string& check : oclgrind_->checks_left_out()) run.diagnostics().not_checked(check);
+    }
+
+    void after(const Command& command, WalkState& state, ObservedRun& run) override {
+        const auto* launch = std::get_if<Launch>(&command.work);
+        if (launch == nullptr) return discard_log();
+        const SanitizedLaunch from{*launch, run};
+        note_blind_spots(from);
+        LaunchFindings faults;
+        LaunchFindings uninitialised;
+        std::optional<Diagnostic> failure;
+        oclgrind_->take_entries([&](const LogEntry& entry) {
+            if (entry.is_about_uninitialised() && blind_spot_)
+                return run.diagnostics().not_checked(*blind_spot_);
+            const Touched touched = touched_by(entry, from);
+            if (const auto doubt = doubt_about(entry, touched, from))
+                return run.diagnostics().not_checked(*doubt);
+            SanitizerFinding finding = finding_of(entry, touched, from);
+            if (entry.kind == LogEntry::Kind::failure) {
+                failure = finding.diagnostic;
+            } else {
+                (entry.is_about_uninitialised() ? uninitialised : faults).add(std::move(finding));
+            }
+        });
+        const Step& step = *command.step;
+        had_fault_ = had_fault_ || !faults.all.empty();
+        report(faults, step, state, run.diagnostics());
+        // What a stray or early read gave also counts as uninitialised, so these would only be echoes.
+        if (!had_fault_) {
+            report(uninitialised, step, state, run.diagnostics());
+        } else if (!uninitialised.all.empty()) {
+            run.diagnostics().not_checked(
+                "uninitialised values, after the first finding of another kind, which can cause them");
+        }
+        // Later steps would see half-written results.
+        if (failure) fail(in_step(*failure, step, state.position()));
     }
 
     void end(ObservedRun& run) override {
-        Diagnostics& diagnostics = run.diagnostics();
-        cushion_.reset();
-        // The findings come first, since they explain a wrong result.
-        Diagnostics all;
-        findings_.report(all);
-        if (read_an_image_) {
-            all.not_checked(
-                "uninitialised values, from the first kernel that reads an image: Oclgrind cannot tell");
+        for (const auto& [cause, tally] : tallies_) {
+            if (tally.launches == 1) continue;
+            run.diagnostics().add(
+                error(tally.code, tally.place,
+                      fmt::format("this came back in {} launches of step '{}', up to {}: the one "
+                                  "shown was the first of {} like it",
+                                  tally.launches, tally.step->label, tally.last_position, tally.count))
+                    .exits(ExitStatus::wrong_result));
         }
-        all.merge(diagnostics);
-        diagnostics = std::move(all);
     }
 
 private:
-    void after(const Command& command, WalkState& state, ObservedRun& memory) override {
-        const auto* launch = std::get_if<Launch>(&command.work);
-        if (launch == nullptr) return discard_log();
-        const SanitizedLaunch from{*pipeline_, *launch, memory};
-        read_an_image_ = read_an_image_ || reads_images(*pipeline_->kernels[launch->kernel].info);
-        oclgrind_->take_entries([&](const LogEntry& entry) {
-            if (read_an_image_ && entry.is_about_uninitialised()) return;
-            if (auto finding = interpret(entry, from))
-                findings_.add(std::move(*finding), *command.step, state);
-        });
-        findings_.end_launch();
+    /// How often a finding that is shown has come up in the passes of its step.
+    struct Tally {
+        Code code;
+        Span place;
+        const Step* step = nullptr;
+        std::string last_position;
+        uint64_t launches = 0;
+        uint64_t count = 0;
+    };
+
+    /// Oclgrind's mistakes spread through the buffers, so they hold for all later launches too.
+    void note_blind_spots(const SanitizedLaunch& from) {
+        if (!kernels_seen_.insert(from.launch.kernel).second) return;
+        const auto because = [&](const std::string& reason) {
+            return fmt::format("uninitialised values, from kernel '{}' on: Oclgrind loses track of them {}",
+                               from.kernel().name, reason);
+        };
+        if (!read_an_image_ && reads_images(from)) {
+            read_an_image_ = true;
+            blind_spot_ = because("when a kernel reads an image or its size");
+            // An unwritten pixel can pass for a written one too, so silence proves nothing.
+            from.run.diagnostics().not_checked(*blind_spot_);
+        }
+        if (blind_spot_) return;
+        if (const auto word = misleading_word(from.program().source.text))
+            blind_spot_ = because("in a program that uses " + *word);
+    }
+
+    void report(const LaunchFindings& findings, const Step& step, const WalkState& state,
+                Diagnostics& diagnostics) {
+        for (const auto& [finding, count] : findings.all) {
+            const std::string position = state.position();
+            Diagnostic shown = in_step(finding.diagnostic, step, position, count);
+            if (diagnostics.report(shown, step.allow, {finding.cause}) == 0) continue;
+            Tally& tally =
+                tallies_.try_emplace({step.id, finding.cause}, Tally{shown.code, shown.span, &step})
+                    .first->second;
+            tally.last_position = position;
+            ++tally.launches;
+            tally.count += count;
+        }
+    }
+
+    static Diagnostic in_step(Diagnostic diagnostic, const Step& step, const std::string& position,
+                              uint64_t count = 1) {
+        const std::string pass = position.empty() ? "" : " (" + position + ")";
+        diagnostic.note(fmt::format("in step '{}'{}", step.label, pass), step.span);
+        if (count > 1) diagnostic.note(fmt::format("this is the first of {} like it in the launch", count));
+        std::stable_partition(diagnostic.remarks.begin(), diagnostic.remarks.end(),
+                              [](const Remark& remark) { return remark.kind == Remark::Kind::note; });
+        return diagnostic;
     }
 
     /// What clpipe's own kernels do, such as filling a read-only buffer, is no finding.
@@ -123,10 +215,13 @@ private:
     }
 
     Oclgrind* oclgrind_;
-    std::optional<StrayReadCushion> cushion_;
-    const Pipeline* pipeline_ = nullptr;
-    SanitizerFindings findings_;
+    std::set<uint32_t> kernels_seen_;
+    /// Why Oclgrind's entries about uninitialised values can no longer be believed.
+    std::optional<std::string> blind_spot_;
     bool read_an_image_ = false;
+    bool had_fault_ = false;
+    /// By step and cause.
+    std::map<std::pair<uint32_t, uint64_t>, Tally> tallies_;
 };
 
 }  // namespace

@@ -1,3 +1,7 @@
+// `--sanitize` runs a pipeline on Oclgrind, a simulator that logs what kernels do wrong. `Oclgrind` sets
+// up the process and holds the log, and oclgrind_log parses it. After each launch, the observer here
+// drops the entries that correct code also causes, finds the memory that the others are about (touched),
+// and reports them in the user's terms (finding).
 #pragma once
 
 #include <memory>
@@ -7,8 +11,9 @@
 
 namespace clpipe {
 
-/// `--sanitize`: turns what Oclgrind logs during one run into diagnostics. The run must have no poison
-/// and no guard bands, which Oclgrind would take for data.
+/// For one run, which must have no poison and no guard bands, since Oclgrind would take them for data.
+/// Findings are reported as soon as their launch ends. A launch that Oclgrind gives up on ends the run
+/// with `sanitizer-failed`.
 std::unique_ptr<Observer> make_sanitizer(Oclgrind& oclgrind);
 
 }  // namespace clpipe
