@@ -63,6 +63,13 @@ Oclgrind::Oclgrind(bool checks_uninitialised) {
     setenv("OCLGRIND_LOG", log_path().c_str(), 1);
     // The count is for the whole process, so any limit would let a suite's later cases pass unchecked.
     setenv("OCLGRIND_MAX_ERRORS", "4294967295", 1);
+    // Oclgrind 21.10 lists OpenCL C 3.0, but without these features it cannot compile its own header.
+    const char* users_options = std::getenv("OCLGRIND_BUILD_OPTIONS");
+    const std::string options = fmt::format(
+        "-cl-ext=+__opencl_c_fp64,+__opencl_c_images,+__opencl_c_3d_image_writes,+__opencl_c_read_write_"
+        "images {}",
+        users_options != nullptr ? users_options : "");
+    setenv("OCLGRIND_BUILD_OPTIONS", options.c_str(), 1);
     // The user's own values of these win. One thread gives the same report each time, and Oclgrind's
     // default limits would refuse pipelines that real devices run.
     setenv("OCLGRIND_NUM_THREADS", "1", 0);

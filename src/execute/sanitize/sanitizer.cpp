@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <map>
 #include <optional>
@@ -191,7 +192,7 @@ private:
             Diagnostic shown = in_step(finding.diagnostic, step, position, count);
             if (diagnostics.report(shown, step.allow, {finding.cause}) == 0) continue;
             Tally& tally =
-                tallies_.try_emplace({step.id, finding.cause}, Tally{shown.code, shown.span, &step})
+                tallies_.try_emplace({step.id, finding.cause}, Tally{shown.code, shown.span, &step, ""})
                     .first->second;
             tally.last_position = position;
             ++tally.launches;
@@ -228,6 +229,32 @@ private:
 
 std::unique_ptr<Observer> make_sanitizer(Oclgrind& oclgrind) {
     return std::make_unique<Sanitizer>(oclgrind);
+}
+
+Diagnostic blame_simulator(Diagnostic diagnostic, const Pipeline& pipeline) {
+    constexpr auto about_the_device = std::to_array<Code>(
+        {"allocation-size", "build-options", "constant-argument-count", "constant-buffer-size",
+         "constant-table-size", "driver-error", "group-side", "group-size", "image-argument-count",
+         "image-size", "kernel-not-built", "language-version", "local-memory-size", "missing-feature",
+         "parameter-bytes", "sampler-count", "sub-buffer-alignment", "total-memory",
+         "unsupported-image-format"});
+    const bool libclang_accepts = std::ranges::all_of(pipeline.programs, [](const Program& program) {
+        return program.info && program.info->errors.empty();
+    });
+    const bool is_simulators =
+        diagnostic.code == "compile-error"
+            ? libclang_accepts
+            : std::ranges::find(about_the_device, diagnostic.code) != about_the_device.end();
+    if (diagnostic.severity != Severity::error || !is_simulators) return diagnostic;
+    // The advice of the original is for a user who is at fault, and a driver's error code says nothing here.
+    std::erase_if(diagnostic.remarks, [&](const Remark& remark) {
+        return remark.kind == Remark::Kind::help || diagnostic.code == "driver-error";
+    });
+    diagnostic.message =
+        fmt::format("Oclgrind cannot run this pipeline ({}): {}", diagnostic.code.name(), diagnostic.message);
+    diagnostic.code = "sanitizer-failed";
+    return diagnostic.help("a real device may well run it; `--guard` and `--check-nan` work on any device")
+        .exits(ExitStatus::broken);
 }
 
 }  // namespace clpipe
