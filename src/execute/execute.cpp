@@ -1,355 +1,47 @@
 #include "execute/execute.hpp"
 
 #include <algorithm>
-#include <stdexcept>
 
-#include "base/overloaded.hpp"
-#include "execute/host/expectations.hpp"
-#include "execute/host/saver.hpp"
 #include "execute/observers/observers.hpp"
+#include "execute/observers/poison.hpp"
+#include "execute/run.hpp"
 
 namespace clpipe {
-namespace {
-
-template <typename Kind>
-bool is_a(const Command& command) {
-    return std::holds_alternative<Kind>(command.work);
-}
-
-/// The last stage of a real walk. It opens each command's data, has it placed and checked, and performs
-/// it now or through the backlog.
-class Executor : public Visitor, ObservedRun {
-public:
-    Executor(Run& run, const DeviceProfile& device, const DryRun& dry, Progress& progress)
-        : run_(run),
-          is_serial_(run.session.is_serial()),
-          progress_(progress),
-          scheduler_(run.pipeline, {is_serial_ ? 1 : max_queues, run.options.profile}),
-          checked_launches_(dry.checked_launches),
-          saver_(run, threads_),
-          expectations_(run,
-                        [this](const JudgedExpect& check) {
-                            for (Observer* observer : run_.options.observers) observer->judged(check, *this);
-                        }),
-          dumped_(run.options.dump.begin(), run.options.dump.end()) {
-        if (!dry.complete) checker_.emplace(run.pipeline, device, run.diagnostics);
-    }
-
-    /// Walks the pipeline and waits for its end. What ends it early is reported.
-    void execute() {
-        const bool walked = attempt([&] {
-            for (Observer* observer : run_.options.observers) observer->begin(*this);
-            walk(run_.pipeline, *this);
-            backlog_.drain();
-        });
-        // What came before a failure still counts, as it would in a serial run.
-        const bool settled = attempt([&] {
-            if (driver_failed_) return saver_.settle();
-            run_.session.drain();
-            walked ? saver_.finish() : saver_.settle();
-        });
-        if (settled && !driver_failed_) {
-            attempt([&] {
-                dump();
-                run_.record.commands = run_.session.take_timings();
-            });
-        }
-        expectations_.report_repeats();
-        for (Observer* observer : run_.options.observers) observer->end(*this);
-    }
-
-    void issue(const Command& command, WalkState& state) override {
-        note_current(*command.step);
-        if (run_.options.discard_output && (is_a<Save>(command) || is_a<Print>(command))) return;
-        try {
-            dispatch(command, state);
-            if (!is_serial_ || is_a<NoWork>(command)) return;
-            for (Observer* observer : run_.options.observers) observer->after(command, state, *this);
-        } catch (const Failure&) {
-            throw;
-        } catch (...) {
-            end_run_at({command.step, state.position()});
-        }
-    }
-
-    std::optional<HostArray> read(const Command& command, WalkState& state) override {
-        note_current(*command.step);
-        backlog_.drain();
-        const View& source = std::get<ReadBack>(command.work).source;
-        const StepPass origin = origin_of(command, state);
-        const Turn turn{&place(command), origin.position};
-        try {
-            // A fill must not write to a buffer that its own formula has mapped.
-            return filling_ == source.resource ? run_.session.read(turn, source)
-                                               : run_.session.borrow(turn, source);
-        } catch (...) {
-            end_run_at({command.step, state.position()});
-        }
-    }
-
-    void failed(const Diagnostic& diagnostic, const Step& step) override {
-        backlog_.drain();
-        if (std::holds_alternative<AssertDecl>(step.action) &&
-            diagnostic.status == ExitStatus::wrong_result) {
-            ++run_.record.checks;
-            ++run_.record.failed_checks;
-        }
-        throw RunEnded(diagnostic);
-    }
-
-    bool begin_pass(WalkState& state) override {
-        const LoopPass& outermost = state.loops().front();
-        note_current(*state.loops().back().loop);
-        progress_.pass.store(outermost.pass, std::memory_order_relaxed);
-        progress_.passes.store(outermost.passes.value_or(0), std::memory_order_relaxed);
-        return true;
-    }
-
-    bool finished(const Step& step, WalkState& state) override {
-        if (std::holds_alternative<AssertDecl>(step.action)) ++run_.record.checks;
-        for (size_t i = 0; i < dumped_.size(); ++i) dumped_[i] = state.resource(run_.options.dump[i]);
-        return step.id != run_.options.stop_after;
-    }
-
-    void opaque(const Step& step) override {
-        throw std::logic_error(step_phrase(step) + " was left unresolved");
-    }
-
-    bool finish_saves() override {
-        backlog_.drain();
-        saver_.settle();
-        return true;
-    }
-
-private:
-    /// What a command takes from the host.
-    struct Input {
-        /// Null for a command that has none, and for a golden.
-        std::shared_ptr<const DataSource> data;
-        std::vector<DataFile> files;
-    };
-
-    const Pipeline& pipeline() const override { return run_.pipeline; }
-    Diagnostics& diagnostics() override { return run_.diagnostics; }
-    DeviceSession& session() override { return run_.session; }
-    HostArray read(const View& view) override { return run_.session.read({}, view); }
-    uint64_t address_of(ResourceId buffer) override { return run_.session.address_of(buffer); }
-
-    /// Reports what `work` throws. True when it finished.
-    template <typename Work>
-    bool attempt(const Work& work) {
-        try {
-            work();
-            return true;
-        } catch (const RunEnded& ended) {
-            report(ended.diagnostic(), ended.by_driver());
-        } catch (const Failure& failure) {
-            report(failure.diagnostic(), false);
-        } catch (const DriverError& cause) {
-            report(cause.describe("the run"), true);
-        }
-        return false;
-    }
-
-    void report(const Diagnostic& problem, bool by_driver) {
-        // After one error, a driver fails every call.
-        if (driver_failed_) return;
-        driver_failed_ = by_driver;
-        run_.diagnostics.add(by_driver ? run_.session.blame(problem) : problem);
-    }
-
-    void note_current(const Step& step) { progress_.current.store(step.id + 1, std::memory_order_relaxed); }
-
-    void dispatch(const Command& command, WalkState& state) {
-        // Opening data may issue read-backs, so it comes before the placement.
-        const Input input = open_input(command, state);
-        const Placement& placement = place(command);
-        if (const auto* save = std::get_if<Save>(&command.work)) saver_.announce(*save);
-        if (loads_ahead(command, input)) return load_ahead(command, placement, input, state);
-        // A file that waited its turn would stay open, and data from the device would stay mapped.
-        if (is_a<Expect>(command) || !input.files.empty()) backlog_.drain();
-        if (backlog_.is_empty()) return perform(command, placement, input, origin_of(command, state));
-        backlog_.add(
-            {{command.step, state.position()}, [this, command, placement, input](const StepPass& origin) {
-                 perform(command, placement, input, origin);
-             }});
-    }
-
-    Input open_input(const Command& command, WalkState& state) {
-        Input input;
-        const auto open = [&](const DataSpec& spec, DataTarget target) {
-            add_files(spec, state, input.files);
-            for (const DataFile& file : input.files) await_save(file.path);
-            target.warn = [&](const Diagnostic& found) {
-                run_.diagnostics.report(found, command.step->allow);
-            };
-            input.data = open_data(spec, target, state);
-        };
-        if (const auto* fill = std::get_if<Fill>(&command.work)) {
-            filling_ = fill->target.resource;
-            open(*fill->data, data_target(fill->target, run_.pipeline));
-            filling_.reset();
-        } else if (const auto* expect = std::get_if<Expect>(&command.work)) {
-            if (expect->equals == nullptr) await_save(expect->golden.path);
-            if (expect->equals != nullptr) open(*expect->equals, expected_target(*expect, run_.pipeline));
-        }
-        return input;
-    }
-
-    void add_files(const DataSpec& spec, Frame& frame, std::vector<DataFile>& files) const {
-        if (const auto* file = std::get_if<FileData>(&spec.form)) {
-            const Value path = render(file->path, frame);
-            files.push_back({input_path(std::get<Text>(path.data), run_.pipeline.folder()), file->format,
-                             file->path.span});
-        } else if (const auto* fields = std::get_if<FieldsData>(&spec.form)) {
-            for (const FieldData& field : fields->fields) add_files(field.data, frame, files);
-        }
-    }
-
-    void await_save(const Path& path) {
-        if (!saver_.is_announced(path)) return;
-        backlog_.drain();
-        saver_.publish(path);
-    }
-
-    const Placement& place(const Command& command) {
-        const Placement& placement = scheduler_.place(command);
-        if (checked_launches_ > 0 && is_a<Launch>(command)) {
-            --checked_launches_;
-        } else if (checker_) {
-            checker_->check(command, placement);
-        }
-        return placement;
-    }
-
-    /// Spelling out the position would cost as much as a launch, so it is left out where nothing needs it.
-    StepPass origin_of(const Command& command, const WalkState& state) const {
-        const bool needs_position = run_.options.profile || is_a<Save>(command) || is_a<Expect>(command);
-        return {command.step, needs_position ? state.position() : std::string()};
-    }
-
-    bool loads_ahead(const Command& command, const Input& input) const {
-        // Handing less than this to a thread costs more than reading it.
-        constexpr uint64_t least_bytes = 16 << 10;
-        const auto* fill = std::get_if<Fill>(&command.work);
-        if (is_serial_ || fill == nullptr || !std::holds_alternative<FileData>(fill->data->form))
-            return false;
-        const uint64_t bytes = layout_of(fill->target, run_.pipeline).bytes();
-        return bytes >= least_bytes && suits_a_thread(input.files.front(), bytes);
-    }
-
-    void load_ahead(const Command& command, const Placement& placement, const Input& input,
-                    const WalkState& state) {
-        const View& target = std::get<Fill>(command.work).target;
-        const HostArray data = HostArray::allocate(layout_of(target, run_.pipeline));
-        const auto load = [&run = run_, slot = target.slot, data, source = input.data] {
-            const PhaseTimer timer(run, "load", run.pipeline.resources[slot].name.text);
-            source->produce({0, data.layout.count()}, data.data());
-        };
-        const auto write = [this, placement, target, data](const StepPass& origin) {
-            run_.session.write({&placement, origin.position}, target, data);
-        };
-        backlog_.add({{command.step, state.position()}, write, threads_.submit(load), data.layout.bytes()});
-    }
-
-    void perform(const Command& command, const Placement& placement, const Input& input,
-                 const StepPass& origin) {
-        const Turn turn{&placement, origin.position};
-        std::visit(
-            Overloaded{
-                [&](const Launch& work) { launch(turn, command, work); },
-                [&](const Fill& work) { fill(turn, work.target, *input.data); },
-                [&](const Copy& work) { run_.session.copy(turn, work.source, work.target); },
-                [&](const Save& work) { saver_.save(work, placement, origin); },
-                [&](const Print& work) { print(turn, work); },
-                [&](const Expect& work) { expectations_.judge(work, input.data.get(), placement, origin); },
-                [](const ReadBack& /*comes through `read`*/) {},
-                [](const NoWork& /*work*/) {},
-            },
-            command.work);
-    }
-
-    void launch(const Turn& turn, const Command& command, const Launch& work) {
-        run_.session.launch(turn, command, work);
-        ++run_.record.launches;
-    }
-
-    void fill(const Turn& turn, const View& target, const DataSource& source) {
-        std::optional<PhaseTimer> timer;
-        if (source.uniform_element().empty())
-            timer.emplace(run_, "load", run_.pipeline.resources[target.resource].name.text);
-        run_.session.fill(turn, target, source);
-    }
-
-    void print(const Turn& turn, const Print& work) {
-        std::string text = work.text;
-        if (work.source) {
-            const std::string values = format_array(run_.session.borrow(turn, *work.source));
-            text += (values.find('\n') == std::string::npos ? " = " : " =\n") + values;
-        }
-        if (run_.options.print) run_.options.print(text);
-    }
-
-    void dump() {
-        for (size_t i = 0; i < dumped_.size(); ++i) {
-            const View view = whole_view(run_.pipeline, dumped_[i]);
-            const Name& name = run_.pipeline.resources[run_.options.dump[i]].name;
-            const Path path = (run_.options.out / (name.text + ".npy")).lexically_normal();
-            save_array({path, {}, name.span}, read(view), data_target(view, run_.pipeline).image);
-            run_.record.saved.push_back(path);
-        }
-    }
-
-    Run& run_;
-    const bool is_serial_;
-    Progress& progress_;
-    Scheduler scheduler_;
-    std::optional<CommandChecker> checker_;
-    /// How many of the coming launches the dry run has checked.
-    uint64_t checked_launches_;
-    FileThreads threads_;
-    Saver saver_;
-    Expectations expectations_;
-    Backlog backlog_;
-    /// The target of the fill whose data is being opened.
-    std::optional<ResourceId> filling_;
-    /// What the names in `RunOptions::dump` stand for.
-    std::vector<ResourceId> dumped_;
-    bool driver_failed_ = false;
-};
-
-/// Heeds `RunOptions::observers`, but not the flags that ask for more of them.
-RunRecord run_once(Device& device, const Pipeline& pipeline, const BuiltPipeline& built, const DryRun& dry,
-                   const RunOptions& options, Diagnostics& diagnostics) {
-    SessionOptions wanted{options.serial, options.profile, 0, dry.signals};
-    for (const Observer* observer : options.observers) {
-        wanted.serial = wanted.serial || observer->needs_serial_run();
-        wanted.margin_bytes = std::max(wanted.margin_bytes, observer->margin_bytes(device.profile()));
-    }
-    const auto own_progress = options.progress == nullptr ? std::make_unique<Progress>() : nullptr;
-    Progress& progress = own_progress ? *own_progress : *options.progress;
-    RunRecord record;
-    diagnostics.attempt([&] {
-        DeviceSession session(device, pipeline, built, progress, wanted);
-        Run run{pipeline, options, diagnostics, session};
-        Executor(run, device.profile(), dry, progress).execute();
-        record = std::move(run.record);
-        record.seconds = session.seconds();
-    });
-    return record;
-}
-
-}  // namespace
 
 RunRecord execute(Device& device, const Pipeline& pipeline, const BuiltPipeline& built, const DryRun& dry,
                   const RunOptions& options, Diagnostics& diagnostics) {
-    std::vector<std::unique_ptr<Observer>> own;
-    if (options.poison || options.check_nan) own.push_back(make_poison());
-    if (options.guard) own.push_back(make_guard_bands());
-    if (options.check_nan) own.push_back(make_nan_tracker());
-    RunOptions observed = options;
-    for (size_t i = own.size(); i-- > 0;) observed.observers.insert(observed.observers.begin(), own[i].get());
-    return run_once(device, pipeline, built, dry, observed, diagnostics);
+    // A run that only measures or is compared with another gives no verdict on undefined memory.
+    Poison poison(!options.discard_output);
+    const auto guard_bands = make_guard_bands();
+    const auto nan_tracker = make_nan_tracker();
+    std::vector<Observer*> own;
+    // Poison would hide reads of undefined memory from a device that finds them itself.
+    if (options.poison || options.check_nan || (options.update_golden && !device.tracks_initialisation()))
+        own.push_back(&poison);
+    if (options.guard) own.push_back(guard_bands.get());
+    if (options.check_nan) own.push_back(nan_tracker.get());
+    RunOptions first = options;
+    first.observers.insert(first.observers.begin(), own.begin(), own.end());
+    RunRecord record = run_once(device, pipeline, built, dry, first, diagnostics);
+    if (diagnostics.has_errors() || !poison.has_doubts()) return record;
+
+    if (options.before_second_run) options.before_second_run();
+    const auto prints = [](const Kernel& kernel) { return kernel.info->may_print; };
+    if (options.print && std::ranges::any_of(pipeline.kernels, prints))
+        options.print("(running the kernels again, to tell results from undefined memory)");
+    RunOptions second = options;
+    second.discard_output = true;
+    second.profile = false;
+    second.dump.clear();
+    second.observers = {&poison};
+    // Guard bands also catch the stray writes of a kernel that is allowed to make them.
+    if (options.guard) second.observers.push_back(guard_bands.get());
+    poison.change_pattern();
+    Diagnostics second_findings;
+    run_once(device, pipeline, built, dry, second, second_findings);
+    record.failed_checks += poison.report(pipeline, second_findings, diagnostics);
+    if (record.failed_checks > 0) record.goldens.clear();
+    return record;
 }
 
 }  // namespace clpipe

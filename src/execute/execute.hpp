@@ -19,18 +19,21 @@ class Observer;
 
 struct RunOptions {
     Path out = ".";
-    /// Where goldens wait until the caller accepts the run; empty means `out`.
+    /// Where goldens wait until the caller accepts the run; empty means `out`. Any other temporary
+    /// files go there too, or else to TMPDIR.
     Path staging;
     bool serial = false;
-    /// Fills memory that has no `init` with a pattern that no test expects.
+    /// Fills memory that has no `init` with a pattern that no test expects, and fails the checks that
+    /// only pass on it. In doubt, that takes a second run.
     bool poison = false;
     /// Surrounds buffers with checked bands.
     bool guard = false;
     bool check_nan = false;
     bool update_golden = false;
-    /// Times each command from its event.
+    /// Times each command from its event, if the device has a timer.
     bool profile = false;
-    /// Leaves out `save` and `print`, for repeated timing.
+    /// Prints nothing and leaves no file behind, for repeated timing. A step still reads what an earlier one
+    /// saved.
     bool discard_output = false;
     /// Ends the run when this step has run once.
     std::optional<StepId> stop_after;
@@ -41,6 +44,10 @@ struct RunOptions {
     /// May be null.
     Progress* progress = nullptr;
     std::vector<Observer*> observers;
+    /// What a message tells the user to run for a new golden.
+    std::string update_command = "clpipe run --update-golden";
+    /// Called before the second run that `poison` may need, so that a time limit can start again.
+    std::function<void()> before_second_run;
 };
 
 /// Runs `pipeline` on fresh buffers. Whatever goes wrong is added to `diagnostics`, with its status.

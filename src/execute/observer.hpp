@@ -6,6 +6,7 @@
 namespace clpipe {
 
 class DeviceSession;
+struct StepPass;
 
 /// A run as an observer sees it between two commands, while the device is idle.
 class ObservedRun {
@@ -22,10 +23,11 @@ public:
 
 /// An `expect` that has been judged.
 struct JudgedExpect {
-    const Step& step;
+    const StepPass& origin;
     const Expect& expect;
     const HostArray& got;
-    const Comparison& comparison;
+    /// Null when `got` is to become the golden.
+    const Comparison* comparison = nullptr;
     /// Null unless it has failed. An observer may add what it knows of the cause.
     Diagnostic* mismatch = nullptr;
 };
@@ -45,6 +47,8 @@ public:
     /// The device has finished `command`.
     virtual void after(const Command& /*command*/, WalkState& /*state*/, ObservedRun& /*run*/) {}
     virtual void judged(const JudgedExpect& /*check*/, ObservedRun& /*run*/) {}
+    /// An expression in `step` has read `data` from the device.
+    virtual void fetched(const Step& /*step*/, const HostArray& /*data*/) {}
     /// However the run ended. The device may have failed, so there is no data to read.
     virtual void end(ObservedRun& /*run*/) {}
 };

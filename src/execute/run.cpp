@@ -39,6 +39,24 @@ std::string step_phrase(const Step& step) {
     return "step '" + step.label + "'";
 }
 
+uint64_t index_in_parent(const Region& region, uint64_t index) {
+    uint64_t flat = 0;
+    uint64_t stride = 1;
+    for (size_t axis = region.ranges.size(); axis-- > 0;) {
+        const Range& range = region.ranges[axis];
+        flat += (range.begin + index % range.size()) * stride;
+        index /= range.size();
+        stride *= region.parent[axis];
+    }
+    return flat;
+}
+
+std::string element_name(const View& view, uint64_t index, const Pipeline& pipeline) {
+    return pipeline.resources[view.slot].name.text +
+           to_string(unflatten(index_in_parent(view.region, index),
+                               pipeline.resources[view.resource].layout.shape));
+}
+
 View whole_view(const Pipeline& pipeline, ResourceId resource) {
     const Resource& declared = pipeline.resources[resource];
     return {resource, Slot(resource), Region::whole(declared.layout.shape), {}, true, declared.name.span};

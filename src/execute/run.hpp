@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "execute/execute.hpp"
+#include "execute/host/paths.hpp"
 #include "opencl/session.hpp"
 
 namespace clpipe {
@@ -16,9 +16,14 @@ struct Run {
     const RunOptions& options;
     Diagnostics& diagnostics;
     DeviceSession& session;
+    const SourceFiles& sources;
     RunRecord record;
     std::mutex phases_mutex;
 };
+
+/// Like `execute`. It heeds `RunOptions::observers`, but not the flags that ask for more of them.
+RunRecord run_once(Device& device, const Pipeline& pipeline, const BuiltPipeline& built, const DryRun& dry,
+                   const RunOptions& options, Diagnostics& diagnostics);
 
 /// In a timed run, records its own life as a `HostPhase`. Any thread may hold one.
 class PhaseTimer {
@@ -62,6 +67,12 @@ private:
 
 /// "step 'blur'"
 std::string step_phrase(const Step& step);
+
+/// The flat index, in its whole array, of element `index` of `region`.
+uint64_t index_in_parent(const Region& region, uint64_t index);
+
+/// Element `index` of `view` as an element of the whole resource, such as "grid[3, 4]".
+std::string element_name(const View& view, uint64_t index, const Pipeline& pipeline);
 
 /// All of the resource, under its own name.
 View whole_view(const Pipeline& pipeline, ResourceId resource);

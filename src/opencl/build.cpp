@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/parallel.hpp"
 #include "base/words.hpp"
@@ -18,6 +19,12 @@ bool needs_building(const Pipeline& pipeline, uint32_t index) {
                     std::ranges::find(pipeline.kernels, index, &Kernel::program) != pipeline.kernels.end());
 }
 
+/// A run can leave something in it that the next would see.
+bool has_state(const Program& program) {
+    return !program.info->global_data.empty() ||
+           std::ranges::any_of(program.info->kernels, &KernelInfo::may_write_variables);
+}
+
 /// Parallels `Pipeline::programs`; absent for those that need no building.
 std::vector<std::optional<Compiled>> compile_programs(Device::Handles& device, const Compiler& compiler,
                                                       const Pipeline& pipeline) {
@@ -25,10 +32,13 @@ std::vector<std::optional<Compiled>> compile_programs(Device::Handles& device, c
     std::vector<std::optional<Compiled>> results(pipeline.programs.size());
     std::vector<std::string> keys(results.size());
     std::vector<uint32_t> missing;
+    const auto may_share = [&](uint32_t i) {
+        return pipeline.programs[i].source.cacheable && !has_state(pipeline.programs[i]);
+    };
     for (uint32_t i = 0; i < results.size(); ++i) {
         if (!needs_building(pipeline, i)) continue;
         keys[i] = compiler.key_of(pipeline.programs[i].source.text, pipeline.programs[i].source.options);
-        const auto known = device.programs.find(keys[i]);
+        const auto known = may_share(i) ? device.programs.find(keys[i]) : device.programs.end();
         if (known != device.programs.end()) results[i] = Compiled{known->second};
         if (known == device.programs.end()) missing.push_back(i);
     }
@@ -39,7 +49,7 @@ std::vector<std::optional<Compiled>> compile_programs(Device::Handles& device, c
     });
     if (device.programs.size() > most_kept) device.programs.clear();
     for (const uint32_t i : missing) {
-        if (results[i]->program() != nullptr) device.programs[keys[i]] = results[i]->program;
+        if (results[i]->program() != nullptr && may_share(i)) device.programs[keys[i]] = results[i]->program;
     }
     return results;
 }
@@ -139,9 +149,25 @@ void build_all(Device::Handles& device, const Compiler& compiler, const Pipeline
 
 }  // namespace
 
+const std::vector<cl::Kernel>& kernels_for_run(const Device::Handles& device, const Pipeline& pipeline,
+                                               BuiltPipeline::Handles& built) {
+    if (!std::exchange(built.has_run, true)) return built.kernels;
+    std::map<uint32_t, cl::Program> rebuilt;
+    for (size_t i = 0; i < pipeline.kernels.size(); ++i) {
+        const Kernel& kernel = pipeline.kernels[i];
+        const Program& source = pipeline.programs[kernel.program];
+        if (!has_state(source)) continue;
+        cl::Program& program = rebuilt[kernel.program];
+        if (program() == nullptr) program = Compiler(device, built.options).build(source.source).program;
+        built.kernels[i] = create_kernel(program, *kernel.info, device.profile);
+    }
+    return built.kernels;
+}
+
 BuiltPipeline build_pipeline(Device& device, const Pipeline& pipeline, const BuildOptions& options,
                              Diagnostics& diagnostics) {
     BuiltPipeline built{{}, std::make_shared<BuiltPipeline::Handles>()};
+    built.handles->options = options;
     const Compiler compiler(device.handles(), options);
     diagnostics.attempt([&] { build_all(device.handles(), compiler, pipeline, built, diagnostics); });
     return built;

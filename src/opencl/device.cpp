@@ -99,6 +99,14 @@ const DeviceProfile& Device::profile() const {
     return handles_->profile;
 }
 
+bool Device::has_timer() const {
+    return profile().number("profiling_timer_resolution") != 0U;
+}
+
+bool Device::tracks_initialisation() const {
+    return handles_->traits.tracks_initialisation;
+}
+
 void Device::query_image_formats() {
     DeviceProfile& profile = handles_->profile;
     if (profile.image_formats.empty())

@@ -48,6 +48,10 @@ public:
     const DeviceProfile& profile() const;
     /// Has to wait for the context, which a pipeline without images need not do this early.
     void query_image_formats();
+    /// False when its timer has a resolution of 0, so that its times are no measurements.
+    bool has_timer() const;
+    /// It finds reads of undefined memory itself, as Oclgrind does.
+    bool tracks_initialisation() const;
 
     /// For this folder's own files.
     struct Handles;

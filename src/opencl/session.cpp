@@ -78,7 +78,8 @@ DeviceSession::DeviceSession(Device& device, const Pipeline& pipeline, const Bui
     Device::Handles& handles = device.handles();
     handles.context();
     state_ = calling_driver("preparing the run", {}, [&] {
-        return std::make_unique<State>(handles, pipeline, built.handles->kernels, progress, options);
+        return std::make_unique<State>(handles, pipeline, kernels_for_run(handles, pipeline, *built.handles),
+                                       progress, options);
     });
 }
 
@@ -106,6 +107,10 @@ void DeviceSession::write(const Turn& turn, const View& target, const HostArray&
 
 void DeviceSession::copy(const Turn& turn, const View& source, const View& target) {
     state_->submit(turn, &source, [&] { state_->transfers.copy(source, target); });
+}
+
+void DeviceSession::wait(const Turn& turn) {
+    state_->submit(turn, nullptr, [&] { state_->queues.wait(); });
 }
 
 HostArray DeviceSession::read(const Turn& turn, const View& source) {

@@ -56,6 +56,8 @@ public:
     void write(const Turn& turn, const View& target, const HostArray& data);
     void copy(const Turn& turn, const View& source, const View& target);
 
+    /// Waits for all that the turn follows.
+    void wait(const Turn& turn);
     HostArray read(const Turn& turn, const View& source);
     /// Like `read`, but it may be the device's own memory: drop it before anything writes to that buffer.
     HostArray borrow(const Turn& turn, const View& source);

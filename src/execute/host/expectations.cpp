@@ -8,23 +8,10 @@ namespace {
 
 constexpr uint64_t most_failures_shown = 3;
 
-/// The flat index, in its whole array, of element `index` of `region`.
-uint64_t index_in_parent(const Region& region, uint64_t index) {
-    uint64_t flat = 0;
-    uint64_t stride = 1;
-    for (size_t axis = region.ranges.size(); axis-- > 0;) {
-        const Range& range = region.ranges[axis];
-        flat += (range.begin + index % range.size()) * stride;
-        index /= range.size();
-        stride *= region.parent[axis];
-    }
-    return flat;
-}
-
-Diagnostic missing_golden(const DataFile& golden) {
+Diagnostic missing_golden(const DataFile& golden, const std::string& update_command) {
     return error("missing-golden", golden.span,
                  fmt::format("the golden '{}' does not exist", golden.path.string()))
-        .help("run `clpipe test --update-golden` to create it, and check its data before you commit it")
+        .help(fmt::format("run `{}` to create it, and check its data before you commit it", update_command))
         .exits(ExitStatus::wrong_result);
 }
 
@@ -36,38 +23,39 @@ DataTarget expected_target(const Expect& expect, const Pipeline& pipeline) {
     return target;
 }
 
-void Expectations::judge(const Expect& expect, const DataSource* equals, const Placement& placement,
+void Expectations::judge(const Expect& expect, const DataSource* wanted, const Placement& placement,
                          const StepPass& origin) {
     const View& view = expect.source;
     const std::string& name = run_.pipeline.resources[view.slot].name.text;
     const HostArray got = run_.session.borrow({&placement, origin.position}, view);
-    ++run_.record.checks;
     const PhaseTimer timer(run_, "compare", name);
-    if (equals == nullptr && run_.options.update_golden) return stage_golden(expect, got);
-    const auto golden = equals == nullptr ? open_golden(expect) : nullptr;
-    if (equals == nullptr && !golden) {
-        if (count_failure(origin, "missing-golden"))
-            run_.diagnostics.add(origin.locate(missing_golden(expect.golden)));
-        return;
+    const bool is_golden = expect.equals == nullptr;
+    const bool updates = is_golden && run_.options.update_golden;
+    const bool is_missing = wanted == nullptr && !updates;
+    // Comparing no elements proves nothing.
+    if (got.layout.count() > 0 || is_missing) ++run_.record.checks;
+    if (is_missing) return report(missing_golden(expect.golden, run_.options.update_command), origin);
+    if (updates) {
+        if (!run_.options.discard_output) stage_golden(expect, got);
+        return announce_({origin, expect, got});
     }
-    const Comparison comparison = compare(got, golden ? *golden : *equals, expect.tolerance);
-    if (comparison.passed) return announce_({*origin.step, expect, got, comparison});
-    if (!count_failure(origin, "mismatch")) return;
+    const Comparison comparison = compare(got, *wanted, expect.tolerance);
+    if (comparison.passed) return announce_({origin, expect, got, &comparison});
     Diagnostic mismatch =
         describe_mismatch(comparison, expect.tolerance, name + (view.member ? view.member->path : ""),
                           view.region, origin.step->span);
     if (comparison.first) note_writer(view, comparison.first->element, placement, mismatch);
-    announce_({*origin.step, expect, got, comparison, &mismatch});
-    if (golden) save_evidence(expect, got, *golden, mismatch);
-    run_.diagnostics.add(origin.locate(mismatch));
+    announce_({origin, expect, got, &comparison, &mismatch});
+    if (is_golden && !run_.options.discard_output && failures_[origin.step->id].count < most_failures_shown)
+        save_evidence(expect, got, *wanted, mismatch);
+    report(mismatch, origin);
 }
 
-/// True when the failure is among the few of its step that are shown.
-bool Expectations::count_failure(const StepPass& origin, Code code) {
+void Expectations::report(const Diagnostic& failure, const StepPass& origin) {
     ++run_.record.failed_checks;
+    run_.diagnostics.insist(origin.locate(failure), origin.step->allow, {.most_shown = most_failures_shown});
     Failures& failures = failures_[origin.step->id];
-    failures = {failures.count + 1, code, origin.position};
-    return failures.count <= most_failures_shown;
+    failures = {failures.count + 1, failure.code, origin.position};
 }
 
 /// The edges of an `expect` come from the commands that wrote its data last.
@@ -98,17 +86,19 @@ void Expectations::report_repeats() {
     }
 }
 
-std::shared_ptr<const DataSource> Expectations::open_golden(const Expect& expect) const {
+std::shared_ptr<const DataSource> open_golden(const Expect& expect, const Pipeline& pipeline, Warn warn) {
     std::error_code problem;
     if (!exists(expect.golden.path, problem) && !problem) return nullptr;
-    return open_file(expect.golden, expected_target(expect, run_.pipeline));
+    DataTarget target = expected_target(expect, pipeline);
+    target.warn = std::move(warn);
+    return open_file(expect.golden, target);
 }
 
 /// A golden of another shape, or one that cannot be read, is replaced like any other that differs.
 bool Expectations::differs(const Expect& expect, const HostArray& got) const {
     bool passed = false;
     Diagnostics().attempt([&] {
-        const auto wanted = open_golden(expect);
+        const auto wanted = open_golden(expect, run_.pipeline, {});
         passed = wanted && compare(got, *wanted, expect.tolerance).passed;
     });
     return !passed;
@@ -123,8 +113,9 @@ void Expectations::save_as(const Expect& expect, const HostArray& got, const Pat
 void Expectations::stage_golden(const Expect& expect, const HostArray& got) {
     const DataFile& golden = expect.golden;
     std::vector<GoldenUpdate>& updates = run_.record.goldens;
-    const auto [entry, is_new] = staged_.emplace(golden.path.lexically_normal(), updates.size());
+    const auto [entry, is_new] = staged_.emplace(path_identity(golden.path), updates.size());
     if (is_new) {
+        run_.sources.protect(golden.path, golden.span);
         const Path& folder = run_.options.staging.empty() ? run_.options.out : run_.options.staging;
         const Path staged = folder / fmt::format(".golden-{}-{}{}", getpid(), updates.size(),
                                                  golden.path.extension().string());
@@ -151,6 +142,7 @@ void Expectations::save_evidence(const Expect& expect, const HostArray& got, con
     const Path actual = stem + ".actual" + golden.extension().string();
     const Path heat_map = stem + ".error.png";
     try {
+        for (const Path& path : {actual, heat_map}) run_.sources.protect(path, {});
         save_as(expect, got, actual);
         run_.record.saved.push_back(actual);
         mismatch.note(fmt::format("the actual data is in '{}'", actual.string()));
@@ -161,7 +153,7 @@ void Expectations::save_evidence(const Expect& expect, const HostArray& got, con
     } catch (const Failure& failure) {
         mismatch.note(failure.diagnostic().message);
     }
-    mismatch.help("if the new result is right, run again with --update-golden");
+    mismatch.help(fmt::format("if the new result is right, run `{}`", run_.options.update_command));
 }
 
 }  // namespace clpipe

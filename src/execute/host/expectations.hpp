@@ -11,15 +11,18 @@ namespace clpipe {
 /// Where the expected data goes, be it `equals` or a golden.
 DataTarget expected_target(const Expect& expect, const Pipeline& pipeline);
 
+/// Null when the file does not exist.
+std::shared_ptr<const DataSource> open_golden(const Expect& expect, const Pipeline& pipeline, Warn warn);
+
 /// Carries out `expect` steps, and looks after their goldens. A failure is reported, and the run goes on.
 class Expectations {
 public:
-    /// `announce` hears of each comparison before it is reported.
+    /// `announce` hears of each result before it is reported.
     Expectations(Run& run, std::function<void(const JudgedExpect&)> announce)
         : run_(run), announce_(std::move(announce)) {}
 
-    /// `equals` is null for a golden.
-    void judge(const Expect& expect, const DataSource* equals, const Placement& placement,
+    /// `wanted` is null for a golden that is missing or is being updated.
+    void judge(const Expect& expect, const DataSource* wanted, const Placement& placement,
                const StepPass& origin);
     /// Says how often a step in a loop has failed, since only its first failures are shown.
     void report_repeats();
@@ -31,9 +34,7 @@ private:
         std::string last_position;
     };
 
-    /// Null when the file does not exist.
-    std::shared_ptr<const DataSource> open_golden(const Expect& expect) const;
-    bool count_failure(const StepPass& origin, Code code);
+    void report(const Diagnostic& failure, const StepPass& origin);
     void note_writer(const View& view, uint64_t element, const Placement& placement,
                      Diagnostic& mismatch) const;
     void save_evidence(const Expect& expect, const HostArray& got, const DataSource& wanted,

@@ -1,97 +1,122 @@
 #include "execute/host/saver.hpp"
 
 #include <fmt/core.h>
+#include <sys/resource.h>
 
 #include <algorithm>
+#include <cstdlib>
+#include <utility>
 
 namespace clpipe {
-namespace {
 
-std::string_view path_as_written(const SaveDecl& save) {
-    const Span& span = save.path.span;
-    return span ? std::string_view(span.file->text()).substr(span.offset, span.length) : "";
+Saver::~Saver() {
+    if (scratch_.empty()) return;
+    for (const Job& job : jobs_) job.done.wait();
+    std::error_code ignored;
+    std::filesystem::remove_all(scratch_, ignored);
 }
 
-}  // namespace
-
-Saver::Saver(Run& run, FileThreads& threads) : run_(run), threads_(threads) {
-    for (const Step& step : run.pipeline.steps) {
-        const auto* save = std::get_if<SaveDecl>(&step.action);
-        if (save == nullptr || !save->append) continue;
-        const ExprNode& append = *save->append;
-        const bool never = append.kind == ExprNode::Kind::constant && !to_boolean(append.value, append.span);
-        if (!never) appended_paths_.insert(path_as_written(*save));
+bool Saver::announce(const Save& save) {
+    const Path& identity = paths_.add(save.file.path);
+    const bool discards = run_.options.discard_output;
+    if (discards && !forecast_.may_read_any && !forecast_.read.contains(identity)) return false;
+    if (!files_.contains(identity)) {
+        const Path path =
+            ((discards ? scratch_folder() : run_.options.out) / save.file.path).lexically_normal();
+        run_.sources.protect(path, save.file.span);
+        files_[identity].path = path;
     }
+    files_[identity].source = save.source.resource;
+    return true;
 }
 
-Path Saver::output_path(const Save& save) const {
-    return (run_.options.out / save.file.path).lexically_normal();
-}
-
-void Saver::announce(const Save& save) {
-    announced_.insert(path_identity(output_path(save)));
-}
-
-bool Saver::is_announced(const Path& path) const {
-    return !announced_.empty() && announced_.contains(path_identity(path));
+const Path& Saver::scratch_folder() {
+    if (!scratch_.empty()) return scratch_;
+    std::error_code problem;
+    const Path& staging = run_.options.staging;
+    const Path parent = staging.empty() ? std::filesystem::temp_directory_path(problem) : staging;
+    std::string name = (parent / "clpipe-saves-XXXXXX").string();
+    if (problem || mkdtemp(name.data()) == nullptr) {
+        fail(error("cannot-write", {}, "cannot make a temporary folder for a save that a later step reads")
+                 .help("set TMPDIR to a folder that can be written")
+                 .exits(ExitStatus::broken));
+    }
+    return scratch_ = name;
 }
 
 void Saver::save(const Save& save, const Placement& placement, const StepPass& origin) {
+    const Path& identity = paths_.add(save.file.path);
+    File& file = files_.at(identity);
+    const std::shared_ptr<ArrayWriter> writer = writer_for(file, save);
     // A plain save starts the file that later ones append to, as with `append: t > 0`.
-    const bool is_last = !appended_paths_.contains(path_as_written(std::get<SaveDecl>(origin.step->action)));
-    const Path path = output_path(save);
-    const std::shared_ptr<ArrayWriter> writer = writer_for(save, *origin.step, is_last);
+    const bool grows =
+        may_append(std::get<SaveDecl>(origin.step->action)) || forecast_.appended.contains(identity);
+    const bool commits = !grows && (!forecast_.may_append_to_any || format_of(save.file) == FileFormat::png);
+    file.writer = commits ? nullptr : writer;
+    file.saved_by = origin.step;
+    file.is_whole = false;
+
     const ArrayLayout layout = layout_of(save.source, run_.pipeline);
     const Turn turn{&placement, origin.position};
     std::function<HostArray()> download;
     if (!run_.session.is_serial() && suits_a_thread(save.file, layout.bytes())) {
         download = run_.session.read_later(turn, save.source);
     } else {
-        while (latest_job(path).valid()) reap_oldest();
+        while (std::ranges::find(jobs_, &file, &Job::file) != jobs_.end()) reap_oldest();
         const PhaseTimer timer(run_, "save", save.file.path.string());
         writer->begin_array(layout, save.file.scale);
         run_.session.read_in_chunks(turn, save.source, [&](Range elements, const std::byte* bytes) {
             writer->write(elements, bytes);
         });
     }
-    const auto finish = [&run = run_, earlier = latest_job(path), file = save.file, writer, download,
-                         is_last] {
-        if (earlier.valid()) earlier.get();
-        const HostArray data = download ? download() : HostArray{};
-        const PhaseTimer timer(run, "save", file.path.filename().string());
-        if (download) {
-            writer->begin_array(data.layout, file.scale);
-            writer->write({0, data.layout.count()}, data.data());
-        }
-        if (is_last) writer->commit();
-    };
-    jobs_.push_back({path, download ? layout.bytes() : 0, is_last, origin, threads_.submit(finish)});
+    file.latest_job =
+        threads_.submit([&run = run_, earlier = file.latest_job, to = save.file, writer, download, commits] {
+            if (earlier.valid()) earlier.get();
+            const HostArray data = download ? download() : HostArray{};
+            const PhaseTimer timer(run, "save", to.path.filename().string());
+            if (download) {
+                writer->begin_array(data.layout, to.scale);
+                writer->write({0, data.layout.count()}, data.data());
+            }
+            if (commits) writer->commit();
+        });
+    file.is_whole = !commits && !grows;
+    if (file.is_whole) whole_.push_back(&file);
+    jobs_.push_back({&file, download ? layout.bytes() : 0, commits, origin, file.latest_job});
     budget_.add(jobs_.back().bytes);
     while (!jobs_.empty() && (!download || budget_.is_exceeded() || is_ready(jobs_.front().done)))
         reap_oldest();
 }
 
-std::shared_ptr<ArrayWriter> Saver::writer_for(const Save& save, const Step& step, bool is_last) {
-    DataFile file = save.file;
-    file.path = output_path(save);
-    const auto open = open_.find(file.path);
-    if (save.append && open != open_.end()) {
-        if (open->second.writer) return open->second.writer;
+std::shared_ptr<ArrayWriter> Saver::writer_for(File& file, const Save& save) {
+    if (save.append && file.writer) return file.writer;
+    if (save.append && file.saved_by != nullptr) {
         fail(error("append-after-read", save.file.span,
                    fmt::format("cannot append to '{}', since a step has read it", save.file.path.string()))
                  .help("read the file only after its last save, or keep the data in a buffer"));
     }
-    std::shared_ptr<ArrayWriter> writer = create_file(file, data_target(save.source, run_.pipeline).image);
-    if (open != open_.end()) open_.erase(open);
-    if (!is_last) open_[file.path] = {writer, &step};
-    return writer;
+    try {
+        return create_file({file.path, format_of(save.file), save.file.span},
+                           data_target(save.source, run_.pipeline).image);
+    } catch (const Failure& failure) {
+        // The driver and the threads hold some descriptors too.
+        constexpr uint64_t others = 128;
+        const uint64_t open =
+            std::ranges::count_if(files_, [](const auto& each) { return each.second.writer != nullptr; });
+        rlimit limit{};
+        if (open == 0 || getrlimit(RLIMIT_NOFILE, &limit) != 0 || open + others < limit.rlim_cur) throw;
+        fail(
+            Diagnostic(failure.diagnostic())
+                .note(fmt::format("{} files are open for appending, and a process may have {} open", open,
+                                  limit.rlim_cur))
+                .help(
+                    "leave out `append` for a file that is saved once, or raise the limit with `ulimit -n`"));
+    }
 }
 
-/// Not valid when no save to `path` is under way.
-std::shared_future<void> Saver::latest_job(const Path& path) const {
-    const auto found =
-        std::find_if(jobs_.rbegin(), jobs_.rend(), [&](const Job& job) { return job.path == path; });
-    return found == jobs_.rend() ? std::shared_future<void>() : found->done;
+Saver::File* Saver::find(const Path& path) {
+    const Path* identity = paths_.find(path);
+    return identity == nullptr ? nullptr : &files_.at(*identity);
 }
 
 void Saver::reap_oldest() {
@@ -101,40 +126,42 @@ void Saver::reap_oldest() {
     try {
         job.done.get();
     } catch (...) {
+        job.file->is_whole = false;
         end_run_at(job.origin);
     }
-    if (job.is_last) note_saved(job.path);
+    if (job.commits) note_saved(*job.file);
+}
+
+void Saver::publish(File& file) {
+    while (!jobs_.empty()) reap_oldest();
+    close(file);
 }
 
 void Saver::settle() {
     while (!jobs_.empty()) reap_oldest();
-}
-
-void Saver::publish(const Path& path) {
-    settle();
-    for (auto& [open_path, file] : open_) {
-        if (file.writer && path_identity(open_path) == path_identity(path)) close(open_path, file);
+    for (File* file : std::exchange(whole_, {})) {
+        if (file->is_whole) close(*file);
     }
 }
 
 void Saver::finish() {
     settle();
-    for (auto& [path, file] : open_) {
-        if (file.writer) close(path, file);
-    }
+    for (auto& [identity, file] : files_) close(file);
 }
 
-void Saver::close(const Path& path, OpenFile& file) {
+void Saver::close(File& file) {
+    if (!file.writer) return;
     try {
         std::exchange(file.writer, nullptr)->commit();
     } catch (...) {
-        end_run_at({file.step});
+        end_run_at({file.saved_by});
     }
-    note_saved(path);
+    note_saved(file);
 }
 
-void Saver::note_saved(const Path& path) {
-    if (saved_.insert(path).second) run_.record.saved.push_back(path);
+void Saver::note_saved(File& file) {
+    if (!run_.options.discard_output && !std::exchange(file.is_listed, true))
+        run_.record.saved.push_back(file.path);
 }
 
 }  // namespace clpipe

@@ -14,11 +14,7 @@ namespace {
 
 class GuardBands : public Observer {
 public:
-    /// Wide enough to catch a row too many, and a multiple of the alignment that sub-buffers need.
-    uint64_t margin_bytes(const DeviceProfile& device) const override {
-        return round_up(64 << 10,
-                        std::max<uint64_t>(device.number("mem_base_addr_align").value_or(0) / 8, 1));
-    }
+    uint64_t margin_bytes(const DeviceProfile& device) const override { return guard_band_bytes(device); }
 
     void begin(ObservedRun& run) override {
         for (ResourceId buffer; buffer < run.pipeline().resources.size(); ++buffer) {
@@ -57,14 +53,17 @@ private:
             side == Margin::before ? fmt::format("-{}", divide_up(band.size() - changed, layout.type->size))
                                    : std::to_string(layout.count() + changed / layout.type->size);
         const std::string& name = run.pipeline().resources[view.slot].name.text;
-        fail(
+        fail_unless_allowed(
             error("buffer-overrun", view.span,
                   fmt::format("{} wrote {}[{}], but '{}' has {}", step_phrase(step), name, index, name,
                               counted(layout.count(), "element")))
                 .note("that is the lowest index of those outside the buffer that it changed")
                 .help(
                     "test the index in the kernel, or enlarge the buffer; --sanitize finds the kernel's line")
-                .exits(ExitStatus::wrong_result));
+                .exits(ExitStatus::wrong_result),
+            step.allow);
+        // Or the next step that takes the buffer would be blamed.
+        run.session().write_margin(view.resource, side, intact);
     }
 
     std::map<ResourceId, std::vector<std::byte>> bands_;

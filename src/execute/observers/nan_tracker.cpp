@@ -4,6 +4,7 @@
 
 #include "base/overloaded.hpp"
 #include "execute/observers/observers.hpp"
+#include "execute/observers/poison.hpp"
 #include "execute/run.hpp"
 
 namespace clpipe {
@@ -18,35 +19,42 @@ bool has_floating_part(const TypeInfo& type) {
 
 class NanTracker : public Observer {
 public:
-    void begin(ObservedRun& run) override { holds_nan_.resize(run.pipeline().resources.size()); }
+    void begin(ObservedRun& run) override { known_nans_.resize(run.pipeline().resources.size()); }
 
     void after(const Command& command, WalkState& state, ObservedRun& run) override {
-        const auto writes_nothing = [](const auto& /*work*/) {};
         std::visit(Overloaded{
                        [&](const Launch& launch) { check_launch(launch, command, run); },
                        [&](const Fill& fill) { check_input(fill.target, *command.step, state, run); },
                        [&](const Copy& copy) { find_nan_in(copy.target, run); },
-                       [&](const NoWork& work) { writes_nothing(work); },
-                       [&](const Save& work) { writes_nothing(work); },
-                       [&](const Print& work) { writes_nothing(work); },
-                       [&](const Expect& work) { writes_nothing(work); },
-                       [&](const ReadBack& work) { writes_nothing(work); },
+                       [](const NoWork& /*work*/) {},
+                       [](const Save& /*work*/) {},
+                       [](const Print& /*work*/) {},
+                       [](const Expect& /*work*/) {},
+                       [](const ReadBack& /*work*/) {},
                    },
                    command.work);
     }
 
 private:
-    /// Gives the place of the first NaN, such as "grid[3, 4].x".
+    /// Gives the place of the first NaN in `written`, such as "grid[3, 4].x". It reads the whole resource
+    /// only when the NaN that it knew of there has been overwritten.
     std::optional<std::string> find_nan_in(const View& written, ObservedRun& run) {
-        const ArrayLayout& layout = run.pipeline().resources[written.resource].layout;
-        if (!has_floating_part(*layout.type)) return std::nullopt;
-        const HostArray data = run.read(whole_view(run.pipeline(), written.resource));
-        erase_poison(data);
-        const std::optional<Mismatch> nan = find_nan(data);
-        holds_nan_[written.resource] = nan.has_value();
-        if (!nan) return std::nullopt;
-        return run.pipeline().resources[written.slot].name.text +
-               to_string(unflatten(nan->element, layout.shape)) + nan->member;
+        if (!has_floating_part(*run.pipeline().resources[written.resource].layout.type)) return std::nullopt;
+        std::optional<uint64_t>& known = known_nans_[written.resource];
+        const auto search = [&](const View& view) {
+            const HostArray data = run.read(view);
+            erase_poison(data);
+            std::optional<Mismatch> nan = find_nan(data);
+            if (nan) known = index_in_parent(view.region, nan->element);
+            return nan;
+        };
+        if (const auto nan = search(written))
+            return element_name(written, nan->element, run.pipeline()) + nan->member;
+        if (known && written.region.hull().overlaps({*known, *known + 1})) {
+            known.reset();
+            if (!written.region.is_whole()) search(whole_view(run.pipeline(), written.resource));
+        }
+        return std::nullopt;
     }
 
     void check_input(const View& target, const Step& step, const WalkState& state, ObservedRun& run) {
@@ -63,7 +71,7 @@ private:
     void check_launch(const Launch& launch, const Command& command, ObservedRun& run) {
         const KernelInfo& kernel = *run.pipeline().kernels[launch.kernel].info;
         const bool inherits = std::ranges::any_of(launch.arguments, [&](const Argument& argument) {
-            return argument.kind == Binding::Kind::memory && holds_nan_[argument.memory.resource];
+            return argument.kind == Binding::Kind::memory && known_nans_[argument.memory.resource];
         });
         for (size_t i = 0; i < launch.arguments.size(); ++i) {
             const Argument& argument = launch.arguments[i];
@@ -82,8 +90,8 @@ private:
         }
     }
 
-    /// By resource: it holds a NaN that came from the pipeline's own data.
-    std::vector<bool> holds_nan_;
+    /// By resource: an element that holds a NaN, if any does.
+    std::vector<std::optional<uint64_t>> known_nans_;
 };
 
 }  // namespace

@@ -2,7 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "check/check.hpp"
+#include <algorithm>
+
 #include "opencl/driver/discover.hpp"
 
 namespace clpipe {
@@ -12,6 +13,17 @@ namespace {
 cl_mem_flags access_flags(Access access) {
     return std::array<cl_mem_flags, 3>{CL_MEM_READ_ONLY, CL_MEM_WRITE_ONLY,
                                        CL_MEM_READ_WRITE}[static_cast<size_t>(access)];
+}
+
+/// A format that the device lists only for reading, or only for writing, must be created that way.
+Access image_access(const DeviceProfile& device, const ImageInfo& image, Access declared) {
+    const auto is_listed = [&](Access access) {
+        const std::vector<ImageFormat>* formats = device.formats(image.kind, access);
+        return formats != nullptr && std::ranges::find(*formats, image.format) != formats->end();
+    };
+    const bool can_read = is_listed(Access::read_only);
+    if (can_read == is_listed(Access::write_only) || is_listed(Access::read_write)) return declared;
+    return can_read ? Access::read_only : Access::write_only;
 }
 
 cl::Buffer sub_buffer(cl::Buffer parent, Range bytes) {
@@ -62,7 +74,8 @@ Allocations::Allocations(Device::Handles& device, const Pipeline& pipeline, uint
 
 Allocations::Allocation Allocations::allocate(const Resource& resource) const {
     const cl::Context& context = device_.context();
-    const cl_mem_flags flags = access_flags(resource.access);
+    const cl_mem_flags flags = access_flags(
+        resource.image ? image_access(device_.profile, *resource.image, resource.access) : resource.access);
     if (resource.image) return {{}, {}, create_image(context, *resource.image, flags)};
     const uint64_t bytes = resource.layout.bytes();
     const cl::Buffer buffer(context, flags, bytes + 2 * margin_bytes_);

@@ -12,7 +12,14 @@ namespace clpipe {
 struct BuiltPipeline::Handles {
     /// Parallels `Pipeline::kernels`.
     std::vector<cl::Kernel> kernels;
+    BuildOptions options;
+    bool has_run = false;
 };
+
+/// OpenCL initialises a program's global variables only when it is built. So for each run but the first,
+/// this builds such programs again.
+const std::vector<cl::Kernel>& kernels_for_run(const Device::Handles& device, const Pipeline& pipeline,
+                                               BuiltPipeline::Handles& built);
 
 // NOLINTNEXTLINE(bugprone-exception-escape): the bindings' move assignments are noexcept, yet may throw.
 struct Compiled {

@@ -76,7 +76,8 @@ const std::string& probe_answers(Device::Handles& device, const Compiler& compil
                                  const ProgramSource& source, const std::vector<LayoutQuestion>& questions) {
     const std::string text = source.text + probe_kernel(questions);
     const std::string key = compiler.key_of(text, source.options);
-    if (const auto known = device.layouts.find(key); known != device.layouts.end()) return known->second;
+    const auto known = device.layouts.find(key);
+    if (known != device.layouts.end() && source.cacheable) return known->second;
     if (auto cached = compiler.cache_for(source).find(key)) return device.layouts[key] = std::move(*cached);
     const cl::Program program = compiler.compile(text, source.options).program;
     const std::string answers =
@@ -116,7 +117,7 @@ void confirm_layouts(Device::Handles& device, const Compiler& compiler, const Pi
         cl_uint found = 0;
         std::memcpy(&found, &answers[i * sizeof found], sizeof found);
         if (found == questions[i].expected || questions[i].parameter == reported) continue;
-        diagnostics.add(layout_difference(questions[i], found, device.profile.name));
+        diagnostics.report(layout_difference(questions[i], found, device.profile.name), pipeline.allow);
         reported = questions[i].parameter;
     }
 }

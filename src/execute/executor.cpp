@@ -1,0 +1,390 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <stdexcept>
+
+#include "base/arithmetic.hpp"
+#include "base/overloaded.hpp"
+#include "execute/host/expectations.hpp"
+#include "execute/host/saver.hpp"
+#include "execute/run.hpp"
+
+namespace clpipe {
+namespace {
+
+template <typename Kind>
+bool is_a(const Command& command) {
+    return std::holds_alternative<Kind>(command.work);
+}
+
+/// The last stage of a real walk. It opens each command's data, has it placed and checked, and performs
+/// it now or through the backlog.
+class Executor : public Visitor, ObservedRun {
+public:
+    Executor(Run& run, const DeviceProfile& device, const DryRun& dry, Progress& progress,
+             SaveForecast forecast)
+        : run_(run),
+          is_serial_(run.session.is_serial()),
+          progress_(progress),
+          scheduler_(run.pipeline, {is_serial_ ? 1 : max_queues, run.options.profile}),
+          checked_launches_(dry.checked_launches),
+          saver_(run, threads_, std::move(forecast)),
+          expectations_(run,
+                        [this](const JudgedExpect& check) {
+                            for (Observer* observer : run_.options.observers) observer->judged(check, *this);
+                        }),
+          dumped_(run.options.dump.begin(), run.options.dump.end()) {
+        if (!dry.complete) checker_.emplace(run.pipeline, device, run.diagnostics);
+    }
+
+    /// Walks the pipeline and waits for its end. What ends it early is reported.
+    void execute() {
+        const bool walked = attempt([&] {
+            for (Observer* observer : run_.options.observers) observer->begin(*this);
+            walk(run_.pipeline, *this);
+            backlog_.drain();
+        });
+        // What came before a failure still counts, as it would in a serial run.
+        const bool settled = attempt([&] {
+            if (driver_failed_) return saver_.settle();
+            run_.session.drain();
+            walked ? saver_.finish() : saver_.settle();
+        });
+        if (settled && !driver_failed_) {
+            attempt([&] {
+                dump();
+                run_.record.commands = run_.session.take_timings();
+            });
+        }
+        expectations_.report_repeats();
+        for (Observer* observer : run_.options.observers) observer->end(*this);
+    }
+
+    void issue(const Command& command, WalkState& state) override {
+        note_current(*command.step);
+        if (run_.options.discard_output && is_a<Print>(command)) return;
+        if (const auto* save = std::get_if<Save>(&command.work); save != nullptr && !saver_.announce(*save))
+            return;
+        try {
+            dispatch(command, state);
+            if (!is_serial_ || is_a<NoWork>(command)) return;
+            for (Observer* observer : run_.options.observers) observer->after(command, state, *this);
+        } catch (const Failure&) {
+            throw;
+        } catch (...) {
+            end_run_at({command.step, state.position()});
+        }
+    }
+
+    std::optional<HostArray> read(const Command& command, WalkState& state) override {
+        note_current(*command.step);
+        backlog_.drain();
+        const View& source = std::get<ReadBack>(command.work).source;
+        const StepPass origin = origin_of(command, state);
+        const Turn turn{&place(command, state), origin.position};
+        try {
+            // A fill must not write to a buffer that its own formula has mapped.
+            const HostArray data = filling_ == source.resource ? run_.session.read(turn, source)
+                                                               : run_.session.borrow(turn, source);
+            for (Observer* observer : run_.options.observers) observer->fetched(*command.step, data);
+            return data;
+        } catch (...) {
+            end_run_at({command.step, state.position()});
+        }
+    }
+
+    void failed(const Diagnostic& diagnostic, const Step& step) override {
+        backlog_.drain();
+        if (std::holds_alternative<AssertDecl>(step.action) &&
+            diagnostic.status == ExitStatus::wrong_result) {
+            ++run_.record.checks;
+            ++run_.record.failed_checks;
+        }
+        // `report` finds it there already.
+        run_.diagnostics.insist(diagnostic, step.allow, {.most_shown = saturated});
+        throw RunEnded(diagnostic);
+    }
+
+    bool begin_pass(WalkState& state) override {
+        const LoopPass& outermost = state.loops().front();
+        note_current(*state.loops().back().loop);
+        progress_.pass.store(outermost.pass, std::memory_order_relaxed);
+        progress_.passes.store(outermost.passes.value_or(0), std::memory_order_relaxed);
+        return true;
+    }
+
+    bool finished(const Step& step, WalkState& state) override {
+        if (std::holds_alternative<AssertDecl>(step.action)) ++run_.record.checks;
+        for (size_t i = 0; i < dumped_.size(); ++i) dumped_[i] = state.resource(run_.options.dump[i]);
+        return step.id != run_.options.stop_after;
+    }
+
+    void opaque(const Step& step) override {
+        throw std::logic_error(step_phrase(step) + " was left unresolved");
+    }
+
+    bool finish_saves() override {
+        backlog_.drain();
+        saver_.settle();
+        return true;
+    }
+
+private:
+    /// What a command takes from the host.
+    struct Input {
+        /// Null for a command that has none, and for a golden that is missing or is being updated.
+        std::shared_ptr<const DataSource> data;
+        std::vector<DataFile> files;
+    };
+
+    const Pipeline& pipeline() const override { return run_.pipeline; }
+    Diagnostics& diagnostics() override { return run_.diagnostics; }
+    DeviceSession& session() override { return run_.session; }
+    HostArray read(const View& view) override { return run_.session.read({}, view); }
+    uint64_t address_of(ResourceId buffer) override { return run_.session.address_of(buffer); }
+
+    /// Reports what `work` throws. True when it finished.
+    template <typename Work>
+    bool attempt(const Work& work) {
+        try {
+            work();
+            return true;
+        } catch (const RunEnded& ended) {
+            report(ended.diagnostic(), ended.by_driver());
+        } catch (const Failure& failure) {
+            report(failure.diagnostic(), false);
+        } catch (const DriverError& cause) {
+            report(cause.describe("the run"), true);
+        }
+        return false;
+    }
+
+    void report(const Diagnostic& problem, bool by_driver) {
+        // After one error, a driver fails every call.
+        if (driver_failed_) return;
+        driver_failed_ = by_driver;
+        run_.diagnostics.add(by_driver ? run_.session.blame(problem) : problem);
+    }
+
+    void note_current(const Step& step) { progress_.current.store(step.id + 1, std::memory_order_relaxed); }
+
+    void dispatch(const Command& command, WalkState& state) {
+        // Opening data may issue read-backs, so it comes before the placement.
+        const Input input = open_input(command, state);
+        const Placement& placement = place(command, state);
+        if (loads_ahead(command, input)) return load_ahead(command, placement, input, state);
+        // A file that waited its turn would stay open, and data from the device would stay mapped.
+        if (is_a<Expect>(command) || !input.files.empty()) backlog_.drain();
+        if (backlog_.is_empty()) return perform(command, placement, input, origin_of(command, state));
+        backlog_.add(
+            {{command.step, state.position()}, [this, command, placement, input](const StepPass& origin) {
+                 perform(command, placement, input, origin);
+             }});
+    }
+
+    Input open_input(const Command& command, WalkState& state) {
+        Input input;
+        const auto* fill = std::get_if<Fill>(&command.work);
+        const auto* expect = std::get_if<Expect>(&command.work);
+        if (fill == nullptr && expect == nullptr) return input;
+        const Warn warn = [&](const Diagnostic& found) {
+            run_.diagnostics.report(at_position(found, state.position()), command.step->allow);
+        };
+        const auto open = [&](const DataSpec& spec, DataTarget target) {
+            const std::optional<DataSpec> redirected = find_files(spec, state, input.files);
+            target.warn = warn;
+            input.data = open_data(redirected ? *redirected : spec, target, state);
+        };
+        if (fill != nullptr) {
+            filling_ = fill->target.resource;
+            open(*fill->data, data_target(fill->target, run_.pipeline));
+            filling_.reset();
+        } else if (expect->equals != nullptr) {
+            open(*expect->equals, expected_target(*expect, run_.pipeline));
+        } else if (!run_.options.update_golden) {
+            input.data = open_golden(with_saved_golden(*expect, warn), run_.pipeline, warn);
+        }
+        return input;
+    }
+
+    /// Lists the files of `spec`. If the run has saved any of them, gives a copy that reads what was saved.
+    std::optional<DataSpec> find_files(const DataSpec& spec, Frame& frame, std::vector<DataFile>& files) {
+        bool is_saved = false;
+        for_each_file(spec, [&](const FileData& file) {
+            const Path path =
+                input_path(std::get<Text>(render(file.path, frame).data), run_.pipeline.folder());
+            const Saver::File* saved = await_save(path);
+            is_saved = is_saved || saved != nullptr;
+            files.push_back({saved != nullptr ? saved->path : path, file.format, file.path.span});
+        });
+        if (!is_saved) return std::nullopt;
+        DataSpec copy = spec;
+        auto next = files.begin();
+        for_each_file(copy, [&](FileData& file) { file.path.parts = {{absolute((next++)->path).string()}}; });
+        return copy;
+    }
+
+    Expect with_saved_golden(Expect expect, const Warn& warn) {
+        const Saver::File* saved = await_save(expect.golden.path);
+        if (saved == nullptr) return expect;
+        if (saved->source == expect.source.resource) {
+            warn(warning("golden-is-output", expect.golden.span,
+                         fmt::format("the run has saved '{}' itself, so it is compared with its own output",
+                                     expect.golden.path.string()))
+                     .note("it is saved here", saved->saved_by->span)
+                     .help("give the golden a path of its own; to compare with the save, write `equals: "
+                           "{file: ...}`"));
+        }
+        expect.golden.path = saved->path;
+        return expect;
+    }
+
+    /// Completes the file that the run saves in place of the input `path`; null if there is none.
+    const Saver::File* await_save(const Path& path) {
+        Saver::File* file = saver_.find(path);
+        if (file == nullptr) return nullptr;
+        backlog_.drain();
+        saver_.publish(*file);
+        return file;
+    }
+
+    const Placement& place(const Command& command, const WalkState& state) {
+        const Placement& placement = scheduler_.place(command);
+        if (checked_launches_ > 0 && is_a<Launch>(command)) {
+            --checked_launches_;
+        } else if (checker_) {
+            checker_->check(command, placement, &state);
+        }
+        return placement;
+    }
+
+    /// Spelling out the position would cost as much as a launch, so it is left out where nothing needs it.
+    StepPass origin_of(const Command& command, const WalkState& state) const {
+        const bool needs_position = run_.options.profile || is_a<Save>(command) || is_a<Expect>(command);
+        return {command.step, needs_position ? state.position() : std::string()};
+    }
+
+    bool loads_ahead(const Command& command, const Input& input) const {
+        // Handing less than this to a thread costs more than reading it.
+        constexpr uint64_t least_bytes = 16 << 10;
+        const auto* fill = std::get_if<Fill>(&command.work);
+        if (is_serial_ || fill == nullptr || !std::holds_alternative<FileData>(fill->data->form))
+            return false;
+        const uint64_t bytes = layout_of(fill->target, run_.pipeline).bytes();
+        return bytes >= least_bytes && suits_a_thread(input.files.front(), bytes);
+    }
+
+    void load_ahead(const Command& command, const Placement& placement, const Input& input,
+                    const WalkState& state) {
+        const View& target = std::get<Fill>(command.work).target;
+        const HostArray data = HostArray::allocate(layout_of(target, run_.pipeline));
+        const auto load = [&run = run_, slot = target.slot, data, source = input.data] {
+            const PhaseTimer timer(run, "load", run.pipeline.resources[slot].name.text);
+            source->produce({0, data.layout.count()}, data.data());
+        };
+        const auto write = [this, placement, target, data](const StepPass& origin) {
+            run_.session.write({&placement, origin.position}, target, data);
+        };
+        backlog_.add({{command.step, state.position()}, write, threads_.submit(load), data.layout.bytes()});
+    }
+
+    void perform(const Command& command, const Placement& placement, const Input& input,
+                 const StepPass& origin) {
+        const Turn turn{&placement, origin.position};
+        std::visit(
+            Overloaded{
+                [&](const Launch& work) { launch(turn, command, work); },
+                [&](const Fill& work) { fill(turn, work.target, *input.data); },
+                [&](const Copy& work) { run_.session.copy(turn, work.source, work.target); },
+                [&](const Save& work) { saver_.save(work, placement, origin); },
+                [&](const Print& work) { print(turn, work); },
+                [&](const Expect& work) { expectations_.judge(work, input.data.get(), placement, origin); },
+                [](const ReadBack& /*comes through `read`*/) {},
+                [](const NoWork& /*work*/) {},
+            },
+            command.work);
+    }
+
+    void launch(const Turn& turn, const Command& command, const Launch& work) {
+        run_.session.launch(turn, command, work);
+        ++run_.record.launches;
+    }
+
+    void fill(const Turn& turn, const View& target, const DataSource& source) {
+        std::optional<PhaseTimer> timer;
+        if (source.uniform_element().empty())
+            timer.emplace(run_, "load", run_.pipeline.resources[target.resource].name.text);
+        run_.session.fill(turn, target, source);
+    }
+
+    void print(const Turn& turn, const Print& work) {
+        std::string text = work.text;
+        const bool reads = work.source && work.source->region.count() > 0;
+        // Even with nothing to read, it follows the kernels that may have printed.
+        if (!reads && turn.placement->ticket.serial != 0) run_.session.wait(turn);
+        if (work.source) {
+            const std::string values =
+                format_array(reads ? run_.session.borrow(turn, *work.source)
+                                   : HostArray::allocate(layout_of(*work.source, run_.pipeline)));
+            text += (values.find('\n') == std::string::npos ? " = " : " =\n") + values;
+        }
+        // A driver may leave the output of printf in the C library's buffer.
+        std::fflush(stdout);
+        if (run_.options.print) run_.options.print(text);
+    }
+
+    void dump() {
+        for (size_t i = 0; i < dumped_.size(); ++i) {
+            const View view = whole_view(run_.pipeline, dumped_[i]);
+            const Name& name = run_.pipeline.resources[run_.options.dump[i]].name;
+            const Path path = dump_path(name, run_.options);
+            save_array({path, {}, name.span}, read(view), data_target(view, run_.pipeline).image);
+            run_.record.saved.push_back(path);
+        }
+    }
+
+    Run& run_;
+    const bool is_serial_;
+    Progress& progress_;
+    Scheduler scheduler_;
+    std::optional<CommandChecker> checker_;
+    /// How many of the coming launches the dry run has checked.
+    uint64_t checked_launches_;
+    FileThreads threads_;
+    Saver saver_;
+    Expectations expectations_;
+    Backlog backlog_;
+    /// The target of the fill whose data is being opened.
+    std::optional<ResourceId> filling_;
+    /// What the names in `RunOptions::dump` stand for.
+    std::vector<ResourceId> dumped_;
+    bool driver_failed_ = false;
+};
+
+}  // namespace
+
+RunRecord run_once(Device& device, const Pipeline& pipeline, const BuiltPipeline& built, const DryRun& dry,
+                   const RunOptions& options, Diagnostics& diagnostics) {
+    SessionOptions wanted{options.serial, options.profile && device.has_timer(), 0, dry.signals};
+    for (const Observer* observer : options.observers) {
+        wanted.serial = wanted.serial || observer->needs_serial_run();
+        wanted.margin_bytes = std::max(wanted.margin_bytes, observer->margin_bytes(device.profile()));
+    }
+    const auto own_progress = options.progress == nullptr ? std::make_unique<Progress>() : nullptr;
+    Progress& progress = own_progress ? *own_progress : *options.progress;
+    RunRecord record;
+    diagnostics.attempt([&] {
+        const SourceFiles sources(pipeline);
+        sources.protect_early(pipeline, options);
+        SaveForecast forecast = forecast_saves(pipeline, options);
+        DeviceSession session(device, pipeline, built, progress, wanted);
+        Run run{pipeline, options, diagnostics, session, sources};
+        Executor(run, device.profile(), dry, progress, std::move(forecast)).execute();
+        record = std::move(run.record);
+        record.seconds = session.seconds();
+    });
+    return record;
+}
+
+}  // namespace clpipe
