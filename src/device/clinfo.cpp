@@ -280,8 +280,7 @@ private:
                 !next_line().starts_with("0x"))
                 break;
         }
-        const bool is_cut = at_ + 2 > lines_.size() || has_ellipsis(next_line()) ||
-                            (at_ + 2 == lines_.size() && !file_->text().ends_with('\n'));
+        const bool is_cut = next_line().empty() || has_ellipsis(next_line()) || may_be_cut(1);
         if (!words.empty() && !is_cut) set(property, fmt::format("{}", fmt::join(words, " ")));
     }
 
@@ -290,9 +289,9 @@ private:
     }
 
     /// The text ends in this line, perhaps in the middle of a number.
-    bool may_be_cut() const {
-        const std::string_view line = originals_[at_];
-        return line.data() + line.size() == file_->text().data() + file_->text().size();
+    bool may_be_cut(size_t lines_ahead = 0) const {
+        const auto offset = static_cast<size_t>(originals_[at_ + lines_ahead].data() - file_->text().data());
+        return file_->text().find('\n', offset) == std::string::npos;
     }
 
     /// The first value stands, since what follows the last device may be any text.
