@@ -6,6 +6,7 @@
 
 #include "base/diagnostic.hpp"
 #include "data/formula/reach.hpp"
+#include "expr/functions.hpp"
 
 namespace clpipe {
 
@@ -51,7 +52,7 @@ Snapshot::Snapshot(const Expr& body, std::optional<Shape> extents, Frame& frame)
 /// Inner selections come first, since the reach of `a[start[t] + i]` depends on data.
 void Snapshot::copy_contents(const Expr& expr, Frame& frame) {
     if (!expr) return;
-    const bool is_measured = measured_resource(*expr) != nullptr;
+    const bool is_measured = expr->function != nullptr && expr->function->kind == Function::Kind::geometry;
     const Expr& selection = is_measured ? expr->operands[0] : expr;
     const ExprNode* resource = selected_resource(selection);
     if (resource == nullptr) {
