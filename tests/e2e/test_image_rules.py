@@ -98,7 +98,7 @@ def test_samplers(clpipe):
 def test_a_sampler_that_is_a_constant_of_the_source(clpipe):
     constant = "constant sampler_t c = CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_CLAMP | CLK_FILTER_@;"
     check_twins(clpipe, sampling("read_imageui(m, c, (float2)0)", "", "unsigned_int8", constant),
-                "NEAREST", "LINEAR", "sampler-filter", "`CLK_FILTER_NEAREST`")
+                "NEAREST", "LINEAR", "sampler-filter", "`CLK_FILTER_NEAREST`", max_samplers=2)
 
 
 EMBEDDED = {"profile": "EMBEDDED_PROFILE"}

@@ -158,9 +158,9 @@ def test_allow_silences_a_failure_only_if_the_run_may_avoid_it(clpipe, code, ste
         loop = f"{{for: t in range(2), do: [{{{block}, do: [{step}]}}]}}"
         return validate(clpipe, steps("{set: {x: 'a[0]'}}", loop), "--allow", code)
 
-    for certain in ("if: t > 0", "until: 'a[0] > 0'", "for: u in range(2)"):
+    for certain in ("if: t > 0", "until: 'a[0] > 0', max: 9", "for: u in range(2)"):
         allowed(certain).check(2, f"[{code}]", "`allow` cannot silence this")
-    for avoidable in ("if: x > 5", "while: 'a[0] > 5'", "for: u in range(x)"):
+    for avoidable in ("if: x > 5", "while: 'a[0] > 5', max: 9", "for: u in range(x)"):
         allowed(avoidable).clean()
 
 
