@@ -9,10 +9,10 @@
 namespace clpipe {
 namespace {
 
-void check_parameter_bytes(Inspection& inspection, const LaunchSite& site) {
-    const auto limit = inspection.limit("max_parameter_size", "the size of a kernel's parameters");
+void check_parameter_bytes(RuleContext& context, const LaunchSite& site) {
+    const auto limit = context.limit("max_parameter_size", "the size of a kernel's parameters");
     // No device has narrower pointers, so an unknown width cannot cause a false alarm.
-    const uint64_t handle_bytes = inspection.device.number("address_bits").value_or(32) / 8;
+    const uint64_t handle_bytes = context.device.number("address_bits").value_or(32) / 8;
     uint64_t total = 0;
     uint64_t most = 0;
     const Parameter* largest = nullptr;
@@ -25,10 +25,9 @@ void check_parameter_bytes(Inspection& inspection, const LaunchSite& site) {
         }
     }
     if (!limit || total <= *limit) return;
-    Diagnostic problem =
-        error("parameter-bytes", site.step.span,
-              fmt::format("the parameters of '{}' take {}, but {} allows {}", site.kernel.name,
-                          bytes_text(total), inspection.device.name, *limit));
+    Diagnostic problem = error("parameter-bytes", site.step.span,
+                               fmt::format("the parameters of '{}' take {}, but {} allows {}",
+                                           site.kernel.name, bytes_text(total), context.device.name, *limit));
     if (largest != nullptr && most > handle_bytes) {
         problem.note(fmt::format("'{}' alone takes {}", largest->name, bytes_text(most)), largest->span)
             .help(fmt::format("put '{}' in a buffer, and pass that as a `constant` or `global const` pointer",
@@ -36,19 +35,18 @@ void check_parameter_bytes(Inspection& inspection, const LaunchSite& site) {
     } else {
         problem.help("gather the values in a struct in a buffer, or merge buffers");
     }
-    inspection.report(problem.note(driver_note(CL_OUT_OF_RESOURCES)));
+    context.report(problem.note(driver_note(CL_OUT_OF_RESOURCES)));
 }
 
 /// The specification ties this limit to `max_parameter_size`. Most drivers take more.
-void check_parameter_count(Inspection& inspection, const LaunchSite& site) {
-    const size_t limit = inspection.device.number("max_parameter_size") == 1024U ? 128 : 255;
+void check_parameter_count(RuleContext& context, const LaunchSite& site) {
+    const size_t limit = context.device.number("max_parameter_size") == 1024U ? 128 : 255;
     if (site.kernel.parameters.size() <= limit) return;
-    inspection.report(
-        warning("parameter-count", site.step.span,
-                fmt::format("'{}' has {} parameters, but {} need only accept {}", site.kernel.name,
-                            site.kernel.parameters.size(), inspection.device.name, limit))
-            .help("gather the values in a struct, or merge buffers")
-            .note(driver_note(CL_OUT_OF_RESOURCES)));
+    context.report(warning("parameter-count", site.step.span,
+                           fmt::format("'{}' has {} parameters, but {} need only accept {}", site.kernel.name,
+                                       site.kernel.parameters.size(), context.device.name, limit))
+                       .help("gather the values in a struct, or merge buffers")
+                       .note(driver_note(CL_OUT_OF_RESOURCES)));
 }
 
 /// Where the kernel does what `access` forbids; nowhere if it does not.
@@ -59,9 +57,9 @@ Span forbidden_use(const Parameter& parameter, Access access) {
     return access == Access::read_only ? parameter.usage.write : parameter.usage.read;
 }
 
-void check_access(Inspection& inspection, const LaunchSite& site, size_t i) {
+void check_access(RuleContext& context, const LaunchSite& site, size_t i) {
     const View& view = *site.memory(i);
-    const Resource& resource = inspection.pipeline.resources[view.resource];
+    const Resource& resource = site.resource(i);
     const Parameter& parameter = site.kernel.parameters[i];
     const Span use = forbidden_use(parameter, resource.access);
     if (!use) return;
@@ -69,10 +67,7 @@ void check_access(Inspection& inspection, const LaunchSite& site, size_t i) {
     Diagnostic problem = error("access-conflict", site.run.bindings[i].span,
                                fmt::format("'{}' {} '{}', which is {}", site.kernel.name, verb,
                                            resource.name.text, name_of(resource.access)));
-    if (view.is_swapped()) {
-        problem.note(fmt::format("after a swap, the name '{}' stands for what was declared as '{}'",
-                                 inspection.pipeline.resources[view.slot].name.text, resource.name.text));
-    }
+    note_swap(problem, view, context.pipeline);
     problem.note(parameter.kind == Parameter::Kind::image
                      ? fmt::format("the parameter '{}' is declared {}", parameter.name,
                                    name_of(parameter.image_access))
@@ -83,83 +78,39 @@ void check_access(Inspection& inspection, const LaunchSite& site, size_t i) {
               resource.access_span)
         .help(fmt::format("give '{}' `access: read_write`, or check the order of the arguments",
                           resource.name.text));
-    inspection.report(problem);
+    context.report(problem);
 }
 
-void check_sub_buffer_alignment(Inspection& inspection, const View& view) {
+void check_sub_buffer_alignment(RuleContext& context, const View& view) {
     const uint64_t first = view.region.hull().begin;
     if (first == 0) return;
-    const uint64_t bits = inspection.limit("mem_base_addr_align", "the alignment of sub-buffers").value_or(0);
+    const uint64_t bits = context.limit("mem_base_addr_align", "the alignment of sub-buffers").value_or(0);
     const uint64_t alignment = std::max<uint64_t>(bits / 8, 1);
-    const uint64_t element_bytes = inspection.pipeline.resources[view.resource].layout.type->size;
+    const uint64_t element_bytes = context.pipeline.resources[view.resource].layout.type->size;
     const uint64_t stride = alignment / std::gcd(alignment, element_bytes);
     if (first % stride == 0) return;
-    inspection.report(
+    context.report(
         error("sub-buffer-alignment", view.span,
               fmt::format(
                   "'{}' starts {} into its buffer, but {} needs a sub-buffer to start at a multiple of {}",
-                  to_string(view, inspection.pipeline), bytes_text(saturating_multiply(first, element_bytes)),
-                  inspection.device.name, bytes_text(alignment)))
+                  to_string(view, context.pipeline), bytes_text(saturating_multiply(first, element_bytes)),
+                  context.device.name, bytes_text(alignment)))
             .help(fmt::format("start at a multiple of {} elements, such as {} or {}; or pass the whole "
                               "buffer, and {} as an argument",
                               stride, first - first % stride, round_up(first, stride), first))
             .note(driver_note(CL_MISALIGNED_SUB_BUFFER_OFFSET)));
 }
 
-void check_restrict(Inspection& inspection, const LaunchSite& site, size_t written, size_t other) {
-    const Parameter& writer = site.kernel.parameters[written];
-    const Parameter& alias = site.kernel.parameters[other];
-    const Span& use = alias.usage.read ? alias.usage.read : alias.usage.write;
-    if (written == other || !use || (!writer.is_restrict && !alias.is_restrict)) return;
-    const View& view = *site.memory(written);
-    inspection.report(
-        warning("restrict-alias", view.span,
-                fmt::format("'{}' is bound to both '{}' and '{}', but '{}' is declared restrict",
-                            to_string(view, inspection.pipeline), writer.name, alias.name,
-                            writer.is_restrict ? writer.name : alias.name))
-            .note(fmt::format("the kernel writes through '{}'", writer.name), writer.usage.write)
-            .note(fmt::format("the result is undefined if it uses a written element through '{}' too",
-                              alias.name),
-                  use)
-            .help("bind two buffers, or remove `restrict`"),
-        view.resource);
-}
-
-/// One memory object under two names is legal without `restrict`; two objects over the same bytes are not.
-void check_overlap(Inspection& inspection, const LaunchSite& site, size_t written, size_t other) {
-    const View& target = *site.memory(written);
-    const View* view = site.memory(other);
-    if (view == nullptr || view->resource != target.resource || !view->exact) return;
-    const Range first = target.region.hull();
-    const Range second = view->region.hull();
-    if (first == second) return check_restrict(inspection, site, written, other);
-    if (!first.overlaps(second)) return;
-    const Parameter& parameter = site.kernel.parameters[written];
-    inspection.report(
-        error("overlapping-arguments", target.span,
-              fmt::format("'{}' is written while '{}' is also an argument, and they share elements {} to {}",
-                          to_string(target, inspection.pipeline), to_string(*view, inspection.pipeline),
-                          std::max(first.begin, second.begin), std::min(first.end, second.end) - 1))
-            .note(fmt::format("the kernel writes through '{}'", parameter.name), parameter.usage.write)
-            .note("OpenCL leaves overlapping sub-buffers undefined unless they are only read")
-            .help("pass slices that do not overlap, or pass the whole buffer and an offset"),
-        target.resource);
-}
-
 }  // namespace
 
-void check_arguments(Inspection& inspection, const LaunchSite& site) {
-    check_parameter_bytes(inspection, site);
-    check_parameter_count(inspection, site);
+void check_arguments(RuleContext& context, const LaunchSite& site) {
+    check_parameter_bytes(context, site);
+    check_parameter_count(context, site);
     for (size_t i = 0; i < site.arity(); ++i) {
         const View* view = site.memory(i);
         if (view == nullptr) continue;
-        check_access(inspection, site, i);
-        const Parameter& parameter = site.kernel.parameters[i];
-        if (parameter.kind != Parameter::Kind::pointer || !view->exact) continue;
-        check_sub_buffer_alignment(inspection, *view);
-        if (!parameter.usage.write) continue;
-        for (size_t other = 0; other < site.arity(); ++other) check_overlap(inspection, site, i, other);
+        check_access(context, site, i);
+        if (!site.resource(i).image && view->exact) check_sub_buffer_alignment(context, *view);
     }
 }
 

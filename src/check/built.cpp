@@ -8,17 +8,17 @@
 namespace clpipe {
 namespace {
 
-void check_kernel_group_size(Inspection& inspection, const Step& step, const KernelInfo& kernel,
+void check_kernel_group_size(RuleContext& context, const Step& step, const KernelInfo& kernel,
                              const BuiltKernel& built, const LaunchPeak& peak) {
-    const uint64_t device_limit = inspection.device.number("max_work_group_size").value_or(saturated);
+    const uint64_t device_limit = context.device.number("max_work_group_size").value_or(saturated);
     if (built.max_group_size == 0 || peak.group_size <= built.max_group_size ||
         peak.group_size > device_limit)
         return;
     const Span& local = std::get<RunStep>(step.action).local.span;
-    inspection.report(
+    context.report(
         warning("kernel-group-size", local ? local : step.span,
                 fmt::format("the work-group has {} work-items, but {} reports at most {} for '{}'",
-                            peak.group_size, inspection.device.name, built.max_group_size, kernel.name))
+                            peak.group_size, context.device.name, built.max_group_size, kernel.name))
             .note("some drivers launch more than they report, so the driver decides")
             .help(fmt::format(
                 "use at most {} work-items in a group, or let the kernel keep fewer private values",
@@ -26,16 +26,16 @@ void check_kernel_group_size(Inspection& inspection, const Step& step, const Ker
             .note(driver_note(CL_INVALID_WORK_GROUP_SIZE)));
 }
 
-void check_kernel_local_memory(Inspection& inspection, const Step& step, const KernelInfo& kernel,
+void check_kernel_local_memory(RuleContext& context, const Step& step, const KernelInfo& kernel,
                                const BuiltKernel& built, const LaunchPeak& peak) {
-    const uint64_t limit = inspection.device.number("local_mem_size").value_or(saturated);
+    const uint64_t limit = context.device.number("local_mem_size").value_or(saturated);
     const uint64_t total = saturating_add(built.static_local_bytes, peak.local_argument_bytes);
     const uint64_t from_source = saturating_add(bytes_of(kernel.local_data), peak.local_argument_bytes);
     if (total <= limit || from_source > limit) return;
-    inspection.report(
+    context.report(
         error("local-memory-size", step.span,
               fmt::format("as built, '{}' needs {} of local memory, but {} has {}", kernel.name,
-                          bytes_text(total), inspection.device.name, limit))
+                          bytes_text(total), context.device.name, limit))
             .note(fmt::format("the driver counts {} for the kernel itself, and its arguments take {}",
                               bytes_text(built.static_local_bytes), peak.local_argument_bytes))
             .help(fmt::format("use {} less, with smaller tiles or a smaller work-group",
@@ -54,24 +54,24 @@ bool contradicts(const BuiltKernel::Argument& argument, const Parameter& paramet
            is_floating(named->scalar) != is_floating(parameter.type->scalar);
 }
 
-void report_signature(Inspection& inspection, const Span& span, const std::string& message) {
-    inspection.report(error("signature-mismatch", span, message)
-                          .note("the source probably tests a macro that only this driver defines")
-                          .help("make the kernel's parameters depend on `defines` and extensions alone"));
+void report_signature(RuleContext& context, const Span& span, const std::string& message) {
+    context.report(error("signature-mismatch", span, message)
+                       .note("the source probably tests a macro that only this driver defines")
+                       .help("make the kernel's parameters depend on `defines` and extensions alone"));
 }
 
-void check_signature(Inspection& inspection, const KernelInfo& kernel, const BuiltKernel& built) {
-    const std::string& device = inspection.device.name;
+void check_signature(RuleContext& context, const KernelInfo& kernel, const BuiltKernel& built) {
+    const std::string& device = context.device.name;
     if (built.argument_count != kernel.parameters.size()) {
         return report_signature(
-            inspection, kernel.span,
+            context, kernel.span,
             fmt::format("{} built '{}' with {} parameters, but clpipe read {} in the source", device,
                         kernel.name, built.argument_count, kernel.parameters.size()));
     }
     for (size_t i = 0; i < std::min(built.arguments.size(), kernel.parameters.size()); ++i) {
         const Parameter& parameter = kernel.parameters[i];
         if (!contradicts(built.arguments[i], parameter)) continue;
-        report_signature(inspection, parameter.span,
+        report_signature(context, parameter.span,
                          fmt::format("{} built the parameter '{}' as {}, but clpipe read it as {}", device,
                                      parameter.name, built.arguments[i].type, parameter.spelling));
     }
@@ -81,15 +81,15 @@ void check_signature(Inspection& inspection, const KernelInfo& kernel, const Bui
 
 void check_built(const Pipeline& pipeline, const DeviceProfile& device, const DryRun& dry,
                  const std::vector<BuiltKernel>& kernels, Diagnostics& diagnostics) {
-    Inspection inspection(pipeline, device, diagnostics);
+    RuleContext context(pipeline, device, diagnostics);
     for (const Step& step : pipeline.steps) {
         const auto* run = std::get_if<RunStep>(&step.action);
         if (run == nullptr) continue;
-        inspection.look_at(&step);
+        context.look_at(&step);
         const KernelInfo& kernel = *pipeline.kernels[run->kernel].info;
-        check_signature(inspection, kernel, kernels[run->kernel]);
-        check_kernel_group_size(inspection, step, kernel, kernels[run->kernel], dry.peaks[step.id]);
-        check_kernel_local_memory(inspection, step, kernel, kernels[run->kernel], dry.peaks[step.id]);
+        check_signature(context, kernel, kernels[run->kernel]);
+        check_kernel_group_size(context, step, kernel, kernels[run->kernel], dry.peaks[step.id]);
+        check_kernel_local_memory(context, step, kernel, kernels[run->kernel], dry.peaks[step.id]);
     }
 }
 

@@ -9,6 +9,14 @@
 #include "pipeline/walk.hpp"
 #include "schedule/scheduler.hpp"
 
+// The rules: everything that can be found wrong with a resolved pipeline without running it.
+//
+// `dry_run` walks the pipeline with no device, as the executor will, and applies the rules to the
+// declarations and to each command. `check_built` adds what only a driver knows about a built kernel.
+// Where device data decides a value, or a loop is too long for the dry run, a `CommandChecker` applies the
+// same rules during the run, before each enqueue. The rules themselves are plain functions, listed in
+// rules.hpp. A rule never guesses a limit that the profile lacks: it lists the check as not done.
+
 namespace clpipe {
 
 /// The most that a step's launches ask of their kernel.
@@ -76,7 +84,7 @@ public:
     void check(const Command& command, const Placement& placement, const WalkState* walk = nullptr);
 
 private:
-    class State;
+    struct State;
     std::unique_ptr<State> state_;
 };
 

@@ -1,5 +1,6 @@
 #include "check/command_rules.hpp"
 
+#include "base/overloaded.hpp"
 #include "check/check.hpp"
 
 namespace clpipe {
@@ -24,7 +25,7 @@ Fingerprint launch_fingerprint(const LaunchSite& site) {
     return fingerprint;
 }
 
-Fingerprint bounds_fingerprint(const Pipeline& pipeline, const LaunchSite& site) {
+Fingerprint bounds_fingerprint(const LaunchSite& site) {
     Fingerprint fingerprint(site.launch.kernel);
     add_range(fingerprint, site.launch);
     for (size_t i = 0; i < site.arity(); ++i) {
@@ -35,7 +36,8 @@ Fingerprint bounds_fingerprint(const Pipeline& pipeline, const LaunchSite& site)
         if (!argument.known) continue;
         if (is_value) fingerprint.add(argument.value);
         if (argument.kind == Binding::Kind::local) fingerprint.add(argument.local_bytes);
-        if (const View* view = site.memory(i)) fingerprint.add(view->exact ? bytes_of(*view, pipeline) : 0);
+        if (const View* view = site.memory(i))
+            fingerprint.add(view->exact ? bytes_of(*view, site.pipeline) : 0);
     }
     return fingerprint;
 }
@@ -43,54 +45,54 @@ Fingerprint bounds_fingerprint(const Pipeline& pipeline, const LaunchSite& site)
 }  // namespace
 
 void CommandRules::check(const Command& command, const Placement& placement) {
-    if (!placement.races.empty()) check_races(inspection_, *command.step, placement);
-    if (const auto* launch = std::get_if<Launch>(&command.work)) {
-        if (!command.repeated) check_launch(LaunchSite(inspection_.pipeline, *command.step, *launch));
-    } else if (const auto* copy = std::get_if<Copy>(&command.work)) {
-        check_copy(inspection_, *copy);
-    }
+    if (!placement.races.empty()) check_races(context_, *command.step, placement);
+    std::visit(Overloaded{
+                   [&](const Launch& launch) {
+                       if (!command.repeated) check_launch({context_.pipeline, *command.step, launch});
+                   },
+                   [&](const Copy& copy) { check_copy(context_, copy); },
+                   [](const OneOf<NoWork, Fill, Save, Print, Expect, ReadBack> auto&) {},
+               },
+               command.work);
 }
 
 void CommandRules::check_launch(const LaunchSite& site) {
     if (launches_.insert(launch_fingerprint(site))) {
-        check_arguments(inspection_, site);
-        check_constant_arguments(inspection_, site);
-        check_local_memory(inspection_, site);
-        check_nd_range(inspection_, site);
-        check_image_arguments(inspection_, site);
-        check_sampling(inspection_, site);
-        check_api_version(inspection_, site);
+        check_arguments(context_, site);
+        check_aliases(context_, site);
+        check_constant_arguments(context_, site);
+        check_local_memory(context_, site);
+        check_nd_range(context_, site);
+        check_image_arguments(context_, site);
+        check_sampling(context_, site);
+        check_api_version(context_, site);
     }
     if (!site.kernel.accesses || !has_meaningful_range(site)) return;
-    const Fingerprint question = bounds_fingerprint(inspection_.pipeline, site);
+    const Fingerprint question = bounds_fingerprint(site);
     if (within_bounds_.contains(question) || out_of_bounds_.contains(site.step.id) ||
-        inspection_.allows("out-of-bounds"))
+        context_.allows("out-of-bounds"))
         return;
-    if (budget_ != nullptr) budget_->charge_costly_work();
-    if (check_bounds(inspection_, site)) {
+    context_.budget.charge_costly_work();
+    if (check_bounds(context_, site)) {
         within_bounds_.insert(question);
     } else {
         out_of_bounds_.insert(site.step.id);
     }
 }
 
-class CommandChecker::State {
-public:
-    State(const Pipeline& pipeline, const DeviceProfile& device, Diagnostics& diagnostics)
-        : inspection(pipeline, device, diagnostics, Inspection::OnError::stop), rules(inspection, nullptr) {}
-
-    Inspection inspection;
-    CommandRules rules;
+struct CommandChecker::State {
+    RuleContext context;
+    CommandRules rules{context};
 };
 
 CommandChecker::CommandChecker(const Pipeline& pipeline, const DeviceProfile& device,
                                Diagnostics& diagnostics)
-    : state_(std::make_unique<State>(pipeline, device, diagnostics)) {}
+    : state_(new State{{pipeline, device, diagnostics, RuleContext::OnError::stop}}) {}
 
 CommandChecker::~CommandChecker() = default;
 
 void CommandChecker::check(const Command& command, const Placement& placement, const WalkState* walk) {
-    state_->inspection.look_at(command.step, walk);
+    state_->context.look_at(command.step, walk);
     state_->rules.check(command, placement);
 }
 

@@ -2,8 +2,6 @@
 
 #include <unordered_set>
 
-#include "check/budget.hpp"
-#include "check/fingerprint.hpp"
 #include "check/rules.hpp"
 
 namespace clpipe {
@@ -11,16 +9,14 @@ namespace clpipe {
 /// Applies the rules that need only one command, and never twice to the same facts.
 class CommandRules {
 public:
-    /// `budget` may be null.
-    CommandRules(Inspection& inspection, Budget* budget) : inspection_(inspection), budget_(budget) {}
+    explicit CommandRules(RuleContext& context) : context_(context) {}
 
     void check(const Command& command, const Placement& placement);
 
 private:
     void check_launch(const LaunchSite& site);
 
-    Inspection& inspection_;
-    Budget* budget_;
+    RuleContext& context_;
     Answered launches_;
     /// By kernel and not by step, since steps often repeat each other.
     Answered within_bounds_;

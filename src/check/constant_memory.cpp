@@ -10,32 +10,32 @@
 namespace clpipe {
 namespace {
 
-std::optional<uint64_t> constant_limit(Inspection& inspection) {
-    return inspection.limit("max_constant_buffer_size", "the size of constant memory");
+std::optional<uint64_t> constant_limit(RuleContext& context) {
+    return context.limit("max_constant_buffer_size", "the size of constant memory");
 }
 
-void check_constant_count(Inspection& inspection, const LaunchSite& site,
+void check_constant_count(RuleContext& context, const LaunchSite& site,
                           const std::vector<size_t>& constants) {
-    const auto limit = inspection.limit("max_constant_args", "the number of constant arguments");
+    const auto limit = context.limit("max_constant_args", "the number of constant arguments");
     if (!limit || constants.size() <= *limit) return;
     const Parameter& first_extra = site.kernel.parameters[constants[*limit]];
-    inspection.report(
+    context.report(
         error("constant-argument-count", site.step.span,
               fmt::format("'{}' has {} constant parameters, but {} allows {}", site.kernel.name,
-                          constants.size(), inspection.device.name, *limit))
+                          constants.size(), context.device.name, *limit))
             .note(fmt::format("'{}' is the first one too many", first_extra.name), first_extra.span)
             .help(fmt::format("declare {} of them `global const`", constants.size() - *limit))
             .note(driver_note(CL_OUT_OF_RESOURCES)));
 }
 
-void report_constant_buffer(Inspection& inspection, const LaunchSite& site, size_t i, uint64_t limit) {
+void report_constant_buffer(RuleContext& context, const LaunchSite& site, size_t i, uint64_t limit) {
     const View& view = *site.memory(i);
-    const TypeInfo& element = *inspection.pipeline.resources[view.resource].layout.type;
-    inspection.report(
-        error("constant-buffer-size", site.run.bindings[i].span,
-              fmt::format("'{}' is {}, but {} allows {} in constant memory",
-                          to_string(view, inspection.pipeline),
-                          bytes_text(bytes_of(view, inspection.pipeline)), inspection.device.name, limit))
+    const TypeInfo& element = *context.pipeline.resources[view.resource].layout.type;
+    context.report(
+        error(
+            "constant-buffer-size", site.run.bindings[i].span,
+            fmt::format("'{}' is {}, but {} allows {} in constant memory", to_string(view, context.pipeline),
+                        bytes_text(bytes_of(view, context.pipeline)), context.device.name, limit))
             .note("the parameter is declared constant", site.kernel.parameters[i].span)
             .help(fmt::format("declare it `global const`, or use at most {} elements of {}",
                               limit / std::max<uint64_t>(element.size, 1), element.name))
@@ -55,12 +55,12 @@ std::vector<StaticData> all_tables(const ProgramInfo& program) {
     return tables;
 }
 
-void report_constant_total(Inspection& inspection, const LaunchSite& site, uint64_t total, uint64_t limit) {
-    inspection.report(
+void report_constant_total(RuleContext& context, const LaunchSite& site, uint64_t total, uint64_t limit) {
+    context.report(
         warning(
             "constant-memory-total", site.step.span,
             fmt::format("the constant arguments and tables of '{}' add up to {}, and {} allows {} for each",
-                        site.kernel.name, bytes_text(total), inspection.device.name, limit))
+                        site.kernel.name, bytes_text(total), context.device.name, limit))
             .note("each one fits, but some drivers apply the limit to the sum")
             .help("declare the largest `global const`")
             .note(driver_note(CL_OUT_OF_RESOURCES)));
@@ -68,7 +68,7 @@ void report_constant_total(Inspection& inspection, const LaunchSite& site, uint6
 
 }  // namespace
 
-void check_constant_arguments(Inspection& inspection, const LaunchSite& site) {
+void check_constant_arguments(RuleContext& context, const LaunchSite& site) {
     std::vector<size_t> constants;
     for (size_t i = 0; i < site.arity(); ++i) {
         const Parameter& parameter = site.kernel.parameters[i];
@@ -76,26 +76,26 @@ void check_constant_arguments(Inspection& inspection, const LaunchSite& site) {
             constants.push_back(i);
     }
     if (constants.empty()) return;
-    check_constant_count(inspection, site, constants);
-    const auto limit = constant_limit(inspection);
+    check_constant_count(context, site, constants);
+    const auto limit = constant_limit(context);
     if (!limit) return;
     uint64_t total = bytes_of(site.kernel.constant_data);
     bool each_fits = total <= *limit;
     for (const size_t i : constants) {
         const View* view = site.memory(i);
-        const uint64_t bytes = view != nullptr && view->exact ? bytes_of(*view, inspection.pipeline) : 0;
+        const uint64_t bytes = view != nullptr && view->exact ? bytes_of(*view, context.pipeline) : 0;
         total = saturating_add(total, bytes);
         if (bytes <= *limit) continue;
         each_fits = false;
-        report_constant_buffer(inspection, site, i, *limit);
+        report_constant_buffer(context, site, i, *limit);
     }
-    if (each_fits && total > *limit) report_constant_total(inspection, site, total, *limit);
+    if (each_fits && total > *limit) report_constant_total(context, site, total, *limit);
 }
 
-void check_constant_tables(Inspection& inspection, const Program& program) {
+void check_constant_tables(RuleContext& context, const Program& program) {
     const std::vector<StaticData> tables = all_tables(*program.info);
     if (tables.empty()) return;
-    const auto limit = constant_limit(inspection);
+    const auto limit = constant_limit(context);
     const uint64_t total = bytes_of(tables);
     if (!limit || total <= *limit) return;
     const StaticData& largest = *std::ranges::max_element(tables, {}, &StaticData::bytes);
@@ -103,16 +103,15 @@ void check_constant_tables(Inspection& inspection, const Program& program) {
     const std::string subject = alone ? fmt::format("'{}' is {}", largest.name, bytes_text(largest.bytes))
                                       : fmt::format("the {} constant variables of this program take {}",
                                                     tables.size(), bytes_text(total));
-    Diagnostic problem = error(
-        "constant-table-size", largest.span,
-        fmt::format("{}, but {} allows {} in constant memory", subject, inspection.device.name, *limit));
+    Diagnostic problem =
+        error("constant-table-size", largest.span,
+              fmt::format("{}, but {} allows {} in constant memory", subject, context.device.name, *limit));
     if (!alone)
         problem.note(fmt::format("the largest is '{}', with {}", largest.name, bytes_text(largest.bytes)));
-    inspection.report(
-        problem
-            .help(
-                fmt::format("move '{}' to a buffer, and pass that as a `global const` pointer", largest.name))
-            .note(driver_note(CL_BUILD_PROGRAM_FAILURE)));
+    context.report(problem
+                       .help(fmt::format("move '{}' to a buffer, and pass that as a `global const` pointer",
+                                         largest.name))
+                       .note(driver_note(CL_BUILD_PROGRAM_FAILURE)));
 }
 
 }  // namespace clpipe

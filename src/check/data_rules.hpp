@@ -7,16 +7,14 @@
 #include <unordered_set>
 #include <vector>
 
-#include "check/budget.hpp"
-#include "check/fingerprint.hpp"
-#include "check/inspection.hpp"
+#include "check/rules.hpp"
 
 namespace clpipe {
 
 /// Checks the data of fills and expects and the format of saves, with no bulk data generated or read.
 class DataRules {
 public:
-    DataRules(Inspection& inspection, Budget& budget);
+    explicit DataRules(RuleContext& context) : context_(context), facts_(context.pipeline.steps.size()) {}
 
     /// Reads through `state` what the data reads, as the real run will.
     void check(const Command& command, WalkState& state);
@@ -30,17 +28,14 @@ private:
         std::vector<const FileData*> files;
     };
 
-    void check_work(const Command& command, WalkState& state);
     void check_source(const Step& step, const DataSpec& data, const View& view, bool rounds,
                       WalkState& state);
-    void check_save(const Step& step, const Save& save);
+    void check_save(const Command& command, const Save& save);
     /// Gives what the file holds so far, if that is known.
     std::optional<ArrayLayout>& note_saved(const Path& path);
-    void check_append(const Command& command, const Save& save, std::optional<ArrayLayout>& held);
     bool may_be_saved(const FileData& file, WalkState& state);
 
-    Inspection& inspection_;
-    Budget& budget_;
+    RuleContext& context_;
     /// By step.
     std::vector<std::optional<DataFacts>> facts_;
     Answered answered_;

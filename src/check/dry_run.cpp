@@ -4,31 +4,30 @@
 #include <unordered_set>
 
 #include "base/overloaded.hpp"
-#include "check/budget.hpp"
 #include "check/check.hpp"
 #include "check/command_rules.hpp"
-#include "check/data_rules.hpp"
+#include "check/dry_walk.hpp"
 #include "check/initialization.hpp"
 
 namespace clpipe {
 namespace {
 
-void check_declarations(Inspection& inspection) {
-    const Pipeline& pipeline = inspection.pipeline;
-    check_allocations(inspection);
-    check_image_declarations(inspection);
-    check_sampler_declarations(inspection);
+void check_declarations(RuleContext& context) {
+    const Pipeline& pipeline = context.pipeline;
+    check_allocations(context);
+    check_image_declarations(context);
+    check_sampler_declarations(context);
     for (const Program& program : pipeline.programs) {
         if (!program.info) continue;
-        check_language_version(inspection, program);
-        check_constant_tables(inspection, program);
-        check_global_variables(inspection, program);
-        for (const std::string& what : program.info->not_checked) inspection.not_checked(what);
+        check_language_version(context, program);
+        check_constant_tables(context, program);
+        check_global_variables(context, program);
+        for (const std::string& what : program.info->not_checked) context.not_checked(what);
     }
     for (const Kernel& kernel : pipeline.kernels) {
         if (kernel.info->not_analysed.empty()) continue;
-        inspection.not_checked(fmt::format("the memory accesses of the kernel '{}': {}", kernel.info->name,
-                                           kernel.info->not_analysed));
+        context.not_checked(fmt::format("the memory accesses of the kernel '{}': {}", kernel.info->name,
+                                        kernel.info->not_analysed));
     }
 }
 
@@ -52,7 +51,7 @@ bool is_fully_known(const Pipeline& pipeline, const Command& command) {
             [](const Fill& fill) { return fill.target.exact; },
             [](const Copy& copy) { return copy.source.exact && copy.target.exact; },
             [](const Print& print) { return !print.source || print.source->exact; },
-            [](const auto& reader) { return reader.source.exact; },
+            [](const OneOf<Save, Expect, ReadBack> auto& reader) { return reader.source.exact; },
         },
         command.work);
 }
@@ -60,19 +59,13 @@ bool is_fully_known(const Pipeline& pipeline, const Command& command) {
 /// Ends the walk at a step that will end the real run.
 struct RunWillFail : std::exception {};
 
-class DryRunner : public Visitor {
+class DryRunner : public DryWalk {
 public:
-    explicit DryRunner(Inspection& inspection)
-        : inspection_(inspection),
-          scheduler_(inspection.pipeline, {}),
-          budget_(inspection.pipeline),
-          rules_(inspection, &budget_),
-          data_(inspection, budget_),
-          initialization_(inspection, budget_) {
-        result_.signals.resize(inspection.pipeline.steps.size());
-        result_.peaks.resize(inspection.pipeline.steps.size());
-        in_uncertain_pass_.resize(inspection.pipeline.steps.size());
-        for (const Step& step : inspection.pipeline.steps) {
+    explicit DryRunner(RuleContext& context)
+        : DryWalk(context, {}), in_uncertain_pass_(pipeline_.steps.size()) {
+        result_.signals.resize(pipeline_.steps.size());
+        result_.peaks.resize(pipeline_.steps.size());
+        for (const Step& step : pipeline_.steps) {
             const auto* set = std::get_if<SetStep>(&step.action);
             if (set == nullptr) continue;
             for (const SetStep::Assignment& assignment : set->assignments)
@@ -82,7 +75,7 @@ public:
 
     DryRun run() {
         try {
-            walk(inspection_.pipeline, *this);
+            walk(pipeline_, *this);
             initialization_.finish();
         } catch (const RunWillFail&) {
             result_.complete = false;
@@ -90,34 +83,24 @@ public:
         return std::move(result_);
     }
 
-    void issue(const Command& command, WalkState& state) override {
-        inspection_.look_at(command.step, &state);
-        data_.check(command, state);
-        const Placement& placement = scheduler_.place(command);
+    void placed(const Command& command, const Placement& placement) override {
         for (const Ticket& awaited : placement.waits) result_.signals[awaited.step] = true;
         rules_.check(command, placement);
         initialization_.follow(command);
         if (!command.repeated) record(command);
         result_.complete = result_.complete && command.certain;
         if (result_.complete && std::holds_alternative<Launch>(command.work)) ++result_.checked_launches;
-        budget_.charge(command);
-    }
-
-    std::optional<HostArray> read(const Command& command, WalkState& state) override {
-        has_read_back_ = true;
-        issue(command, state);
-        return std::nullopt;
     }
 
     void failed(const Diagnostic& diagnostic, const Step& step) override {
-        inspection_.look_at(&step);
-        budget_.charge_costly_work();
+        context_.look_at(&step);
+        context_.budget.charge_costly_work();
         const bool certain = is_certain(step);
         result_.complete = false;
         if (diagnostic.status != ExitStatus::wrong_result)
-            return inspection_.report_failure(diagnostic, certain);
+            return context_.report_failure(diagnostic, certain);
         // An earlier error may be what made it false.
-        if (certain && !inspection_.has_errors()) foresee(diagnostic, step);
+        if (certain && !context_.has_errors()) foresee(diagnostic, step);
     }
 
     bool begin_pass(WalkState& state) override {
@@ -127,8 +110,8 @@ public:
             loop == nullptr
                 ? !pass.passes || !pass.value.known()
                 : may_be_unknown(loop->while_test) || (pass.pass > 0 && may_be_unknown(loop->until_test));
-        if (budget_.admits_pass(state)) return true;
-        inspection_.not_checked(
+        if (context_.budget.admits_pass(state)) return true;
+        context_.not_checked(
             fmt::format("the loop on line {} from {} on: the budget of {} steps is spent, so a run checks "
                         "these before each enqueue",
                         state.loops().back().loop->span.line(), state.position(), Budget::total));
@@ -155,7 +138,7 @@ private:
     bool is_certain(const Step& step) const {
         if (may_be_unknown(step.condition)) return false;
         return !step.parent ||
-               (!in_uncertain_pass_[*step.parent] && is_certain(inspection_.pipeline.steps[*step.parent]));
+               (!in_uncertain_pass_[*step.parent] && is_certain(pipeline_.steps[*step.parent]));
     }
 
     void record(const Command& command) {
@@ -165,15 +148,14 @@ private:
                 peak.group_size = std::max(peak.group_size, volume(*launch->range.local));
             peak.local_argument_bytes =
                 std::max(peak.local_argument_bytes,
-                         LaunchSite(inspection_.pipeline, *command.step, *launch).local_argument_bytes());
+                         LaunchSite(pipeline_, *command.step, *launch).local_argument_bytes());
         }
-        if (is_fully_known(inspection_.pipeline, command)) return;
+        if (is_fully_known(pipeline_, command)) return;
         result_.complete = false;
         // A value is also unknown when it has an error or needs what the profile lacks, which has been said.
-        if (!has_read_back_ || inspection_.has_errors() ||
-            !needs_device_data_.insert(command.step->id).second)
+        if (!has_read_back_ || context_.has_errors() || !needs_device_data_.insert(command.step->id).second)
             return;
-        inspection_.not_checked(
+        context_.not_checked(
             fmt::format("the values that {} takes from device data: a run checks them before the enqueue",
                         step_mention(*command.step)));
     }
@@ -181,32 +163,27 @@ private:
     /// A wrong result is the run's to report, with its own exit status.
     [[noreturn]] void foresee(Diagnostic diagnostic, const Step& step) {
         diagnostic.severity = Severity::warning;
-        inspection_.report(diagnostic.note("a run will fail here, whatever the device computes"));
-        inspection_.not_checked("the steps after " + step_mention(step) + ", which ends the run");
+        context_.report(diagnostic.note("a run will fail here, whatever the device computes"));
+        context_.not_checked("the steps after " + step_mention(step) + ", which ends the run");
         throw RunWillFail();
     }
 
-    Inspection& inspection_;
-    Scheduler scheduler_;
-    Budget budget_;
-    CommandRules rules_;
-    DataRules data_;
-    Initialization initialization_;
+    CommandRules rules_{context_};
+    Initialization initialization_{context_};
     std::unordered_set<StepId> needs_device_data_;
     /// The variables that some `set` assigns.
     std::unordered_set<uint32_t> assigned_;
     /// By loop: device data may decide whether its current pass happens.
     std::vector<bool> in_uncertain_pass_;
-    bool has_read_back_ = false;
     DryRun result_;
 };
 
 }  // namespace
 
 DryRun dry_run(const Pipeline& pipeline, const DeviceProfile& device, Diagnostics& diagnostics) {
-    Inspection inspection(pipeline, device, diagnostics);
-    check_declarations(inspection);
-    return DryRunner(inspection).run();
+    RuleContext context(pipeline, device, diagnostics);
+    check_declarations(context);
+    return DryRunner(context).run();
 }
 
 }  // namespace clpipe

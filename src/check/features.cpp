@@ -58,23 +58,22 @@ FeatureAdvice advice_on(std::string_view extension) {
                      extension.find("subgroup") != std::string_view::npos ? use_local : "do without it"};
 }
 
-void report_missing_feature(Inspection& inspection, const FeatureUse& use) {
+void report_missing_feature(RuleContext& context, const FeatureUse& use) {
     const FeatureAdvice advice = advice_on(use.extension);
-    inspection.report(
-        error("missing-feature", use.span,
-              fmt::format("{} needs {}, which {} does not have", advice.description, use.extension,
-                          inspection.device.name))
-            .help(fmt::format("{}, or skip such devices with `require: [has_extension(\"{}\")]`",
-                              advice.alternative, use.extension))
-            .note(driver_note(CL_BUILD_PROGRAM_FAILURE)));
+    context.report(error("missing-feature", use.span,
+                         fmt::format("{} needs {}, which {} does not have", advice.description, use.extension,
+                                     context.device.name))
+                       .help(fmt::format("{}, or skip such devices with `require: [has_extension(\"{}\")]`",
+                                         advice.alternative, use.extension))
+                       .note(driver_note(CL_BUILD_PROGRAM_FAILURE)));
 }
 
 /// Before OpenCL 2.0, an embedded device with images may lack 3D ones and writes to 2D arrays.
-void check_optional_images(Inspection& inspection, const Parameter& parameter) {
-    const DeviceProfile& device = inspection.device;
+void check_optional_images(RuleContext& context, const Parameter& parameter) {
+    const DeviceProfile& device = context.device;
     if (parameter.kind != Parameter::Kind::image || device.flag("image_support") == false) return;
     if (parameter.image_kind == ImageKind::image3d && device.number("image3d_max_depth") == 0U) {
-        inspection.report(
+        context.report(
             error("missing-feature", parameter.span,
                   fmt::format("'{}' is an image3d_t, but {} has no 3D images", parameter.name, device.name))
                 .help("use a 2D image array or a buffer, or skip such devices with "
@@ -85,24 +84,24 @@ void check_optional_images(Inspection& inspection, const Parameter& parameter) {
         return;
     const auto has_writes = device.has_extension(array_write_feature);
     if (!has_writes)
-        inspection.lacks(fmt::format("word on {}", array_write_feature), "writing a 2D image array");
+        context.lacks(fmt::format("word on {}", array_write_feature), "writing a 2D image array");
     if (has_writes == false)
-        report_missing_feature(inspection, {std::string(array_write_feature), parameter.span});
+        report_missing_feature(context, {std::string(array_write_feature), parameter.span});
 }
 
-void check_compiler(Inspection& inspection, const ProgramSource& source) {
-    const DeviceProfile& device = inspection.device;
+void check_compiler(RuleContext& context, const ProgramSource& source) {
+    const DeviceProfile& device = context.device;
     if (device.flag("compiler_available") == false) {
-        inspection.report(error("missing-feature", source.span,
-                                fmt::format("{} has no compiler, so it cannot build a source", device.name))
-                              .help("skip such devices with `require: [device.compiler_available]`")
-                              .note(driver_note(CL_COMPILER_NOT_AVAILABLE)));
+        context.report(error("missing-feature", source.span,
+                             fmt::format("{} has no compiler, so it cannot build a source", device.name))
+                           .help("skip such devices with `require: [device.compiler_available]`")
+                           .note(driver_note(CL_COMPILER_NOT_AVAILABLE)));
     }
     constexpr std::string_view option = "-cl-fp32-correctly-rounded-divide-sqrt";
     if (std::ranges::count(split(source.options, ' '), option) == 0) return;
-    const auto config = inspection.limit("single_fp_config", fmt::format("the option {}", option));
+    const auto config = context.limit("single_fp_config", fmt::format("the option {}", option));
     if (!config || (*config & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0) return;
-    inspection.report(
+    context.report(
         error("build-options", source.span,
               fmt::format("{} needs correctly rounded division, which {} does not have", option, device.name))
             .help(fmt::format("leave the option out, or skip such devices with "
@@ -121,14 +120,14 @@ bool misses_feature(const Program& program, std::string_view feature) {
     return std::ranges::count(program.info->missing_features, feature, &FeatureUse::extension) > 0;
 }
 
-void check_api_version(Inspection& inspection, const LaunchSite& site) {
-    const unsigned version = inspection.device.opencl_version().value_or(120);
+void check_api_version(RuleContext& context, const LaunchSite& site) {
+    const unsigned version = context.device.opencl_version().value_or(120);
     const auto needs = [&](unsigned least, const Span& span, std::string_view what) {
         if (version >= least) return;
-        inspection.report(warning("opencl-version", span,
-                                  fmt::format("{} needs OpenCL {}, but {} has {}", what, version_text(least),
-                                              inspection.device.name, version_text(version)))
-                              .help("pass whole buffers or 2D images, and any offset as an argument"));
+        context.report(warning("opencl-version", span,
+                               fmt::format("{} needs OpenCL {}, but {} has {}", what, version_text(least),
+                                           context.device.name, version_text(version)))
+                           .help("pass whole buffers or 2D images, and any offset as an argument"));
     };
     if (site.launch.global_known && site.launch.range.offset != Size3{0, 0, 0})
         needs(110, site.run.offset.span, "a global offset");
@@ -136,45 +135,45 @@ void check_api_version(Inspection& inspection, const LaunchSite& site) {
         const View* view = site.memory(i);
         if (view == nullptr) continue;
         if (!view->region.is_whole()) needs(110, view->span, "a sub-buffer");
-        const auto& image = inspection.pipeline.resources[view->resource].image;
+        const auto& image = context.pipeline.resources[view->resource].image;
         if (image && image->kind != ImageKind::image2d && image->kind != ImageKind::image3d)
             needs(120, view->span, fmt::format("a {} image", name_of(image->kind)));
     }
 }
 
-void check_language_version(Inspection& inspection, const Program& program) {
+void check_language_version(RuleContext& context, const Program& program) {
     const unsigned wanted = program.source.language_version;
-    const DeviceProfile& device = inspection.device;
+    const DeviceProfile& device = context.device;
     const std::vector<unsigned> versions = device.language_versions();
-    if (versions.empty()) return inspection.lacks("opencl_c_version", "the version of OpenCL C");
+    if (versions.empty()) return context.lacks("opencl_c_version", "the version of OpenCL C");
     if (std::ranges::find(versions, wanted) != versions.end()) return;
     std::vector<std::string> names;
     names.reserve(versions.size());
     for (const unsigned version : versions) names.push_back(version_text(version));
     const ProgramSource& source = program.source;
-    inspection.report(error("language-version", source.standard_span ? source.standard_span : source.span,
-                            fmt::format("this is built as OpenCL C {}, but {} compiles only {}",
-                                        version_text(wanted), device.name, listing(names)))
-                          .help(fmt::format("write `std: CL{}`, if the source allows", names.back()))
-                          .note(driver_note(CL_INVALID_BUILD_OPTIONS)));
+    context.report(error("language-version", source.standard_span ? source.standard_span : source.span,
+                         fmt::format("this is built as OpenCL C {}, but {} compiles only {}",
+                                     version_text(wanted), device.name, listing(names)))
+                       .help(fmt::format("write `std: CL{}`, if the source allows", names.back()))
+                       .note(driver_note(CL_INVALID_BUILD_OPTIONS)));
 }
 
 void check_sources(const Pipeline& pipeline, const Program& program, const DeviceProfile& device,
                    Diagnostics& diagnostics) {
     if (!program.info) return;
-    Inspection inspection(pipeline, device, diagnostics);
+    RuleContext context(pipeline, device, diagnostics);
     std::set<std::string_view> missing;
     // `no-image-support` has said so at the image itself.
     if (std::ranges::any_of(pipeline.resources, [](const Resource& each) { return each.image.has_value(); }))
         missing.insert(image_feature);
     for (const FeatureUse& use : program.info->missing_features) {
-        if (missing.insert(use.extension).second) report_missing_feature(inspection, use);
+        if (missing.insert(use.extension).second) report_missing_feature(context, use);
     }
     for (const KernelInfo& kernel : program.info->kernels) {
-        for (const Parameter& parameter : kernel.parameters) check_optional_images(inspection, parameter);
+        for (const Parameter& parameter : kernel.parameters) check_optional_images(context, parameter);
     }
-    check_compiler(inspection, program.source);
-    for (const Diagnostic& problem : program.info->errors) inspection.report(problem);
+    check_compiler(context, program.source);
+    for (const Diagnostic& problem : program.info->errors) context.report(problem);
 }
 
 }  // namespace clpipe

@@ -1,11 +1,10 @@
-#include "check/image_formats.hpp"
-
 #include <CL/cl.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 
 #include "base/words.hpp"
+#include "check/rules.hpp"
 
 namespace clpipe {
 namespace {
@@ -73,7 +72,7 @@ Span format_span(const Resource& image) {
     return image.type_span ? image.type_span : image.name.span;
 }
 
-void report_illegal_format(Inspection& inspection, const Resource& image) {
+void report_illegal_format(RuleContext& context, const Resource& image) {
     const ImageFormat& format = image.image->format;
     std::vector<std::string> types;
     for (const ChannelType& type : channel_types()) {
@@ -84,37 +83,38 @@ void report_illegal_format(Inspection& inspection, const Resource& image) {
                                fmt::format("OpenCL has no image format {}", to_string(format)));
     if (!format.type->packed)
         problem.note(fmt::format("the order {} goes only with {}", format.order->name, listing(types, "or")));
-    inspection.report(problem.help(fmt::format("use `order: {}`", order))
-                          .note(driver_note(CL_INVALID_IMAGE_FORMAT_DESCRIPTOR)));
+    context.report(problem.help(fmt::format("use `order: {}`", order))
+                       .note(driver_note(CL_INVALID_IMAGE_FORMAT_DESCRIPTOR)));
 }
 
 }  // namespace
 
-void check_image_format(Inspection& inspection, const Resource& image) {
+void check_image_format(RuleContext& context, const Resource& image) {
     const ImageInfo& info = *image.image;
-    const auto listed = listed_formats(inspection.device, info.kind);
+    const auto listed = listed_formats(context.device, info.kind);
     if (listed && std::ranges::find(*listed, info.format) != listed->end()) return;
-    if (!is_legal(info.format)) return report_illegal_format(inspection, image);
-    if (!listed) return inspection.lacks("list of image formats", "the format " + to_string(info.format));
-    inspection.report(error("unsupported-image-format", format_span(image),
-                            fmt::format("{} has no {} images of format {}", inspection.device.name,
-                                        name_of(info.kind), to_string(info.format)))
-                          .help(nearest_formats(info.format, *listed))
-                          .note(driver_note(CL_IMAGE_FORMAT_NOT_SUPPORTED)));
+    if (!is_legal(info.format)) return report_illegal_format(context, image);
+    if (!listed) return context.lacks("list of image formats", "the format " + to_string(info.format));
+    context.report(error("unsupported-image-format", format_span(image),
+                         fmt::format("{} has no {} images of format {}", context.device.name,
+                                     name_of(info.kind), to_string(info.format)))
+                       .help(nearest_formats(info.format, *listed))
+                       .note(driver_note(CL_IMAGE_FORMAT_NOT_SUPPORTED)));
 }
 
-void check_image_format(Inspection& inspection, const Resource& image, const Parameter& parameter,
-                        const Span& bound_at) {
+void check_format_access(RuleContext& context, const LaunchSite& site, size_t i) {
+    const Resource& image = site.resource(i);
+    const Parameter& parameter = site.kernel.parameters[i];
     const ImageInfo& info = *image.image;
-    const auto* usable = inspection.device.formats(info.kind, parameter.image_access);
+    const auto* usable = context.device.formats(info.kind, parameter.image_access);
     // With an empty list the device lacks this use altogether, which other rules report.
     if (usable == nullptr || usable->empty() || std::ranges::find(*usable, info.format) != usable->end())
         return;
-    const auto listed = listed_formats(inspection.device, info.kind).value_or(*usable);
+    const auto listed = listed_formats(context.device, info.kind).value_or(*usable);
     if (std::ranges::find(listed, info.format) == listed.end()) return;
-    inspection.report(
-        error("unsupported-image-format", bound_at,
-              fmt::format("{} has the format {} of '{}', but not for a {} parameter", inspection.device.name,
+    context.report(
+        error("unsupported-image-format", site.run.bindings[i].span,
+              fmt::format("{} has the format {} of '{}', but not for a {} parameter", context.device.name,
                           to_string(info.format), image.name.text, name_of(parameter.image_access)))
             .note(fmt::format("'{}' is declared {}", parameter.name, name_of(parameter.image_access)),
                   parameter.span)

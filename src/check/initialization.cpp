@@ -5,12 +5,13 @@
 #include <algorithm>
 
 #include "base/overloaded.hpp"
-#include "check/kernel_reads.hpp"
+#include "types/convert.hpp"
 
 namespace clpipe {
 namespace {
 
-/// A box of more runs than this counts as its hull, which can only hide a finding.
+/// A rectangle of more rows than this counts as all from its first element to its last, which can only
+/// hide a finding.
 constexpr uint64_t most_runs_followed = 4096;
 
 std::vector<Range> followed_runs(const Region& region) {
@@ -20,32 +21,66 @@ std::vector<Range> followed_runs(const Region& region) {
 /// The selections that `step` may write; nothing when it may write anything.
 std::optional<std::vector<Expr>> targets_of(const Step& step) {
     using Targets = std::optional<std::vector<Expr>>;
-    return std::visit(Overloaded{
-                          [](const RunStep& run) -> Targets {
-                              std::vector<Expr> bound;
-                              for (const Binding& binding : run.bindings) {
-                                  if (binding.kind == Binding::Kind::memory) bound.push_back(binding.expr);
-                              }
-                              return run.partial ? Targets() : bound;
-                          },
-                          [](const FillDecl& fill) -> Targets { return std::vector{fill.target}; },
-                          [](const CopyDecl& copy) -> Targets { return std::vector{copy.target}; },
-                          [&](const auto&) -> Targets {
-                              const bool hides_work =
-                                  step.body() != nullptr || std::holds_alternative<OpaqueStep>(step.action);
-                              return hides_work ? Targets() : std::vector<Expr>();
-                          },
-                      },
-                      step.action);
+    return std::visit(
+        Overloaded{
+            [](const RunStep& run) -> Targets {
+                std::vector<Expr> bound;
+                for (const Binding& binding : run.bindings) {
+                    if (binding.kind == Binding::Kind::memory) bound.push_back(binding.expr);
+                }
+                return run.partial ? Targets() : bound;
+            },
+            [](const FillDecl& fill) -> Targets { return std::vector{fill.target}; },
+            [](const CopyDecl& copy) -> Targets { return std::vector{copy.target}; },
+            [](const OneOf<SaveDecl, PrintDecl, ExpectDecl, AssertDecl, SwapStep, SetStep> auto&) -> Targets {
+                return std::vector<Expr>();
+            },
+            [](const OneOf<ForStep, DoStep, OpaqueStep> auto&) -> Targets { return {}; },
+        },
+        step.action);
+}
+
+/// Whether some work-item certainly makes `access`. The bounds analysis tells, if it is given no bytes
+/// behind argument `i`: every access that it can follow is then out of bounds.
+bool has_witness(const LaunchSite& site, std::vector<ArgumentFacts> facts, size_t i, const Span& access) {
+    facts[i].bytes = 0;
+    return std::ranges::any_of(
+        find_out_of_bounds(site.kernel, site.launch.range, facts),
+        [&](const OutOfBounds& each) { return each.parameter == i && each.span == access; });
+}
+
+/// The analysis is silent both on an index that it cannot follow and on a read that this launch's
+/// integers turn off, as `j < t` does when `t` is 0. Only the second changes when they are raised.
+bool is_turned_off(const LaunchSite& site, std::vector<ArgumentFacts> facts, size_t i, const Span& access) {
+    std::vector<std::vector<std::byte>> raised(facts.size());
+    for (size_t each = 0; each < facts.size(); ++each) {
+        const Type& type = site.kernel.parameters[each].type;
+        if (facts[each].value.empty() || type->kind != TypeInfo::Kind::scalar || is_floating(type->scalar))
+            continue;
+        const Int value = to_integer(load(type->scalar, facts[each].value.data()), {});
+        raised[each].resize(type->size);
+        store(Value::integer(std::min(value + 2, highest_of(type->scalar))), type->scalar,
+              raised[each].data(), {});
+        facts[each].value = raised[each];
+    }
+    return has_witness(site, facts, i, access);
+}
+
+/// Where this launch reads what argument `i` held before it; nowhere when it may not read that.
+/// It may cost two bounds analyses.
+Span read_of_old_contents(const LaunchSite& site, size_t i) {
+    const Usage& usage = site.kernel.parameters[i].usage;
+    const Span& read = usage.reads_old_contents || usage.may_write ? usage.reads_old_contents : usage.read;
+    if (!read || !has_meaningful_range(site)) return usage.reads_old_contents;
+    const std::vector<ArgumentFacts> facts = site.facts();
+    if (has_witness(site, facts, i, read)) return read;
+    return is_turned_off(site, facts, i, read) ? Span{} : usage.reads_old_contents;
 }
 
 Diagnostic never_written(const Pipeline& pipeline, const View& view, const std::string& message) {
     const Name& declared = pipeline.resources[view.resource].name;
     Diagnostic problem = error("never-written", view.span, message);
-    if (view.is_swapped()) {
-        problem.note(fmt::format("after a swap, the name '{}' stands for what was declared as '{}'",
-                                 pipeline.resources[view.slot].name.text, declared.text));
-    }
+    note_swap(problem, view, pipeline);
     return problem.note(fmt::format("'{}' is declared without `init`", declared.text), declared.span)
         .help(fmt::format("give '{}' an `init`, such as `init: 0`, or write it in an earlier step",
                           declared.text));
@@ -53,12 +88,11 @@ Diagnostic never_written(const Pipeline& pipeline, const View& view, const std::
 
 }  // namespace
 
-Initialization::Initialization(Inspection& inspection, Budget& budget)
-    : inspection_(inspection), budget_(budget), written_(inspection.pipeline.resources.size()) {
+Initialization::Initialization(RuleContext& context)
+    : context_(context), written_(context.pipeline.resources.size()) {
     // An `init` with an error of its own must not cause a second one.
-    for (size_t i = 0; i < written_.size(); ++i)
-        written_[i].whole = inspection.pipeline.resources[i].has_init;
-    has_swaps_ = std::ranges::any_of(inspection.pipeline.steps, [](const Step& step) {
+    for (size_t i = 0; i < written_.size(); ++i) written_[i].whole = context.pipeline.resources[i].has_init;
+    has_swaps_ = std::ranges::any_of(context.pipeline.steps, [](const Step& step) {
         return std::holds_alternative<SwapStep>(step.action);
     });
 }
@@ -78,7 +112,7 @@ void Initialization::follow(const Command& command) {
     std::visit(Overloaded{
                    [](const NoWork&) {},
                    [&](const Launch& launch) {
-                       follow_launch(command, LaunchSite(inspection_.pipeline, *command.step, launch));
+                       follow_launch(command, LaunchSite(context_.pipeline, *command.step, launch));
                    },
                    [&](const Fill& fill) { write(fill.target); },
                    [&](const Copy& copy) {
@@ -103,8 +137,8 @@ void Initialization::follow_launch(const Command& command, const LaunchSite& sit
     for (size_t i = 0; i < site.arity(); ++i) {
         const Parameter& parameter = site.kernel.parameters[i];
         if (site.memory(i) == nullptr || !parameter.usage.read || !is_untouched(*site.memory(i))) continue;
-        budget_.charge_costly_work();
-        if (const Span read = read_of_old_contents(inspection_.pipeline, site, i)) {
+        context_.budget.charge_costly_work();
+        if (const Span read = read_of_old_contents(site, i)) {
             read_some(command, *site.memory(i),
                       Remark{Remark::Kind::note,
                              fmt::format("the kernel reads it through '{}'", parameter.name), read});
@@ -118,7 +152,7 @@ void Initialization::follow_launch(const Command& command, const LaunchSite& sit
 void Initialization::read_some(const Command& command, const View& view,
                                const std::optional<Remark>& in_kernel) {
     if (!is_untouched(view) || (!command.certain && suspects_.contains(view.resource))) return;
-    const Pipeline& pipeline = inspection_.pipeline;
+    const Pipeline& pipeline = context_.pipeline;
     Diagnostic problem =
         never_written(pipeline, view,
                       fmt::format("'{}' is read before anything has written it", to_string(view, pipeline)));
@@ -127,7 +161,7 @@ void Initialization::read_some(const Command& command, const View& view,
         suspects_.emplace(view.resource, Suspect{command.step, view, problem});
         return;
     }
-    inspection_.report(problem);
+    context_.report(problem);
     // One missing `init` is one mistake, however many steps read the result.
     written_[view.resource].whole = true;
 }
@@ -145,9 +179,9 @@ void Initialization::read_all(const Command& command, const View& view) {
         const std::string which = gap->size() == 1
                                       ? fmt::format("element {}", gap->begin)
                                       : fmt::format("elements {} to {}", gap->begin, gap->end - 1);
-        inspection_.report(never_written(inspection_.pipeline, view,
-                                         fmt::format("'{}' is read before anything has written its {}",
-                                                     to_string(view, inspection_.pipeline), which)));
+        context_.report(never_written(context_.pipeline, view,
+                                      fmt::format("'{}' is read before anything has written its {}",
+                                                  to_string(view, context_.pipeline), which)));
         written.whole = true;
         return;
     }
@@ -174,8 +208,8 @@ bool Initialization::is_untouched(const View& view) const {
 void Initialization::finish() {
     if (anything_may_be_written_) return;
     for (const auto& [resource, suspect] : suspects_) {
-        inspection_.look_at(suspect.step);
-        if (is_untouched(suspect.view)) inspection_.report(suspect.diagnostic);
+        context_.look_at(suspect.step);
+        if (is_untouched(suspect.view)) context_.report(suspect.diagnostic);
     }
 }
 

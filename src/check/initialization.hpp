@@ -4,16 +4,17 @@
 #include <optional>
 #include <vector>
 
-#include "check/budget.hpp"
 #include "check/range_set.hpp"
 #include "check/rules.hpp"
 
 namespace clpipe {
 
-/// Follows which elements may have been written, and reports reads of those that cannot have been.
+/// Reports reads of elements that nothing can have written. For each resource it keeps the elements that
+/// may have been written so far. Wherever it is in doubt it counts more as written, so doubt can hide a
+/// finding but never cause one.
 class Initialization {
 public:
-    Initialization(Inspection& inspection, Budget& budget);
+    explicit Initialization(RuleContext& context);
 
     void follow(const Command& command);
     /// For a step whose commands are not known.
@@ -40,8 +41,7 @@ private:
     void write(const View& view);
     bool is_untouched(const View& view) const;
 
-    Inspection& inspection_;
-    Budget& budget_;
+    RuleContext& context_;
     std::vector<Written> written_;
     std::map<ResourceId, Suspect> suspects_;
     bool has_swaps_ = false;

@@ -50,23 +50,22 @@ std::string how_to_free(const LaunchSite& site, uint64_t excess) {
 
 }  // namespace
 
-void check_local_memory(Inspection& inspection, const LaunchSite& site) {
+void check_local_memory(RuleContext& context, const LaunchSite& site) {
     const uint64_t total = saturating_add(bytes_of(site.kernel.local_data), site.local_argument_bytes());
     if (total == 0) return;
-    const auto limit = inspection.limit("local_mem_size", "the size of local memory");
+    const auto limit = context.limit("local_mem_size", "the size of local memory");
     const uint64_t with_margin = saturating_add(total, driver_margin(site.kernel));
     if (!limit || with_margin <= *limit) return;
     const std::string needs =
         fmt::format("'{}' needs {} of local memory", site.kernel.name, bytes_text(total));
     Diagnostic problem =
-        total > *limit
-            ? error("local-memory-size", site.step.span,
-                    fmt::format("{}, but {} has {}", needs, inspection.device.name, *limit))
-            : warning("local-memory-margin", site.step.span,
-                      fmt::format("{}, of the {} that {} has", needs, *limit, inspection.device.name))
-                  .note("some drivers keep a few bytes for themselves, and refuse this launch");
+        total > *limit ? error("local-memory-size", site.step.span,
+                               fmt::format("{}, but {} has {}", needs, context.device.name, *limit))
+                       : warning("local-memory-margin", site.step.span,
+                                 fmt::format("{}, of the {} that {} has", needs, *limit, context.device.name))
+                             .note("some drivers keep a few bytes for themselves, and refuse this launch");
     note_local_parts(problem, site);
-    inspection.report(
+    context.report(
         problem.help(how_to_free(site, with_margin - *limit)).note(driver_note(CL_OUT_OF_RESOURCES)));
 }
 

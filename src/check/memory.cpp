@@ -10,10 +10,6 @@
 namespace clpipe {
 namespace {
 
-Span size_span(const Resource& resource) {
-    return resource.shape_span ? resource.shape_span : resource.name.span;
-}
-
 /// Images get no guard bands.
 uint64_t allocated_bytes(const Resource& resource, uint64_t band_bytes) {
     return saturating_add(resource.layout.bytes(), resource.image ? 0 : 2 * band_bytes);
@@ -23,91 +19,75 @@ std::string size_text(uint64_t bytes, uint64_t band_bytes) {
     return bytes_text(bytes) + (band_bytes == 0 ? "" : " with the bands of --guard");
 }
 
-void report_allocation(Inspection& inspection, const Resource& resource, uint64_t limit,
-                       uint64_t band_bytes) {
+void report_allocation(RuleContext& context, const Resource& resource, uint64_t limit, uint64_t band_bytes) {
     const TypeInfo& element = *resource.layout.type;
     const std::string most =
         resource.image ? fmt::format("{} pixels of this format", limit / resource.image->format.pixel_bytes())
                        : fmt::format("{} elements of {}",
                                      (limit - std::min(limit, 2 * band_bytes)) / element.size, element.name);
-    inspection.report(
+    context.report(
         error("allocation-size", size_span(resource),
               fmt::format("'{}' is {}, but {} allows {} in one allocation", resource.name.text,
-                          size_text(allocated_bytes(resource, band_bytes), band_bytes),
-                          inspection.device.name, limit))
+                          size_text(allocated_bytes(resource, band_bytes), band_bytes), context.device.name,
+                          limit))
             .help(fmt::format("use at most {}; split the data, or work through it in a loop", most))
             .note(driver_note(resource.image ? CL_INVALID_IMAGE_SIZE : CL_INVALID_BUFFER_SIZE)),
-        static_cast<uint64_t>(&resource - inspection.pipeline.resources.data()));
+        static_cast<uint64_t>(&resource - context.pipeline.resources.data()));
 }
 
 /// A driver need not keep variables in the memory that it reports, so what they add is a warning.
-void check_total_with_variables(Inspection& inspection, uint64_t total) {
-    for (const Program& program : inspection.pipeline.programs) {
+void check_total_with_variables(RuleContext& context, uint64_t total) {
+    for (const Program& program : context.pipeline.programs) {
         if (!program.info || program.info->global_data.empty()) continue;
-        const auto limit = inspection.limit("global_mem_size", "the total of device memory");
+        const auto limit = context.limit("global_mem_size", "the total of device memory");
         total = saturating_add(total, bytes_of(program.info->global_data));
         if (!limit || total <= *limit) continue;
         const StaticData& largest =
             *std::ranges::max_element(program.info->global_data, {}, &StaticData::bytes);
-        return inspection.report(
+        return context.report(
             warning("total-memory", largest.span,
                     fmt::format("the buffers, images and program-scope variables add up to {}, but {} has {}",
-                                bytes_text(total), inspection.device.name, *limit))
+                                bytes_text(total), context.device.name, *limit))
                 .help(fmt::format("save {}", bytes_text(total - *limit))));
     }
 }
 
-void check_total_memory(Inspection& inspection, const std::vector<const Resource*>& resources,
+void check_total_memory(RuleContext& context, const std::vector<const Resource*>& resources,
                         uint64_t band_bytes) {
     const auto bytes = [&](const Resource* each) { return allocated_bytes(*each, band_bytes); };
     uint64_t total = 0;
     for (const Resource* resource : resources) total = saturating_add(total, bytes(resource));
     const auto limit =
-        total == 0 ? std::nullopt : inspection.limit("global_mem_size", "the total of device memory");
+        total == 0 ? std::nullopt : context.limit("global_mem_size", "the total of device memory");
     if (!limit || total <= *limit) {
-        if (band_bytes == 0) check_total_with_variables(inspection, total);
+        if (band_bytes == 0) check_total_with_variables(context, total);
         return;
     }
     const Resource& largest = **std::ranges::max_element(resources, {}, bytes);
-    inspection.report(
+    context.report(
         error("total-memory", size_span(largest),
               fmt::format("the buffers and images add up to {}, but {} has {}", size_text(total, band_bytes),
-                          inspection.device.name, *limit))
+                          context.device.name, *limit))
             .note(fmt::format("the largest is '{}', with {}", largest.name.text, bytes_text(bytes(&largest))))
             .help(fmt::format("save {}: reuse buffers, or work through the data in a loop",
                               bytes_text(total - *limit)))
             .note(driver_note(CL_MEM_OBJECT_ALLOCATION_FAILURE)));
 }
 
-bool share_elements(const Region& a, const Region& b) {
-    if (!a.hull().overlaps(b.hull())) return false;
-    if (a.parent == b.parent) {
-        return std::ranges::equal(a.ranges, b.ranges,
-                                  [](const Range& x, const Range& y) { return x.overlaps(y); });
-    }
-    // One of the two is a flat slice. A box of very many runs counts as its hull.
-    constexpr uint64_t most_runs = 1 << 16;
-    const Region& box = a.is_contiguous() ? b : a;
-    const Range flat = (a.is_contiguous() ? a : b).hull();
-    return box.run_count() > most_runs ||
-           std::ranges::any_of(box.runs(), [&](const Range& run) { return run.overlaps(flat); });
-}
-
 }  // namespace
 
-void check_allocations(Inspection& inspection, uint64_t band_bytes) {
+void check_allocations(RuleContext& context, uint64_t band_bytes) {
     std::vector<const Resource*> fitting;
-    for (const Resource& resource : inspection.pipeline.resources) {
+    for (const Resource& resource : context.pipeline.resources) {
         if (resource.broken) continue;
-        const auto limit = inspection.limit("max_mem_alloc_size", "the size of one allocation");
-        if (limit && allocated_bytes(resource, band_bytes) > *limit &&
-            !inspection.allows("allocation-size")) {
-            report_allocation(inspection, resource, *limit, band_bytes);
+        const auto limit = context.limit("max_mem_alloc_size", "the size of one allocation");
+        if (limit && allocated_bytes(resource, band_bytes) > *limit && !context.allows("allocation-size")) {
+            report_allocation(context, resource, *limit, band_bytes);
         } else {
             fitting.push_back(&resource);
         }
     }
-    check_total_memory(inspection, fitting, band_bytes);
+    check_total_memory(context, fitting, band_bytes);
 }
 
 // Wide enough to catch a row too many, and a multiple of the alignment that sub-buffers need.
@@ -117,37 +97,25 @@ uint64_t guard_band_bytes(const DeviceProfile& device) {
 
 void check_guarded_allocations(const Pipeline& pipeline, const DeviceProfile& device,
                                Diagnostics& diagnostics) {
-    Inspection inspection(pipeline, device, diagnostics);
-    check_allocations(inspection, guard_band_bytes(device));
+    RuleContext context(pipeline, device, diagnostics);
+    check_allocations(context, guard_band_bytes(device));
 }
 
-void check_global_variables(Inspection& inspection, const Program& program) {
+void check_global_variables(RuleContext& context, const Program& program) {
     if (program.source.language_version < 200 ||
         misses_feature(program, "__opencl_c_program_scope_global_variables"))
         return;
     for (const StaticData& variable : program.info->global_data) {
-        const auto limit =
-            inspection.limit("max_global_variable_size", "the size of program-scope variables");
+        const auto limit = context.limit("max_global_variable_size", "the size of program-scope variables");
         if (!limit || variable.bytes <= *limit) continue;
-        inspection.report(
+        context.report(
             warning("global-variable-size", variable.span,
                     fmt::format("'{}' is {}, but {} allows {} program-scope variable", variable.name,
-                                bytes_text(variable.bytes), inspection.device.name,
+                                bytes_text(variable.bytes), context.device.name,
                                 *limit == 0 ? "no" : fmt::format("{} in one", *limit)))
                 .help(fmt::format("move '{}' to a buffer, and pass that as an argument", variable.name))
                 .note(driver_note(CL_BUILD_PROGRAM_FAILURE)));
     }
-}
-
-void check_copy(Inspection& inspection, const Copy& copy) {
-    if (copy.source.resource != copy.target.resource || !copy.source.exact || !copy.target.exact) return;
-    if (!share_elements(copy.source.region, copy.target.region)) return;
-    inspection.report(error("overlapping-copy", copy.target.span,
-                            fmt::format("the target '{}' overlaps the source '{}'",
-                                        to_string(copy.target, inspection.pipeline),
-                                        to_string(copy.source, inspection.pipeline)))
-                          .help("copy to a second buffer or image, and from there to the target")
-                          .note(driver_note(CL_MEM_COPY_OVERLAP)));
 }
 
 }  // namespace clpipe

@@ -4,7 +4,6 @@
 
 #include "base/words.hpp"
 #include "check/rules.hpp"
-#include "kernel/bounds.hpp"
 
 namespace clpipe {
 namespace {
@@ -20,10 +19,10 @@ bool is_null(const LaunchSite& site, const OutOfBounds& found) {
 }
 
 /// "'a' has 1000 elements"
-std::string extent_text(const Pipeline& pipeline, const LaunchSite& site, const OutOfBounds& found) {
+std::string extent_text(const LaunchSite& site, const OutOfBounds& found) {
     if (is_null(site, found)) return fmt::format("nullptr is bound to '{}'", found.array);
     const View* view = view_behind(site, found);
-    const std::string name = view != nullptr ? to_string(*view, pipeline) : found.array;
+    const std::string name = view != nullptr ? to_string(*view, site.pipeline) : found.array;
     const std::string subject =
         name == found.array ? fmt::format("'{}'", name)
                             : fmt::format("its {} '{}'", view->region.is_whole() ? "buffer" : "slice", name);
@@ -34,12 +33,12 @@ std::string extent_text(const Pipeline& pipeline, const LaunchSite& site, const 
                        pointee ? pointee->name : "that type");
 }
 
-std::string witness_text(const Pipeline& pipeline, const LaunchSite& site, const OutOfBounds& found) {
+std::string witness_text(const LaunchSite& site, const OutOfBounds& found) {
     const std::string when = found.loop_values.empty() ? "" : " when " + listing(found.loop_values);
     return fmt::format("work-item {} {} {}[{}]{}, but {}",
                        to_string(found.work_item, site.launch.range.dimensions),
                        found.writes ? "writes" : "reads", found.array, to_string(found.index), when,
-                       extent_text(pipeline, site, found));
+                       extent_text(site, found));
 }
 
 bool has_swapped_axes(const LaunchSite& site, const View* view) {
@@ -87,21 +86,20 @@ std::string bounds_advice(const LaunchSite& site, const OutOfBounds& found) {
 
 }  // namespace
 
-bool check_bounds(Inspection& inspection, const LaunchSite& site) {
-    const Pipeline& pipeline = inspection.pipeline;
-    std::vector<OutOfBounds> found = find_out_of_bounds(site.kernel, site.launch.range, site.facts(pipeline));
+bool check_bounds(RuleContext& context, const LaunchSite& site) {
+    std::vector<OutOfBounds> found = find_out_of_bounds(site.kernel, site.launch.range, site.facts());
     if (found.empty()) return true;
     // One missing test usually spoils several accesses, so they share a diagnostic, a write first.
     std::stable_partition(found.begin(), found.end(), [](const OutOfBounds& each) { return each.writes; });
-    Diagnostic problem = error("out-of-bounds", found[0].span, witness_text(pipeline, site, found[0]));
+    Diagnostic problem = error("out-of-bounds", found[0].span, witness_text(site, found[0]));
     for (size_t i = 1; i < std::min(found.size(), 1 + most_other_accesses); ++i) {
-        problem.note("also, " + witness_text(pipeline, site, found[i]), found[i].span);
+        problem.note("also, " + witness_text(site, found[i]), found[i].span);
     }
     const NDRange& range = site.launch.range;
     problem.note(fmt::format("'{}' is launched with a global size of {}", site.kernel.name,
                              to_string(range.global, range.dimensions)),
                  site.step.span);
-    inspection.report(problem.help(bounds_advice(site, found[0])), 0);
+    context.report(problem.help(bounds_advice(site, found[0])), 0);
     return false;
 }
 

@@ -1,20 +1,86 @@
 #pragma once
 
-#include "check/inspection.hpp"
+#include <concepts>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "check/budget.hpp"
+#include "device/profile.hpp"
 #include "kernel/bounds.hpp"
 #include "schedule/scheduler.hpp"
 
 namespace clpipe {
 
+/// For a case of `std::visit` that several kinds share. Unlike a bare `auto`, it does not take a new kind.
+template <typename Kind, typename... Kinds>
+concept OneOf = (std::same_as<Kind, Kinds> || ...);
+
+/// What every rule is given: the pipeline, the device's limits, and the way to report.
+class RuleContext {
+public:
+    /// A real run stops at an error by failing, and the walk then notes the pass and reports it.
+    enum class OnError { go_on, stop };
+
+    RuleContext(const Pipeline& checked, const DeviceProfile& limits, Diagnostics& diagnostics,
+                OnError on_error = OnError::go_on)
+        : pipeline(checked), device(limits), diagnostics_(diagnostics), on_error_(on_error) {}
+
+    const Pipeline& pipeline;
+    const DeviceProfile& device;
+    /// A real run charges it too, but never stops for it.
+    Budget budget{pipeline};
+
+    /// Later reports are about `step` and, given a `walk`, note its pass. Both may be null.
+    void look_at(const Step* step, const WalkState* walk = nullptr) {
+        step_ = step;
+        walk_ = walk;
+    }
+
+    /// `cause` tells two findings of one step apart where their places do not.
+    void report(const Diagnostic& diagnostic, std::optional<uint64_t> cause = {});
+    /// For a step that cannot be carried out. If the run is `certain` to get there, `allow` has no say.
+    void report_failure(const Diagnostic& diagnostic, bool certain);
+    bool has_errors() const { return diagnostics_.has_errors(); }
+    /// Only for skipping costly work; `report` applies `allow` itself.
+    bool allows(Code code) const { return pipeline.allowed_in(step_).covers(code); }
+
+    /// A numeric property of the device. If the profile lacks it, `what` is listed as not checked.
+    std::optional<uint64_t> limit(std::string_view property, std::string_view what);
+    /// Lists `what` as not checked because the profile lacks `property`.
+    void lacks(std::string_view property, std::string_view what);
+    void not_checked(const std::string& what) { diagnostics_.not_checked(what); }
+
+private:
+    std::string position() const { return walk_ != nullptr ? walk_->position() : ""; }
+
+    Diagnostics& diagnostics_;
+    OnError on_error_;
+    const Step* step_ = nullptr;
+    const WalkState* walk_ = nullptr;
+};
+
+/// "'produce'" for a step with an id, or else "'run twice' on line 12".
+std::string step_mention(const Step& step);
+/// "some drivers report this as CL_INVALID_KERNEL_ARGS (-52)"
+std::string driver_note(int opencl_error);
+/// If `view` went by another name than its memory was declared with, says so.
+void note_swap(Diagnostic& problem, const View& view, const Pipeline& pipeline);
+/// A saturated size reads "more than ...".
+std::string bytes_text(uint64_t bytes);
+
 /// A launch with the declarations behind it. Its arguments, parameters and bindings are parallel.
 struct LaunchSite {
-    LaunchSite(const Pipeline& pipeline, const Step& launching, const Launch& launched)
-        : step(launching),
+    LaunchSite(const Pipeline& whole, const Step& launching, const Launch& launched)
+        : pipeline(whole),
+          step(launching),
           run(std::get<RunStep>(launching.action)),
           launch(launched),
           kernel(*pipeline.kernels[launched.kernel].info),
           program(pipeline.programs[pipeline.kernels[launched.kernel].program]) {}
 
+    const Pipeline& pipeline;
     const Step& step;
     const RunStep& run;
     const Launch& launch;
@@ -26,10 +92,12 @@ struct LaunchSite {
     const View* memory(size_t i) const {
         return launch.arguments[i].kind == Binding::Kind::memory ? &launch.arguments[i].memory : nullptr;
     }
+    /// What argument `i` is a part of. It must be memory.
+    const Resource& resource(size_t i) const { return pipeline.resources[memory(i)->resource]; }
     /// What its `local` arguments take, as far as it is known.
     uint64_t local_argument_bytes() const;
     /// What the bounds analysis may rely on. It refers to the launch.
-    std::vector<ArgumentFacts> facts(const Pipeline& pipeline) const;
+    std::vector<ArgumentFacts> facts() const;
 };
 
 /// `ProgramInfo::missing_features` has it, so `check_sources` or the compiler will say so.
@@ -37,35 +105,43 @@ bool misses_feature(const Program& program, std::string_view feature);
 
 uint64_t bytes_of(const View& view, const Pipeline& pipeline);
 uint64_t bytes_of(const std::vector<StaticData>& variables);
+/// Where its shape or size is written, or else its name.
+Span size_span(const Resource& resource);
 
 // Rules on declarations, which run once.
 
 /// Each buffer counts with `band_bytes` more on either side.
-void check_allocations(Inspection& inspection, uint64_t band_bytes = 0);
-void check_image_declarations(Inspection& inspection);
-void check_sampler_declarations(Inspection& inspection);
-void check_language_version(Inspection& inspection, const Program& program);
-void check_constant_tables(Inspection& inspection, const Program& program);
-void check_global_variables(Inspection& inspection, const Program& program);
+void check_allocations(RuleContext& context, uint64_t band_bytes = 0);
+void check_image_declarations(RuleContext& context);
+/// OpenCL must have the order and type as a pair, and the device must list it.
+void check_image_format(RuleContext& context, const Resource& image);
+void check_sampler_declarations(RuleContext& context);
+void check_language_version(RuleContext& context, const Program& program);
+void check_constant_tables(RuleContext& context, const Program& program);
+void check_global_variables(RuleContext& context, const Program& program);
 
 // Rules on a launch. They may depend on everything about it but the values passed by value.
 
-void check_arguments(Inspection& inspection, const LaunchSite& site);
-void check_constant_arguments(Inspection& inspection, const LaunchSite& site);
-void check_local_memory(Inspection& inspection, const LaunchSite& site);
-void check_nd_range(Inspection& inspection, const LaunchSite& site);
-void check_image_arguments(Inspection& inspection, const LaunchSite& site);
-void check_api_version(Inspection& inspection, const LaunchSite& site);
-void check_sampling(Inspection& inspection, const LaunchSite& site);
+void check_arguments(RuleContext& context, const LaunchSite& site);
+/// Two arguments over the same elements, one of them written.
+void check_aliases(RuleContext& context, const LaunchSite& site);
+void check_constant_arguments(RuleContext& context, const LaunchSite& site);
+void check_local_memory(RuleContext& context, const LaunchSite& site);
+void check_nd_range(RuleContext& context, const LaunchSite& site);
+void check_image_arguments(RuleContext& context, const LaunchSite& site);
+/// The device must list the format for the access qualifier of parameter `i`.
+void check_format_access(RuleContext& context, const LaunchSite& site, size_t i);
+void check_api_version(RuleContext& context, const LaunchSite& site);
+void check_sampling(RuleContext& context, const LaunchSite& site);
 
 /// The range is known, and is one that the kernel could be launched with.
 bool has_meaningful_range(const LaunchSite& site);
 /// Needs a meaningful range. True when it finds nothing.
-bool check_bounds(Inspection& inspection, const LaunchSite& site);
+bool check_bounds(RuleContext& context, const LaunchSite& site);
 
 // Rules on other commands.
 
-void check_copy(Inspection& inspection, const Copy& copy);
-void check_races(Inspection& inspection, const Step& step, const Placement& placement);
+void check_copy(RuleContext& context, const Copy& copy);
+void check_races(RuleContext& context, const Step& step, const Placement& placement);
 
 }  // namespace clpipe

@@ -23,44 +23,43 @@ struct UsedSampler {
     }
 };
 
-std::optional<UsedSampler> sampler_of(const Pipeline& pipeline, const LaunchSite& site,
-                                      const ImageCall& call) {
+std::optional<UsedSampler> sampler_of(const LaunchSite& site, const ImageCall& call) {
     if (call.sampler) return UsedSampler{*call.sampler, nullptr, call.span};
     if (!call.sampler_parameter) return std::nullopt;
     const Argument& argument = site.launch.arguments[*call.sampler_parameter];
     if (argument.kind != Binding::Kind::sampler) return std::nullopt;
-    const Sampler& sampler = pipeline.samplers[argument.sampler];
+    const Sampler& sampler = site.pipeline.samplers[argument.sampler];
     return UsedSampler{sampler.info, &sampler, site.run.bindings[*call.sampler_parameter].span};
 }
 
-void check_addressing(Inspection& inspection, const UsedSampler& sampler) {
+void check_addressing(RuleContext& context, const UsedSampler& sampler) {
     const Addressing addressing = sampler.info.addressing;
     if (sampler.info.normalized ||
         (addressing != Addressing::repeat && addressing != Addressing::mirrored_repeat))
         return;
-    inspection.report(error("sampler-addressing", sampler.span,
-                            fmt::format("the addressing mode {} is undefined without normalized coordinates",
-                                        name_of(addressing)))
-                          .help(sampler.setting("normalized: true", "CLK_NORMALIZED_COORDS_TRUE") +
-                                " and pass coordinates from 0 to 1, or clamp to the edge"));
+    context.report(error("sampler-addressing", sampler.span,
+                         fmt::format("the addressing mode {} is undefined without normalized coordinates",
+                                     name_of(addressing)))
+                       .help(sampler.setting("normalized: true", "CLK_NORMALIZED_COORDS_TRUE") +
+                             " and pass coordinates from 0 to 1, or clamp to the edge"));
 }
 
-void report_at_call(Inspection& inspection, Diagnostic problem, const LaunchSite& site,
+void report_at_call(RuleContext& context, Diagnostic problem, const LaunchSite& site,
                     const UsedSampler& sampler, const ImageCall& call) {
     if (sampler.declared != nullptr) {
         problem.note(fmt::format("the kernel calls {}", call.function), call.span);
     } else {
         problem.note(fmt::format("'{}' is launched", site.kernel.name), site.step.span);
     }
-    inspection.report(problem);
+    context.report(problem);
 }
 
-void check_filter_and_coordinates(Inspection& inspection, const LaunchSite& site, const UsedSampler& sampler,
+void check_filter_and_coordinates(RuleContext& context, const LaunchSite& site, const UsedSampler& sampler,
                                   const ImageCall& call) {
     const bool linear = sampler.info.filter == Filter::linear;
     const std::string nearest = sampler.setting("filter: nearest", "CLK_FILTER_NEAREST");
     if (linear && call.channels != ChannelClass::floating) {
-        report_at_call(inspection,
+        report_at_call(context,
                        error("sampler-filter", sampler.span,
                              fmt::format("{} reads integers, which cannot be filtered, but {} is linear",
                                          call.function, sampler.name()))
@@ -68,7 +67,7 @@ void check_filter_and_coordinates(Inspection& inspection, const LaunchSite& site
                        site, sampler, call);
     } else if (call.integer_coordinates && (linear || sampler.info.normalized)) {
         report_at_call(
-            inspection,
+            context,
             error("sampler-coordinates", sampler.span,
                   fmt::format("{} with integer coordinates is undefined when {} is {}", call.function,
                               sampler.name(), linear ? "linear" : "normalized"))
@@ -80,15 +79,15 @@ void check_filter_and_coordinates(Inspection& inspection, const LaunchSite& site
 }
 
 /// Before OpenCL 2.0, an embedded device need not interpolate floating-point channels.
-void check_float_filter(Inspection& inspection, const LaunchSite& site, const UsedSampler& sampler,
+void check_float_filter(RuleContext& context, const LaunchSite& site, const UsedSampler& sampler,
                         const ImageCall& call, const ChannelType& type) {
-    const DeviceProfile& device = inspection.device;
+    const DeviceProfile& device = context.device;
     if (sampler.info.filter != Filter::linear || !is_floating(type.stored)) return;
     const auto version = device.opencl_version();
     if (device.text("profile") == "FULL_PROFILE" || version >= 200U) return;
     if (!device.text("profile") || !version)
-        return inspection.lacks(version ? "profile" : "version", "linear filtering of floating-point images");
-    report_at_call(inspection,
+        return context.lacks(version ? "profile" : "version", "linear filtering of floating-point images");
+    report_at_call(context,
                    warning("sampler-filter", sampler.span,
                            fmt::format("{} is linear, which is undefined for {} images on {}", sampler.name(),
                                        type.name, device.name))
@@ -98,15 +97,15 @@ void check_float_filter(Inspection& inspection, const LaunchSite& site, const Us
                    site, sampler, call);
 }
 
-void check_sampler_count(Inspection& inspection, const LaunchSite& site) {
+void check_sampler_count(RuleContext& context, const LaunchSite& site) {
     const auto passed = static_cast<uint64_t>(
         std::ranges::count(site.kernel.parameters, Parameter::Kind::sampler, &Parameter::kind));
     const std::vector<Span>& declared = site.kernel.declared_samplers;
     const uint64_t total = passed + declared.size();
-    if (total == 0 || inspection.device.flag("image_support") == false) return;
-    const auto limit = inspection.limit("max_samplers", "the number of samplers");
+    if (total == 0 || context.device.flag("image_support") == false) return;
+    const auto limit = context.limit("max_samplers", "the number of samplers");
     if (!limit || total <= *limit) return;
-    const std::string allows = fmt::format("but {} allows {}", inspection.device.name, *limit);
+    const std::string allows = fmt::format("but {} allows {}", context.device.name, *limit);
     // A compiler may merge or drop the samplers of the source.
     Diagnostic problem =
         passed > *limit
@@ -115,30 +114,30 @@ void check_sampler_count(Inspection& inspection, const LaunchSite& site) {
             : warning("sampler-count", site.step.span,
                       fmt::format("'{}' uses {}, {}", site.kernel.name, counted(total, "sampler"), allows))
                   .note("this is the first one too many", declared[*limit - passed]);
-    inspection.report(
+    context.report(
         problem.help("read several images through one sampler").note(driver_note(CL_OUT_OF_RESOURCES)));
 }
 
 }  // namespace
 
-void check_sampler_declarations(Inspection& inspection) {
-    for (const Sampler& sampler : inspection.pipeline.samplers)
-        check_addressing(inspection, {sampler.info, &sampler, sampler.name.span});
+void check_sampler_declarations(RuleContext& context) {
+    for (const Sampler& sampler : context.pipeline.samplers)
+        check_addressing(context, {sampler.info, &sampler, sampler.name.span});
 }
 
-void check_sampling(Inspection& inspection, const LaunchSite& site) {
-    check_sampler_count(inspection, site);
+void check_sampling(RuleContext& context, const LaunchSite& site) {
+    check_sampler_count(context, site);
     for (size_t i = 0; i < site.arity(); ++i) {
         if (site.memory(i) == nullptr) continue;
-        const auto& image = inspection.pipeline.resources[site.memory(i)->resource].image;
+        const auto& image = site.resource(i).image;
         for (const ImageCall& call : site.kernel.parameters[i].image_calls) {
-            const auto sampler = sampler_of(inspection.pipeline, site, call);
+            const auto sampler = sampler_of(site, call);
             // A call of the wrong class is either never reached or already reported.
             if (!sampler || !image || call.channels != image->format.type->read_as) continue;
-            if (sampler->declared == nullptr) check_addressing(inspection, *sampler);
-            check_filter_and_coordinates(inspection, site, *sampler, call);
+            if (sampler->declared == nullptr) check_addressing(context, *sampler);
+            check_filter_and_coordinates(context, site, *sampler, call);
             if (!call.integer_coordinates)
-                check_float_filter(inspection, site, *sampler, call, *image->format.type);
+                check_float_filter(context, site, *sampler, call, *image->format.type);
         }
     }
 }

@@ -8,8 +8,6 @@
 // A line of the last two forms is recognised by its label alone, since its indentation may be lost. What is
 // not recognised is left out of the profile, so that the rules list it as not checked.
 
-#include "device/clinfo.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -20,6 +18,7 @@
 #include "base/files.hpp"
 #include "base/words.hpp"
 #include "device/clinfo_values.hpp"
+#include "device/profile_file.hpp"
 
 namespace clpipe {
 namespace {

@@ -11,6 +11,10 @@
 
 #include "types/image.hpp"
 
+// What is known about a device, as plain data. A live driver, a JSON file, clinfo's output and the built-in
+// profiles all give a `DeviceProfile`, so the resolver and the rules work the same with or without a device.
+// Any fact may be missing, which is why the accessors give optionals: unknown is never taken for absent.
+
 namespace clpipe {
 
 using Property = std::variant<bool, uint64_t, std::string, std::vector<uint64_t>>;
@@ -22,7 +26,6 @@ struct SupportedFormats {
     std::vector<ImageFormat> formats;
 };
 
-/// What is known about a device, whether live or from a file. What it lacks is never guessed.
 struct DeviceProfile {
     /// What messages call it.
     std::string name;
@@ -44,7 +47,8 @@ struct DeviceProfile {
     /// Empty when not known.
     std::vector<uint64_t> numbers(std::string_view property) const;
     std::vector<std::string> words(std::string_view property) const;
-    /// Also true for an OpenCL C feature. Nothing when the profile does not say.
+    /// Takes an OpenCL C feature too. True also for what the device's version or profile makes mandatory,
+    /// and nothing when that cannot be told.
     std::optional<bool> has_extension(std::string_view extension) const;
     /// 120 for an OpenCL 1.2 device.
     std::optional<unsigned> opencl_version() const;

@@ -3,13 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 
 #include "base/diagnostic.hpp"
 #include "base/embedded.hpp"
 #include "base/files.hpp"
 #include "base/words.hpp"
-#include "device/clinfo.hpp"
-#include "device/profile_json.hpp"
 #include "device/select.hpp"
 
 namespace clpipe {
@@ -17,9 +16,13 @@ namespace {
 
 constexpr uint64_t max_profile_bytes = uint64_t{16} << 20;
 
-/// Empty for a file that is not a profile.
-std::string builtin_name(const EmbeddedFile& file) {
-    return file.path.starts_with("profiles/") ? Path(file.path).stem().string() : "";
+/// By the name that `--profile` takes.
+std::map<std::string, EmbeddedFile> builtin_files() {
+    std::map<std::string, EmbeddedFile> files;
+    for (const EmbeddedFile& file : embedded_files()) {
+        if (file.path.starts_with("profiles/")) files.emplace(Path(file.path).stem().string(), file);
+    }
+    return files;
 }
 
 DeviceProfile parse_builtin(const EmbeddedFile& file) {
@@ -28,9 +31,7 @@ DeviceProfile parse_builtin(const EmbeddedFile& file) {
 
 [[noreturn]] void fail_unknown_profile(const std::string& name) {
     std::vector<std::string> names;
-    for (const EmbeddedFile& file : embedded_files()) {
-        if (!builtin_name(file).empty()) names.push_back(builtin_name(file));
-    }
+    for (const auto& [builtin, file] : builtin_files()) names.push_back(builtin);
     names.emplace_back("all");
     std::vector<std::string> holding = names;
     std::erase_if(holding,
@@ -43,18 +44,14 @@ DeviceProfile parse_builtin(const EmbeddedFile& file) {
 
 std::vector<DeviceProfile> builtin_profiles() {
     std::vector<DeviceProfile> profiles;
-    for (const EmbeddedFile& file : embedded_files()) {
-        if (!builtin_name(file).empty()) profiles.push_back(parse_builtin(file));
-    }
+    for (const auto& [name, file] : builtin_files()) profiles.push_back(parse_builtin(file));
     return profiles;
 }
 
 std::vector<DeviceProfile> load_profiles(const std::string& name_or_file, const std::string& selector) {
     if (name_or_file == "all") return builtin_profiles();
-    for (const EmbeddedFile& file : embedded_files()) {
-        if (!name_or_file.empty() && builtin_name(file) == lower_case(name_or_file))
-            return {parse_builtin(file)};
-    }
+    if (const auto builtin = builtin_files().extract(lower_case(name_or_file)))
+        return {parse_builtin(builtin.mapped())};
     std::error_code ignored;
     if (name_or_file.find('/') == std::string::npos && !std::filesystem::exists(name_or_file, ignored)) {
         fail_unknown_profile(name_or_file);

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "base/source.hpp"
 #include "device/profile.hpp"
 
 namespace clpipe {
@@ -17,6 +18,9 @@ std::vector<DeviceProfile> load_profiles(const std::string& name_or_file, const 
 
 /// The devices in the text of a profile file; never empty.
 std::vector<DeviceProfile> parse_profiles(const std::string& file_name, std::string text);
+/// Its two halves: for what `export_profiles` wrote, and for clinfo's output with or without `--raw`.
+std::vector<DeviceProfile> parse_profile_json(const SourcePtr& file);
+std::vector<DeviceProfile> parse_clinfo(const SourcePtr& file);
 
 /// A versioned JSON document that `parse_profiles` reads back, ending in a newline.
 std::string export_profiles(std::span<const DeviceProfile> devices);

@@ -1,5 +1,3 @@
-#include "device/profile_json.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>

@@ -1,5 +1,3 @@
-#include "plan/describe.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -7,6 +5,7 @@
 #include "base/overloaded.hpp"
 #include "base/words.hpp"
 #include "check/rules.hpp"
+#include "plan/plan.hpp"
 #include "types/convert.hpp"
 
 namespace clpipe {
@@ -32,12 +31,12 @@ std::string memory_text(const View& view, const Pipeline& pipeline) {
     return to_string(unswapped, pipeline) + (view.exact ? "" : "[" + from_device + "]");
 }
 
-std::string argument_text(const LaunchSite& site, size_t i, const Pipeline& pipeline) {
+std::string argument_text(const LaunchSite& site, size_t i) {
     const Argument& argument = site.launch.arguments[i];
     if (!argument.known) return from_device;
     switch (argument.kind) {
-        case Binding::Kind::memory: return memory_text(argument.memory, pipeline);
-        case Binding::Kind::sampler: return pipeline.samplers[argument.sampler].name.text;
+        case Binding::Kind::memory: return memory_text(argument.memory, site.pipeline);
+        case Binding::Kind::sampler: return site.pipeline.samplers[argument.sampler].name.text;
         case Binding::Kind::value: return to_string(load(site.run.bindings[i].type, argument.value.data()));
         case Binding::Kind::null: return "nullptr";
         case Binding::Kind::local: break;
@@ -68,18 +67,13 @@ void add_launch(PlanNode& node, const Launch& launch, const Pipeline& pipeline) 
     for (size_t i = 0; i < site.arity(); ++i) {
         const Parameter& parameter = site.kernel.parameters[i];
         node.arguments[i].name = parameter.name;
-        node.arguments[i].value.add(argument_text(site, i, pipeline));
+        node.arguments[i].value.add(argument_text(site, i));
         if (site.memory(i) != nullptr && parameter.space == AddressSpace::constant)
             constant_bytes += bytes_of(*site.memory(i), pipeline);
     }
     node.constant_bytes = std::max(node.constant_bytes, constant_bytes);
     node.local_bytes =
         std::max(node.local_bytes, bytes_of(site.kernel.local_data) + site.local_argument_bytes());
-}
-
-std::string loop_title(const DoStep& loop) {
-    if (loop.while_test) return "while " + as_written(loop.while_test->span);
-    return loop.until_test ? "until " + as_written(loop.until_test->span) : "do";
 }
 
 std::string set_title(const SetStep& set, const Pipeline& pipeline) {
@@ -95,9 +89,11 @@ std::string set_title(const SetStep& set, const Pipeline& pipeline) {
 PlanNode outline_of(const Step& step, const Pipeline& pipeline) {
     const auto name = [&](uint32_t slot) { return pipeline.resources[slot].name.text; };
     const auto named = [&](const Expr& selection) { return name(selected_resource(selection)->slot); };
-    const auto node = [&](std::string_view kind, const std::string& title) {
-        return PlanNode{
-            .step = &step, .kind = kind, .title = step.has_id ? step.label + ": " + title : title};
+    const auto node = [&](std::string_view kind, const std::string& title, bool is_loop = false) {
+        return PlanNode{.step = &step,
+                        .kind = kind,
+                        .is_loop = is_loop,
+                        .title = step.has_id ? step.label + ": " + title : title};
     };
     return std::visit(
         Overloaded{
@@ -117,9 +113,13 @@ PlanNode outline_of(const Step& step, const Pipeline& pipeline) {
                 return node("swap", fmt::format("swap {} and {}", name(swap.first), name(swap.second)));
             },
             [&](const SetStep& set) { return node("set", set_title(set, pipeline)); },
-            [&](const ForStep& loop) { return node("loop", "for " + pipeline.variables[loop.variable]); },
+            [&](const ForStep& loop) {
+                return node("loop", "for " + pipeline.variables[loop.variable], true);
+            },
             [&](const DoStep& loop) {
-                return node(loop.while_test || loop.until_test ? "loop" : "group", loop_title(loop));
+                if (loop.while_test) return node("loop", "while " + as_written(loop.while_test->span), true);
+                if (loop.until_test) return node("loop", "until " + as_written(loop.until_test->span), true);
+                return node("group", "do");
             },
         },
         step.action);

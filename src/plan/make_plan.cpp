@@ -3,46 +3,25 @@
 #include <tuple>
 #include <utility>
 
-#include "check/budget.hpp"
-#include "check/data_rules.hpp"
-#include "pipeline/walk.hpp"
-#include "plan/describe.hpp"
+#include "check/dry_walk.hpp"
 #include "plan/plan.hpp"
 
 namespace clpipe {
 namespace {
 
-/// Walks a pipeline as the dry run does, and folds the commands of each step into one node.
+/// Folds the commands of each step into one node.
 /// Until `finish`, edges and wait lists hold indices into `nodes_`, whose first ones are the steps.
-class Planner : public Visitor {
+class Planner : public DryWalk {
 public:
-    Planner(const Pipeline& pipeline, const DeviceProfile& device)
-        : pipeline_(pipeline),
-          scheduler_(pipeline, {.explain = true}),
-          budget_(pipeline),
-          inspection_(pipeline, device, already_reported_),
-          data_(inspection_, budget_),
-          reads_(pipeline.steps.size()) {
-        for (const Step& step : pipeline.steps) nodes_.push_back(outline_of(step, pipeline));
+    explicit Planner(RuleContext& context)
+        : DryWalk(context, {.explain = true}), reads_(pipeline_.steps.size()) {
+        for (const Step& step : pipeline_.steps) nodes_.push_back(outline_of(step, pipeline_));
     }
 
-    void issue(const Command& command, WalkState& state) override {
-        // A formula that names a buffer reads it back first.
-        data_.check(command, state);
-        budget_.charge(command);
-        const Placement& placement = scheduler_.place(command);
+    void placed(const Command& command, const Placement& placement) override {
+        const auto* read = std::get_if<ReadBack>(&command.work);
+        if (read != nullptr) return fold(node_of_read(*command.step, read->source.slot), command, placement);
         if (placement.ticket.serial != 0) fold(command.step->id, command, placement);
-    }
-
-    std::optional<HostArray> read(const Command& command, WalkState& /*state*/) override {
-        const View& source = std::get<ReadBack>(command.work).source;
-        const auto [place, is_new] = reads_[command.step->id].emplace(source.slot, nodes_.size());
-        if (is_new)
-            nodes_.push_back({.step = command.step,
-                              .kind = "read",
-                              .title = "read " + pipeline_.resources[source.slot].name.text});
-        fold(place->second, command, scheduler_.place(command));
-        return std::nullopt;
     }
 
     /// The dry run has reported these.
@@ -50,7 +29,7 @@ public:
     void opaque(const Step& step) override { make_uncertain(step); }
 
     bool begin_pass(WalkState& state) override {
-        if (!budget_.admits_pass(state)) return false;
+        if (!context_.budget.admits_pass(state)) return false;
         const LoopPass& pass = state.loops().back();
         PlanNode& loop = nodes_[pass.loop->id];
         ++loop.count;
@@ -66,7 +45,8 @@ public:
     bool finished(const Step& step, WalkState& /*state*/) override {
         PlanNode& node = nodes_[step.id];
         // Enqueues and passes are counted where they happen.
-        if (node.kind != "loop" && node.kind != "launch" && node.queues.empty()) ++node.count;
+        if (!node.is_loop && !std::holds_alternative<RunStep>(step.action) && node.queues.empty())
+            ++node.count;
         return true;
     }
 
@@ -83,6 +63,14 @@ public:
     }
 
 private:
+    uint32_t node_of_read(const Step& step, Slot slot) {
+        const auto [place, is_new] = reads_[step.id].emplace(slot, nodes_.size());
+        if (is_new)
+            nodes_.push_back(
+                {.step = &step, .kind = "read", .title = "read " + pipeline_.resources[slot].name.text});
+        return place->second;
+    }
+
     void fold(uint32_t index, const Command& command, const Placement& placement) {
         placed_.push_back(index);
         PlanNode& node = nodes_[index];
@@ -155,12 +143,6 @@ private:
         return gathered;
     }
 
-    const Pipeline& pipeline_;
-    Scheduler scheduler_;
-    Budget budget_;
-    Diagnostics already_reported_;
-    Inspection inspection_;
-    DataRules data_;
     std::vector<PlanNode> nodes_;
     /// By step: from the slot that it reads back to that read's node.
     std::vector<std::map<uint32_t, uint32_t>> reads_;
@@ -176,7 +158,9 @@ private:
 }  // namespace
 
 Plan make_plan(const Pipeline& pipeline, const DeviceProfile& device) {
-    Planner planner(pipeline, device);
+    Diagnostics already_reported;
+    RuleContext context(pipeline, device, already_reported);
+    Planner planner(context);
     walk(pipeline, planner);
     return {pipeline, device, planner.finish()};
 }

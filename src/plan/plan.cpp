@@ -62,9 +62,9 @@ std::vector<Type> Plan::structs() const {
 }
 
 std::string frequency_text(const PlanNode& node) {
-    const bool is_loop = node.kind == "loop";
-    if (!node.certain) return is_loop ? "passes known only in a run" : "how often is known only in a run";
-    if (is_loop) return fmt::format("{} {}", node.count, node.count == 1 ? "pass" : "passes");
+    if (!node.certain)
+        return node.is_loop ? "passes known only in a run" : "how often is known only in a run";
+    if (node.is_loop) return fmt::format("{} {}", node.count, node.count == 1 ? "pass" : "passes");
     if (node.count == 1) return "";
     return node.count == 0 ? "never" : fmt::format("{} times", node.count);
 }

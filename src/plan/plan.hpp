@@ -8,6 +8,10 @@
 #include "device/profile.hpp"
 #include "schedule/scheduler.hpp"
 
+// What `clpipe plan` shows: the commands that a run would enqueue, with their queues and edges. The planner
+// walks the pipeline with no device and folds all the passes of a step into one node, so a plan is as long as
+// the file and not as long as the run. Rendering is left to the report folder.
+
 namespace clpipe {
 
 /// The values that one thing takes over the passes of its loops.
@@ -49,6 +53,7 @@ struct PlanNode {
     /// "launch", "fill", "copy", "save", "print", "expect" and "read" are enqueues. The others are
     /// "swap", "set", "assert", "loop", "group" and "unknown".
     std::string_view kind;
+    bool is_loop = false;
     /// Counts the enqueues from 1 in the order of the plan; 0 for any other node.
     uint32_t number = 0;
     /// "run saxpy", or "for t"
@@ -89,5 +94,15 @@ std::string frequency_text(const PlanNode& node);
 
 /// The fields of a struct in order, with the padding between them as fields with no name.
 std::vector<Field> fields_with_padding(const TypeInfo& record);
+
+// How the planner describes a node.
+
+/// The kind and the title of the node for `step`, as far as they are known before it happens.
+PlanNode outline_of(const Step& step, const Pipeline& pipeline);
+
+/// Folds the values of one more execution into `node`.
+void add_execution(PlanNode& node, const Command& command, const Pipeline& pipeline);
+
+void add_detail(std::vector<PlanDetail>& details, std::string_view name, const std::string& value);
 
 }  // namespace clpipe
