@@ -86,6 +86,13 @@ void Performer::print(const Print& print, const Placement& placement, const Step
     if (print.source) {
         const std::string values = format_array(read_back(*print.source, placement, origin, true));
         text += (values.find('\n') == std::string::npos ? " = " : " =\n") + values;
+        // A read of nothing has not waited for the output of earlier kernels.
+        if (print.source->region.count() == 0) queues_.drain();
+    } else if (placement.ticket.serial != 0) {
+        // An earlier kernel's printf is flushed when its event completes.
+        queues_.begin(placement, false);
+        queues_.wait();
+        queues_.end();
     }
     if (run_.options.print) run_.options.print(text);
 }

@@ -101,8 +101,7 @@ private:
         });
         if (same == node.edges.end())
             same = node.edges.insert(same, {from, edge.reason, earlier_pass, {}, describe(edge, pipeline_)});
-        if (edge.reason != Reason::after && edge.reason != Reason::named_queue)
-            same->resources.insert(edge.resource);
+        if (edge.has_resource()) same->resources.insert(edge.resource);
     }
 
     bool is_inside(StepId step, StepId loop) const {

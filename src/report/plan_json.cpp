@@ -37,7 +37,7 @@ void add_launch_fields(Json& entry, const PlanNode& node, const Pipeline& pipeli
 
 Json edge_json(const PlanEdge& edge, const Pipeline& pipeline) {
     constexpr std::array reasons{"read-after-write", "write-after-read", "write-after-write", "after",
-                                 "named-queue"};
+                                 "named-queue",      "same-buffer",      "program-variables", "output"};
     Json resources = Json::array();
     for (const ResourceId resource : edge.resources)
         resources.push_back(pipeline.resources[resource].name.text);

@@ -8,14 +8,18 @@ namespace {
 /// Past this, neighbours are merged. That can only add edges, and keeps memory flat in a loop that
 /// touches a new slice on every pass.
 constexpr size_t most_stretches = 16384;
+constexpr int64_t credit_per_touch = 32;
 
 }  // namespace
 
-void ByteHistory::find_hazards(const Touch& touch, std::vector<Hazard>& hazards) const {
-    auto at =
+void ByteHistory::find_hazards(const Touch& touch, std::vector<Hazard>& hazards) {
+    const auto first =
         touch.bytes.begin == 0 ? stretches_.begin() : std::prev(stretches_.upper_bound(touch.bytes.begin));
+    credit_ += credit_per_touch;
+    auto at = first;
     while (at != stretches_.end() && at->first < touch.bytes.end) {
         const auto& [begin, stretch] = *at++;
+        credit_ -= 1 + std::ssize(stretch.writers.tickets()) + std::ssize(stretch.readers.tickets());
         const Range shared{std::max(begin, touch.bytes.begin),
                            std::min(at == stretches_.end() ? size_ : at->first, touch.bytes.end)};
         const bool exact = stretch.exact && !touch.approximate;
@@ -28,12 +32,15 @@ void ByteHistory::find_hazards(const Touch& touch, std::vector<Hazard>& hazards)
         for (const Ticket& reader : stretch.readers.tickets())
             hazards.push_back({{reader, Reason::write_after_read, touch.resource, shared}, exact});
     }
+    if (credit_ >= 0) return;
+    merge(first, at);
+    credit_ = 0;
 }
 
-void ByteHistory::record(const Touch& touch, const Ticket& ticket, bool races, uint64_t keep_from) {
+void ByteHistory::record(const Touch& touch, const Ticket& ticket, uint64_t keep_from) {
     const auto first = split_at(touch.bytes.begin);
     const auto end = split_at(touch.bytes.end);
-    if (touch.writes && !races) {
+    if (touch.writes) {
         if (stretches_.size() > 1) stretches_.erase(std::next(first), end);
         first->second.writers.clear();
         first->second.readers.clear();
@@ -46,10 +53,11 @@ void ByteHistory::record(const Touch& touch, const Ticket& ticket, bool races, u
             stretch.writers.add(ticket, saturated);
         else
             stretch.readers.add(ticket, keep_from);
-        // One race is enough to report, and keeping them all would make the next write quadratic.
-        if (touch.writes && races) stretch.readers.thin(saturated);
     }
-    if (stretches_.size() > most_stretches) coarsen();
+    if (stretches_.size() <= most_stretches) return;
+    for (auto pair = stretches_.begin(); pair != stretches_.end() && std::next(pair) != stretches_.end();
+         ++pair)
+        merge(pair, std::next(pair, 2));
 }
 
 std::optional<StepId> ByteHistory::last_writer(uint64_t byte) const {
@@ -66,16 +74,14 @@ ByteHistory::Stretches::iterator ByteHistory::split_at(uint64_t byte) {
     return holder->first == byte ? holder : stretches_.emplace_hint(std::next(holder), byte, holder->second);
 }
 
-void ByteHistory::coarsen() {
-    for (auto kept = stretches_.begin(); kept != stretches_.end() && std::next(kept) != stretches_.end();) {
-        const auto merged = std::next(kept);
-        for (const Ticket& writer : merged->second.writers.tickets())
-            kept->second.writers.add(writer, saturated);
-        for (const Ticket& reader : merged->second.readers.tickets())
-            kept->second.readers.add(reader, saturated);
-        kept->second.exact = false;
-        kept = stretches_.erase(merged);
+void ByteHistory::merge(Stretches::iterator first, Stretches::iterator end) {
+    Stretch merged{.exact = false};
+    for (auto at = first; at != end; ++at) {
+        for (const Ticket& writer : at->second.writers.tickets()) merged.writers.add(writer, saturated);
+        for (const Ticket& reader : at->second.readers.tickets()) merged.readers.add(reader, saturated);
     }
+    first->second = std::move(merged);
+    stretches_.erase(std::next(first), end);
 }
 
 }  // namespace clpipe

@@ -8,20 +8,23 @@
 
 namespace clpipe {
 
-struct Hazard {
-    Edge edge;
-    /// The two commands certainly touch the same bytes.
-    bool exact = true;
-};
-
-/// For each stretch of one resource, the commands that wrote it last and those that read it since.
+/// Finds the hazards on one resource: read after write, write after read and write after write.
+///
+/// The resource is cut into stretches of bytes that have the same history: the commands that wrote
+/// them last, and those that have read them since. A read has to follow the writers of the stretches
+/// that it overlaps, and then joins their readers. A write has to follow both, and then replaces
+/// those stretches by one, since whatever follows it follows them too.
+///
+/// Reads remove nothing, so wide reads of many small stretches would take quadratic time. Each touch
+/// therefore earns a fixed credit, and a search that overdraws it merges the stretches that it went
+/// through. A merged stretch gives more edges than are needed, never fewer, and is no longer `exact`.
 class ByteHistory {
 public:
     explicit ByteHistory(uint64_t size) : size_(size) { stretches_[0]; }
 
-    void find_hazards(const Touch& touch, std::vector<Hazard>& hazards) const;
-    /// A write hides the earlier commands, unless it `races` and so does not follow them all.
-    void record(const Touch& touch, const Ticket& ticket, bool races, uint64_t keep_from);
+    void find_hazards(const Touch& touch, std::vector<Hazard>& hazards);
+    /// `keep_from` is as for `TicketSet::add`.
+    void record(const Touch& touch, const Ticket& ticket, uint64_t keep_from);
     std::optional<StepId> last_writer(uint64_t byte) const;
 
 private:
@@ -34,10 +37,12 @@ private:
     using Stretches = std::map<uint64_t, Stretch>;
 
     Stretches::iterator split_at(uint64_t byte);
-    void coarsen();
+    void merge(Stretches::iterator first, Stretches::iterator end);
 
     uint64_t size_;
     Stretches stretches_;
+    /// In stretches and tickets looked at. It starts high enough that short pipelines stay exact.
+    int64_t credit_ = 1 << 20;
 };
 
 }  // namespace clpipe

@@ -3,19 +3,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "schedule/byte_history.hpp"
-#include "schedule/event_paths.hpp"
 #include "schedule/queue_picker.hpp"
 #include "schedule/written_edges.hpp"
 
 namespace clpipe {
 namespace {
-
-bool needs_enqueue(const Command& command) {
-    const auto* print = std::get_if<Print>(&command.work);
-    return !std::holds_alternative<NoWork>(command.work) && (print == nullptr || print->source);
-}
 
 bool stays_on_device(const Command& command) {
     return std::holds_alternative<Launch>(command.work) || std::holds_alternative<Fill>(command.work) ||
@@ -40,14 +35,23 @@ void drop_repeated_edges(std::vector<Edge>& edges) {
     edges.resize(kept);
 }
 
+/// The program's variables count as one byte.
+std::optional<Touch> variables_touched(const KernelInfo& kernel) {
+    if (!kernel.may_read_variables && !kernel.may_write_variables) return std::nullopt;
+    return Touch{.bytes = {0, 1}, .writes = kernel.may_write_variables};
+}
+
 }  // namespace
 
 class Scheduler::State {
 public:
     State(const Pipeline& pipeline, SchedulerOptions options)
-        : explain_(options.explain),
+        : pipeline_(pipeline),
+          explain_(options.explain),
           explicit_(pipeline.order == Order::explicit_events),
-          written_(pipeline),
+          buffers_(pipeline.resources.size()),
+          variables_(pipeline.programs.size(), ByteHistory(1)),
+          written_(pipeline, options.explain),
           queues_(options.queues, pipeline.queues.size()) {
         histories.reserve(pipeline.resources.size());
         for (const Resource& resource : pipeline.resources)
@@ -61,85 +65,119 @@ public:
         placement_.races.clear();
         placement_.ticket = {0, 0, step.id};
         follow_passes(command);
-        if (written_.concerns(step)) written_.find(step, placement_.edges);
-        if (!needs_enqueue(command)) return pass_edges_on(step);
+        const bool has_written_edges = written_.concerns(step);
+        if (has_written_edges) written_.find(step, placement_.edges);
+        if (!needs_enqueue(command)) {
+            if (has_written_edges) written_.pass_on(step, placement_.edges);
+            placement_.edges.clear();
+            return placement_;
+        }
 
         placement_.ticket.serial = ++serial_;
-        add_hazards(command);
-        if (explain_) drop_repeated_edges(placement_.edges);
         const bool on_device = stays_on_device(command);
+        const auto* launch = std::get_if<Launch>(&command.work);
+        const Kernel* kernel = launch != nullptr ? &pipeline_.kernels[launch->kernel] : nullptr;
+        add_hazards(command, on_device);
+        unseen_.clear();
+        for (const Touch& touch : command.touches) use_buffer(touch, kernel != nullptr);
+        if (const auto touch = kernel != nullptr ? variables_touched(*kernel->info) : std::nullopt)
+            use(variables_[kernel->program], *touch, Reason::program_variables);
+        const bool kernel_prints = kernel != nullptr && kernel->info->may_print;
+        const bool prints = kernel_prints || std::holds_alternative<Print>(command.work);
+        // The host waits for each `print`, so two of them need no edge.
+        if (const Ticket& last = kernel_prints ? last_output_ : last_printf_; prints && last.serial != 0)
+            placement_.edges.push_back({last, Reason::output});
+        if (explain_) drop_repeated_edges(placement_.edges);
         // Uploads share the bus anyway, and a pipeline that needs one queue then opens only one.
         queues_.place(step.is_init ? 0 : on_device ? step.queue : std::nullopt, placement_);
-        record(command, on_device);
+
+        const Ticket& ticket = placement_.ticket;
+        const uint64_t keep_from = explain_ ? 0 : explicit_ ? pass_start_ : saturated;
+        for (const Touch& touch : command.touches) histories[touch.resource].record(touch, ticket, keep_from);
+        for (const auto& [history, touch] : unseen_) history->record(touch, ticket, explain_ ? 0 : saturated);
+        if (kernel_prints) last_printf_ = ticket;
+        if (prints && last_printf_.serial != 0) last_output_ = ticket;
+        if (has_written_edges) written_.record(step, ticket, on_device && step.queue);
         return placement_;
     }
 
     std::vector<ByteHistory> histories;
 
 private:
+    bool needs_enqueue(const Command& command) const {
+        if (const auto* print = std::get_if<Print>(&command.work))
+            return print->source || last_printf_.serial != 0;
+        return !std::holds_alternative<NoWork>(command.work);
+    }
+
     /// Whatever came before a pass began or ended, the `init` fills included, is ordered as written.
     void follow_passes(const Command& command) {
         if (command.epoch == epoch_ && !in_inits_) return;
         epoch_ = command.epoch;
         in_inits_ = command.step->is_init;
         pass_start_ = serial_ + 1;
-        if (explicit_) paths_.restart(pass_start_);
+        written_.begin_pass(pass_start_);
     }
 
-    /// Whoever waits for a step that did nothing still waits for what that step would have.
-    const Placement& pass_edges_on(const Step& step) {
-        for (const Edge& edge : placement_.edges) written_.record(step, edge.from, pass_start_);
-        placement_.edges.clear();
-        return placement_;
-    }
-
-    void add_hazards(const Command& command) {
+    void add_hazards(const Command& command, bool on_device) {
         hazards_.clear();
         for (const Touch& touch : command.touches) histories[touch.resource].find_hazards(touch, hazards_);
-        const bool needs_path = explicit_ && stays_on_device(command);
-        if (explicit_) extend_paths(!needs_path);
+        if (explicit_) written_.extend_paths(!on_device, hazards_);
         for (const Hazard& hazard : hazards_) {
-            const bool races = needs_path && hazard.exact && !paths_.leads_to_latest(hazard.edge.from.serial);
-            (races ? placement_.races : placement_.edges).push_back(hazard.edge);
+            placement_.edges.push_back(hazard.edge);
+            if (explicit_ && on_device && hazard.exact && !written_.leads_to_latest(hazard.edge.from))
+                placement_.races.push_back(hazard.edge);
         }
         if (!placement_.races.empty()) drop_repeated_edges(placement_.races);
     }
 
-    /// The host waits for a read-back, so every later command comes after it and after its writers.
-    void extend_paths(bool reads_back) {
-        predecessors_.assign(1, last_read_back_);
-        for (const Edge& edge : placement_.edges) predecessors_.push_back(edge.from.serial);
-        if (reads_back) {
-            for (const Hazard& hazard : hazards_) predecessors_.push_back(hazard.edge.from.serial);
-            last_read_back_ = serial_;
+    /// A kernel gets a slice as a sub-buffer, but every other command goes through the buffer itself,
+    /// and may map it. OpenCL leaves it undefined to use a buffer beside one of its sub-buffers
+    /// (clCreateSubBuffer), or while any part of it is mapped, unless both sides only read. So such a
+    /// command is ordered as if it touched the whole buffer.
+    void use_buffer(Touch touch, bool is_launch) {
+        std::optional<ByteHistory>& buffer = buffers_[touch.resource];
+        if (!is_launch) {
+            const Resource& resource = pipeline_.resources[touch.resource];
+            if (resource.image || touch.bytes.size() == 0) return;
+            const Range whole{0, resource.layout.bytes()};
+            if (!buffer && touch.bytes.size() < whole.size()) buffer = histories[touch.resource];
+            touch.bytes = whole;
+            const bool is_next_row = buffer && !unseen_.empty() && unseen_.back().first == &*buffer &&
+                                     unseen_.back().second.writes == touch.writes;
+            if (is_next_row) return;
         }
-        paths_.add(predecessors_);
+        if (buffer) use(*buffer, touch, Reason::same_buffer);
     }
 
-    void record(const Command& command, bool on_device) {
-        const Ticket& ticket = placement_.ticket;
-        const uint64_t keep_from = explain_ ? 0 : explicit_ ? pass_start_ : saturated;
-        for (const Touch& touch : command.touches)
-            histories[touch.resource].record(touch, ticket, !placement_.races.empty(), keep_from);
-        if (!written_.concerns(*command.step)) return;
-        written_.record(*command.step, ticket, pass_start_);
-        if (on_device) written_.record_on_queue(*command.step, ticket);
+    void use(ByteHistory& history, const Touch& touch, Reason reason) {
+        hazards_.clear();
+        history.find_hazards(touch, hazards_);
+        for (const Hazard& hazard : hazards_)
+            placement_.edges.push_back({hazard.edge.from, reason, touch.resource});
+        unseen_.emplace_back(&history, touch);
     }
 
+    const Pipeline& pipeline_;
     bool explain_;
     bool explicit_;
+    /// By resource: its history as `use_buffer` sees it. Absent while that equals the one in `histories`.
+    std::vector<std::optional<ByteHistory>> buffers_;
+    /// By program.
+    std::vector<ByteHistory> variables_;
+    Ticket last_printf_;
+    Ticket last_output_;
     WrittenEdges written_;
     QueuePicker queues_;
-    EventPaths paths_;
     uint64_t serial_ = 0;
     uint64_t epoch_ = 0;
     bool in_inits_ = true;
     uint64_t pass_start_ = 1;
-    uint64_t last_read_back_ = 0;
     // Kept between calls only to save allocations.
     Placement placement_;
     std::vector<Hazard> hazards_;
-    std::vector<uint64_t> predecessors_;
+    /// The command's touches that the pipeline's text does not show, and that are therefore no races.
+    std::vector<std::pair<ByteHistory*, Touch>> unseen_;
 };
 
 Scheduler::Scheduler(const Pipeline& pipeline, SchedulerOptions options)
@@ -161,7 +199,11 @@ std::string describe(const Edge& edge, const Pipeline& pipeline) {
         return fmt::format("follows it on the queue '{}'",
                            pipeline.queues[pipeline.steps[edge.from.step].queue.value_or(0)]);
     }
+    if (edge.reason == Reason::program_variables) return "shares the variables of its program";
+    if (edge.reason == Reason::output) return "prints after it";
     const Resource& resource = pipeline.resources[edge.resource];
+    if (edge.reason == Reason::same_buffer)
+        return fmt::format("shares '{}' with it, and a transfer holds the whole buffer", resource.name.text);
     const uint64_t size = resource.layout.type->size;
     const bool whole = edge.bytes.size() == resource.layout.bytes();
     const std::string part =

@@ -15,27 +15,41 @@ struct Ticket {
     StepId step;
 };
 
-enum class Reason { read_after_write, write_after_read, write_after_write, after, named_queue };
+enum class Reason {
+    read_after_write,
+    write_after_read,
+    write_after_write,
+    after,
+    named_queue,
+    /// Other bytes of one buffer, where a transfer uses the buffer itself rather than a sub-buffer.
+    same_buffer,
+    /// The global variables of one program.
+    program_variables,
+    /// Both print.
+    output,
+};
 
 struct Edge {
     Ticket from;
     Reason reason = Reason::after;
-    /// Of the three hazards.
     ResourceId resource;
     Range bytes;
+
+    bool has_resource() const { return reason <= Reason::write_after_write || reason == Reason::same_buffer; }
 };
 
 /// "reads 'x' after it is written"
 std::string describe(const Edge& edge, const Pipeline& pipeline);
 
 struct Placement {
-    /// Its serial is 0 for a command that touches no device memory and needs no enqueue.
+    /// Its serial is 0 for a command that needs no enqueue. A `print` of text needs one once a kernel
+    /// may have printed: the host has to wait for it on its queue before it writes the text.
     Ticket ticket;
     /// The wait list: at most one for each other queue, and none that is already implied.
     std::vector<Ticket> waits;
     /// Everything that it has to follow. Complete only with `SchedulerOptions::explain`.
     std::vector<Edge> edges;
-    /// Under `order: explicit`, hazards with no path between the two steps. They are not waited for.
+    /// Under `order: explicit`, hazards with no path between the two steps. They are in `edges` too.
     std::vector<Edge> races;
 };
 

@@ -6,6 +6,12 @@
 
 namespace clpipe {
 
+struct Hazard {
+    Edge edge;
+    /// The two commands certainly touch the same bytes.
+    bool exact = true;
+};
+
 /// Commands that a later one may have to follow. Queues are in order, so the latest on each queue
 /// stands for the earlier ones, and the set stays small however long a run is.
 class TicketSet {

@@ -42,6 +42,12 @@ public:
 
 const std::string three_buffers = "buffers: {a: {type: int, shape: [8, 8]}, b: {like: a}, c: {like: a}}\n";
 
+const std::string kernels = R"(kernels:
+  - code: |
+      kernel void put(global int* p) { p[0] = 1; }
+      kernel void get(global const int* p, local int* q) { q[0] = p[0]; }
+)";
+
 /// A line for each command: its queue, its wait list, and its edges and races with their reasons.
 std::string schedule_of(const std::string& yaml) {
     const test::Resolved resolved(three_buffers + yaml);
@@ -96,6 +102,33 @@ bool all_conflicts_ordered(const std::vector<Placed>& placed, const Ancestors& f
     return true;
 }
 
+/// Whether the device runs the last of `steps` after the one before, and with no error in either order.
+bool is_ordered(const std::string& declarations, const std::string& steps) {
+    std::vector<bool> answers;
+    for (const char* order : {"order: inferred\n", "order: explicit\n"}) {
+        const test::Resolved resolved(three_buffers + declarations + order + "steps: [" + steps + "]");
+        REQUIRE(test::summary(resolved.diagnostics).empty());
+        const Placer placer(resolved.pipeline(), {});
+        CHECK(placer.placed.back().placement.races.empty());
+        answers.push_back(device_order(placer.placed).back()[placer.placed.size() - 2]);
+    }
+    CHECK(answers[0] == answers[1]);
+    return answers[0];
+}
+
+/// The edges of all commands, which is what their placing costs.
+size_t edge_count(const std::string& yaml, SchedulerOptions options = {}) {
+    const test::Resolved resolved(yaml);
+    REQUIRE(test::summary(resolved.diagnostics).empty());
+    const Placer placer(resolved.pipeline(), options);
+    size_t count = 0;
+    for (const Placed& each : placer.placed) {
+        count += each.placement.edges.size();
+        REQUIRE(each.placement.races.empty());
+    }
+    return count;
+}
+
 std::string random_transfer(std::mt19937& random) {
     const unsigned rows = 1 + random() % 4;
     const unsigned columns = 1 + random() % 8;
@@ -112,11 +145,11 @@ std::string random_transfer(std::mt19937& random) {
 }  // namespace
 
 TEST_CASE("independent steps spread over queues, and a join waits for the other queue") {
-    CHECK(schedule_of(R"(steps:
-  - {id: left, fill: "a[0:32]", with: 1}
-  - {id: right, fill: "a[32:64]", with: 2}
+    CHECK(schedule_of(kernels + R"(steps:
+  - {id: left, run: put, args: ["a[0:32]"], global: 1}
+  - {id: right, run: put, args: ["a[32:64]"], global: 1}
   - {id: join, copy: a, to: b}
-  - {id: reuse, fill: "a[0:4]", with: 3}
+  - {id: reuse, run: put, args: ["a[0:4]"], global: 1}
   - {id: extra, fill: c, with: 0, after: left}
 )") == R"(
 left q0
@@ -125,6 +158,89 @@ join q1 waits left; left: reads 'a[0:32]' after it is written; right: reads 'a[3
 reuse q1; left: writes 'a[0:4]' after it is written; join: writes 'a[0:4]' after it is read
 extra q0; left: lists it in `after`
 )");
+}
+
+TEST_CASE("a transfer overlaps no other use of its buffer unless both read, but sub-buffers overlap") {
+    const auto ordered = [](const std::string& first, const std::string& second) {
+        const auto step = [](const std::string& form, const char* slice) {
+            return "{" + fmt::format(fmt::runtime(form), slice) + "}";
+        };
+        return is_ordered(kernels, step(first, "'a[0:32]'") + ", " + step(second, "'a[32:64]'"));
+    };
+    const std::string put = "run: put, args: [{}], global: 1";
+    const std::string get = "run: get, args: [{}, local(1)], global: 1";
+    const std::string fill = "fill: {}, with: i -> i";
+    const std::string copy = "copy: {}, to: 'b[0:32]'";
+    const std::string save = "save: {}, to: a.npy";
+    for (const std::string& other : {put, get, fill, copy, save}) {
+        INFO(other);
+        CHECK(ordered(fill, other));
+        CHECK(ordered(other, fill));
+    }
+    for (const std::string& reader : {copy, save}) {
+        CHECK(ordered(put, reader));
+        CHECK(ordered(reader, put));
+        CHECK_FALSE(ordered(get, reader));
+    }
+    CHECK_FALSE(ordered(put, put));
+    CHECK_FALSE(ordered(put, get));
+    CHECK_FALSE(ordered(copy, save));
+}
+
+TEST_CASE("a race that is allowed is still waited for") {
+    CHECK(test::contains(schedule_of(kernels + R"(order: explicit
+steps:
+  - {id: first, run: put, args: ["a[0:48]"], global: 1}
+  - {id: second, run: put, args: ["a[32:64]"], global: 1}
+)"),
+                         "second q0; first: writes 'a[32:48]' after it is written; races first\n"));
+}
+
+TEST_CASE("printing and the variables of a program give edges") {
+    const std::string programs = R"(x-code: &code |
+  global int shared;
+  kernel void put() { shared = 1; }
+  kernel void get(local int* p) { *p = shared; }
+  kernel void say() { printf("hello"); }
+kernels: [{name: p, std: CL2.0, code: *code}, {name: q, std: CL2.0, code: *code}]
+)";
+    const auto run = [](const std::string& kernel) {
+        return "{run: " + kernel + (kernel.ends_with("get") ? ", args: [local(1)]" : "") + ", global: 1}, ";
+    };
+    CHECK(is_ordered(programs, run("p.put") + run("p.get")));
+    CHECK(is_ordered(programs, run("p.get") + run("p.put")));
+    CHECK(is_ordered(programs, run("p.put") + run("p.put")));
+    CHECK_FALSE(is_ordered(programs, run("p.get") + run("p.get")));
+    CHECK_FALSE(is_ordered(programs, run("p.put") + run("q.get")));
+    CHECK_FALSE(is_ordered(programs, run("p.put") + run("p.say")));
+    CHECK(is_ordered(programs, run("p.say") + run("q.say")));
+    CHECK(is_ordered(programs, run("p.say") + "{print: some text}"));
+    CHECK(is_ordered(programs, run("p.say") + "{print: a}"));
+    CHECK(is_ordered(programs, run("p.say") + "{print: some text}, " + run("p.say")));
+}
+
+TEST_CASE("edges grow with the commands, not with their square") {
+    constexpr size_t n = 4000;
+    // The credit that a history starts with, twice over, and a fixed share for each command.
+    constexpr size_t most = (2 << 20) + 200 * n;
+    const std::string buffers = "buffers: {a: {type: int, shape: 8000, init: 0}, b: {like: a}}\n";
+    const std::string slices_then_whole =
+        "steps: [{for: t in range(4000), do: [{fill: 'a[2 * t:2 * t + 1]', with: t}, {copy: a, to: b}]}]";
+    const std::string readers_then_writers =
+        "steps: [{for: t in range(4000), do: {copy: a, to: b}}, "
+        "{for: t in range(4000), do: {fill: 'a[t:t + 1]', with: t}}]";
+    for (const bool explain : {false, true}) {
+        CHECK(edge_count(buffers + slices_then_whole, {.explain = explain}) < most);
+        CHECK(edge_count(buffers + readers_then_writers, {.explain = explain}) < most);
+    }
+    std::string writers;
+    std::string readers;
+    for (size_t i = 0; i < n; ++i) {
+        writers += fmt::format("{{fill: 'a[{0}:{0} + 1]', with: 1}}, ", i);
+        readers += fmt::format("{{copy: 'a[{0}:{0} + 1]', to: 'b[{0}:{0} + 1]', after: all}}, ", i);
+    }
+    CHECK(edge_count(buffers + "order: explicit\nsteps: [{id: all, do: [" + writers + "]}, " + readers +
+                     "]") < 200 * n);
 }
 
 TEST_CASE("an edge covers all the bytes that two steps share") {
