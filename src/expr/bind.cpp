@@ -9,6 +9,7 @@
 #include "expr/evaluator.hpp"
 #include "expr/fold.hpp"
 #include "expr/functions.hpp"
+#include "expr/list_tests.hpp"
 #include "expr/number.hpp"
 #include "expr/syntax_hints.hpp"
 
@@ -217,17 +218,27 @@ private:
     }
 
     Expr folded(ExprNode node, bool guarded) {
-        Expr expr = make_expr(std::move(node));
+        node.list_test = list_test_of(node, scope_);
+        const Expr expr = make_expr(std::move(node));
         // Outside the `try`, because the scope's own failures would not come again at evaluation.
-        const ExprNode* measured = measured_resource(*expr);
-        const ResourceShape* shape =
-            measured != nullptr ? scope_.fixed_shape(measured->slot, measured->span) : nullptr;
+        const ResourceShape* shape = measured_shape(*expr);
+        Expr result = expr;
         try {
-            return fold(expr, shape);
+            result = fold(expr, shape);
         } catch (const Failure&) {
             if (!guarded) throw;
-            return expr;
         }
+        check_list_tests(*expr, scope_);
+        return result;
+    }
+
+    const ResourceShape* measured_shape(const ExprNode& node) {
+        const ExprNode* resource = measured_resource(node);
+        if (resource == nullptr) return nullptr;
+        const bool counts_elements =
+            node.name != "sizeof" && (node.operands[0].get() == resource || is_slice(node.operands[0]));
+        return counts_elements ? scope_.fixed_extents(resource->slot, resource->span)
+                               : scope_.fixed_shape(resource->slot, resource->span);
     }
 
     Scope& scope_;

@@ -2,8 +2,10 @@
 
 #include <optional>
 #include <string>
+#include <unordered_set>
 #include <vector>
 
+#include "base/diagnostic.hpp"
 #include "expr/expr.hpp"
 #include "types/image.hpp"
 
@@ -28,9 +30,14 @@ public:
     virtual std::vector<std::string> names() = 0;
     /// Null when swaps can change the answer, so that it has to wait for evaluation.
     virtual const ResourceShape* fixed_shape(uint32_t slot, const Span& span) = 0;
+    /// The same for `len` and `.shape`, which need no element type. The layout may lack it.
+    virtual const ResourceShape* fixed_extents(uint32_t slot, const Span& span) {
+        return fixed_shape(slot, span);
+    }
     /// `device.NAME`; unknown when a profile lacks it.
     virtual Value device_property(const Name& name) = 0;
     virtual Value has_extension(const std::string& name) = 0;
+    virtual void warn(const Diagnostic& /*problem*/) {}
 };
 
 /// Null gives null. Resolves names, functions and types, and folds what is constant. `indices` are the
@@ -47,6 +54,8 @@ struct Dependencies {
     /// Every resource that it names, and those among them whose contents it reads.
     std::vector<uint32_t> resources;
     std::vector<uint32_t> contents;
+    /// The members of all three, so that a repeat is found at once.
+    std::unordered_set<uint64_t> seen;
 
     bool empty() const { return variables.empty() && resources.empty(); }
 };
@@ -56,5 +65,7 @@ void collect_dependencies(const Expr& expr, Dependencies& into);
 
 /// The `resource` node under `b`, `b[1:3]` or `b[4].pos`; null for any other bound expression.
 const ExprNode* selected_resource(const Expr& expr);
+/// `b[lo:hi]`, as against one element or a member.
+bool is_slice(const Expr& bound);
 
 }  // namespace clpipe

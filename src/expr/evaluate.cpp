@@ -7,6 +7,7 @@
 
 #include "base/diagnostic.hpp"
 #include "expr/evaluator.hpp"
+#include "expr/fold.hpp"
 #include "expr/functions.hpp"
 #include "expr/lanes.hpp"
 #include "expr/reduce.hpp"
@@ -72,9 +73,15 @@ Value Evaluator::value_of(const Expr& expr) {
         case Kind::constant: return node.value;
         case Kind::variable: return frame_.variable(node);
         case Kind::index: return node.slot < indices_.size() ? Value::integer(indices_[node.slot]) : Value{};
-        case Kind::unary: return apply_unary(node.op, value_of(node.operands[0]), node.span);
-        case Kind::binary: return binary(node);
-        case Kind::call: return call(node);
+        case Kind::unary:
+            return tests_truth(node) ? truth_test(node)
+                                     : apply_unary(node.op, value_of(node.operands[0]), node.span);
+        case Kind::binary: {
+            if (node.op == Operator::logical_and || node.op == Operator::logical_or) return truth_test(node);
+            const Value left = value_of(node.operands[0]);
+            return apply_binary(node.op, left, value_of(node.operands[1]), node.span);
+        }
+        case Kind::call: return tests_truth(node) ? truth_test(node) : call(node);
         case Kind::cast:
             return with_operands(node,
                                  [&](auto arguments) { return cast_value(node.type, arguments, node.span); });
@@ -104,28 +111,28 @@ Value Evaluator::with_operands(const ExprNode& node, const Use& use) {
     return use(std::span<const Value>(values));
 }
 
-Value Evaluator::binary(const ExprNode& node) {
-    Value left = value_of(node.operands[0]);
-    if (node.op != Operator::logical_and && node.op != Operator::logical_or) {
-        return apply_binary(node.op, left, value_of(node.operands[1]), node.span);
+Value Evaluator::truth_test(const ExprNode& node) {
+    Value test = value_of(node.operands[0]);
+    const bool is_or = node.op == Operator::logical_or;
+    if (is_unknown(test)) return {};
+    if (is_condition_ && is_nan(test)) {
+        if (node.kind != ExprNode::Kind::binary) return test;
+        // The other side may settle it, as in `x or isnan(x)`.
+        Value other = value_of(node.operands[1]);
+        return is_unknown(other) || condition_holds(other, node.operands[1]->span) == is_or ? other : test;
     }
-    if (is_unknown(left) ||
-        condition_holds(left, node.operands[0]->span) == (node.op == Operator::logical_or))
-        return left;
-    return value_of(node.operands[1]);
+    if (node.kind == ExprNode::Kind::unary) return apply_unary(node.op, test, node.span);
+    if (!is_lazy(node)) return call_function(*node.function, {&test, 1}, node.span);
+    const bool truth = condition_holds(test, node.operands[0]->span);
+    if (node.kind == ExprNode::Kind::call) return value_of(node.operands[truth ? 1 : 2]);
+    return truth == is_or ? test : value_of(node.operands[1]);
 }
 
 Value Evaluator::call(const ExprNode& node) {
     const Function& function = *node.function;
     if (function.kind == Function::Kind::geometry) return geometry(node);
     if (function.kind == Function::Kind::reduction) return reduction(node);
-    if (function.kind != Function::Kind::choice) {
-        return with_operands(node,
-                             [&](auto arguments) { return call_function(function, arguments, node.span); });
-    }
-    const Value test = value_of(node.operands[0]);
-    if (is_unknown(test)) return {};
-    return value_of(node.operands[condition_holds(test, node.operands[0]->span) ? 1 : 2]);
+    return with_operands(node, [&](auto arguments) { return call_function(function, arguments, node.span); });
 }
 
 Value Evaluator::reduction(const ExprNode& node) {
@@ -200,6 +207,19 @@ Span name_span(const ExprNode& node) {
 
 Value evaluate(const Expr& expr, Frame& frame, std::span<const uint64_t> indices) {
     return Evaluator(frame, indices).value_of(expr);
+}
+
+Value evaluate_condition(const Expr& expr, Frame& frame) {
+    return Evaluator(frame, {}, true).value_of(expr);
+}
+
+std::optional<bool> holds(const Expr& condition, Frame& frame, ExitStatus status) {
+    const Value value = evaluate_condition(condition, frame);
+    if (!value.known()) return std::nullopt;
+    if (!is_nan(value)) return to_boolean(value, condition->span);
+    fail(error("nan-condition", condition->span, "this condition is nan, which is neither true nor false")
+             .help("if a nan is expected here, test for it with isnan()")
+             .exits(status));
 }
 
 }  // namespace clpipe

@@ -23,6 +23,12 @@ public:
 /// `indices` are the values of a formula's parameters.
 Value evaluate(const Expr& expr, Frame& frame, std::span<const uint64_t> indices = {});
 
+/// The same for a condition, where a NaN is neither true nor false: `not`, `and`, `or`, `if` and `bool`
+/// give NaN where their answer would depend on one. Elsewhere they take it as true, as C does.
+Value evaluate_condition(const Expr& expr, Frame& frame);
+/// Nothing when the condition is unknown. Fails with `nan-condition`, to exit with `status`, for a NaN.
+std::optional<bool> holds(const Expr& condition, Frame& frame, ExitStatus status);
+
 /// A `Text`, or unknown. It is from the command line when its first characters are.
 Value render(const Template& text, Frame& frame);
 

@@ -20,14 +20,15 @@ struct Picked {
 /// One evaluation of a bound expression.
 class Evaluator {
 public:
-    Evaluator(Frame& frame, std::span<const uint64_t> indices) : frame_(frame), indices_(indices) {}
+    Evaluator(Frame& frame, std::span<const uint64_t> indices, bool is_condition = false)
+        : frame_(frame), indices_(indices), is_condition_(is_condition) {}
 
     Value value_of(const Expr& expr);
     /// For an expression with a `selected_resource`.
     Picked pick(const Expr& expr);
 
 private:
-    Value binary(const ExprNode& node);
+    Value truth_test(const ExprNode& node);
     Value call(const ExprNode& node);
     Value reduction(const ExprNode& node);
     Value geometry(const ExprNode& node);
@@ -39,6 +40,7 @@ private:
 
     Frame& frame_;
     std::span<const uint64_t> indices_;
+    bool is_condition_;
 };
 
 /// One index or range of a subscript, checked against `extent`. Nothing when it is unknown.

@@ -75,7 +75,14 @@ struct ExprNode {
         index,
     };
 
+    /// `==` between two lists is true if `all` lanes are equal, and `!=` if `any` differ.
+    enum class ListTest : uint8_t { none, all, any };
+
     Kind kind = Kind::constant;
+    /// Set by binding, on such a test and on what passes its one answer on, as `not` does.
+    ListTest list_test = ListTest::none;
+    /// Of a variable: its latest `set` in the text gives it a list.
+    bool holds_list = false;
     Operator op = Operator::add;
     uint32_t slot = 0;
     /// Set by `make_expr`: the levels of the tree, and its nodes with shared parts counted each time.

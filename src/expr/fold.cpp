@@ -1,26 +1,12 @@
 #include "expr/fold.hpp"
 
 #include <algorithm>
-#include <stdexcept>
 
 #include "expr/functions.hpp"
 #include "expr/lanes.hpp"
 
 namespace clpipe {
 namespace {
-
-class ConstantFrame final : public Frame {
-public:
-    explicit ConstantFrame(const ResourceShape* shape) : shape_(shape) {}
-
-    const Value& variable(const ExprNode&) override { throw std::logic_error("a constant reads a variable"); }
-    const ResourceShape& shape(uint32_t) override { return *shape_; }
-    std::optional<HostArray> read(uint32_t, const Region&, const Span&) override { return std::nullopt; }
-    std::optional<HostArray> read_some(uint32_t, const Span&) override { return std::nullopt; }
-
-private:
-    const ResourceShape* shape_;
-};
 
 bool is_fixed_operand(const Expr& operand) {
     if (!operand || operand->kind == ExprNode::Kind::constant) return true;
@@ -52,6 +38,11 @@ bool is_lazy(const ExprNode& node) {
            (node.op == Operator::logical_and || node.op == Operator::logical_or);
 }
 
+bool tests_truth(const ExprNode& node) {
+    if (node.kind == ExprNode::Kind::unary) return node.op == Operator::logical_not;
+    return is_lazy(node) || (node.kind == ExprNode::Kind::call && node.name == "bool");
+}
+
 Value evaluate_constant(const Expr& expr, const ResourceShape* shape) {
     ConstantFrame frame(shape);
     return evaluate(expr, frame);
@@ -66,9 +57,11 @@ Expr fold(const Expr& expr, const ResourceShape* shape) {
     if (expr->kind == ExprNode::Kind::range || expr->kind == ExprNode::Kind::entry) return expr;
     if (shape != nullptr && has_fixed_bounds(*expr->operands[0]))
         return constant_expr(evaluate_constant(expr, shape), expr->span);
+    // What becomes of a NaN here depends on whether the whole expression is a condition.
+    if (tests_truth(*expr) && is_nan(expr->operands[0]->value)) return expr;
     if (is_lazy(*expr) && expr->operands[0]->kind == ExprNode::Kind::constant) return fold_lazy(expr);
     if (!std::all_of(expr->operands.begin(), expr->operands.end(), is_fixed_operand)) return expr;
-    return constant_expr(evaluate_constant(expr), expr->span);
+    return make_expr({.list_test = expr->list_test, .span = expr->span, .value = evaluate_constant(expr)});
 }
 
 }  // namespace clpipe

@@ -29,6 +29,15 @@ Value absolute(Arguments x, const Span& span) {
     return Value::real(std::fabs(to_real(x[0], span)));
 }
 
+double real_sign(double x) {
+    return x > 0 ? 1.0 : x < 0 ? -1.0 : x;
+}
+
+Value sign_of(Arguments x, const Span& span) {
+    if (const auto number = exact_integer(x[0])) return Value::integer(std::clamp<Int>(*number, -1, 1));
+    return Value::real(real_sign(to_real(x[0], span)));
+}
+
 /// NaN wins, so that it cannot hide in a check such as `max(error) < 1`.
 Value extreme(const Value& a, const Value& b, std::partial_ordering keeps_first, const Span& span) {
     const std::partial_ordering order = compare_numbers(a, b, span);
@@ -165,9 +174,6 @@ void add_real_functions(std::vector<Function>& table) {
                      real_function("exp10", [](double x) { return std::pow(10.0, x); }),
                      real_function("radians", [](double x) { return x * (std::numbers::pi / 180); }),
                      real_function("degrees", [](double x) { return x * (180 / std::numbers::pi); }),
-                     real_function("sign", [](double x) { return x > 0   ? 1.0
-                                                                 : x < 0 ? -1.0
-                                                                         : x; }),
                      real_function2("atan2", ::atan2),
                      real_function2("hypot", ::hypot),
                      real_function2("fmod", ::fmod),
@@ -196,6 +202,7 @@ void add_lanewise_functions(std::vector<Function>& table) {
         return table.emplace_back(Function{name, Function::Kind::lanewise, count, count, apply});
     };
     add("abs", 1, absolute).unary = ::fabs;
+    add("sign", 1, sign_of).unary = real_sign;
     add("pow", 2, [](Arguments x, const Span& s) {
         return apply_binary(Operator::power, x[0], x[1], s);
     }).binary = ::pow;
@@ -222,6 +229,61 @@ void add_lanewise_functions(std::vector<Function>& table) {
         [](Arguments x, const Span& s) { return Value::text(path_operand(x[0], s).filename()); });
 }
 
+Int unsigned_part(Int x) {
+    return x < 0 ? -x : x;
+}
+
+std::optional<Int> multiply_add(Int x, Int y, Int z) {
+    Int result = 0;
+    const bool overflows =
+        __builtin_mul_overflow(x, y, &result) || __builtin_add_overflow(result, z, &result);
+    return overflows ? std::nullopt : std::optional(result);
+}
+
+/// IEEE's remainder: the quotient is rounded to nearest, and to even in a tie.
+std::optional<Int> nearest_remainder(Int x, Int y, Int /*unused*/) {
+    if (y == 0) return std::nullopt;
+    const Int rest = x % y;
+    const Int excess = 2 * unsigned_part(rest) - unsigned_part(y);
+    if (excess < 0 || (excess == 0 && x / y % 2 == 0)) return rest;
+    return rest < 0 ? rest + unsigned_part(y) : rest - unsigned_part(y);
+}
+
+void add_exact_forms(std::vector<Function>& table) {
+    using Whole = std::optional<Int>;
+    const auto add = [&](std::string_view name, decltype(Function::exact) exact) {
+        std::ranges::find(table, name, &Function::name)->exact = exact;
+    };
+    add("fabs", [](Int x, Int, Int) -> Whole { return unsigned_part(x); });
+    add("copysign", [](Int x, Int y, Int) -> Whole { return y < 0 ? -unsigned_part(x) : unsigned_part(x); });
+    add("fmin", [](Int x, Int y, Int) -> Whole { return std::min(x, y); });
+    add("fmax", [](Int x, Int y, Int) -> Whole { return std::max(x, y); });
+    add("fdim", [](Int x, Int y, Int) -> Whole { return std::max<Int>(x - y, 0); });
+    add("fmod", [](Int x, Int y, Int) { return y == 0 ? Whole() : Whole(x % y); });
+    add("remainder", nearest_remainder);
+    add("ldexp", [](Int x, Int n, Int) { return integer_operation(Operator::shift_left, x, n); });
+    add("logb", [](Int x, Int, Int) {
+        return x == 0 ? Whole() : Whole(Int{std::bit_width(static_cast<uint64_t>(unsigned_part(x)))} - 1);
+    });
+    add("fma", multiply_add);
+    add("mix", [](Int x, Int y, Int share) { return multiply_add(y - x, share, x); });
+}
+
+/// Small results stay doubles, as in C: `ldexp(1, 10)` as a define must not divide as an integer.
+std::optional<Int> exact_result(const Function& function, Arguments arguments) {
+    std::array<Int, 3> x{};
+    for (size_t i = 0; i < arguments.size(); ++i) {
+        const std::optional<Int> number = exact_integer(arguments[i]);
+        if (!number) return std::nullopt;
+        x[i] = *number;
+    }
+    const std::optional<Int> result = function.exact(x[0], x[1], x[2]);
+    if (!result || *result < min_int || *result > max_int) return std::nullopt;
+    const bool rounds =
+        !std::ranges::all_of(x, suits_double) || static_cast<Int>(static_cast<double>(*result)) != *result;
+    return rounds ? result : std::nullopt;
+}
+
 std::vector<Function> function_table() {
     using Kind = Function::Kind;
     constexpr unsigned any_number = ~0U;
@@ -238,6 +300,7 @@ std::vector<Function> function_table() {
     }
     add_lanewise_functions(table);
     add_real_functions(table);
+    add_exact_forms(table);
     return table;
 }
 
@@ -266,6 +329,9 @@ Value call_function(const Function& function, std::span<const Value> arguments, 
         return map_lanes(arguments, span,
                          [&](Arguments lane) { return call_function(function, lane, span); });
     }
+    if (const auto whole_result =
+            function.exact != nullptr ? exact_result(function, arguments) : std::nullopt)
+        return Value::integer(*whole_result);
     if (function.apply != nullptr) return function.apply(arguments, span);
     const double first = to_real(arguments[0], span);
     if (function.unary != nullptr) return Value::real(function.unary(first));

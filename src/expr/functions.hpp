@@ -31,6 +31,9 @@ struct Function {
     /// What it does to doubles. With `apply` also set, integers get exact treatment of their own.
     double (*unary)(double) = nullptr;
     double (*binary)(double, double) = nullptr;
+    /// For a function of doubles whose result on integers is whole: that result, for where a double
+    /// would round it or an argument. Nothing if there is none.
+    std::optional<Int> (*exact)(Int, Int, Int) = nullptr;
 };
 
 std::span<const Function> functions();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <functional>
 #include <span>
 
@@ -15,6 +16,11 @@ Value make_list(Composite parts, const Span& span);
 
 inline bool is_unknown(const Value& value) {
     return std::holds_alternative<Unknown>(value.data);
+}
+
+inline bool is_nan(const Value& value) {
+    const auto* number = std::get_if<double>(&value.data);
+    return number != nullptr && std::isnan(*number);
 }
 
 using LaneOperation = std::function<Value(std::span<const Value>)>;

@@ -79,18 +79,6 @@ bool is_bitwise(Operator op) {
     fail_as_overflow(what, span);
 }
 
-Value true_quotient(Int left, Int right, const Span& span) {
-    constexpr uint64_t exact_in_double = uint64_t{1} << 53;
-    if (right == 0) fail_operation(Operator::divide, left, right, span);
-    if (magnitude(left) > exact_in_double && left % right == 0 && magnitude(left / right) > exact_in_double) {
-        return checked_integer(left / right, span);
-    }
-    if (magnitude(left) <= exact_in_double && magnitude(right) <= exact_in_double) {
-        return Value::real(static_cast<double>(left) / static_cast<double>(right));
-    }
-    return Value::real(static_cast<double>(static_cast<long double>(left) / static_cast<long double>(right)));
-}
-
 Value on_integers(Operator op, Int left, Int right, const Span& span) {
     if (op == Operator::divide) return true_quotient(left, right, span);
     if (op == Operator::power && right < 0) {
@@ -206,6 +194,14 @@ double real_operation(Operator op, double left, double right) {
         case Operator::modulo: return floor_remainder(left, right);
         default: return std::pow(left, right);
     }
+}
+
+Value true_quotient(Int left, Int right, const Span& span) {
+    if (right == 0) fail_operation(Operator::divide, left, right, span);
+    if (suits_double(left) && suits_double(right))
+        return Value::real(static_cast<double>(left) / static_cast<double>(right));
+    if (left % right == 0 && !suits_double(left / right)) return checked_integer(left / right, span);
+    return Value::real(static_cast<double>(static_cast<long double>(left) / static_cast<long double>(right)));
 }
 
 Value checked_integer(Int number, const Span& span) {

@@ -25,6 +25,13 @@ std::optional<Int> integer_operation(Operator op, Int left, Int right);
 /// `+ - * / // % **`, with IEEE results for a division by zero.
 double real_operation(Operator op, double left, double right);
 
+/// Up to 2^53, where doubles begin to leave integers out.
+constexpr bool suits_double(Int number) {
+    return number >= -(Int{1} << 53) && number <= Int{1} << 53;
+}
+/// `/` gives a double, unless the quotient is whole and too large for one.
+Value true_quotient(Int left, Int right, const Span& span);
+
 /// Exact even between an integer and a double. Both must be numbers.
 std::partial_ordering compare_numbers(const Value& left, const Value& right, const Span& span);
 /// Fails with `integer-overflow` outside [min_int, max_int].

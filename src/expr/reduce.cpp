@@ -30,7 +30,9 @@ struct CompensatedSum {
 /// Everything that any reduction needs to know about some numbers.
 struct Summary {
     uint64_t count = 0;
+    /// A NaN counts in both.
     uint64_t nonzero = 0;
+    uint64_t nans = 0;
     Int integer_sum = 0;
     std::optional<CompensatedSum> real_sum;
     Value least;
@@ -68,7 +70,7 @@ Summary summarize_integers(const ScalarPlaces& places, Scalar scalar) {
         least = std::min(least, number);
         greatest = std::max(greatest, number);
     });
-    return {0, nonzero, total, {}, {Int{least}, scalar}, {Int{greatest}, scalar}};
+    return {0, nonzero, 0, total, {}, {Int{least}, scalar}, {Int{greatest}, scalar}};
 }
 
 double widened(uint16_t half_bits) {
@@ -85,17 +87,17 @@ Summary summarize_reals(const ScalarPlaces& places, Scalar scalar) {
     double greatest = -least;
     CompensatedSum total;
     uint64_t nonzero = 0;
-    bool has_nan = false;
+    uint64_t nans = 0;
     for_each_stored<Stored>(places, [&](Stored stored) {
         const double number = widened(stored);
         total.add(number);
         nonzero += number != 0 ? 1 : 0;
-        has_nan |= std::isnan(number);
+        nans += std::isnan(number) ? 1 : 0;
         least = std::min(least, number);
         greatest = std::max(greatest, number);
     });
-    if (has_nan) least = greatest = std::numeric_limits<double>::quiet_NaN();
-    return {0, nonzero, 0, total, {least, scalar}, {greatest, scalar}};
+    if (nans > 0) least = greatest = std::numeric_limits<double>::quiet_NaN();
+    return {0, nonzero, nans, 0, total, {least, scalar}, {greatest, scalar}};
 }
 
 Summary summarize(const ScalarPlaces& places, Scalar scalar) {
@@ -119,6 +121,7 @@ void add_to_summary(Summary& summary, const Value& number, const Span& span) {
     static const Function& min = *find_function("min");
     static const Function& max = *find_function("max");
     summary.nonzero += to_boolean(number, span) ? 1 : 0;
+    summary.nans += is_nan(number) ? 1 : 0;
     if (const auto whole = exact_integer(number)) {
         summary.integer_sum += *whole;
     } else {
@@ -131,8 +134,12 @@ void add_to_summary(Summary& summary, const Value& number, const Span& span) {
 }
 
 Value result_of(const Function& function, const Summary& summary, const Span& span) {
-    if (function.name == "any") return Value::boolean(summary.nonzero > 0);
-    if (function.name == "all") return Value::boolean(summary.nonzero == summary.count);
+    if (function.name == "any" || function.name == "all") {
+        const bool is_any = function.name == "any";
+        const bool settled = is_any ? summary.nonzero > summary.nans : summary.nonzero < summary.count;
+        // As with `min` and `max`, a NaN must not hide in a check.
+        return settled || summary.nans == 0 ? Value::boolean(settled == is_any) : summary.least;
+    }
     const double total =
         static_cast<double>(summary.integer_sum) + summary.real_sum.value_or(CompensatedSum{}).result();
     if (function.name == "sum")
@@ -142,7 +149,10 @@ Value result_of(const Function& function, const Summary& summary, const Span& sp
                    fmt::format("{}() needs at least 1 value, but this has 0", function.name))
                  .help("guard it with if(len(x) > 0, ..., ...)"));
     }
-    if (function.name == "mean") return Value::real(total / static_cast<double>(summary.count));
+    if (function.name == "mean") {
+        return summary.real_sum ? Value::real(total / static_cast<double>(summary.count))
+                                : true_quotient(summary.integer_sum, summary.count, span);
+    }
     return function.name == "min" ? summary.least : summary.greatest;
 }
 

@@ -20,7 +20,8 @@ public:
         for (const char letter : one_of(
                  "$+$;$-$;$*$;$/$;$//$;$%$;$<<$;$>>$;$&$;$|$;$^$;$**$;$==$;$!=$;$<$;$>=$;$ and $;$ or $;not "
                  "$;-$;~$;if($,$,$);if(c>1,$,$);if(c>0,n[c-1]//"
-                 "c,$);min($,$);max($,$,$);clamp($,$,$);abs($);floor($);round($);sqrt($);atan2($,$);int($);"
+                 "c,$);min($,$);max($,$,$);clamp($,$,$);abs($);sign($);"
+                 "fabs($);fmod($,$);fdim($,$);ldexp($,$);floor($);round($);sqrt($);atan2($,$);int($);"
                  "uchar($);ulong($);float($);half($);n[$];f[$,c];(float2($,$)*$).y;(p[r].pos+$).x")) {
             text += letter == '$' ? "(" + make(depth - 1) + ")" : std::string(1, letter);
         }

@@ -126,6 +126,15 @@ steps: [{run: k, args: [b], global: 1}])");
                                 |             32  in all)");
 }
 
+TEST_CASE("a define measures a buffer by its real element type") {
+    const test::Resolved resolved(R"(
+buffers: {a: {type: float2, shape: 5}}
+kernels: [{defines: {BYTES: sizeof(a), LANES: 'len(a[0])'}, code: 'struct P { char v[BYTES][LANES]; };'}]
+)");
+    REQUIRE(test::summary(resolved.diagnostics).empty());
+    CHECK(resolved.pipeline().programs[0].info->types.at("P")->size == 80);
+}
+
 TEST_CASE("a define keeps its value and its type in OpenCL C") {
     const test::Resolved resolved(R"(
 kernels:

@@ -19,6 +19,11 @@ bool is_real(Register at) {
     return at.kind == Register::Kind::real;
 }
 
+/// Then the difference of two such integers is exact too.
+bool is_below_2_to_52(double number) {
+    return std::abs(number) < 0x1p52;
+}
+
 Register::Kind register_kind_of(Scalar scalar) {
     return is_floating(scalar) ? Register::Kind::real : Register::Kind::integer;
 }
@@ -198,11 +203,19 @@ Register Emitter::call(const Function& function, std::span<const Register> argum
     if (name == "pow") return binary(Operator::power, x, arguments[1]);
     if (name == "abs" && is_integer(x))
         return extreme(Operator::greater_equal, x, unary(Operator::negate, x));
-    if (name == "abs") return {x.kind, map_real(function.unary, x).number};
+    if (name == "sign" && is_integer(x))
+        return extreme(Operator::less_equal, extreme(Operator::greater_equal, x, integer(-1)), integer(1));
+    if (name == "abs" || name == "sign") return {x.kind, map_real(function.unary, x).number};
     if (name == "floor" || name == "ceil" || name == "round" || name == "trunc" || name == "rint") {
         return is_integer(x) ? x : as_integer(map_real(function.unary, x));
     }
     if (function.apply != nullptr) throw Uncompilable();
+    // Integers that a double would round have exact results, which only `evaluate` knows.
+    const bool may_be_whole = function.exact != nullptr && std::ranges::none_of(arguments, is_real);
+    for (size_t i = 0; may_be_whole && i < arguments.size(); ++i) {
+        const Register operand = as_real(arguments[i]);
+        emit([=](Machine& m) { return std::ranges::all_of(m.reals(operand), is_below_2_to_52); });
+    }
     if (function.unary != nullptr) return map_real(function.unary, x);
     const Register a = as_real(x);
     const Register b = as_real(arguments[1]);

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/overloaded.hpp"
+#include "expr/list_tests.hpp"
 #include "pipeline/resolve/bindings.hpp"
 #include "pipeline/resolve/conditions.hpp"
 #include "pipeline/resolve/declarations.hpp"
@@ -54,19 +55,44 @@ void require_resource(const Expr& expr, std::string_view key, bool may_pick_memb
     }
 }
 
-void check_operands(const Action& action) {
-    if (const auto* fill = std::get_if<FillDecl>(&action)) require_resource(fill->target, "fill", false);
-    if (const auto* save = std::get_if<SaveDecl>(&action)) require_resource(save->source, "save", true);
-    if (const auto* expect = std::get_if<ExpectDecl>(&action))
-        require_resource(expect->source, "expect", true);
+void check_data(const DataSpec& data, const Expr& target, Scope& scope) {
+    if (const auto* value = std::get_if<ValueData>(&data.form))
+        check_list_test_as_data(value->value, false, target, scope);
+    if (const auto* formula = std::get_if<FormulaData>(&data.form))
+        check_list_test_as_data(formula->body, true, target, scope);
+}
 
-    if (const auto* check = std::get_if<AssertDecl>(&action)) require_one_answer(check->condition);
-    if (const auto* loop = std::get_if<DoStep>(&action))
-        require_one_answer(loop->while_test ? loop->while_test : loop->until_test);
-    if (const auto* copy = std::get_if<CopyDecl>(&action)) {
-        require_resource(copy->source, "copy", false);
-        require_resource(copy->target, "to", false);
-    }
+void check_operands(const Action& action, Resolver& resolver) {
+    std::visit(Overloaded{
+                   [&](const FillDecl& fill) {
+                       require_resource(fill.target, "fill", false);
+                       check_data(fill.data, fill.target, resolver);
+                   },
+                   [](const CopyDecl& copy) {
+                       require_resource(copy.source, "copy", false);
+                       require_resource(copy.target, "to", false);
+                   },
+                   [](const SaveDecl& save) { require_resource(save.source, "save", true); },
+                   [&](const ExpectDecl& expect) {
+                       require_resource(expect.source, "expect", true);
+                       if (const auto* data = std::get_if<DataSpec>(&expect.wanted))
+                           check_data(*data, expect.source, resolver);
+                   },
+                   [](const AssertDecl& check) { require_one_answer(check.condition); },
+                   [](const DoStep& loop) {
+                       require_one_answer(loop.while_test ? loop.while_test : loop.until_test);
+                   },
+                   [&](const SetStep& set) {
+                       for (const auto& [variable, value] : set.assignments)
+                           resolver.note_assignment(variable, value);
+                   },
+                   [](const OpaqueStep&) {},
+                   [](const RunStep&) {},
+                   [](const PrintDecl&) {},
+                   [](const SwapStep&) {},
+                   [](const ForStep&) {},
+               },
+               action);
 }
 
 std::string swap_description(const Resource& resource) {
@@ -75,6 +101,18 @@ std::string swap_description(const Resource& resource) {
 }
 
 }  // namespace
+
+ActionResolver::ActionResolver(Resolver& resolver) : resolver_(resolver) {
+    for (uint32_t i = 0; i < resolver.pipeline.programs.size(); ++i) {
+        const Program& program = resolver.pipeline.programs[i];
+        if (!program.info) continue;
+        for (const KernelInfo& kernel : program.info->kernels) {
+            kernels_[kernel.name].push_back({i, &kernel});
+            if (const auto& prefix = resolver.document.programs[i].name)
+                kernels_[prefix->text + "." + kernel.name].push_back({i, &kernel});
+        }
+    }
+}
 
 Action ActionResolver::resolve(const StepDecl& declaration, Step& step, Diagnostics& problems) {
     if (!step.has_id) step.label = label_of(declaration);
@@ -118,7 +156,7 @@ Action ActionResolver::bound(Action action, const Step& step, Diagnostics& probl
     for_each_expression(action, [&](Expr& expr, const std::vector<Name>& indices) {
         whole = problems.attempt([&] { expr = bind_in_step(expr, step, resolver_, indices); }) && whole;
     });
-    return whole && problems.attempt([&] { check_operands(action); }) ? action : OpaqueStep{};
+    return whole && problems.attempt([&] { check_operands(action, resolver_); }) ? action : OpaqueStep{};
 }
 
 Action ActionResolver::resolve_run(const RunDecl& declaration, Step& step, Diagnostics& problems) {
@@ -147,35 +185,27 @@ Action ActionResolver::resolve_run(const RunDecl& declaration, Step& step, Diagn
     problems.merge(mistakes);
 
     std::vector<Kernel>& kernels = resolver_.pipeline.kernels;
-    const auto same = [&](const Kernel& each) {
-        return each.info == kernel.info && each.program == kernel.program;
-    };
-    run.kernel = KernelId(std::find_if(kernels.begin(), kernels.end(), same) - kernels.begin());
-    if (run.kernel == kernels.size()) kernels.push_back(kernel);
+    const auto [entry, is_new] = kernel_ids_.try_emplace({kernel.program, kernel.info}, kernels.size());
+    if (is_new) kernels.push_back(kernel);
+    run.kernel = entry->second;
     return action;
 }
 
 Kernel ActionResolver::find_kernel(const Name& name) {
-    std::vector<Kernel> matches;
-    std::vector<std::string> candidates;
-    for (uint32_t i = 0; i < resolver_.pipeline.programs.size(); ++i) {
-        const Program& program = resolver_.pipeline.programs[i];
-        if (!program.info) continue;
-        const std::optional<Name>& prefix = resolver_.document.programs[i].name;
-        for (const KernelInfo& kernel : program.info->kernels) {
-            const std::string full = prefix ? prefix->text + "." + kernel.name : kernel.name;
-            if (name.text == kernel.name || name.text == full) matches.push_back({i, &kernel});
-            candidates.push_back(name.text.find('.') == std::string::npos ? kernel.name : full);
-        }
-    }
+    const auto found = kernels_.find(name.text);
+    const std::vector<Kernel> matches = found != kernels_.end() ? found->second : std::vector<Kernel>();
     if (matches.size() == 1) return matches.front();
     if (matches.empty()) {
         resolver_.blame_broken_programs();
+        std::vector<std::string> candidates;
+        const auto has_dot = [](const std::string& text) { return text.find('.') != std::string::npos; };
+        for (auto each = kernels_.begin(); each != kernels_.end() && resolver_.suggests(); ++each) {
+            if (has_dot(name.text) || !has_dot(each->first)) candidates.push_back(each->first);
+        }
         Diagnostic unknown =
             error("unknown-kernel", name.span, fmt::format("there is no kernel '{}'", name.text));
-        fail(candidates.empty()
-                 ? unknown.help("list its source under `kernels`, and declare it `kernel void`")
-                 : unknown.suggest(name.text, candidates));
+        fail(kernels_.empty() ? unknown.help("list its source under `kernels`, and declare it `kernel void`")
+                              : unknown.suggest(name.text, candidates));
     }
     Diagnostic ambiguous = error("ambiguous-kernel", name.span,
                                  fmt::format("{} sources have a kernel '{}'", matches.size(), name.text));

@@ -9,7 +9,7 @@ namespace clpipe {
 /// the result is an `OpaqueStep` if the mistakes leave nothing to check.
 class ActionResolver {
 public:
-    explicit ActionResolver(Resolver& resolver) : resolver_(resolver) {}
+    explicit ActionResolver(Resolver& resolver);
 
     /// Also gives `step` a label, unless it has one.
     Action resolve(const StepDecl& declaration, Step& step, Diagnostics& problems);
@@ -25,6 +25,9 @@ private:
     uint32_t variable_slot(const Name& name) const;
 
     Resolver& resolver_;
+    /// By "name" and by "program.name".
+    std::map<std::string, std::vector<Kernel>> kernels_;
+    std::map<std::pair<uint32_t, const KernelInfo*>, KernelId> kernel_ids_;
 };
 
 }  // namespace clpipe

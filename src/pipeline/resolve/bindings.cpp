@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/words.hpp"
-#include "pipeline/resolve/conditions.hpp"
+#include "expr/list_tests.hpp"
 #include "pipeline/resolve/declarations.hpp"
 #include "pipeline/resolve/expressions.hpp"
 #include "pipeline/resolve/layout_difference.hpp"
@@ -148,6 +148,7 @@ private:
             refuse(selected_resource(bound) != nullptr ? "this is a part of an element or a single one"
                                                        : "this is a value");
         }
+        if (takes_several_values()) warn_of_list_test(bound, "it fills a vector", resolver_);
         if (!reinterpreted_) require_shareable(parameter_.type, "'" + parameter_.name + "'", span_);
         return {.kind = Binding::Kind::value,
                 .span = span_,

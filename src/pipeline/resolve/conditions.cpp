@@ -36,12 +36,6 @@ void collect_assignments(const Block& block, const Pipeline& pipeline,
 
 }  // namespace
 
-bool is_slice(const Expr& bound) {
-    const auto is_range = [](const Expr& index) { return index && index->kind == ExprNode::Kind::range; };
-    return bound->kind == ExprNode::Kind::subscript && bound->operands[0]->kind == ExprNode::Kind::resource &&
-           std::any_of(bound->operands.begin(), bound->operands.end(), is_range);
-}
-
 void require_one_answer(const Expr& condition) {
     const ExprNode* resource = condition ? spread_resource(condition) : nullptr;
     if (resource == nullptr) return;

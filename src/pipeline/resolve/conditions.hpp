@@ -4,9 +4,6 @@
 
 namespace clpipe {
 
-/// `b[lo:hi]`, as against one element or a member.
-bool is_slice(const Expr& bound);
-
 /// Fails if a bound condition, which may be null, would give an answer for each element of a resource.
 void require_one_answer(const Expr& condition);
 

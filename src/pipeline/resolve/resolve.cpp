@@ -14,10 +14,7 @@ namespace {
 
 bool is_false(const Condition& condition, Resolver& resolver) {
     bool truth = true;
-    resolver.diagnostics.attempt([&] {
-        const Value value = resolver.constant(condition.test);
-        truth = to_boolean(value, condition.test->span);
-    });
+    resolver.diagnostics.attempt([&] { truth = resolver.constant_condition(condition.test); });
     return !truth;
 }
 

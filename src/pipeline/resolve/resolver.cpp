@@ -47,6 +47,8 @@ Resolver::Resolver(const Document& source, const DeviceProfile& profile, const R
         declare(sampler.name, Symbol::Kind::sampler, pipeline.samplers.size());
         pipeline.samplers.push_back({sampler.name, sampler.info});
     }
+    for (uint32_t i = 0; i < document.structs.size(); ++i)
+        struct_indices_.emplace(document.structs[i].name.text, i);
     declare_variables(document.steps);
 }
 
@@ -121,8 +123,7 @@ Expr Resolver::let(uint32_t index, const Span& use) {
         if (!declaration.value) throw AlreadyReported();
         lets_[index] = bind_expr(declaration.value, *this);
     });
-    const Expr& bound = lets_[index];
-    return bound->kind == ExprNode::Kind::constant ? constant_expr(bound->value, use) : bound;
+    return lets_[index];
 }
 
 Type Resolver::declared_struct(uint32_t index, const Span& use) {

@@ -40,6 +40,9 @@ public:
     /// Evaluates an expression that may not depend on anything that the steps do.
     Value constant(const Expr& expr);
     Text constant_text(const Template& text);
+    bool constant_condition(const Expr& expr);
+    /// Lets the later uses of a variable know what kind of value it is given.
+    void note_assignment(uint32_t variable, const Expr& value);
 
     /// Throws `AlreadyReported` if something that was not found may be in a source with errors.
     void blame_broken_programs();
@@ -50,13 +53,17 @@ public:
     Type find_type(const Name& name) override;
     std::vector<std::string> names() override;
     const ResourceShape* fixed_shape(uint32_t slot, const Span& span) override;
+    const ResourceShape* fixed_extents(uint32_t slot, const Span& span) override;
     Value device_property(const Name& name) override;
     Value has_extension(const std::string& name) override;
+    void warn(const Diagnostic& problem) override;
 
     const Document& document;
     const DeviceProfile& device;
     Diagnostics& diagnostics;
     Pipeline pipeline;
+    /// Takes the warnings while a step is being resolved.
+    Warn warn_in_step;
 
 private:
     enum class Stage { waiting, resolving, resolved, failed };
@@ -70,13 +77,17 @@ private:
 
     bool offline_;
     std::unordered_map<std::string, Symbol> symbols_;
+    std::unordered_map<std::string, uint32_t> struct_indices_;
     /// Not yet bound.
     std::vector<Expr> param_values_;
     std::vector<Expr> lets_;
     std::vector<Stage> param_stages_, let_stages_, struct_stages_, program_stages_, resource_stages_;
     /// The declarations being resolved, outermost first.
     std::vector<std::pair<const Stage*, std::string>> chain_;
+    /// The shapes of buffers whose element type is not known yet.
     std::map<uint32_t, ResourceShape> untyped_shapes_;
+    /// By variable: `ExprNode::list_test` and `holds_list`.
+    std::unordered_map<uint32_t, std::pair<ExprNode::ListTest, bool>> assigned_;
     std::vector<bool> reshaped_;
 };
 

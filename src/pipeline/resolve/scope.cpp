@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <tuple>
 
 #include "base/overloaded.hpp"
 #include "expr/evaluate.hpp"
+#include "expr/list_tests.hpp"
 #include "pipeline/resolve/declarations.hpp"
 
 namespace clpipe {
@@ -68,6 +70,23 @@ Text Resolver::constant_text(const Template& text) {
     return std::get<Text>(value.data);
 }
 
+bool Resolver::constant_condition(const Expr& expr) {
+    if (!expr) throw AlreadyReported();
+    BeforeSteps frame(*this, expr->span);
+    const std::optional<bool> truth = holds(bind_expr(expr, *this), frame, ExitStatus::invalid);
+    if (!truth) throw AlreadyReported();
+    return *truth;
+}
+
+void Resolver::note_assignment(uint32_t variable, const Expr& value) {
+    assigned_[variable] = {value->list_test, has_lanes(value, *this)};
+}
+
+void Resolver::warn(const Diagnostic& problem) {
+    if (warn_in_step) return warn_in_step(problem);
+    diagnostics.report(problem, pipeline.allow);
+}
+
 Expr Resolver::find(const Name& name) {
     const Symbol* found = symbol(name.text);
     if (found == nullptr) return nullptr;
@@ -84,17 +103,16 @@ Expr Resolver::find(const Name& name) {
             if (resource_stages_[found->index] == Stage::failed) throw AlreadyReported();
             node.kind = ExprNode::Kind::resource;
             break;
-        case Symbol::Kind::variable: break;
+        case Symbol::Kind::variable: std::tie(node.list_test, node.holds_list) = assigned_[found->index];
     }
     return make_expr(std::move(node));
 }
 
 Type Resolver::find_type(const Name& name) {
     if (Type builtin = builtin_type(name.text)) return builtin;
-    for (uint32_t i = 0; i < document.structs.size(); ++i) {
-        if (document.structs[i].name.text == name.text) return declared_struct(i, name.span);
-    }
-    return kernel_type(name);
+    const auto declared = struct_indices_.find(name.text);
+    return declared != struct_indices_.end() ? declared_struct(declared->second, name.span)
+                                             : kernel_type(name);
 }
 
 Type Resolver::kernel_type(const Name& name) {
@@ -131,18 +149,20 @@ std::vector<std::string> Resolver::names() {
 }
 
 const ResourceShape* Resolver::fixed_shape(uint32_t slot, const Span& span) {
-    if (!reshaped_.empty() && reshaped_[slot]) return nullptr;
+    return !reshaped_.empty() && reshaped_[slot] ? nullptr : &resource(slot, span);
+}
+
+const ResourceShape* Resolver::fixed_extents(uint32_t slot, const Span& span) {
     // A define may use the length of a buffer whose element type comes from that very source.
     const ResourceDecl& declaration = document.resources[slot];
-    const bool in_source = std::count(program_stages_.begin(), program_stages_.end(), Stage::resolving) > 0;
-    if (in_source && !declaration.is_image && !declaration.broken && !declaration.shape.items.empty() &&
-        untyped_shapes_.try_emplace(slot).second) {
-        const Shape shape = resolve_extents(declaration.shape.items, declaration.name.text, *this);
-        untyped_shapes_[slot].layout = {numeric_type(Scalar::u8), shape};
-    }
-    if (in_source && untyped_shapes_.contains(slot) && untyped_shapes_[slot].layout.type)
-        return &untyped_shapes_[slot];
-    return &resource(slot, span);
+    const bool in_source = std::ranges::count(program_stages_, Stage::resolving) > 0;
+    if (!in_source || declaration.is_image || declaration.broken || declaration.shape.items.empty())
+        return fixed_shape(slot, span);
+    const auto [entry, is_new] = untyped_shapes_.try_emplace(slot);
+    Shape& shape = entry->second.layout.shape;
+    if (is_new) shape = resolve_extents(declaration.shape.items, declaration.name.text, *this);
+    // It is still empty if the extents need themselves, which `fixed_shape` reports as a cycle.
+    return shape.empty() ? fixed_shape(slot, span) : &entry->second;
 }
 
 Value Resolver::device_property(const Name& name) {

@@ -39,15 +39,19 @@ std::vector<bool> reshaped_names(const Resolver& resolver) {
     std::vector<SwapStep> swaps;
     collect_swaps(resolver.document.steps, resolver, swaps);
     const std::vector<Resource>& resources = resolver.pipeline.resources;
+    std::vector<std::vector<Slot>> partners(resources.size());
+    std::vector<Slot> reached;
+    for (const auto& [a, b] : swaps) {
+        partners[a].push_back(b);
+        partners[b].push_back(a);
+        if (resources[a].layout.shape != resources[b].layout.shape) reached.push_back(a);
+    }
     std::vector<bool> reshaped(resources.size());
-    for (bool spreading = true; spreading;) {
-        spreading = false;
-        for (const auto& [a, b] : swaps) {
-            const bool differs =
-                reshaped[a] || reshaped[b] || resources[a].layout.shape != resources[b].layout.shape;
-            if (!differs || (reshaped[a] && reshaped[b])) continue;
-            reshaped[a] = reshaped[b] = spreading = true;
-        }
+    while (!reached.empty()) {
+        const Slot name = reached.back();
+        reached.pop_back();
+        if (!reshaped[name]) reached.insert(reached.end(), partners[name].begin(), partners[name].end());
+        reshaped[name] = true;
     }
     return reshaped;
 }
@@ -98,6 +102,7 @@ private:
     StepId resolve_step(const StepDecl& declaration, std::optional<StepId> parent, bool switched_off) {
         Step step = common_keys(declaration, parent);
         Diagnostics problems;
+        resolver_.warn_in_step = [&](const Diagnostic& problem) { problems.report(problem, step.allow); };
         if (declaration.condition) {
             Expr condition = constant_expr({}, declaration.condition->span);
             problems.attempt([&] {
@@ -111,6 +116,7 @@ private:
                                             truth.is_number() && !to_boolean(truth, {}));
         }
         step.action = actions_.resolve(declaration, step, problems);
+        resolver_.warn_in_step = nullptr;
         check_loop_variable(step, declaration, problems);
         // With other parameters the types and kernels may be others, so only a typo counts.
         for (const Diagnostic& problem : problems.all()) {

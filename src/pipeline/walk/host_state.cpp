@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <numeric>
-#include <set>
 #include <utility>
 
 namespace clpipe {
@@ -18,19 +17,6 @@ bool is_loop(const Step& step) {
            (block != nullptr && (block->while_test || block->until_test));
 }
 
-std::vector<uint32_t> variables_changed_in_loops(const Pipeline& pipeline) {
-    std::set<uint32_t> changed;
-    std::vector<bool> in_loop(pipeline.steps.size());
-    for (const Step& step : pipeline.steps) {
-        in_loop[step.id] = is_loop(step) || (step.parent && in_loop[*step.parent]);
-        if (const auto* loop = std::get_if<ForStep>(&step.action)) changed.insert(loop->variable);
-        const auto* set = std::get_if<SetStep>(&step.action);
-        if (set == nullptr || !in_loop[step.id]) continue;
-        for (const SetStep::Assignment& assignment : set->assignments) changed.insert(assignment.variable);
-    }
-    return {changed.begin(), changed.end()};
-}
-
 }  // namespace
 
 HostState::HostState(const Pipeline& walked, Visitor& receiver)
@@ -38,20 +24,37 @@ HostState::HostState(const Pipeline& walked, Visitor& receiver)
       visitor(receiver),
       variables_(walked.variables.size()),
       resources_(walked.resources.size()),
-      unsettled_(walked.resources.size()),
-      changed_in_loops_(variables_changed_in_loops(walked)) {
+      unsettled_(walked.resources.size()) {
     std::iota(resources_.begin(), resources_.end(), ResourceId());
+    std::vector<bool> in_loop(pipeline.steps.size());
+    for (const Step& each : pipeline.steps) {
+        if (!first_save && std::holds_alternative<SaveDecl>(each.action)) first_save = each.id;
+        in_loop[each.id] = is_loop(each) || (each.parent && in_loop[*each.parent]);
+        if (const auto* loop = std::get_if<ForStep>(&each.action))
+            variables_[loop->variable].changes_in_loops = true;
+        const auto* set = std::get_if<SetStep>(&each.action);
+        if (set == nullptr || !in_loop[each.id]) continue;
+        for (const SetStep::Assignment& assignment : set->assignments)
+            variables_[assignment.variable].changes_in_loops = true;
+    }
 }
 
 const Value& HostState::variable(const ExprNode& node) {
-    if (const std::optional<Value>& value = variables_[node.slot]) return *value;
+    static const Value unknown;
+    const Variable& held = variables_[node.slot];
+    if (held.changes_in_loops && held.depth < hidden_.size()) return unknown;
+    if (held.value) return *held.value;
+    if (all_may_be_set_) return unknown;
     fail(error("unset-variable", node.span, fmt::format("'{}' has no value yet", node.name))
              .help(fmt::format("put `- set: {{{}: ...}}` before this, or use it only inside its loop",
                                node.name)));
 }
 
 void HostState::assign(uint32_t variable, Value value) {
-    variables_[variable] = std::move(value);
+    Variable& held = variables_[variable];
+    if (held.changes_in_loops && held.depth < hidden_.size()) hidden_.back().emplace_back(variable, held);
+    held.value = std::move(value);
+    held.depth = hidden_.size();
 }
 
 std::string HostState::position() const {
@@ -78,23 +81,18 @@ void HostState::forget(const Step& changer) {
                              unsettled_[names->first] || unsettled_[names->second];
         unsettled_[names->first] = unsettled_[names->second] = matters;
     } else if (std::holds_alternative<OpaqueStep>(changer.action)) {
-        for (uint32_t variable = 0; variable < variables_.size(); ++variable) {
-            if (!variables_[variable]) assign(variable, {});
-        }
+        all_may_be_set_ = true;
     }
     if (changer.body() == nullptr) return;
     for (const StepId inner : *changer.body()) forget(pipeline.steps[inner]);
 }
 
 void HostState::enter_uncertain() {
-    auto& saved = hidden_.emplace_back();
-    for (const uint32_t variable : changed_in_loops_)
-        saved.push_back(std::exchange(variables_[variable], Value{}));
+    hidden_.emplace_back();
 }
 
 void HostState::leave_uncertain() {
-    for (size_t i = 0; i < changed_in_loops_.size(); ++i)
-        variables_[changed_in_loops_[i]] = std::move(hidden_.back()[i]);
+    for (auto& [variable, before] : hidden_.back()) variables_[variable] = std::move(before);
     hidden_.pop_back();
 }
 

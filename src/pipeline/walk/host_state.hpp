@@ -43,16 +43,26 @@ public:
     const Step* step = nullptr;
     std::vector<LoopPass> passes;
     uint64_t epoch = 0;
+    /// The first `save` in the text.
+    std::optional<StepId> first_save;
 
 private:
     std::optional<HostArray> read_back(const View& source, bool uses_all);
 
-    std::vector<std::optional<Value>> variables_;
+    struct Variable {
+        std::optional<Value> value;
+        bool changes_in_loops = false;
+        /// How many uncertain stretches were open when it got its value.
+        size_t depth = 0;
+    };
+
+    std::vector<Variable> variables_;
+    /// An `OpaqueStep` has gone by, which may have set any variable.
+    bool all_may_be_set_ = false;
     std::vector<ResourceId> resources_;
     std::vector<bool> unsettled_;
-    std::vector<uint32_t> changed_in_loops_;
-    /// For each uncertain stretch, the values of `changed_in_loops_` before it.
-    std::vector<std::vector<std::optional<Value>>> hidden_;
+    /// For each open uncertain stretch, what it has replaced of the variables that change in loops.
+    std::vector<std::vector<std::pair<uint32_t, Variable>>> hidden_;
 };
 
 /// Adds the bytes of `view` to `touches`.

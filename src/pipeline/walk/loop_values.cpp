@@ -73,10 +73,7 @@ void LoopValues::take(const ForDecl::Files& files, HostState& state) {
     const bool anchored =
         pattern.from_command_line || pattern.text.starts_with('/') || state.pipeline.folder().empty();
     const std::string folder = anchored ? "" : (state.pipeline.folder() / "").string();
-    const auto& steps = state.pipeline.steps;
-    const bool after_save = std::any_of(steps.begin(), steps.begin() + state.step->id, [](const Step& step) {
-        return std::holds_alternative<SaveDecl>(step.action);
-    });
+    const bool after_save = state.first_save && *state.first_save < state.step->id;
     const bool more_may_come = after_save && !state.visitor.finish_saves();
     for (std::string& file : matching_files(folder, pattern.text))
         listed_.emplace_back().data = Text{std::move(file), pattern.from_command_line};

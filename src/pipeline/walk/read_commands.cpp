@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "expr/lanes.hpp"
 #include "pipeline/walk/data_commands.hpp"
 
 namespace clpipe {
@@ -112,11 +113,11 @@ Command command_for(const ExpectDecl& expect, HostState& state) {
 }
 
 void check_assertion(const AssertDecl& assertion, HostState& state) {
-    const Value truth = evaluate(assertion.condition, state);
-    if (!truth.known() || to_boolean(truth, assertion.condition->span)) return;
-    Diagnostic failure =
-        error("assertion", assertion.condition->span, fmt::format("`{}` is false", assertion.text));
-    explain_falsehood(assertion.condition, state, failure);
+    const Value truth = evaluate_condition(assertion.condition, state);
+    if (!truth.known() || (!is_nan(truth) && to_boolean(truth, assertion.condition->span))) return;
+    Diagnostic failure = error("assertion", assertion.condition->span,
+                               fmt::format("`{}` is {}", assertion.text, is_nan(truth) ? "nan" : "false"));
+    if (!is_nan(truth)) explain_falsehood(assertion.condition, state, failure);
     fail(failure.exits(ExitStatus::wrong_result));
 }
 

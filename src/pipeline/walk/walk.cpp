@@ -154,10 +154,7 @@ private:
     /// Nothing when the condition is unknown or has failed.
     std::optional<bool> test(const Expr& condition, const Step& step) {
         std::optional<bool> truth;
-        guarded(step, [&] {
-            const Value value = evaluate(condition, state_);
-            if (value.known()) truth = to_boolean(value, condition->span);
-        });
+        guarded(step, [&] { truth = holds(condition, state_, ExitStatus::wrong_result); });
         return truth;
     }
 
