@@ -88,8 +88,7 @@ private:
         const auto [place, is_new] =
             edges_.try_emplace({placed_.back(), from, edge.reason, earlier_pass}, node.edges.size());
         if (is_new) node.edges.push_back({from, edge.reason, earlier_pass, {}, describe(edge, pipeline_)});
-        if (edge.reason != Reason::after && edge.reason != Reason::named_queue)
-            node.edges[place->second].resources.insert(edge.resource);
+        if (edge.has_resource()) node.edges[place->second].resources.insert(edge.resource);
     }
 
     bool is_inside(StepId step, StepId loop) const {
