@@ -28,6 +28,7 @@ Datum compute_integers(Opcode op, IntegerType type, int64_t a, int64_t b) {
     const Int y = exact(b, type);
     const unsigned shift = b & (type.bits - 1);
     switch (op) {
+        case Opcode::if_at_most: return x <= y ? Datum::of(a) : Datum{};
         case Opcode::add: return result_in(type, x + y);
         case Opcode::subtract: return result_in(type, x - y);
         case Opcode::multiply: return result_in(type, Int{a} * b);
@@ -54,6 +55,7 @@ Datum compute(const Instruction& instruction, const Datum& a, const Datum& b) {
     const Opcode op = instruction.op;
     if (op == Opcode::copy || !a.known) return a;
     if (op == Opcode::convert) return Datum::of(wrapped(a.number, instruction.type));
+    if (op == Opcode::if_fits) return fits(a.number, instruction.type) ? a : Datum{};
     if (!b.known) return {};
     if (op == Opcode::advance) return advanced(instruction, a, b.number);
     if (a.object != b.object) return compare_unrelated_pointers(op, a, b);

@@ -47,6 +47,7 @@ public:
         const auto linear = [&](Register operand) { return is_linear(operand, depth + 1); };
         switch (each->op) {
             case Opcode::copy:
+            case Opcode::if_fits:
             case Opcode::convert: return linear(each->a);
             case Opcode::add:
             case Opcode::subtract:

@@ -46,6 +46,10 @@ enum class Opcode : uint8_t {
     // to = a OP b, in `type`
     copy,
     convert,
+    /// a if it fits in `type`, and else unknown, as for an operand of `mul24`
+    if_fits,
+    /// a if it is at most b, and else unknown, as for the limits of `clamp`
+    if_at_most,
     add,
     subtract,
     multiply,

@@ -125,6 +125,23 @@ TEST_CASE("what is not certain is not reported") {
     CHECK(witnesses("if (data[i]) a[0] = 1; a[i] = 1;") == "1023 writes a[1023]/1000");
 }
 
+TEST_CASE("what OpenCL C leaves to the implementation is not certain") {
+    CHECK(contains(witnesses("a[mul24((1 << 23) - 1, 1)] = 1;"), "a[8388607]"));
+    CHECK(witnesses("a[mul24(1 << 23, 1)] = 1; a[mul24(1, -(1 << 23) - 1)] = 1;").empty());
+    CHECK(contains(witnesses("a[mul24(1U << 23, 1U)] = 1;"), "a[8388608]"));
+    CHECK(witnesses("a[mad24(1U, 1U << 24, 0U)] = 1; a[mul24((int2)(1 << 24), (int2)1).y] = 1;").empty());
+    CHECK(contains(witnesses("a[mad24(1, 1, 1 << 24)] = 1;"), "a[16777217]"));
+    CHECK(contains(witnesses("for (int k = 0; mul24(k, 2) <= 9 * n; k++) a[k] = 1;"), "a[4500]"));
+    CHECK(witnesses("a[clamp(i, 2 * n, n)] = 1;").empty());
+    CHECK(contains(witnesses("a[clamp(i, n, n)] = 1;"), "a[1000]"));
+}
+
+TEST_CASE("a bool that fills a vector is not taken for 1") {
+    CHECK(witnesses("bool on = n; a[n + ((int2)on).x] = 1; a[n + ((char4)true).w] = 1;").empty());
+    CHECK(witnesses("bool on = n; long2 mask = on; a[n + mask.y] = 1;").empty());
+    CHECK(contains(witnesses("bool on = n; a[n + ((int2)(int)on).x] = 1;"), "a[1001]"));
+}
+
 TEST_CASE("a null pointer may be tested but not used") {
     const auto findings = [](const std::string& body) {
         const std::vector<ArgumentFacts> arguments{{0}};

@@ -111,9 +111,17 @@ std::optional<Lowering::Registers> Lowering::integer_call(const Call& call) {
     const Registers zero{builder_.constant(0)};
     if (is("min", 2)) return apply(Opcode::minimum, x[0], x[1]);
     if (is("max", 2)) return apply(Opcode::maximum, x[0], x[1]);
-    if (is("clamp", 3)) return apply(Opcode::minimum, apply(Opcode::maximum, x[0], x[1]), x[2]);
-    if (is("mul24", 2)) return apply(Opcode::multiply, x[0], x[1]);
-    if (is("mad24", 3)) return apply(Opcode::add, apply(Opcode::multiply, x[0], x[1]), x[2]);
+    if (is("clamp", 3))
+        return apply(Opcode::minimum, apply(Opcode::maximum, x[0], apply(Opcode::if_at_most, x[1], x[2])),
+                     x[2]);
+    if (is("mul24", 2) || is("mad24", 3)) {
+        const auto factor = [&](size_t i) {
+            return lanewise(Opcode::if_fits, {24, type->is_signed}, x[i], {no_register});
+        };
+        const Registers first = factor(0);
+        const Registers product = apply(Opcode::multiply, first, factor(1));
+        return x.size() == 2 ? product : apply(Opcode::add, product, x[2]);
+    }
     if (is("abs", 1))
         return type->is_signed ? apply(Opcode::maximum, x[0], apply(Opcode::subtract, zero, x[0])) : x[0];
     if (call.name.starts_with("convert_") && call.name.find("_sat") == std::string::npos) {

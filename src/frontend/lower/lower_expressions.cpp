@@ -48,6 +48,12 @@ uint64_t pointee_bytes(const ClangType& pointer) {
     return std::max<uint64_t>(pointer.inner().size(), 1);
 }
 
+bool is_converted_bool(const Syntax& node) {
+    if (node.type.kind() == CXType_Bool) return true;
+    return node.kind() == CXCursor_UnexposedExpr && node.parts.size() == 1 &&
+           is_converted_bool(node.parts[0]);
+}
+
 std::vector<Register> joined(std::vector<Register> a, const std::vector<Register>& b) {
     a.insert(a.end(), b.begin(), b.end());
     return a;
@@ -66,6 +72,10 @@ Lowering::Registers Lowering::value(const Syntax& node) {
         case CXCursor_CStyleCastExpr:
             if (node.is_swizzle) return load(place(node), node);
             if (node.parts.empty()) break;
+            // True fills the lanes with -1 in `(int2)b`, but with 1 in `(int2)(b)`, and the two look alike
+            // here.
+            if (node.type.is_vector() && is_converted_bool(node.parts.back()))
+                return unknown_value(node.type, value(node.parts.back()));
             return converted(value(node.parts.back()), node.parts.back().type, node.type);
         case CXCursor_InitListExpr: return list_value(node);
         case CXCursor_UnaryOperator: return unary(node);
