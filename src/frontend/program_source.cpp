@@ -54,7 +54,7 @@ ProgramSource join_sources(const ProgramRecipe& recipe, bool numbered_as_written
                                  source.language_version / 10 % 10, recipe.options.text);
     source.span = recipe.span;
     source.standard_span = recipe.standard.span;
-    source.cacheable = !inliner.incomplete();
+    source.cacheable = inliner.is_whole_input() && !options_change_text(recipe.options);
     source.map = std::make_shared<SourceMap>(inliner.map());
     if (inliner.incomplete()) {
         for (const Path& folder : inliner.search_folders())

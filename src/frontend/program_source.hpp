@@ -58,7 +58,7 @@ struct ProgramSource {
     unsigned language_version = 120;
     Span span;
     Span standard_span;
-    /// False when the compiler has to read some file itself, as for an `#include` of a macro.
+    /// False when the compiler may read more than the text, as for `#import` or an `#include` of a macro.
     bool cacheable = true;
     std::shared_ptr<const reflection::SourceMap> map;
 

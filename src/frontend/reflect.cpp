@@ -1,8 +1,7 @@
 #include "frontend/reflect.hpp"
 
-#include <fmt/core.h>
+#include <fmt/ranges.h>
 
-#include <algorithm>
 #include <mutex>
 #include <unordered_map>
 
@@ -10,6 +9,7 @@
 #include "frontend/clang/signature.hpp"
 #include "frontend/clang/trust.hpp"
 #include "frontend/lower/analyse.hpp"
+#include "frontend/source/options.hpp"
 #include "frontend/source/source_map.hpp"
 
 namespace clpipe {
@@ -19,43 +19,37 @@ using namespace reflection;
 
 constexpr size_t max_remembered_programs = 64;
 
-/// Before OpenCL C 3.0, clang accepts images on any device.
-void note_missing_images(const DeviceProfile& device, ProgramInfo& program) {
-    const auto is_images = [](const FeatureUse& use) { return use.extension == images_feature; };
-    if (device.flag("image_support").value_or(true)) return;
-    if (std::any_of(program.missing_features.begin(), program.missing_features.end(), is_images)) return;
-    for (const KernelInfo& kernel : program.kernels) {
-        for (const Parameter& parameter : kernel.parameters) {
-            if (parameter.kind != Parameter::Kind::image) continue;
-            return program.missing_features.push_back({std::string(images_feature), parameter.span});
-        }
-    }
-}
-
 ProgramInfo read_program(const ProgramSource& source, const DeviceProfile& device) {
     ProgramInfo program;
     const Unit unit = parse_with_needed_features(source, device, program);
     const std::vector<Cursor> declarations = unit.declarations();
-    const Trust trust(unit, declarations);
-    trust.sort_errors(device, program);
+    const Trust trust(unit, declarations, device);
+    trust.sort_errors(program);
     TypeReader types(unit, declarations);
     for (const Cursor& declaration : declarations) types.add_names(declaration, program);
     program.constant_data = static_data_among(unit, declarations, ClangSpace::constant);
     program.global_data = global_data_of(unit, declarations);
     FunctionLibrary functions(trust.doubtful_functions());
-    for (const Cursor& kernel : kernel_definitions(declarations)) {
-        program.kernels.push_back(read_signature(unit, kernel, declarations, types));
-        analyse_kernel(unit, functions, kernel, address_bits_of(device), program, program.kernels.back());
+    for (const KernelDeclaration& kernel : kernels_among(declarations)) {
+        program.kernels.push_back(read_signature(unit, kernel, types, program));
+        analyse_kernel(unit, functions, kernel.definition, address_bits_of(device), program,
+                       program.kernels.back());
     }
-    note_missing_images(device, program);
+    find_unenforced_features(unit, declarations, device, program);
+    for (const std::string& option :
+         nonstandard_options({source.options, {}}, device.opencl_version().value_or(120)))
+        program.not_checked.push_back(
+            fmt::format("the build option '{}': only the device's compiler can judge it", option));
     return program;
 }
 
 /// All that an answer depends on. That includes where the source was written, since answers hold spans.
 std::string question_key(const ProgramSource& source, const DeviceProfile& device) {
-    const Dialect dialect = dialect_for(source, device, {});
-    std::string key = device.name + '\0' + dialect.prelude + '\0' + source.text;
-    for (const std::string& argument : dialect.arguments) key += '\0' + argument;
+    std::string key = device.name + '\0' + source.options + '\0' + source.text;
+    for (const auto& [name, property] : device.properties)
+        key +=
+            '\0' + name + std::visit([](const auto& value) { return fmt::format("={}", value); }, property);
+    if (device.absent_extensions) key += fmt::format("{}", *device.absent_extensions);
     const auto add_place = [&](const Span& span) {
         if (!span) return;
         key += fmt::format("\n{}:{}:{}", span.file->name(), span.offset,

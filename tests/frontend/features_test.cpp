@@ -35,6 +35,107 @@ TEST_CASE("a feature that the device lacks is named at its first use, with no ot
     check("__opencl_c_read_write_images", "\nkernel void k(read_write image2d_t a) {}", "-cl-std=CL3.0");
 }
 
+TEST_CASE("the functions of an absent extension are named") {
+    const auto check = [](const std::string& extension, const std::string& function,
+                          const std::string& arguments) {
+        const std::string code =
+            "kernel void k(global int* a, global atomic_float* f) { " + function + arguments + "; }";
+        for (const char* options : {"-cl-std=CL2.0", "-cl-std=CL3.0"}) {
+            INFO(code << options);
+            CHECK(missing_in(code, device_with(""), options) == extension + "@1");
+            CHECK(read_code(code, device_with(""), options).missing_features.at(0).used_by == function);
+            CHECK(missing_in(code, device_with(extension), options).empty());
+        }
+    };
+    check("cl_khr_subgroup_shuffle", "sub_group_shuffle", "(a[0], 0)");
+    check("cl_khr_subgroup_shuffle_relative", "sub_group_shuffle_up", "(a[0], 1)");
+    check("cl_khr_subgroup_ballot", "sub_group_ballot", "(1)");
+    check("cl_khr_subgroup_non_uniform_vote", "sub_group_elect", "()");
+    check("cl_khr_subgroup_clustered_reduce", "sub_group_clustered_reduce_add", "(a[0], 4)");
+    check("cl_khr_extended_bit_ops", "bit_reverse", "(a[0])");
+    check("cl_khr_integer_dot_product", "dot_4x8packed_uu_uint", "(1, 2)");
+}
+
+TEST_CASE("atomic orders and scopes are optional in OpenCL C 3.0") {
+    const auto needs = [](const std::string& body, const std::string& options = "-cl-std=CL3.0") {
+        const ProgramInfo program =
+            read_code("kernel void k(global atomic_int* a) {" + body + "; }", device_with(""), options);
+        std::string text = errors_in(program);
+        for (const FeatureUse& use : program.missing_features)
+            text += use.extension.substr(std::string("__opencl_c_atomic_").size()) +
+                    (use.often_accepted ? "? " : " ");
+        return text;
+    };
+    CHECK(needs("atomic_init(a, 1); atomic_load_explicit(a, memory_order_relaxed, memory_scope_work_group)")
+              .empty());
+    CHECK(needs("atomic_load_explicit(a, memory_order_acquire, memory_scope_work_group)") ==
+          "order_acq_rel? ");
+    CHECK(needs("atomic_load_explicit(a, memory_order_seq_cst, memory_scope_work_group)") ==
+          "order_seq_cst? ");
+    CHECK(needs("atomic_load_explicit(a, memory_order_relaxed, memory_scope_device)") == "scope_device? ");
+    CHECK(needs("atomic_load_explicit(a, memory_order_relaxed, memory_scope_all_devices)") ==
+          "scope_all_devices? ");
+    CHECK(needs("atomic_load_explicit(a, memory_order_relaxed)").starts_with("scope_device"));
+    const std::string implicit = needs("atomic_fetch_add(a, 1)");
+    CHECK((implicit.starts_with("order_seq_cst") && contains(implicit, "scope_device")));
+    CHECK(needs("atomic_work_item_fence(CLK_LOCAL_MEM_FENCE, memory_order_acq_rel, memory_scope_work_group);"
+                "atomic_load_explicit(a, memory_order_relaxed, memory_scope_work_group)")
+              .empty());
+    CHECK(needs("atomic_fetch_add(a, work_group_any(1)); atomic_load_explicit(a, memory_order_seq_cst)",
+                "-cl-std=CL2.0")
+              .empty());
+}
+
+TEST_CASE("an embedded device may lack 64-bit integers") {
+    const auto needs = [](const std::string& body, const std::string& extensions = "") {
+        DeviceProfile device = device_with(extensions);
+        device.properties["profile"] = std::string("EMBEDDED_PROFILE");
+        return missing_in("kernel void k(global int* a) {" + body + "}", device);
+    };
+    for (const char* body : {"ulong2 v;", "a[0] = (long)a[1] * a[2] >> 32;", "a[0] = upsample(a[1], 0U);"}) {
+        CHECK(needs(body) == "cles_khr_int64@1");
+        CHECK(needs(body, "cles_khr_int64").empty());
+    }
+    CHECK(needs("size_t i = get_global_id(0); a[i] = (ptrdiff_t)min(i, i + 1);").empty());
+}
+
+TEST_CASE("what a partial profile does not mention is not checked") {
+    DeviceProfile partial = device_with("cl_khr_fp64");
+    partial.absent_extensions = {"cl_khr_fp16"};
+    for (const char* code : {"#ifndef cl_intel_subgroups\n#error needed\n#endif",
+                             "#ifdef cl_khr_subgroups\ntypedef int lane;\n#endif\nkernel void k(lane a) {}",
+                             "kernel void k(global uint* a) { a[0] = amd_bitalign(a[0], a[0], 8u); }",
+                             "kernel void k(global uint* a) { a[0] = sub_group_shuffle(a[0], 0); }"}) {
+        INFO(code);
+        const ProgramInfo program = read_code(code, partial, "-cl-std=CL2.0");
+        CHECK((errors_in(program).empty() && program.missing_features.empty() &&
+               program.not_checked.size() == 1));
+        CHECK(!missing_in(code, device_with("cl_khr_fp64"), "-cl-std=CL2.0").empty());
+    }
+    CHECK(read_code("kernel void k(global int* a) { a[0] = img_width; }", partial).errors.size() == 1);
+    CHECK(read_code("#ifdef cl_nv_pragma_unroll\n#endif", partial).not_checked.size() == 1);
+    CHECK(!missing_in("#ifndef cl_khr_fp16\n#error needed\n#endif", partial).empty());
+}
+
+TEST_CASE("an extension that the version makes mandatory has its macro") {
+    DeviceProfile device = device_with("");
+    device.properties["version"] = std::string("OpenCL 2.0");
+    CHECK(missing_in("#if !cl_khr_depth_images || !cl_khr_image2d_from_buffer\n#error\n#endif", device,
+                     "-cl-std=CL2.0")
+              .empty());
+}
+
+TEST_CASE("an option that OpenCL does not define is not checked") {
+    const auto unchecked = [](const std::string& options, const std::string& version = "OpenCL 3.0") {
+        DeviceProfile device = device_with("");
+        device.properties["version"] = version;
+        return read_code("", device, options).not_checked;
+    };
+    CHECK(unchecked("-cl-fast-relaxed-math -w -g -DA=1 -I. -cl-std=CL1.2").empty());
+    CHECK(contains(unchecked("-cl-fast-relaxed-maths").at(0), "'-cl-fast-relaxed-maths'"));
+    CHECK(unchecked("-cl-uniform-work-group-size", "OpenCL 1.2").size() == 1);
+}
+
 TEST_CASE("a device without images lacks them in every version") {
     DeviceProfile device = device_with("");
     device.properties["image_support"] = false;

@@ -121,3 +121,18 @@ TEST_CASE("global variables are listed with their sizes") {
     for (const StaticData& each : program.global_data) text += each.name + std::to_string(each.bytes) + " ";
     CHECK(text == "plain40 set4 calls8 ");
 }
+
+TEST_CASE("a required size may be any constant expression, and kernel may come from a macro") {
+    const ProgramInfo program = read_code(R"(
+        #define GLUE(a, b) a##b
+        #define ENTRY(size) GLUE(__ker, nel) __attribute__((reqd_work_group_size(size, 1, 1))) void
+        enum { lanes = 4 };
+        ENTRY(lanes * sizeof(int2)) first(void) {}
+        ENTRY((1 << 3) + 0x10u) second(void) {}
+        __attribute__((noinline)) void helper(int kernel_size) {}
+        __kernel_exec(5, float4) void third(void) {})");
+    REQUIRE(program.kernels.size() == 3);
+    CHECK(program.kernels[0].required_group == Size3{32, 1, 1});
+    CHECK(program.kernels[1].required_group == Size3{24, 1, 1});
+    CHECK(!program.kernels[2].required_group);
+}

@@ -111,6 +111,42 @@ TEST_CASE("a computed include is left to the compiler") {
     CHECK(assemble_source(recipe_in(scratch, "#define HEADER \"x.h\"\n#include HEADER")).cacheable);
 }
 
+TEST_CASE("each spelling of #include is inlined") {
+    const Scratch scratch;
+    scratch.write("x.h", "typedef int inlined;");
+    for (const std::string directive : {"%:include", "?\?=include", "#inc\\\nlude", "#inc?\?/\nlude",
+                                        "\\\n#include", "/* *\\\n/ #include", "// note\r#include"}) {
+        INFO(directive);
+        const ProgramRecipe recipe = recipe_in(scratch, directive + " \"x.h\"\ninlined f(void);");
+        const ProgramSource source = assemble_source(recipe);
+        CHECK((source.cacheable && contains(source.text, "typedef int inlined")));
+        CHECK(error_places(recipe).empty());
+    }
+}
+
+TEST_CASE("a program is cached only if its text is the whole input") {
+    const Scratch scratch;
+    scratch.write("x.h", "typedef int found;");
+    for (const char* text :
+         {"#import \"x.h\"\nfound f(void);", "#include_next \"x.h\"\nfound f(void);",
+          "#if __has_\\\ninclude(\"y.h\")\n#endif", "#ifdef __linux__\n#include <y.h>\n#endif",
+          "constant char when[] = __TIME__;"}) {
+        INFO(text);
+        CHECK(!assemble_source(recipe_in(scratch, text)).cacheable);
+        CHECK(error_places(recipe_in(scratch, text)).empty());
+    }
+    CHECK(!assemble_source(recipe_of("", "-include x.h")).cacheable);
+    CHECK(assemble_source(recipe_of("// #import __has_include __DATE__", "-cl-mad-enable")).cacheable);
+}
+
+TEST_CASE("the guard of a whole header may have any name") {
+    const Scratch scratch;
+    scratch.write("x.h",
+                  "#ifndef __HELPERS__\n#define __HELPERS__\nvoid put(global int* a) { *a = 1; }\n#endif");
+    const auto recipe = recipe_in(scratch, "#include \"x.h\"\nkernel void k(global int* a) { put(a); }");
+    CHECK(reflect(assemble_source(recipe), device_with(""))->kernels.at(0).not_analysed.empty());
+}
+
 TEST_CASE("errors and __LINE__ keep their real lines") {
     const Scratch scratch;
     scratch.write("long.h", "\n\n\nint f() { return one; }\n");

@@ -138,6 +138,46 @@ TEST_CASE("code that depends on a vendor's macro is not trusted") {
     CHECK(usage_in("\n#ifdef DEBUG\na[0] = 1;\n#endif\n").empty());
 }
 
+TEST_CASE("a branch under any macro that a driver might define may read and write") {
+    const auto under = [](const std::string& test, const std::string& before = "") {
+        return usage_in("\n" + test + "\na[0] = 1;\n#endif\n", before);
+    };
+    for (const char* test :
+         {"#ifdef __linux__", "#if defined(unix) && 1", "#if 0\n#elif __AVX2__", "#ifdef cl_khr_int64",
+          "#ifdef cl_intel_subgroups", "#ifdef __opencl_c_int64", "#ifdef sqrt", "#if __CUDA_ARCH__ > 1",
+          "#ifdef CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE", "#ifndef __SPIR__", "#if __has_builtin(__builtin_x)",
+          "#if __has_include(<stdint.h>)", "%:ifdef __linux__", "?\?=ifdef __linux__",
+          "#if\\\ndef __li\\\nnux__", "/\\\n* *\\\n/ #ifdef __linux__"}) {
+        INFO(test);
+        CHECK(under(test) == "rw");
+    }
+    CHECK(under("#if OUTER", "#define OUTER INNER(1)\n#define INNER(x) (x && __linux__)") == "rw");
+    CHECK(under("#if __linux__", "#ifndef __linux__\n#define __linux__ 0\n#endif") == "rw");
+    CHECK(under("#ifndef SKIP", "#ifndef __linux__\n#define __linux__\n#define SKIP\n#endif") == "rw");
+    CHECK(usage_in("if (__clang_major__ == 1) a[0] = 1;") == "rw");
+    CHECK(usage_in("", "#ifdef __linux__\n#include <drivers_own.h>\n#endif") == "rw");
+    CHECK(
+        kernel_in("kernel void k(global const int* a) {}", "-include more.h").parameters[0].usage.may_write);
+}
+
+TEST_CASE("conditionals that every compiler reads alike stay exact") {
+    const auto under = [](const std::string& test, const std::string& before = "") {
+        return usage_in("\n" + test + "\na[0] = 1;\n#endif\n", before);
+    };
+    CHECK(under("#ifdef cl_khr_fp16").empty());
+    CHECK(under("#if defined(cl_khr_fp64) || defined(cl_amd_fp64)") == "W");
+    CHECK(under("#if __OPENCL_C_VERSION__ >= CL_VERSION_2_0").empty());
+    CHECK(under("#if _OWN && LESS(1, 2)", "#define _OWN 1\n#define LESS(a, b) ((a) < (b))") == "W");
+    CHECK(under("#ifndef __COMMON_H__\n#define __COMMON_H__") == "W");
+    CHECK(under("#if 1", "#ifndef __OPENCL_VERSION__\n#ifdef _WIN32\n#include <windows.h>\n#endif\n#endif") ==
+          "W");
+    CHECK(usage_in("a[0] = (real)1;",
+                   "#ifdef cl_khr_fp64\n#define real double\n#elif __linux__\n#define real float\n#endif") ==
+          "W");
+    CHECK(usage_in("a[0] = 1;",
+                   "#ifdef cl_amd_printf\n#pragma OPENCL EXTENSION cl_amd_printf : enable\n#endif") == "W");
+}
+
 TEST_CASE("old contents are read only where nothing can have written or turned off the read") {
     CHECK(usage_in("a[i] = 0; a[i] += 1;") == "RW");
     CHECK(usage_in("for (int k = 0; k < n; k++) a[i] += k;") == "RW old");

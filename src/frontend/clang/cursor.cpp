@@ -94,13 +94,23 @@ std::vector<Cursor> Cursor::arguments() const {
     return all;
 }
 
-std::string Cursor::printed(bool with_body) const {
+std::string Cursor::token() const {
     const Libclang& clang = libclang();
-    CXPrintingPolicy policy = clang.getCursorPrintingPolicy(raw);
-    clang.PrintingPolicy_setProperty(policy, CXPrintingPolicy_TerseOutput, with_body ? 0 : 1);
-    std::string text = take_string(clang.getCursorPrettyPrinted(raw, policy));
-    clang.PrintingPolicy_dispose(policy);
+    CXTranslationUnit unit = clang.Cursor_getTranslationUnit(raw);
+    const CXSourceLocation place = clang.getCursorLocation(raw);
+    CXToken* tokens = nullptr;
+    unsigned count = 0;
+    clang.tokenize(unit, clang.getRange(place, place), &tokens, &count);
+    std::string text = count == 0 ? "" : take_string(clang.getTokenSpelling(unit, tokens[0]));
+    clang.disposeTokens(unit, tokens, count);
     return text;
+}
+
+std::string Cursor::operator_spelling() const {
+    const Libclang& clang = libclang();
+    return take_string(kind() == CXCursor_UnaryOperator
+                           ? clang.getUnaryOperatorKindSpelling(clang.getCursorUnaryOperatorKind(raw))
+                           : clang.getBinaryOperatorKindSpelling(clang.getCursorBinaryOperatorKind(raw)));
 }
 
 std::optional<int64_t> Cursor::constant() const {
@@ -111,6 +121,16 @@ std::optional<int64_t> Cursor::constant() const {
     if (clang.EvalResult_getKind(result) == CXEval_Int) value = clang.EvalResult_getAsLongLong(result);
     clang.EvalResult_dispose(result);
     return value;
+}
+
+std::vector<Cursor> with_descendants(const std::vector<Cursor>& cursors) {
+    std::vector<Cursor> all;
+    for (const Cursor& cursor : cursors) {
+        const std::vector<Cursor> inside = cursor.descendants();
+        all.push_back(cursor);
+        all.insert(all.end(), inside.begin(), inside.end());
+    }
+    return all;
 }
 
 }  // namespace clpipe::reflection

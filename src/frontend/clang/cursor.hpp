@@ -69,11 +69,16 @@ struct Cursor {
     std::vector<Cursor> descendants() const;
     /// The parameters of a function or the arguments of a call.
     std::vector<Cursor> arguments() const;
-    /// A declaration with its macros expanded.
-    std::string printed(bool with_body) const;
+    /// The token at its location, taken from the macro if it comes from one. That names an attribute.
+    std::string token() const;
+    /// Of a unary or binary operator. Needs `Libclang::tells_operators`.
+    std::string operator_spelling() const;
     /// The bits of an expression or an initialiser that clang can fold to an integer.
     std::optional<int64_t> constant() const;
 };
+
+/// Each of `cursors`, followed by all that is inside it.
+std::vector<Cursor> with_descendants(const std::vector<Cursor>& cursors);
 
 struct CursorHash {
     size_t operator()(const Cursor& cursor) const { return libclang().hashCursor(cursor.raw); }

@@ -4,7 +4,10 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
 
+#include "base/words.hpp"
+#include "frontend/clang/type_reader.hpp"
 #include "frontend/source/directives.hpp"
 
 namespace clpipe::reflection {
@@ -16,7 +19,7 @@ struct VendorPrefix {
     std::string_view of_extension;
 };
 
-constexpr std::array<VendorPrefix, 14> vendor_prefixes{{
+constexpr std::array<VendorPrefix, 19> vendor_prefixes{{
     {"__builtin_", ""},
     {"__nv", "cl_nv_"},
     {"__ockl_", "cl_amd_"},
@@ -29,8 +32,13 @@ constexpr std::array<VendorPrefix, 14> vendor_prefixes{{
     {"get_sub_group_", "subgroup"},
     {"get_num_sub_groups", "subgroup"},
     {"get_max_sub_group_size", "subgroup"},
-    {"dot_", "dot_product"},
+    {"dot_acc_sat", "dot_product"},
+    {"dot_4x8packed_", "dot_product"},
     {"bitfield_", "extended_bit_ops"},
+    {"clock_read_", "kernel_clock"},
+    {"work_group_reduce_", "uniform_arithmetic"},
+    {"work_group_scan_", "uniform_arithmetic"},
+    {"async_work_group_copy_", "extended_async_copies"},
 }};
 
 bool complains_at(const Unit& unit, const Span& place) {
@@ -39,48 +47,162 @@ bool complains_at(const Unit& unit, const Span& place) {
     });
 }
 
-FeatureList all_but(FeatureList features, const OptionalFeature* left_out) {
-    std::erase(features, left_out);
-    return features;
+std::string_view text_from(const Span& place) {
+    return place ? std::string_view(place.file->text()).substr(place.offset) : "";
 }
 
-void record_need(const OptionalFeature& feature, const Span& place, const DeviceProfile& device,
-                 ProgramInfo& program) {
-    if (has_feature(device, feature).has_value()) {
-        program.missing_features.push_back({std::string(feature.name), place});
-    } else {
-        program.not_checked.push_back(
-            fmt::format("whether {} has {}: its profile does not say", device.name, feature.name));
+bool is_call_at(const Span& place) {
+    const std::string_view text = text_from(place);
+    return trimmed(text.substr(leading_word(text).size())).starts_with('(');
+}
+
+/// Finds the features that a source needs by experiment, since clang's wording changes between
+/// versions: one is needed where an error comes back when it is taken away. They are taken away by halves.
+class FeatureSearch {
+public:
+    /// `cured` holds the places of the errors that go away with `assumed`.
+    FeatureSearch(const ProgramSource& source, const DeviceProfile& device, FeatureList assumed,
+                  std::vector<Span> cured)
+        : source_(source), device_(device), assumed_(std::move(assumed)), cured_(std::move(cured)) {}
+
+    const FeatureList& assumed() const { return assumed_; }
+
+    /// Stops assuming those of `some` that are not needed, and records the others.
+    void sift(std::span<const std::string> some, ProgramInfo& program) {
+        FeatureList rest = assumed_;
+        std::erase_if(rest, [&](const std::string& name) { return std::ranges::count(some, name) > 0; });
+        const Unit unit(source_, dialect_for(source_, device_, rest));
+        const auto place =
+            std::ranges::find_if(cured_, [&](const Span& at) { return complains_at(unit, at); });
+        if (place == cured_.end()) {
+            assumed_ = std::move(rest);
+        } else if (some.size() > 1) {
+            sift(some.first(some.size() / 2), program);
+            sift(some.subspan(some.size() / 2), program);
+        } else {
+            record_need(use_at(some[0], *place), device_, program);
+        }
+    }
+
+private:
+    static FeatureUse use_at(const std::string& feature, const Span& place) {
+        const std::string_view word = leading_word(text_from(place));
+        // Only some versions of clang hide these constants.
+        const bool is_constant = starts_with_any(word, {"memory_order_", "memory_scope_"}) &&
+                                 feature.starts_with("__opencl_c_atomic_");
+        return {feature, place, std::string(is_constant || is_call_at(place) ? word : ""), is_constant};
+    }
+
+    const ProgramSource& source_;
+    const DeviceProfile& device_;
+    FeatureList assumed_;
+    std::vector<Span> cured_;
+};
+
+bool is_c11_atomic(const Cursor& call) {
+    return call.kind() == CXCursor_CallExpr && call.referenced().definition().is_null() &&
+           starts_with_any(call.name(), {"atomic_store", "atomic_load", "atomic_exchange",
+                                         "atomic_compare_exchange", "atomic_fetch_", "atomic_flag_"});
+}
+
+/// The optional features of OpenCL C 3.0 that `cursor` needs for its memory order or scope.
+FeatureList atomic_features_of(const Cursor& cursor) {
+    if (is_c11_atomic(cursor)) {
+        // What a call leaves out is memory_order_seq_cst and memory_scope_device.
+        if (!cursor.name().ends_with("_explicit"))
+            return {"__opencl_c_atomic_order_seq_cst", "__opencl_c_atomic_scope_device"};
+        const std::vector<Cursor> arguments = cursor.arguments();
+        if (!arguments.empty() && !arguments.back().type().spelling().ends_with("memory_scope"))
+            return {"__opencl_c_atomic_scope_device"};
+    }
+    if (cursor.kind() != CXCursor_DeclRefExpr || cursor.referenced().kind() != CXCursor_EnumConstantDecl)
+        return {};
+    const std::string name = cursor.name();
+    if (name == "memory_order_seq_cst") return {"__opencl_c_atomic_order_seq_cst"};
+    if (name == "memory_scope_device") return {"__opencl_c_atomic_scope_device"};
+    if (name.starts_with("memory_scope_all_")) return {"__opencl_c_atomic_scope_all_devices"};
+    if (starts_with_any(name, {"memory_order_acq", "memory_order_release"}))
+        return {"__opencl_c_atomic_order_acq_rel"};
+    return {};
+}
+
+void find_atomic_features(const Unit& unit, const std::vector<Cursor>& code, const DeviceProfile& device,
+                          ProgramInfo& program) {
+    // Every device has acquire and release fences. Only atomic operations with those orders are optional.
+    const bool has_operations = std::ranges::any_of(code, is_c11_atomic);
+    size_t fence_end = 0;
+    for (size_t at = 0; at < code.size(); ++at) {
+        const Cursor& cursor = code[at];
+        if (cursor.kind() == CXCursor_CallExpr && cursor.name() == "atomic_work_item_fence")
+            fence_end = at + 1 + cursor.descendants().size();
+        for (const std::string& feature : atomic_features_of(cursor)) {
+            if (feature.ends_with("acq_rel") && (at < fence_end || !has_operations)) continue;
+            record_need({feature, unit.name_span(cursor), cursor.name(), true}, device, program);
+        }
+    }
+}
+
+/// `size_t` and its kin do not count, since they are as wide as the device's addresses.
+bool is_made_of_long(const ClangType& type) {
+    if (!address_sized_name(type).empty()) return false;
+    if (type.is_pointer() || type.is_array() || type.is_vector()) return is_made_of_long(type.inner());
+    return type.kind() == CXType_Long || type.kind() == CXType_ULong;
+}
+
+bool names_long(const Cursor& cursor) {
+    switch (cursor.kind()) {
+        case CXCursor_VarDecl:
+        case CXCursor_ParmDecl:
+        case CXCursor_FieldDecl:
+        case CXCursor_CStyleCastExpr:
+        case CXCursor_CompoundLiteralExpr: return is_made_of_long(cursor.type());
+        // Built-in functions show `size_t` as `ulong`, so only those that make a `long` from less count.
+        case CXCursor_CallExpr:
+            return starts_with_any(cursor.name(), {"convert_", "upsample"}) && is_made_of_long(cursor.type());
+        default: return false;
     }
 }
 
 }  // namespace
 
-// Clang's wording changes between versions, so each feature is found by experiment: it is needed
-// where an error comes back when it alone is taken away.
+void record_need(const FeatureUse& use, const DeviceProfile& device, ProgramInfo& program) {
+    if (std::ranges::count(program.missing_features, use.extension, &FeatureUse::extension) > 0) return;
+    const std::optional<bool> has = has_feature(device, use.extension);
+    if (has == false) program.missing_features.push_back(use);
+    const std::string question =
+        fmt::format("whether {} has {}: its profile does not say", device.name, use.extension);
+    if (!has && std::ranges::count(program.not_checked, question) == 0)
+        program.not_checked.push_back(question);
+}
+
 Unit parse_with_needed_features(const ProgramSource& source, const DeviceProfile& device,
                                 ProgramInfo& program) {
     Unit plain(source, dialect_for(source, device, {}));
-    const FeatureList doubtful = doubtful_features(device, source.language_version);
-    if (plain.complaints().empty() || doubtful.empty()) return plain;
-
+    if (plain.complaints().empty()) return plain;
+    const FeatureList doubtful = doubtful_features(source, device);
     const Unit generous(source, dialect_for(source, device, doubtful));
-    std::vector<Span> cured;
-    for (const Span& place : plain.complaints()) {
-        if (!complains_at(generous, place)) cured.push_back(place);
-    }
+    std::vector<Span> cured = plain.complaints();
+    std::erase_if(cured, [&](const Span& place) { return complains_at(generous, place); });
     if (cured.empty()) return plain;
 
-    FeatureList needed;
-    for (const OptionalFeature* feature : doubtful) {
-        const Unit without(source, dialect_for(source, device, all_but(doubtful, feature)));
-        const auto first = std::find_if(cured.begin(), cured.end(),
-                                        [&](const Span& at) { return complains_at(without, at); });
-        if (first == cured.end()) continue;
-        needed.push_back(feature);
-        record_need(*feature, *first, device, program);
+    FeatureSearch search(source, device, doubtful, std::move(cured));
+    search.sift(doubtful, program);
+    return {source, dialect_for(source, device, search.assumed())};
+}
+
+void find_unenforced_features(const Unit& unit, const std::vector<Cursor>& declarations,
+                              const DeviceProfile& device, ProgramInfo& program) {
+    for (const KernelInfo& kernel : program.kernels) {
+        const auto image = std::ranges::find(kernel.parameters, Parameter::Kind::image, &Parameter::kind);
+        if (image != kernel.parameters.end() && device.flag("image_support") == false)
+            record_need({std::string(images_feature), image->span}, device, program);
     }
-    return {source, dialect_for(source, device, needed)};
+    if (unit.source().language_version >= 300)
+        find_atomic_features(unit, with_descendants(declarations), device, program);
+    if (device.text("profile") != "EMBEDDED_PROFILE") return;
+    const std::vector<Cursor> code = with_descendants(declarations);
+    if (const auto use = std::ranges::find_if(code, names_long); use != code.end())
+        record_need({"cles_khr_int64", unit.name_span(*use), "", true}, device, program);
 }
 
 bool is_vendor_extension(const ParseError& error, const DeviceProfile& device) {
@@ -90,10 +212,14 @@ bool is_vendor_extension(const ParseError& error, const DeviceProfile& device) {
     if (!says("undeclared identifier") && !says("implicit declaration") && !says("unknown builtin"))
         return false;
     const std::string_view name = leading_word(message.substr(message.find('\'') + 1));
+    // A partial list may leave out any extension, but `img_width` is still a misspelt variable.
+    const bool is_partial =
+        (device.absent_extensions || !device.text("extensions")) && is_call_at(error.diagnostic.span);
     const std::string listed =
         device.text("extensions").value_or("") + device.text("opencl_c_features").value_or("");
     return std::any_of(vendor_prefixes.begin(), vendor_prefixes.end(), [&](const VendorPrefix& prefix) {
-        return name.starts_with(prefix.of_function) && listed.find(prefix.of_extension) != std::string::npos;
+        return name.starts_with(prefix.of_function) &&
+               (is_partial || listed.find(prefix.of_extension) != std::string::npos);
     });
 }
 

@@ -14,7 +14,7 @@ namespace clpipe::reflection {
 namespace {
 
 constexpr int oldest_libclang = 14;
-constexpr int newest_libclang = 24;
+constexpr int newest_libclang = 28;
 
 [[noreturn]] void fail_without_libclang(const std::string& problem) {
     fail(error("no-libclang", {}, "clpipe reads kernels with libclang, but " + problem)
@@ -56,7 +56,9 @@ void* open_libclang() {
             if (void* handle = open_library(fmt::format("libclang-{}.so.1", version))) return handle;
         }
     }
-    if (void* handle = open_library("libclang.so")) return handle;
+    for (const char* name : {"libclang.so", "libclang.so.13"}) {
+        if (void* handle = open_library(name)) return handle;
+    }
     fail_without_libclang("it is not installed");
 }
 
@@ -96,9 +98,15 @@ Libclang load_libclang() {
     Libclang library;
 #define CLPIPE_BIND(name) bind_function(handle, "clang_" #name, library.name);
     CLPIPE_LIBCLANG_FUNCTIONS(CLPIPE_BIND)
-#undef CLPIPE_BIND
     const int version = library.version = major_version(library);
     if (version < oldest_libclang) fail_without_libclang(fmt::format("version {} is too old", version));
+    if (library.tells_operators()) {
+        CLPIPE_BIND(getCursorBinaryOperatorKind)
+        CLPIPE_BIND(getCursorUnaryOperatorKind)
+        CLPIPE_BIND(getBinaryOperatorKindSpelling)
+        CLPIPE_BIND(getUnaryOperatorKindSpelling)
+    }
+#undef CLPIPE_BIND
     library.base_header = base_header_for(handle, version);
     return library;
 }

@@ -25,7 +25,8 @@ namespace clpipe::reflection {
     F(getTypedefName) F(getTypedefDeclUnderlyingType) F(getEnumDeclIntegerType) F(getPointeeType)          \
     F(getElementType) F(getNumElements) F(getAddressSpace) F(isConstQualifiedType) F(Type_getNamedType)    \
     F(Type_getValueType) F(Type_getSizeOf) F(Type_getAlignOf) F(Type_visitFields) F(isRestrictQualifiedType) \
-    F(Cursor_getStorageClass)
+    F(Cursor_getStorageClass) F(getSkippedRanges) F(disposeSourceRangeList) F(getRange) F(tokenize)         \
+    F(getTokenSpelling) F(disposeTokens) F(Cursor_getTranslationUnit)
 // clang-format on
 
 /// libclang's functions, without their prefix. It is loaded and not linked, because a driver in
@@ -34,6 +35,16 @@ struct Libclang {
 #define CLPIPE_DECLARE(name) decltype(&clang_##name) name = nullptr;  // NOLINT(bugprone-macro-parentheses)
     CLPIPE_LIBCLANG_FUNCTIONS(CLPIPE_DECLARE)
 #undef CLPIPE_DECLARE
+
+    /// From version 17, and null before. The headers of 14 do not declare them.
+    int (*getCursorBinaryOperatorKind)(CXCursor) = nullptr;
+    int (*getCursorUnaryOperatorKind)(CXCursor) = nullptr;
+    CXString (*getBinaryOperatorKindSpelling)(int) = nullptr;
+    CXString (*getUnaryOperatorKindSpelling)(int) = nullptr;
+
+    bool tells_operators() const {
+        return version >= 17;
+    }
 
     int version = 0;
     /// The path of opencl-c-base.h, which declares OpenCL C's own types and constants.

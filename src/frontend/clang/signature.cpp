@@ -1,36 +1,45 @@
 #include "frontend/clang/signature.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cinttypes>
 #include <cstdio>
-#include <iterator>
 #include <unordered_set>
 
+#include "frontend/clang/printed_text.hpp"
 #include "frontend/source/directives.hpp"
 
 namespace clpipe::reflection {
 namespace {
 
-/// The heads of all declarations of a function, since each shows only the attributes written on it.
-/// libclang exposes those of OpenCL in no other way.
-std::string heads_of(const Cursor& function, const std::vector<Cursor>& declarations) {
-    std::string text;
-    for (const Cursor& other : declarations) {
-        if (other.kind() == CXCursor_FunctionDecl && other.definition() == function)
-            text += other.printed(false) + "\n";
-    }
-    return text;
+bool is_kernel(const Cursor& function) {
+    return std::ranges::any_of(function.children(), [](const Cursor& child) {
+        return child.kind() == CXCursor_UnexposedAttr &&
+               (child.token() == "kernel" || child.token() == "__kernel");
+    });
 }
 
-std::optional<Size3> required_group_in(const std::string& heads) {
-    const size_t at = heads.find("reqd_work_group_size(");
-    Size3 size{};
-    if (at == std::string::npos ||
-        std::sscanf(heads.c_str() + heads.find('(', at), "(%" SCNu64 ",%" SCNu64 ",%" SCNu64, size.data(),
-                    &size[1], &size[2]) != 3) {
-        return std::nullopt;
+/// The values of a list of three constant expressions. Numbers are read at once; anything else is
+/// compiled after the source, where its names are known.
+std::optional<Size3> evaluate_sizes(const Unit& unit, const std::string& list) {
+    Size3 sizes{};
+    if (list.find_first_not_of("0123456789, ") == std::string::npos) {
+        std::sscanf(list.c_str(), "%" SCNu64 ",%" SCNu64 ",%" SCNu64, sizes.data(), &sizes[1], &sizes[2]);
+        return sizes;
     }
-    return size;
+    ProgramSource extended = unit.source();
+    extended.text += "constant unsigned clpipe_sizes[] = {" + list + "};\n";
+    const Unit evaluated(extended, unit.dialect());
+    const std::vector<Cursor> declarations = evaluated.declarations();
+    if (declarations.empty() || declarations.back().name() != "clpipe_sizes") return std::nullopt;
+    const std::vector<Cursor> items =
+        Cursor{libclang().Cursor_getVarDeclInitializer(declarations.back().raw)}.children();
+    for (size_t d = 0; d < sizes.size(); ++d) {
+        const auto value = d < items.size() ? items[d].constant() : std::nullopt;
+        if (!value) return std::nullopt;
+        sizes[d] = *value;
+    }
+    return sizes;
 }
 
 void read_pointer(const ClangType& type, TypeReader& types, Parameter& parameter) {
@@ -51,18 +60,29 @@ void read_pointer(const ClangType& type, TypeReader& types, Parameter& parameter
 }
 
 void read_image(const ClangType& type, Parameter& parameter) {
-    const std::string spelling = type.canonical().spelling();
-    const auto says = [&](const std::string& part) { return spelling.find(part) != std::string::npos; };
-    for (const ImageKind kind : {ImageKind::image1d, ImageKind::image2d, ImageKind::image3d,
-                                 ImageKind::image1d_array, ImageKind::image2d_array}) {
-        if (!says("image" + std::string(name_of(kind)) + "_t")) continue;
+    struct ImageTypes {
+        ImageKind kind;
+        CXTypeKind read_only, write_only, read_write;
+    };
+    constexpr std::array<ImageTypes, 5> image_types{{
+        {ImageKind::image1d, CXType_OCLImage1dRO, CXType_OCLImage1dWO, CXType_OCLImage1dRW},
+        {ImageKind::image2d, CXType_OCLImage2dRO, CXType_OCLImage2dWO, CXType_OCLImage2dRW},
+        {ImageKind::image3d, CXType_OCLImage3dRO, CXType_OCLImage3dWO, CXType_OCLImage3dRW},
+        {ImageKind::image1d_array, CXType_OCLImage1dArrayRO, CXType_OCLImage1dArrayWO,
+         CXType_OCLImage1dArrayRW},
+        {ImageKind::image2d_array, CXType_OCLImage2dArrayRO, CXType_OCLImage2dArrayWO,
+         CXType_OCLImage2dArrayRW},
+    }};
+    for (const ImageTypes& each : image_types) {
+        const bool reads = type.kind() == each.read_only || type.kind() == each.read_write;
+        const bool writes = type.kind() == each.write_only || type.kind() == each.read_write;
+        if (!reads && !writes) continue;
         parameter.kind = Parameter::Kind::image;
-        parameter.image_kind = kind;
-        parameter.image_access = says("read_write")   ? Access::read_write
-                                 : says("write_only") ? Access::write_only
-                                                      : Access::read_only;
-        parameter.usage.may_read = parameter.image_access != Access::write_only;
-        parameter.usage.may_write = parameter.image_access != Access::read_only;
+        parameter.image_kind = each.kind;
+        parameter.image_access = !writes ? Access::read_only
+                                 : reads ? Access::read_write
+                                         : Access::write_only;
+        parameter.usage = {reads, writes};
     }
 }
 
@@ -139,30 +159,34 @@ std::vector<Cursor> definitions_within_reach(const Cursor& kernel) {
     return reached;
 }
 
-std::vector<Cursor> kernel_definitions(const std::vector<Cursor>& declarations) {
-    std::vector<Cursor> kernels;
+std::vector<KernelDeclaration> kernels_among(const std::vector<Cursor>& declarations) {
+    std::vector<KernelDeclaration> kernels;
+    CursorMap<size_t> positions;
     for (const Cursor& declaration : declarations) {
-        if (declaration.kind() != CXCursor_FunctionDecl) continue;
-        const Cursor definition = declaration.definition();
-        const std::string head = declaration.printed(false);
-        const auto words = words_in(head);
-        const bool is_kernel = std::any_of(words.begin(), words.end(), [](std::string_view word) {
-            return word == "kernel" || word == "__kernel";
-        });
-        if (is_kernel && !definition.is_null() &&
-            std::count(kernels.begin(), kernels.end(), definition) == 0) {
-            kernels.push_back(definition);
-        }
+        if (declaration.kind() != CXCursor_FunctionDecl || declaration.definition().is_null() ||
+            !is_kernel(declaration))
+            continue;
+        const auto [position, added] = positions.try_emplace(declaration.definition(), kernels.size());
+        if (added) kernels.push_back({declaration.definition()});
+        // Each declaration shows only the attributes that are written on it.
+        std::string& sizes = kernels[position->second].required_sizes;
+        if (sizes.empty()) sizes = attribute_arguments(declaration, "reqd_work_group_size");
     }
     return kernels;
 }
 
-KernelInfo read_signature(const Unit& unit, const Cursor& kernel, const std::vector<Cursor>& declarations,
-                          TypeReader& types) {
+KernelInfo read_signature(const Unit& unit, const KernelDeclaration& declared, TypeReader& types,
+                          ProgramInfo& program) {
+    const Cursor& kernel = declared.definition;
     KernelInfo info{kernel.name(), unit.name_span(kernel)};
     for (const Cursor& parameter : kernel.arguments())
         info.parameters.push_back(read_parameter(unit, parameter, types));
-    info.required_group = required_group_in(heads_of(kernel, declarations));
+    if (!declared.required_sizes.empty()) {
+        info.required_group = evaluate_sizes(unit, declared.required_sizes);
+        if (!info.required_group)
+            program.not_checked.push_back("the reqd_work_group_size of '" + info.name +
+                                          "': libclang cannot evaluate it");
+    }
     const std::vector<Cursor> variables = definitions_within_reach(kernel);
     info.local_data = static_data_among(unit, variables, ClangSpace::local);
     info.constant_data = static_data_among(unit, variables, ClangSpace::constant);
@@ -172,12 +196,7 @@ KernelInfo read_signature(const Unit& unit, const Cursor& kernel, const std::vec
 
 std::vector<StaticData> global_data_of(const Unit& unit, const std::vector<Cursor>& declarations) {
     if (unit.source().language_version < 200) return {};
-    std::vector<Cursor> all;
-    for (const Cursor& declaration : declarations) {
-        all.push_back(declaration);
-        std::ranges::copy(declaration.descendants(), std::back_inserter(all));
-    }
-    return static_data_among(unit, all, ClangSpace::global);
+    return static_data_among(unit, with_descendants(declarations), ClangSpace::global);
 }
 
 std::vector<StaticData> static_data_among(const Unit& unit, const std::vector<Cursor>& cursors,

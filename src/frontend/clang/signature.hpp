@@ -10,12 +10,17 @@ namespace clpipe::reflection {
 /// name.
 std::vector<Cursor> definitions_within_reach(const Cursor& kernel);
 
-/// The kernels among `declarations`, by their definitions.
-std::vector<Cursor> kernel_definitions(const std::vector<Cursor>& declarations);
+struct KernelDeclaration {
+    Cursor definition;
+    /// The arguments of `reqd_work_group_size` with their macros expanded, or empty.
+    std::string required_sizes;
+};
+
+std::vector<KernelDeclaration> kernels_among(const std::vector<Cursor>& declarations);
 
 /// All of a kernel that needs no analysis of its code. Its usage is what the qualifiers promise.
-KernelInfo read_signature(const Unit& unit, const Cursor& kernel, const std::vector<Cursor>& declarations,
-                          TypeReader& types);
+KernelInfo read_signature(const Unit& unit, const KernelDeclaration& declared, TypeReader& types,
+                          ProgramInfo& program);
 
 /// The variables in the global address space: those at program scope, and the `static` ones of functions.
 std::vector<StaticData> global_data_of(const Unit& unit, const std::vector<Cursor>& declarations);

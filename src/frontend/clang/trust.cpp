@@ -9,16 +9,22 @@
 
 namespace clpipe::reflection {
 
-Trust::Trust(const Unit& unit, const std::vector<Cursor>& declarations)
-    : unit_(unit), vendor_code_(unit, declarations) {
+Trust::Trust(const Unit& unit, const std::vector<Cursor>& declarations, const DeviceProfile& device)
+    : unit_(unit),
+      device_(device),
+      vendor_code_(unit, declarations, device, Doubt::full),
+      doubtful_code_(unit, declarations, device, Doubt::slight) {
     for (const Cursor& each : declarations) {
         if (each.kind() == CXCursor_FunctionDecl)
             functions_.push_back({each, unit.range(each), unit.range(each.body())});
     }
 }
 
-void Trust::sort_errors(const DeviceProfile& device, ProgramInfo& program) const {
+void Trust::sort_errors(ProgramInfo& program) const {
     program.declarations_intact = declarations_intact();
+    for (const std::string& macro : vendor_code_.tested()) {
+        if (is_extension_name(macro) && !device_.has_extension(macro)) record_need({macro}, device_, program);
+    }
     std::vector<Span> excused;
     for (const ParseError& error : unit_.errors()) {
         const Span& place = error.diagnostic.span;
@@ -27,7 +33,7 @@ void Trust::sort_errors(const DeviceProfile& device, ProgramInfo& program) const
         };
         if (std::any_of(excused.begin(), excused.end(), on_same_line)) continue;
         if (place && spares_declarations(error) &&
-            (is_vendor_extension(error, device) || depends_on_vendor(error))) {
+            (is_vendor_extension(error, device_) || depends_on_vendor(error))) {
             excused.push_back(place);
         } else if (program.errors.size() < max_compile_errors) {
             program.errors.push_back(error.diagnostic);
@@ -44,9 +50,9 @@ CursorMap<std::string> Trust::doubtful_functions() const {
     for (const Function& function : functions_) {
         const auto error = std::ranges::find_if(
             unit_.errors(), [&](const ParseError& each) { return function.body_holds(each); });
-        if (!function.whole) {
-            doubts[function.cursor] = "is in a file that only the compiler reads";
-        } else if (vendor_code_.affects(*function.whole)) {
+        if (!function.whole || doubtful_code_.has_hidden_input()) {
+            doubts[function.cursor] = "depends on a file or an option that is left to the compiler";
+        } else if (doubtful_code_.affects(*function.whole)) {
             doubts[function.cursor] = "depends on a macro that only the driver knows";
         } else if (error != unit_.errors().end()) {
             doubts[function.cursor] =

@@ -11,10 +11,10 @@ namespace clpipe::reflection {
 /// Decides how much of what libclang read also holds for the device's compiler.
 class Trust {
 public:
-    Trust(const Unit& unit, const std::vector<Cursor>& declarations);
+    Trust(const Unit& unit, const std::vector<Cursor>& declarations, const DeviceProfile& device);
 
     /// Fills in `errors` and `declarations_intact`. Errors in a vendor's own code go to `not_checked`.
-    void sort_errors(const DeviceProfile& device, ProgramInfo& program) const;
+    void sort_errors(ProgramInfo& program) const;
     /// The functions whose code may not be what the device runs, each with the reason.
     CursorMap<std::string> doubtful_functions() const;
 
@@ -36,7 +36,10 @@ private:
     bool declarations_intact() const;
 
     const Unit& unit_;
+    const DeviceProfile& device_;
+    /// Errors are excused only where nothing is known, but any doubt is enough to distrust code.
     VendorCode vendor_code_;
+    VendorCode doubtful_code_;
     std::vector<Function> functions_;
 };
 

@@ -17,18 +17,6 @@ std::string own_name(const Cursor& cursor) {
     return leading_word(name) == name ? name : "";
 }
 
-/// The name of the type as wide as an address that `type` stands for, or empty.
-std::string address_sized_name(const ClangType& type) {
-    for (std::optional<ClangType> each = type; each; each = each->unwrapped()) {
-        if (each->raw.kind != CXType_Typedef) continue;
-        std::string name = take_string(libclang().getTypedefName(each->raw));
-        const std::string_view plain = std::string_view(name).substr(name.starts_with("atomic_") ? 7 : 0);
-        if (plain == "size_t" || plain == "ptrdiff_t" || plain == "intptr_t" || plain == "uintptr_t")
-            return name;
-    }
-    return {};
-}
-
 Type unshareable_type(const ClangType& type, std::string name) {
     TypeInfo result;
     result.kind = TypeInfo::Kind::unshareable;
@@ -39,6 +27,17 @@ Type unshareable_type(const ClangType& type, std::string name) {
 }
 
 }  // namespace
+
+std::string address_sized_name(const ClangType& type) {
+    for (std::optional<ClangType> each = type; each; each = each->unwrapped()) {
+        if (each->raw.kind != CXType_Typedef) continue;
+        std::string name = take_string(libclang().getTypedefName(each->raw));
+        const std::string_view plain = std::string_view(name).substr(name.starts_with("atomic_") ? 7 : 0);
+        if (plain == "size_t" || plain == "ptrdiff_t" || plain == "intptr_t" || plain == "uintptr_t")
+            return name;
+    }
+    return {};
+}
 
 std::optional<Scalar> scalar_of(const ClangType& type) {
     switch (type.kind()) {

@@ -10,6 +10,9 @@ namespace clpipe::reflection {
 /// Nothing unless `type` is a number or an enum.
 std::optional<Scalar> scalar_of(const ClangType& type);
 
+/// The name of the type as wide as an address that `type` stands for, or empty.
+std::string address_sized_name(const ClangType& type);
+
 /// As people write it: "global const float*".
 std::string readable_spelling(const ClangType& type);
 

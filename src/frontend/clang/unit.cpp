@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <span>
 
 #include "frontend/source/compile_error.hpp"
 #include "frontend/source/source_map.hpp"
@@ -32,7 +33,7 @@ CXTranslationUnit parse_unit(const ProgramSource& source, const Dialect& dialect
     CXTranslationUnit unit = nullptr;
     const CXErrorCode status = libclang().parseTranslationUnit2(
         shared_index(), main_file_name, arguments.data(), static_cast<int>(arguments.size()), files.data(),
-        files.size(), CXTranslationUnit_None, &unit);
+        files.size(), CXTranslationUnit_DetailedPreprocessingRecord, &unit);
     if (status == CXError_Success) return unit;
     fail(error("no-libclang", source.span,
                fmt::format("libclang could not start on this program (status {})", static_cast<int>(status)))
@@ -43,7 +44,9 @@ CXTranslationUnit parse_unit(const ProgramSource& source, const Dialect& dialect
 }  // namespace
 
 Unit::Unit(const ProgramSource& source, const Dialect& dialect)
-    : source_(source), unit_(parse_unit(source, dialect), libclang().disposeTranslationUnit) {
+    : source_(source),
+      dialect_(dialect),
+      unit_(parse_unit(source, dialect), libclang().disposeTranslationUnit) {
     const Libclang& clang = libclang();
     main_file_ = clang.getFile(unit_.get(), main_file_name);
     base_header_ = clang.getFile(unit_.get(), clang.base_header.c_str());
@@ -64,6 +67,17 @@ std::vector<Cursor> Unit::declarations() const {
                !is_users(resolve(libclang().getCursorLocation(cursor.raw)));
     });
     return all;
+}
+
+std::vector<TextRange> Unit::skipped_ranges() const {
+    const Libclang& clang = libclang();
+    CXSourceRangeList* const list = clang.getSkippedRanges(unit_.get(), main_file_);
+    std::vector<TextRange> ranges;
+    for (const CXSourceRange& each : std::span(list->ranges, list->count))
+        ranges.push_back(
+            {resolve(clang.getRangeStart(each)).offset, resolve(clang.getRangeEnd(each)).offset});
+    clang.disposeSourceRangeList(list);
+    return ranges;
 }
 
 Span Unit::name_span(const Cursor& cursor) const {

@@ -42,12 +42,16 @@ public:
     Unit(const ProgramSource& source, const Dialect& dialect);
 
     const ProgramSource& source() const { return source_; }
+    const Dialect& dialect() const { return dialect_; }
     const std::vector<ParseError>& errors() const { return errors_; }
     /// The places of the errors, and of pointers passed as another type. That is how a call such as
     /// `atom_add` on a `long` shows when only its 32-bit form exists.
     const std::vector<Span>& complaints() const { return complaints_; }
     /// Those at file scope, without the ones from clang's own header.
     std::vector<Cursor> declarations() const;
+    /// What the preprocessor left out, in order. Each starts at the `#if`, `#elif` or `#else` that was not
+    /// taken.
+    std::vector<TextRange> skipped_ranges() const;
 
     /// The name of a declaration.
     Span name_span(const Cursor& cursor) const;
@@ -69,6 +73,7 @@ private:
     ParseError read_error(CXDiagnostic diagnostic) const;
 
     const ProgramSource& source_;
+    Dialect dialect_;
     std::shared_ptr<CXTranslationUnitImpl> unit_;
     CXFile main_file_ = nullptr;
     CXFile base_header_ = nullptr;

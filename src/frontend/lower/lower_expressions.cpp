@@ -206,7 +206,7 @@ Lowering::Registers Lowering::compound_assignment(const Syntax& node) {
     const Syntax& left = node.parts[0];
     const Registers right = value(node.parts[1]);
     const Place target = place(left);
-    const std::string_view op = node.op.substr(0, node.op.size() - 1);
+    const std::string_view op = std::string_view(node.op).substr(0, node.op.size() - 1);
     // Clang has converted the right side to the type of the computation, except for a shift.
     const ClangType& working = op == "<<" || op == ">>" ? left.type : node.parts[1].type;
     const auto type = promoted_type(working);

@@ -110,12 +110,12 @@ std::vector<unsigned> lanes_named(std::string_view name, unsigned count) {
 /// agree to the end, the result is not used.
 class SyntaxReader {
 public:
-    explicit SyntaxReader(const Cursor& function)
-        : printed_(function.printed(true)), marks_(marks_in(printed_)) {}
+    explicit SyntaxReader(const Cursor& function) : marks_(marks_in(function)) {}
 
     FunctionSyntax read_function(const Cursor& body) {
         result_.body = read(body, nullptr, 0);
-        followed_ &= operators_ == marks_.operators.size() && loops_ == marks_.loops.size();
+        followed_ &= (libclang().tells_operators() || operators_ == marks_.operators.size()) &&
+                     loops_ == marks_.loops.size();
         if (!followed_ && result_.obstacle.empty()) result_.obstacle = unusual_syntax;
         result_.lanes_known &= members_ == marks_.members.size();
         return std::move(result_);
@@ -157,9 +157,15 @@ private:
     }
 
     void take_operator(Syntax& node) {
-        node.op = take(marks_.operators, operators_);
-        if (!node.cursor.is_expression() || node.kind() == CXCursor_UnexposedExpr)
-            followed_ &= node.op == "=";
+        // A declaration and a designated initialiser are printed with `=`.
+        const bool is_operator = node.cursor.is_expression() && node.kind() != CXCursor_UnexposedExpr;
+        if (libclang().tells_operators()) {
+            node.op = is_operator ? node.cursor.operator_spelling() : "=";
+        } else {
+            node.op = take(marks_.operators, operators_);
+        }
+        // Words such as `__real` are operators too.
+        followed_ &= is_operator ? !node.op.starts_with('_') : node.op == "=";
     }
 
     void finish(Syntax& node) {
@@ -215,7 +221,6 @@ private:
         }
     }
 
-    std::string printed_;
     PrintedMarks marks_;
     size_t operators_ = 0;
     size_t members_ = 0;

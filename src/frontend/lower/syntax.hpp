@@ -1,12 +1,11 @@
 #pragma once
 
 #include <string>
-#include <string_view>
 #include <unordered_set>
 #include <vector>
 
 #include "frontend/clang/cursor.hpp"
-#include "frontend/lower/printed_marks.hpp"
+#include "frontend/clang/printed_text.hpp"
 
 namespace clpipe::reflection {
 
@@ -16,7 +15,7 @@ struct Syntax {
     ClangType type;
     /// A variable's only part is its initialiser.
     std::vector<Syntax> parts;
-    std::string_view op;
+    std::string op;
     bool postfix = false;
     /// It picks some lanes of a vector, as `.x` and `.lo` do.
     bool is_swizzle = false;

@@ -22,18 +22,18 @@ public:
         std::string line;
         char quote = 0;
         while (!done()) {
-            if (skip_continuation()) continue;
             if (quote == 0 && skip_comment()) {
                 if (!line.empty()) line += ' ';
                 continue;
             }
-            const char c = text_[at_++];
+            const size_t start = at_;
+            const char c = take();
             if (c == '\n') break;
             if (line.empty() && static_cast<unsigned char>(c) <= ' ') continue;
-            if (line.empty()) first_mark_ = at_ - 1;
+            if (line.empty()) first_mark_ = start;
             line += c;
-            if (quote != 0 && c == '\\' && !done()) {
-                line += text_[at_++];
+            if (quote != 0 && c == '\\') {
+                line += take();
             } else if (c == quote) {
                 quote = 0;
             } else if (quote == 0 && (c == '"' || c == '\'')) {
@@ -44,26 +44,54 @@ public:
     }
 
 private:
-    bool skip_continuation() {
-        if (text_[at_] != '\\') return false;
-        const size_t next = text_.find_first_not_of(" \t\r", at_ + 1);
-        if (next == std::string_view::npos || text_[next] != '\n') return false;
-        at_ = next + 1;
-        return true;
+    /// The next character, after trigraphs are replaced. Each kind of line end gives '\n', as does the end.
+    char take_unspliced() {
+        if (done()) return '\n';
+        const std::string_view rest = text_.substr(at_);
+        const size_t trigraph = rest.size() > 2 && rest.starts_with("??")
+                                    ? std::string_view("=/'()!<>-").find(rest[2])
+                                    : std::string_view::npos;
+        if (trigraph != std::string_view::npos) {
+            at_ += 3;
+            return std::string_view("#\\^[]|{}~")[trigraph];
+        }
+        at_ += rest.starts_with("\r\n") ? 2 : 1;
+        return rest[0] == '\r' ? '\n' : rest[0];
+    }
+
+    /// The next character, after lines that end in a backslash are joined.
+    char take() {
+        for (;;) {
+            const char c = take_unspliced();
+            const size_t next = c == '\\' ? text_.find_first_not_of(" \t\f\v", at_) : std::string_view::npos;
+            if (next == std::string_view::npos || (text_[next] != '\n' && text_[next] != '\r')) return c;
+            at_ = next;
+            take_unspliced();
+        }
+    }
+
+    /// Moves past `wanted` if that comes next.
+    bool skip(std::string_view wanted) {
+        const size_t start = at_;
+        if (std::ranges::all_of(wanted, [&](char c) { return take() == c; })) return true;
+        at_ = start;
+        return false;
     }
 
     bool skip_comment() {
-        if (text_[at_] != '/') return false;
-        if (text_.substr(at_).starts_with("//")) {
-            while (!done() && text_[at_] != '\n') {
-                if (!skip_continuation()) ++at_;
-            }
+        const size_t start = at_;
+        if (skip("//")) {
+            size_t line_end = at_;
+            while (take() != '\n') line_end = at_;
+            at_ = line_end;
             return true;
         }
-        if (!text_.substr(at_).starts_with("/*")) return false;
-        const size_t end = text_.find("*/", at_ + 2);
-        if (end == std::string_view::npos) open_comment_ = at_;
-        at_ = end == std::string_view::npos ? text_.size() : end + 2;
+        if (!skip("/*")) return false;
+        while (!done()) {
+            if (skip("*/")) return true;
+            take();
+        }
+        open_comment_ = start;
         return true;
     }
 
@@ -83,21 +111,26 @@ std::string_view macro_tested_for_absence(const Directive& directive) {
 
 std::string guard_of(std::vector<Directive> directives) {
     std::erase_if(directives, [](const Directive& each) { return each.is_pragma_once(); });
-    if (directives.size() < 3 || directives[1].name != "define") return {};
-    const std::string_view macro = macro_tested_for_absence(directives[0]);
-    if (leading_word(directives[1].operand) != macro) return {};
-    int depth = 0;
-    for (const Directive& directive : directives) {
-        if (directive.opens_branch()) ++depth;
-        if (directive.switches_branch() && depth == 1) return {};
-        if (directive.name == "endif" && --depth == 0) {
-            return &directive == &directives.back() ? std::string(macro) : std::string();
-        }
-    }
-    return {};
+    return std::string(conditional_length(directives) == directives.size() ? guarded_macro(directives) : "");
 }
 
 }  // namespace
+
+size_t conditional_length(std::span<const Directive> directives) {
+    int depth = 0;
+    for (size_t at = 0; at < directives.size(); ++at) {
+        if (directives[at].opens_branch()) ++depth;
+        if (directives[at].switches_branch() && depth == 1) return 0;
+        if (directives[at].name == "endif" && --depth == 0) return at + 1;
+    }
+    return 0;
+}
+
+std::string_view guarded_macro(std::span<const Directive> directives) {
+    if (directives.size() < 3 || directives[1].name != "define") return {};
+    const std::string_view macro = macro_tested_for_absence(directives[0]);
+    return leading_word(directives[1].operand) == macro && conditional_length(directives) > 0 ? macro : "";
+}
 
 Outline outline_of(std::string_view text) {
     Outline outline;
@@ -105,8 +138,9 @@ Outline outline_of(std::string_view text) {
     bool code_at_start = false;
     bool code_at_end = false;
     while (!scanner.done()) {
-        const std::string line = scanner.next_line();
+        std::string line = scanner.next_line();
         if (line.empty()) continue;
+        if (line.starts_with("%:")) line.replace(0, 2, "#");
         code_at_end = !line.starts_with('#');
         if (code_at_end) {
             code_at_start |= outline.directives.empty();
@@ -122,6 +156,15 @@ Outline outline_of(std::string_view text) {
     outline.open_comment = scanner.open_comment();
     if (!code_at_start && !code_at_end) outline.guard = guard_of(outline.directives);
     return outline;
+}
+
+bool Outline::mentions(std::string_view text) const {
+    const auto has_it = [&](const std::string& part) { return part.find(text) != std::string::npos; };
+    return has_it(code) || std::ranges::any_of(directives, has_it, &Directive::operand);
+}
+
+bool starts_with_any(std::string_view text, std::initializer_list<std::string_view> prefixes) {
+    return std::ranges::any_of(prefixes, [&](std::string_view prefix) { return text.starts_with(prefix); });
 }
 
 bool is_word_character(char c) {

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <initializer_list>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,6 +20,7 @@ struct Directive {
 
     bool opens_branch() const { return name == "if" || name == "ifdef" || name == "ifndef"; }
     bool switches_branch() const { return name == "else" || name.starts_with("elif"); }
+    bool reads_file() const { return name.starts_with("include") || name == "import" || name == "embed"; }
     bool is_pragma_once() const { return name == "pragma" && operand == "once"; }
 };
 
@@ -31,10 +34,19 @@ struct Outline {
     std::optional<size_t> open_comment;
     /// All that is not a directive or a comment, on one line.
     std::string code;
+
+    /// Outside comments.
+    bool mentions(std::string_view text) const;
 };
 
 Outline outline_of(std::string_view text);
 
+/// How many of `directives` the first conditional takes up; 0 if it has an `#else` or `#elif`, or no end.
+size_t conditional_length(std::span<const Directive> directives);
+/// X if `directives` start with `#ifndef X` and `#define X`, and that conditional has no other branch.
+std::string_view guarded_macro(std::span<const Directive> directives);
+
+bool starts_with_any(std::string_view text, std::initializer_list<std::string_view> prefixes);
 bool is_word_character(char c);
 std::string_view leading_word(std::string_view text);
 /// The identifiers and numbers in `text`.

@@ -71,7 +71,8 @@ Inliner::Piece& Inliner::make_piece(Origin origin, Path folder) {
         fail(error("compile-error", origin.place(*piece.outline.open_comment, 2), "this comment never ends")
                  .help("close it with */"));
     }
-    incomplete_ |= origin.text->text().find("__has_include") != std::string::npos;
+    incomplete_ |= piece.outline.mentions("__has_include") || piece.outline.mentions("__has_embed");
+    depends_on_more_ |= piece.outline.mentions("__DATE__") || piece.outline.mentions("__TIME");
     piece.guard_tampered = macros_.contains(piece.outline.guard);
     piece.origin = map_.add_origin(std::move(origin));
     return pieces_.emplace_back(std::move(piece));
@@ -136,6 +137,7 @@ void Inliner::write_body(Piece& piece) {
     resume(piece, 0);
     for (const Directive& directive : piece.outline.directives) {
         track(piece, directive);
+        incomplete_ |= directive.reads_file() && directive.name != "include";
         const bool replaced = directive.name == "include" || directive.is_pragma_once();
         // A compiler also skips each `#line` in a dead branch, so the count is set again after one.
         const bool renumbered = shifted && (directive.switches_branch() || directive.name == "endif");
@@ -193,6 +195,7 @@ void Inliner::include(const Piece& from, const Directive& directive) {
     if (piece == nullptr || (piece->active > 1 && !piece->only_once())) {
         // A computed name, a header of the driver's own, or a recursion that only conditions end.
         incomplete_ |= piece != nullptr || name.empty();
+        depends_on_more_ = true;
         text_ += line;
         return;
     }

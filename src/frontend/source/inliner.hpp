@@ -27,7 +27,9 @@ public:
 
     const std::string& text() const { return text_; }
     const SourceMap& map() const { return map_; }
-    /// Some include is left to the compiler.
+    /// False when the compiler may read a file, or the date, besides the text.
+    bool is_whole_input() const { return !incomplete_ && !depends_on_more_; }
+    /// Some include of the user's own files is left to the compiler.
     bool incomplete() const { return incomplete_; }
     /// Where a compiler has to look for that.
     std::vector<Path> search_folders() const;
@@ -75,6 +77,8 @@ private:
     std::map<std::string, std::string, std::less<>> macros_;
     unsigned depth_ = 0;
     bool incomplete_ = false;
+    /// On the date, or on a header that only the driver can find.
+    bool depends_on_more_ = false;
 };
 
 }  // namespace clpipe::reflection

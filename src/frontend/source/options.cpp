@@ -2,9 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <map>
 #include <utility>
 
 #include "base/words.hpp"
+#include "frontend/source/directives.hpp"
 
 namespace clpipe::reflection {
 namespace {
@@ -81,6 +84,45 @@ ProgramRecipe with_options_sorted(ProgramRecipe recipe) {
         }
     }
     return recipe;
+}
+
+bool options_change_text(const Name& options) {
+    return std::ranges::any_of(option_words(options), [](const std::string& word) {
+        return starts_with_any(word, {"-i", "-U", "-Wp,", "-X", "@", "-undef", "--include", "--imacros",
+                                      "--define-macro", "--undefine-macro", "--config"});
+    });
+}
+
+std::vector<std::string> nonstandard_options(const Name& options, unsigned device_version) {
+    static const std::map<std::string_view, unsigned> first_versions{
+        {"-w", 100},
+        {"-Werror", 100},
+        {"-cl-single-precision-constant", 100},
+        {"-cl-denorms-are-zero", 100},
+        {"-cl-opt-disable", 100},
+        {"-cl-strict-aliasing", 100},
+        {"-cl-mad-enable", 100},
+        {"-cl-no-signed-zeros", 100},
+        {"-cl-unsafe-math-optimizations", 100},
+        {"-cl-finite-math-only", 100},
+        {"-cl-fast-relaxed-math", 100},
+        {"-cl-fp32-correctly-rounded-divide-sqrt", 120},
+        {"-cl-kernel-arg-info", 120},
+        {"-cl-uniform-work-group-size", 200},
+        {"-g", 200},
+        {"-cl-no-subgroup-ifp", 210}};
+    const std::vector<std::string> words = option_words(options);
+    std::vector<std::string> others;
+    for (size_t at = 0; at < words.size(); ++at) {
+        const auto standard = first_versions.find(words[at]);
+        if (words[at] == "-I") {
+            ++at;
+        } else if (standard == first_versions.end() ? !words[at].starts_with("-cl-std=")
+                                                    : standard->second > device_version) {
+            others.push_back(words[at]);
+        }
+    }
+    return others;
 }
 
 std::string as_option(const std::string& word) {

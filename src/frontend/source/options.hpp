@@ -14,6 +14,12 @@ std::vector<std::string> option_words(const Name& options);
 /// `recipe` with the `-D`, `-I` and `-cl-std` of its options moved to the fields that say the same.
 ProgramRecipe with_options_sorted(ProgramRecipe recipe);
 
+/// Whether some option, such as `-include` or `-U`, adds files or macros that the text does not show.
+bool options_change_text(const Name& options);
+
+/// The options that OpenCL `device_version` does not define, so that only a driver can judge them.
+std::vector<std::string> nonstandard_options(const Name& options, unsigned device_version);
+
 /// `word`, in quotes if a driver would otherwise split it.
 std::string as_option(const std::string& word);
 

@@ -1,4 +1,4 @@
-#include "frontend/lower/printed_marks.hpp"
+#include "frontend/clang/printed_text.hpp"
 
 #include <algorithm>
 #include <array>
@@ -14,6 +14,15 @@ constexpr std::array<std::string_view, 35> printed_operators{
     "<<=", ">>=", "->", "++", "--", "<<", ">>", "<=", ">=", "==", "!=", "&&",
     "||",  "+=",  "-=", "*=", "/=", "%=", "&=", "|=", "^=", "+",  "-",  "*",
     "/",   "%",   "<",  ">",  "=",  "&",  "|",  "^",  "!",  "~",  ","};
+
+std::string printed(const Cursor& function, bool with_body) {
+    const Libclang& clang = libclang();
+    CXPrintingPolicy policy = clang.getCursorPrintingPolicy(function.raw);
+    clang.PrintingPolicy_setProperty(policy, CXPrintingPolicy_TerseOutput, with_body ? 0 : 1);
+    std::string text = take_string(clang.getCursorPrettyPrinted(function.raw, policy));
+    clang.PrintingPolicy_dispose(policy);
+    return text;
+}
 
 /// The length of the parentheses that start at the first `(` of `text`, with what is before them.
 size_t through_parentheses(std::string_view text) {
@@ -89,20 +98,29 @@ ForParts parts_of_for(const std::vector<std::string_view>& tokens, size_t at) {
 
 }  // namespace
 
-PrintedMarks marks_in(std::string_view printed_function) {
+std::string attribute_arguments(const Cursor& function, const std::string& attribute) {
+    const std::string head = printed(function, false);
+    const size_t at = head.find("(" + attribute + "(");
+    if (at == std::string::npos) return {};
+    const std::string_view rest = std::string_view(head).substr(at + 1 + attribute.size());
+    return std::string(rest.substr(1, through_parentheses(rest) - 2));
+}
+
+PrintedMarks marks_in(const Cursor& function) {
     PrintedMarks marks;
+    const std::string printed_function = printed(function, true);
     const std::vector<std::string_view> tokens = printed_tokens(printed_function);
     for (size_t at = std::find(tokens.begin(), tokens.end(), "{") - tokens.begin(); at + 1 < tokens.size();
          ++at) {
         const std::string_view token = tokens[at];
         const auto* const known = std::find(printed_operators.begin(), printed_operators.end(), token);
         if (token == "." || token == "->") {
-            marks.members.push_back(tokens[at + 1]);
+            marks.members.emplace_back(tokens[at + 1]);
         } else if (token == "for" && at + 4 < tokens.size()) {
             marks.loops.push_back(parts_of_for(tokens, at));
         } else if (known != printed_operators.end() && (token != "," || has_spaces_around(token)) &&
                    (token != "*" || !star_is_in_type(tokens, at))) {
-            marks.operators.push_back(*known);
+            marks.operators.emplace_back(*known);
         }
     }
     return marks;
