@@ -1,5 +1,9 @@
 """The device's compiler, the cache of its binaries, and the probe of its struct layouts."""
 
+import shutil
+
+import pytest
+
 SET = """
     params: {options: ""}
     kernels:
@@ -85,3 +89,26 @@ def test_kernels_that_the_compiler_renames_or_leaves_out(clpipe):
         """
     clpipe.run(pipeline).clean()
     clpipe.run(pipeline, "--set", "chosen=elsewhere").check(2, "error[kernel-not-built]", "'elsewhere'", "p.yaml:6")
+
+
+@pytest.mark.skipif(not shutil.which("oclgrind"), reason="Oclgrind is not installed")
+def test_program_scope_variables_start_afresh_in_each_run(clpipe):
+    # The 0xa5 in `mark` looks like poison, so one built program is run twice.
+    clpipe.write("p.yaml", """
+        allow: [language-version]
+        params: {k: 0}
+        kernels:
+          - std: CL2.0
+            code: |
+              global uchar calls = 0xa4;
+              kernel void count(global uchar* mark) { mark[0] = ++calls; }
+        buffers:
+          mark: {type: uchar, shape: 1}
+        steps:
+          - {run: count, args: [mark], global: 1}
+          - {expect: mark, equals: 0xa5}
+        cases:
+          - matrix: {k: [1, 2]}
+        """)
+    clpipe("test", "p.yaml", "--sanitize", "--jobs", "1").check(0)
+    clpipe("run", "p.yaml", "--sanitize", "--check-nan").check(0)

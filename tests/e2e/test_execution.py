@@ -187,3 +187,65 @@ def test_every_launch_of_a_long_series_gets_its_own_values_in_order(clpipe):
           - {expect: a, equals: wanted}
           - assert: c[0] == beside
         """).clean("12000 launches")
+
+
+def test_an_allowed_overrun_is_not_blamed_on_the_next_step(clpipe):
+    pipeline = """
+        params: {second: 0}
+        buffers:
+          a: {type: int, shape: 10, init: 0}
+          at: {type: int, shape: 1, init: 10}
+        steps:
+          - {run: put, args: [a, at, 1], global: 1, allow: [buffer-overrun]}
+          - {fill: at, with: second}
+          - {id: strict, run: put, args: [a, at, 1], global: 1}
+        """
+    run(clpipe, pipeline, "--guard").clean()
+    run(clpipe, pipeline, "--guard", "--set", "second=10").check(1, "step 'strict' wrote a[10]")
+
+
+def test_check_nan_follows_slices(clpipe):
+    pipeline = """
+        params: {cleared: 2}
+        buffers:
+          x: {type: float, shape: 4, init: [-1, 1, nan, nan]}
+          y: {like: x, init: 0}
+        allow: [nan-input]
+        steps:
+          - {fill: "x[2:2 + cleared]", with: 1}
+          - {run: root, args: [x, y], global: 4}
+        """
+    run(clpipe, pipeline, "--check-nan").check(1, "error[nan-produced]", "y[0]")
+    run(clpipe, pipeline, "--check-nan", "--set", "cleared=1").clean()
+
+
+def test_an_expect_of_no_elements_is_no_check(clpipe):
+    pipeline = """
+        params: {n: 0}
+        buffers:
+          a: {type: int, shape: 2, init: n}
+        steps:
+          - {expect: "a[0:a[0]]", equals: 1}
+        """
+    run(clpipe, pipeline).check(0, "no check")
+    run(clpipe, pipeline, "--set", "n=1").clean("1 check")
+
+
+def test_print_waits_for_the_kernels_that_printed_before_it(clpipe):
+    printed = clpipe.run(r"""
+        kernels:
+          - code: |
+              kernel void slow(global uint* a) {
+                for (int i = 0; i < 20000000; ++i) a[0] = a[0] * a[0] + 7;
+                printf("first\n");
+              }
+              kernel void quick() { printf("third\n"); }
+        buffers:
+          a: {type: uint, shape: 1, init: 0}
+        steps:
+          - {run: slow, args: [a], global: 1}
+          - print: '"second"'
+          - {run: quick, global: 1}
+          - print: a[0:0]
+        """).clean().stdout
+    assert printed.splitlines()[:4] == ["first", "second", "third", "a[0:0] = []"]

@@ -35,6 +35,7 @@ const Path& Saver::scratch_folder() {
     std::error_code problem;
     const Path& staging = run_.options.staging;
     const Path parent = staging.empty() ? std::filesystem::temp_directory_path(problem) : staging;
+    if (!problem) create_directories(parent, problem);
     std::string name = (parent / "clpipe-saves-XXXXXX").string();
     if (problem || mkdtemp(name.data()) == nullptr) {
         fail(error("cannot-write", {}, "cannot make a temporary folder for a save that a later step reads")
