@@ -4,6 +4,7 @@
 #include "execute/observer.hpp"
 #include "opencl/session.hpp"
 #include "support/on_device.hpp"
+#include "support/scratch.hpp"
 
 namespace clpipe {
 namespace {
@@ -97,6 +98,23 @@ TEST_CASE("devices can be opened and closed again and again, and leave no thread
     use_device();
     CHECK(entries("/proc/self/task") <= threads);
     CHECK(entries("/proc/self/fd") <= files);
+}
+
+TEST_CASE("a program that has the driver read a file is not kept in memory") {
+    Device device("cpu");
+    const test::Scratch scratch;
+    const Path header = scratch.folder() / "value.h";
+    scratch.write("k.cl", "#import \"value.h\"\nkernel void k(global int* a) { a[0] = VALUE; }");
+    for (const std::string value : {"1", "2"}) {
+        write_file(header, "#define VALUE " + value);
+        const OnDevice job(device,
+                           "kernels: [k.cl]\nbuffers: {a: {type: int, shape: 1}}\nsteps: [{run: k, args: "
+                           "[a], global: 1}, {expect: a, equals: " +
+                               value + "}]",
+                           scratch.folder() / "p.yaml");
+        CHECK(!job.pipeline.programs[0].source.cacheable);
+        CHECK(run_clean(device, job).checks == 1);
+    }
 }
 
 TEST_CASE("a timed run has a time for each command, and what it followed") {
