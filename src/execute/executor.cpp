@@ -130,6 +130,9 @@ public:
         return true;
     }
 
+    Path saves_folder() override { return saver_.folder(); }
+    bool has_saved(const Path& path) override { return saver_.find(path) != nullptr; }
+
 private:
     /// What a command takes from the host.
     struct Input {

@@ -52,6 +52,9 @@ public:
     virtual bool finished(const Step& /*step*/, WalkState& /*state*/) { return true; }
     /// Before a loop lists files. A dry run answers false, since it has written none.
     virtual bool finish_saves() { return false; }
+    /// After `finish_saves`: the folder that the run has saved to, and whether it has saved the input `path`.
+    virtual Path saves_folder() { return {}; }
+    virtual bool has_saved(const Path& /*path*/) { return false; }
     /// A step whose commands are not known. It may have written anything.
     virtual void opaque(const Step& /*step*/) {}
 };

@@ -83,3 +83,15 @@ def test_no_output_replaces_a_source(clpipe, step, options, is_early):
     result = clpipe("run", "p.yaml", *options).check(2, "error[overwrites-source]")
     assert ("started" in result.stdout) != is_early
     assert {name: (clpipe.folder / name).read_text() for name in sources} == sources
+
+
+def test_a_loop_over_files_lists_what_the_run_saved(clpipe):
+    clpipe.write("sub/p.yaml", pipeline(
+        "{for: t in range(3), do: {save: a, to: 'f${t}.npy', scale: t}}", "{set: {total: 0}}",
+        "{for: f in files('f*.npy'), do: [{fill: b, with: {file: '${f}'}}, {set: {total: 'total + b[0].x + 1'}}]}",
+        "{assert: total == 9}"))
+    (clpipe.folder / "out").mkdir()
+    for stale in ("sub/f1.npy", "out/f7.npy"):
+        np.save(clpipe.folder / stale, np.ones((2, 2), np.int32))
+    clpipe("run", "sub/p.yaml", "--out", "out").clean()
+    clpipe("bench", "sub/p.yaml", "--repeats", "1").check(0)

@@ -43,6 +43,7 @@ public:
         std::shared_future<void> latest_job;
     };
 
+    const Path& folder() const { return run_.options.discard_output ? scratch_ : run_.options.out; }
     /// The file that an announced save writes in place of the input `path`; null if there is none.
     File* find(const Path& path);
     /// Waits for the saves so far, and completes `file` for a step that reads it.

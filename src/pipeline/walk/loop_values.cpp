@@ -9,7 +9,7 @@
 namespace clpipe {
 namespace {
 
-/// The matches of `pattern` under `folder`, relative to it, with frame2 before frame10.
+/// The matches of `pattern` under `folder`, relative to it.
 std::vector<std::string> matching_files(const std::string& folder, const std::string& pattern) {
     std::string escaped;
     for (const char letter : folder)
@@ -21,9 +21,6 @@ std::vector<std::string> matching_files(const std::string& folder, const std::st
         if (!path.ends_with('/')) files.emplace_back(path.substr(folder.size()));
     }
     globfree(&matches);
-    std::sort(files.begin(), files.end(), [](const std::string& a, const std::string& b) {
-        return strverscmp(a.c_str(), b.c_str()) < 0;
-    });
     return files;
 }
 
@@ -75,7 +72,19 @@ void LoopValues::take(const ForDecl::Files& files, HostState& state) {
     const std::string folder = anchored ? "" : (state.pipeline.folder() / "").string();
     const bool after_save = state.first_save && *state.first_save < state.step->id;
     const bool more_may_come = after_save && !state.visitor.finish_saves();
-    for (std::string& file : matching_files(folder, pattern.text))
+    std::vector<std::string> found = matching_files(folder, pattern.text);
+    // What the run has saved counts as if it lay beside the pipeline, wherever --out points.
+    if (const Path saves = state.visitor.saves_folder(); after_save && !saves.empty()) {
+        for (std::string& file : matching_files((saves / "").string(), pattern.text)) {
+            if (state.visitor.has_saved(folder + file)) found.push_back(std::move(file));
+        }
+    }
+    // frame2 comes before frame10.
+    std::ranges::sort(found, [](const std::string& a, const std::string& b) {
+        return strverscmp(a.c_str(), b.c_str()) < 0;
+    });
+    found.erase(std::unique(found.begin(), found.end()), found.end());
+    for (std::string& file : found)
         listed_.emplace_back().data = Text{std::move(file), pattern.from_command_line};
     if (!listed_.empty()) count_ = listed_.size();
     if (count_ || more_may_come) return;
