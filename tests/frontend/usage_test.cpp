@@ -78,6 +78,9 @@ TEST_CASE("const is trusted only where nothing can take it away") {
     CHECK(usage("\n#ifdef __linux__\n*(global int*)a = 1;\n#endif\n") == "rw");
     CHECK(usage("put(a);",
                 "void put(global const int* p) {\n#if __x86_64__\n*(global int*)p = 1;\n#endif\n}") == "rw");
+    CHECK(usage("put(a);",
+                "void put(global const int*);\n#ifdef __linux__\nvoid put(global const int* p) { *(global "
+                "int*)p = 1; }\n#endif") == "rw");
     CHECK(usage("global const int* all[2] = {a, b}; b[0] = all[n][0];") == "r");
     CHECK(usage("In in = {a}; b[0] = first(&in);",
                 "typedef struct { global const int* p; } In; int first(In* in) { return *in->p; }") == "r");
@@ -154,6 +157,7 @@ TEST_CASE("a branch under any macro that a driver might define may read and writ
     CHECK(under("#if OUTER", "#define OUTER INNER(1)\n#define INNER(x) (x && __linux__)") == "rw");
     CHECK(under("#if __linux__", "#ifndef __linux__\n#define __linux__ 0\n#endif") == "rw");
     CHECK(under("#ifndef SKIP", "#ifndef __linux__\n#define __linux__\n#define SKIP\n#endif") == "rw");
+    CHECK(under("#ifndef PART_H\n#define PART_H", "#ifdef __SPIR__\n#define PART_H\n#endif") == "rw");
     CHECK(usage_in("if (__clang_major__ == 1) a[0] = 1;") == "rw");
     CHECK(usage_in("", "#ifdef __linux__\n#include <drivers_own.h>\n#endif") == "rw");
     CHECK(

@@ -50,7 +50,9 @@ CursorMap<std::string> Trust::doubtful_functions() const {
     for (const Function& function : functions_) {
         const auto error = std::ranges::find_if(
             unit_.errors(), [&](const ParseError& each) { return function.body_holds(each); });
-        if (!function.whole || doubtful_code_.has_hidden_input()) {
+        if (function.cursor.definition().is_null()) {
+            doubts[function.cursor] = "has no body that libclang can see";
+        } else if (!function.whole || doubtful_code_.has_hidden_input()) {
             doubts[function.cursor] = "depends on a file or an option that is left to the compiler";
         } else if (doubtful_code_.affects(*function.whole)) {
             doubts[function.cursor] = "depends on a macro that only the driver knows";

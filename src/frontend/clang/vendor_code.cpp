@@ -143,12 +143,13 @@ void VendorCode::read_directives() {
                 affected_depth = 0;
             }
             open.pop_back();
-        } else if (affected_depth == 0 && is_skipped(directive, is_test ? *open.back() : directive)) {
             continue;
-        } else if (!is_test) {
+        }
+        if (affected_depth == 0 && is_skipped(directive, is_test ? *open.back() : directive)) continue;
+        if (opens_guard(directives_, at) && !mentions_affected(directive.operand)) continue;
+        if (!is_test) {
             read_definition(directive, affected_depth > 0);
-        } else if (Names seen; !opens_guard(directives_, at) && tests_driver(directive.operand, seen) &&
-                               affected_depth == 0) {
+        } else if (Names seen; tests_driver(directive.operand, seen) && affected_depth == 0) {
             conditionals_.push_back(
                 {static_cast<uint32_t>(directive.begin), static_cast<uint32_t>(text_.size())});
             affected_depth = open.size();

@@ -55,6 +55,8 @@ void assume_the_worst(const Unit& unit, const FunctionLibrary& functions, const 
     for (const Cursor& reached : definitions_within_reach(kernel)) {
         has_unseen_code |= functions.is_doubtful(reached);
         for (const Cursor& cursor : reached.descendants()) {
+            has_unseen_code |=
+                cursor.kind() == CXCursor_CallExpr && functions.is_doubtful(cursor.referenced());
             drops_const = drops_const || may_drop_const(cursor);
             info.may_print |= cursor.kind() == CXCursor_CallExpr && cursor.name().ends_with("printf");
         }

@@ -45,8 +45,9 @@ Lowering::Registers Lowering::call_value(const Syntax& node) {
         call.arguments.push_back(value(node.parts[i]));
         sources.insert(sources.end(), call.arguments.back().begin(), call.arguments.back().end());
     }
-    const Cursor definition = node.cursor.referenced().definition();
-    if (definition.is_null()) {
+    const Cursor declared = node.cursor.referenced();
+    const Cursor definition = declared.definition().is_null() ? declared : declared.definition();
+    if (!definition.is_definition() && !functions_.is_doubtful(definition)) {
         if (auto result = work_item_call(call)) return *result;
         if (auto result = integer_call(call)) return *result;
         if (memory_call(call)) return unknown_value(node.type, sources);

@@ -79,6 +79,7 @@ private:
     }
 
     bool skip_comment() {
+        if (text_[at_] != '/' && text_[at_] != '\\' && text_[at_] != '?') return false;
         const size_t start = at_;
         if (skip("//")) {
             size_t line_end = at_;
