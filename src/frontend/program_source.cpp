@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <set>
+
 #include "base/words.hpp"
 #include "frontend/source/inliner.hpp"
 #include "frontend/source/options.hpp"
@@ -63,9 +66,46 @@ ProgramSource join_sources(const ProgramRecipe& recipe, bool numbered_as_written
     return source;
 }
 
-Span word_at(const SourcePtr& file, uint32_t line, uint32_t column) {
+Span span_of_word(const SourcePtr& file, uint32_t line, uint32_t column) {
     const uint32_t offset = file->offset_of(line, column);
     return {file, offset, word_length(file->text(), offset)};
+}
+
+const TypeInfo& without_extents(const TypeInfo& type) {
+    return type.kind == TypeInfo::Kind::array ? without_extents(*type.element) : type;
+}
+
+std::string field_declaration(const Field& field) {
+    std::string text = without_extents(*field.type).name + " " + field.name;
+    for (const TypeInfo* type = field.type.get(); type->kind == TypeInfo::Kind::array;
+         type = type->element.get()) {
+        text += fmt::format("[{}]", type->count);
+    }
+    return text;
+}
+
+std::string layout_attributes(const TypeInfo& type) {
+    uint64_t natural = 1;
+    for (const Field& field : type.fields)
+        natural = std::max(natural, type.packed ? 1 : field.type->alignment);
+    std::string text = type.packed ? "__attribute__((packed)) " : "";
+    if (type.alignment > natural) text += fmt::format("__attribute__((aligned({}))) ", type.alignment);
+    return text;
+}
+
+void add_line(StructsHeader& header, const std::string& line, const Span& made_from) {
+    header.text += line + "\n";
+    header.made_from.push_back(made_from);
+}
+
+/// Adds `type` after the structs that it contains, and takes each off `pending`.
+void add_definition(const TypeInfo& type, std::set<std::string>& pending, StructsHeader& header) {
+    if (pending.erase(type.name) == 0) return;
+    for (const Field& field : type.fields) add_definition(without_extents(*field.type), pending, header);
+    add_line(header, fmt::format("typedef struct {}{} {{", layout_attributes(type), type.name), type.span);
+    for (const Field& field : type.fields)
+        add_line(header, fmt::format("    {};", field_declaration(field)), field.span);
+    add_line(header, fmt::format("}} {};", type.name), type.span);
 }
 
 }  // namespace
@@ -75,13 +115,13 @@ Span ProgramSource::locate(std::string_view file, uint32_t line, uint32_t column
     const Path path(file);
     std::error_code ignored;
     if (!cacheable && path.is_absolute() && std::filesystem::is_regular_file(path, ignored)) {
-        return word_at(std::make_shared<SourceFile>(path.string(), read_file(path, span, UINT32_MAX)), line,
-                       column);
+        return span_of_word(std::make_shared<SourceFile>(path.string(), read_file(path, span, UINT32_MAX)),
+                            line, column);
     }
     // Debug information puts the working directory in front of a label.
     if (const auto place = map->at_line(path.filename().string(), line, column)) return *place;
     if (file != "<kernel>" && file != "<source>" && path.filename() != "input.cl") return {};
-    const Span word = word_at(std::make_shared<SourceFile>("", text), line, column);
+    const Span word = span_of_word(std::make_shared<SourceFile>("", text), line, column);
     return map->at_offset(word.offset, word.length);
 }
 
@@ -91,6 +131,15 @@ ProgramSource assemble_source(const ProgramRecipe& recipe) {
     ProgramSource source = join_sources(sorted, false);
     if (sorted.code && source.text.find("__LINE__") != std::string::npos) return join_sources(sorted, true);
     return source;
+}
+
+StructsHeader structs_header(const std::vector<Type>& structs) {
+    std::set<std::string> pending;
+    for (const Type& type : structs) pending.insert(type->name);
+    StructsHeader header;
+    add_line(header, "#pragma once", {});
+    for (const Type& type : structs) add_definition(*type, pending, header);
+    return header;
 }
 
 }  // namespace clpipe

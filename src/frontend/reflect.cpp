@@ -8,7 +8,7 @@
 #include "frontend/clang/features.hpp"
 #include "frontend/clang/signature.hpp"
 #include "frontend/clang/trust.hpp"
-#include "frontend/lower/analyse.hpp"
+#include "frontend/lower/lowering.hpp"
 #include "frontend/source/options.hpp"
 #include "frontend/source/source_map.hpp"
 
@@ -23,13 +23,12 @@ ProgramInfo read_program(const ProgramSource& source, const DeviceProfile& devic
     ProgramInfo program;
     const Unit unit = parse_with_needed_features(source, device, program);
     const std::vector<Cursor> declarations = unit.declarations();
-    const Trust trust(unit, declarations, device);
-    trust.sort_errors(program);
+    FunctionLibrary functions(judge_reading(unit, declarations, device, program));
     TypeReader types(unit, declarations);
     for (const Cursor& declaration : declarations) types.add_names(declaration, program);
     program.constant_data = static_data_among(unit, declarations, ClangSpace::constant);
-    program.global_data = global_data_of(unit, declarations);
-    FunctionLibrary functions(trust.doubtful_functions());
+    if (source.language_version >= 200)
+        program.global_data = static_data_among(unit, with_descendants(declarations), ClangSpace::global);
     for (const KernelDeclaration& kernel : kernels_among(declarations)) {
         program.kernels.push_back(read_signature(unit, kernel, types, program));
         analyse_kernel(unit, functions, kernel.definition, address_bits_of(device), program,

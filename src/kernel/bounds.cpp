@@ -12,13 +12,12 @@ using namespace reflection;
 
 constexpr size_t max_probes_per_line = 28;
 
-/// Chooses the work-items to run. An index is at its most extreme in a corner of the range or of a
-/// group, or next to the edge of a guard, so each axis is searched for the places where paths part.
+/// Chooses the work-items to run, as bounds.hpp explains.
 class WitnessSearch {
 public:
-    WitnessSearch(const AccessModel& model, const NDRange& range, std::span<const ArgumentFacts> arguments)
-        : runner_(model, range, arguments), range_(range) {
-        if (model.depends_on_groups && range.local) group_ = *range.local;
+    WitnessSearch(const KernelIr& ir, const NDRange& range, std::span<const ArgumentFacts> arguments)
+        : runner_(ir, range, arguments), range_(range) {
+        if (ir.depends_on_groups && range.local) group_ = *range.local;
         probes_.reserve(max_probes_per_line);
         decisions_.reserve(64);
     }
@@ -26,10 +25,9 @@ public:
     std::vector<OutOfBounds> run() {
         Size3 last{};
         for (size_t d = 0; d < 3; ++d) last[d] = range_.global[d] - 1;
-        const bool one_axis = std::count(last.begin(), last.end(), 0) >= 2;
+        const bool one_axis = std::ranges::count(last, 0) >= 2;
         if (!one_axis) run_corners({}, last);
-        // A guard on one axis can hide those on the others, so each search starts from the deepest path so
-        // far.
+        // The second round finds the edges that a guard on another axis hid from the first.
         for (int round = 0; round < (one_axis ? 1 : 2); ++round) {
             const Size3 start = anchor_;
             for (size_t d = 0; d < 3 && !runner_.exhausted(); ++d) {
@@ -49,7 +47,7 @@ private:
         uint64_t at = 0;
         size_t first_decision = 0;
         size_t decision_count = 0;
-        /// How far into the guards it came.
+        /// How far it got: whether it made accesses, then how many of those or else of decisions.
         std::pair<bool, size_t> depth;
     };
 
@@ -121,7 +119,7 @@ private:
     std::optional<uint64_t> edge_in(const Gap& gap, uint64_t group) const {
         const uint64_t low = probes_[gap.low].at;
         const uint64_t width = probes_[gap.high].at - low;
-        auto fraction = width < 2 ? std::nullopt : parting_of(probes_[gap.low], probes_[gap.high]);
+        auto fraction = width < 2 ? std::nullopt : edge_fraction(probes_[gap.low], probes_[gap.high]);
         if (!fraction) return std::nullopt;
         // Interpolation finds a linear edge at once, and halving bounds the time for any other.
         if (gap.splits % 3 == 2 || !(*fraction >= 0 && *fraction <= 1)) fraction = 0.5;
@@ -133,8 +131,8 @@ private:
         return low + std::clamp<uint64_t>(step, 1, steps - 1) * stride;
     }
 
-    /// Where between two probes the first decision in which they differ would turn, from 0 to 1.
-    std::optional<double> parting_of(const Probe& low, const Probe& high) const {
+    /// Where the first decision in which two probes differ changes its outcome: 0 at `low`, 1 at `high`.
+    std::optional<double> edge_fraction(const Probe& low, const Probe& high) const {
         for (size_t i = 0; i < std::min(low.decision_count, high.decision_count); ++i) {
             const Decision& a = decisions_[low.first_decision + i];
             const Decision& b = decisions_[high.first_decision + i];
@@ -183,8 +181,8 @@ std::vector<OutOfBounds> find_out_of_bounds(const KernelInfo& kernel, const NDRa
     NDRange launched = range;
     if (!launched.local) launched.local = kernel.required_group;
     std::vector<OutOfBounds> findings = WitnessSearch(*kernel.accesses, launched, arguments).run();
-    std::sort(findings.begin(), findings.end(),
-              [](const OutOfBounds& a, const OutOfBounds& b) { return a.span.offset < b.span.offset; });
+    std::ranges::sort(
+        findings, [](const OutOfBounds& a, const OutOfBounds& b) { return a.span.offset < b.span.offset; });
     return findings;
 }
 

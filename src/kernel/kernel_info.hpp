@@ -9,6 +9,11 @@
 #include "base/diagnostic.hpp"
 #include "types/image.hpp"
 
+// This folder holds what is known about kernels, with no trace of the compiler that read them. This
+// header has the facts that hold for every launch: signatures, static data, and what each kernel reads
+// and writes. `frontend` fills them in, with the help of the kernel IR (ir.hpp) and its passes
+// (passes.hpp). bounds.hpp asks the IR about one launch, with real sizes and arguments.
+
 namespace clpipe {
 
 enum class AddressSpace { global, constant, local };
@@ -76,7 +81,7 @@ struct FeatureUse {
 };
 
 namespace reflection {
-struct AccessModel;
+struct KernelIr;
 }
 
 struct KernelInfo {
@@ -97,7 +102,7 @@ struct KernelInfo {
     /// Why the analysis could not follow all of it, such as "it has inline assembly"; else empty.
     std::string not_analysed;
     /// Null when its body could not be read.
-    std::shared_ptr<const reflection::AccessModel> accesses;
+    std::shared_ptr<const reflection::KernelIr> accesses;
 };
 
 struct ProgramInfo {

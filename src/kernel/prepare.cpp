@@ -1,20 +1,19 @@
-#include "kernel/prepare.hpp"
-
 #include <algorithm>
+#include <unordered_map>
 
-#include "kernel/linear_loops.hpp"
+#include "kernel/passes.hpp"
 
 namespace clpipe::reflection {
 namespace {
 
 /// The registers that hold a known value at some time.
-std::vector<bool> knowable_registers(const AccessModel& model) {
-    std::vector<bool> knowable(model.registers.size());
-    for (size_t i = 0; i < knowable.size(); ++i) knowable[i] = model.registers[i].known;
-    for (const KernelInput& input : model.inputs) knowable[input.at] = true;
+std::vector<bool> knowable_registers(const KernelIr& ir) {
+    std::vector<bool> knowable(ir.registers.size());
+    for (size_t i = 0; i < knowable.size(); ++i) knowable[i] = ir.registers[i].known;
+    for (const KernelInput& input : ir.inputs) knowable[input.at] = true;
     for (bool changed = true; changed;) {
         changed = false;
-        for_each_instruction(model.code, [&](const Instruction& each) {
+        for_each_instruction(ir.code, [&](const Instruction& each) {
             const bool computed = is_arithmetic(each.op) || each.op == Opcode::query;
             if (!computed || knowable[each.to] || !knowable[each.a] ||
                 (each.b != no_register && !knowable[each.b]))
@@ -26,18 +25,18 @@ std::vector<bool> knowable_registers(const AccessModel& model) {
 }
 
 /// Whatever depends on data only makes its target unknown, and needs none of its operands.
-void drop_unknowable(Code& code, const std::vector<bool>& knowable, const AccessModel& model, bool certain) {
+void drop_unknowable(Block& code, const std::vector<bool>& knowable, const KernelIr& ir, bool certain) {
     for (Instruction& each : code) {
         const bool operands_known = knowable[each.a] && (each.b == no_register || knowable[each.b]);
         if (each.control) {
             const bool decided = each.op == Opcode::scope || operands_known;
-            drop_unknowable(each.control->first, knowable, model,
+            drop_unknowable(each.control->first, knowable, ir,
                             certain && (decided || each.op == Opcode::loop));
-            drop_unknowable(each.control->second, knowable, model, certain && decided);
+            drop_unknowable(each.control->second, knowable, ir, certain && decided);
             continue;
         }
         const bool useless = each.op == Opcode::escape || each.op == Opcode::unknown || !operands_known ||
-                             !certain || (each.op == Opcode::access && model.sites[each.detail].bytes == 0);
+                             !certain || (each.op == Opcode::access && ir.sites[each.detail].bytes == 0);
         if (useless && each.op != Opcode::leave) each = {Opcode::unknown, {}, each.to};
     }
 }
@@ -45,16 +44,16 @@ void drop_unknowable(Code& code, const std::vector<bool>& knowable, const Access
 /// Finds the registers that accesses depend on, and removes the code that feeds none of them.
 class Slicer {
 public:
-    explicit Slicer(const AccessModel& model) : live_(model.registers.size()) {
+    explicit Slicer(const KernelIr& ir) : live_(ir.registers.size()) {
         do {
             changed_ = false;
-            mark(model.code);
+            mark(ir.code);
         } while (changed_);
     }
 
     bool is_live(Register at) const { return at != no_register && live_[at]; }
 
-    void sweep(Code& code) {
+    void sweep(Block& code) {
         for (Instruction& each : code) {
             if (!each.control) continue;
             sweep(each.control->first);
@@ -76,7 +75,7 @@ private:
         }
     };
 
-    Effect mark(const Code& code) {
+    Effect mark(const Block& code) {
         Effect effect;
         // Backwards, so that one pass follows most chains.
         std::for_each(code.rbegin(), code.rend(), [&](const Instruction& each) { effect.add(mark(each)); });
@@ -103,9 +102,111 @@ private:
     bool changed_ = false;
 };
 
+/// Tells how registers change from one pass of a loop to the next.
+class PassAnalysis {
+public:
+    explicit PassAnalysis(const Control& loop) : loop_(loop) {
+        for_each_inside(loop, [&](const Instruction& each) { ++registers_[each.to].writes; });
+        for (const Block* code : {&loop.first, &loop.second}) {
+            for (const Instruction& each : *code) registers_[each.to].in_every_pass = &each;
+        }
+    }
+
+    /// The instruction that alone writes `at`, once in every pass; otherwise null.
+    const Instruction* definition(Register at) const {
+        const auto found = registers_.find(at);
+        return at != no_register && found != registers_.end() && found->second.writes == 1
+                   ? found->second.in_every_pass
+                   : nullptr;
+    }
+
+    /// The narrowest type on the way, if each pass adds the same amount to `at`.
+    std::optional<IntegerType> induction_type(Register at) {
+        std::optional<IntegerType> type;
+        const Instruction* each = definition(at);
+        for (int depth = 0; each != nullptr && depth < max_depth; ++depth, each = own_definition(each->a)) {
+            const bool adds =
+                each->op == Opcode::add || each->op == Opcode::subtract || each->op == Opcode::advance;
+            if (each->op != Opcode::copy && each->op != Opcode::convert && !adds) break;
+            if (each->op != Opcode::copy && (!type || each->type.bits < type->bits)) type = each->type;
+            if (adds && !is_invariant(each->b)) break;
+            if (each->a == at) return type;
+        }
+        return std::nullopt;
+    }
+
+    bool is_linear(Register at, int depth = 0) {
+        if (is_invariant(at)) return true;
+        if (at < loop_.own_registers) return induction_type(at).has_value();
+        const Instruction* each = definition(at);
+        if (each == nullptr || depth > max_depth) return false;
+        const auto linear = [&](Register operand) { return is_linear(operand, depth + 1); };
+        switch (each->op) {
+            case Opcode::copy:
+            case Opcode::if_fits:
+            case Opcode::convert: return linear(each->a);
+            case Opcode::add:
+            case Opcode::subtract:
+            case Opcode::advance: return linear(each->a) && linear(each->b);
+            case Opcode::multiply:
+                return is_invariant(each->a) ? linear(each->b) : is_invariant(each->b) && linear(each->a);
+            default: return false;
+        }
+    }
+
+private:
+    static constexpr int max_depth = 16;
+
+    struct Written {
+        unsigned writes = 0;
+        const Instruction* in_every_pass = nullptr;
+        std::optional<bool> invariant;
+    };
+
+    const Instruction* own_definition(Register at) const {
+        return at >= loop_.own_registers ? definition(at) : nullptr;
+    }
+
+    bool is_invariant(Register at, int depth = 0) {
+        const auto found = registers_.find(at);
+        if (at == no_register || found == registers_.end()) return true;
+        std::optional<bool>& invariant = found->second.invariant;
+        if (!invariant) {
+            const Instruction* each = depth < max_depth ? own_definition(at) : nullptr;
+            invariant = each != nullptr && each->op != Opcode::unknown && is_invariant(each->a, depth + 1) &&
+                        is_invariant(each->b, depth + 1);
+        }
+        return *invariant;
+    }
+
+    const Control& loop_;
+    std::unordered_map<Register, Written> registers_;
+};
+
+/// Fills in what lets a run jump from the start of `loop` to its last pass. That is sound when only its
+/// test ends it, and both sides of the test change by a fixed amount in each pass.
+void find_linear_form(Instruction& loop) {
+    Control& control = *loop.control;
+    if (control.leaves != no_scope) return;
+    PassAnalysis passes(control);
+    const Instruction* test = loop.a >= control.own_registers ? passes.definition(loop.a) : nullptr;
+    if (test == nullptr || !is_comparison(test->op) || test->op == Opcode::equal) return;
+    if (test != &control.first.back() || !passes.is_linear(test->a) || !passes.is_linear(test->b)) return;
+    control.linear_test = test;
+    for (const Register at : control.writes) {
+        if (const auto type = passes.induction_type(at)) control.inductions.push_back({at, *type});
+    }
+    control.passes_differ = control.inductions.size() < control.writes.size();
+    for_each_inside(control, [&](const Instruction& each) {
+        control.passes_differ |= each.op == Opcode::branch || each.op == Opcode::remainder ||
+                                 each.op == Opcode::bit_xor || each.op == Opcode::bit_and;
+    });
+}
+
+/// Fills in the `Control` of `instruction` and those inside it.
 void summarise(Instruction& instruction) {
     Control& control = *instruction.control;
-    for (Code* code : {&control.first, &control.second}) {
+    for (Block* code : {&control.first, &control.second}) {
         for (Instruction& each : *code) {
             if (each.to != no_register) control.writes.push_back(each.to);
             if (each.op == Opcode::leave) control.leaves = std::min<ScopeId>(control.leaves, each.detail);
@@ -118,7 +219,7 @@ void summarise(Instruction& instruction) {
     }
     if (control.leaves >= control.own_scopes) control.leaves = no_scope;
     std::erase_if(control.writes, [&](Register at) { return at >= control.own_registers; });
-    std::sort(control.writes.begin(), control.writes.end());
+    std::ranges::sort(control.writes);
     control.writes.erase(std::unique(control.writes.begin(), control.writes.end()), control.writes.end());
     if (instruction.op == Opcode::loop) find_linear_form(instruction);
 }
@@ -130,16 +231,16 @@ bool asks_about_groups(const Instruction& instruction) {
 
 }  // namespace
 
-void prepare_for_bounds(AccessModel& model) {
-    drop_unknowable(model.code, knowable_registers(model), model, true);
-    Slicer slicer(model);
-    slicer.sweep(model.code);
-    std::erase_if(model.inputs, [&](const KernelInput& input) { return !slicer.is_live(input.at); });
-    for (Instruction& each : model.code) {
+void prepare_for_bounds(KernelIr& ir) {
+    drop_unknowable(ir.code, knowable_registers(ir), ir, true);
+    Slicer slicer(ir);
+    slicer.sweep(ir.code);
+    std::erase_if(ir.inputs, [&](const KernelInput& input) { return !slicer.is_live(input.at); });
+    for (Instruction& each : ir.code) {
         if (each.control) summarise(each);
     }
-    for_each_instruction(
-        model.code, [&](const Instruction& each) { model.depends_on_groups |= asks_about_groups(each); });
+    for_each_instruction(ir.code,
+                         [&](const Instruction& each) { ir.depends_on_groups |= asks_about_groups(each); });
 }
 
 }  // namespace clpipe::reflection

@@ -1,8 +1,6 @@
-#include "kernel/simplify.hpp"
-
 #include <algorithm>
 
-#include "kernel/integers.hpp"
+#include "kernel/passes.hpp"
 
 namespace clpipe::reflection {
 namespace {
@@ -10,24 +8,24 @@ namespace {
 /// One pass over the code. Each may open the way for another.
 class Simplifier {
 public:
-    explicit Simplifier(AccessModel& model) : registers_(model.registers), writes_(model.registers.size()) {
-        for_each_instruction(model.code, [&](const Instruction& each) {
+    explicit Simplifier(KernelIr& ir) : registers_(ir.registers), writes_(ir.registers.size()) {
+        for_each_instruction(ir.code, [&](const Instruction& each) {
             ++writes_[each.to];
             if (each.op == Opcode::leave) left_.push_back(static_cast<ScopeId>(each.detail));
         });
-        std::sort(left_.begin(), left_.end());
+        std::ranges::sort(left_);
     }
 
     bool changed() const { return changed_; }
 
-    void rewrite(Code& code) {
-        Code kept;
+    void rewrite(Block& code) {
+        Block kept;
         append(std::move(code), kept);
         code = std::move(kept);
     }
 
 private:
-    void append(Code code, Code& kept) {
+    void append(Block code, Block& kept) {
         for (Instruction& instruction : code) {
             if (!kept.empty() && kept.back().op == Opcode::leave) {
                 changed_ = true;
@@ -47,21 +45,20 @@ private:
         return result.known;
     }
 
-    void append_control(Instruction instruction, Code& kept) {
+    void append_control(Instruction instruction, Block& kept) {
         Control& control = *instruction.control;
         const Datum& condition = registers_[instruction.a];
         if (instruction.op == Opcode::branch && condition.known) {
             return replace_with(condition.is_true() ? control.first : control.second, kept);
         }
-        if (instruction.op == Opcode::scope &&
-            !std::binary_search(left_.begin(), left_.end(), instruction.detail)) {
+        if (instruction.op == Opcode::scope && !std::ranges::binary_search(left_, instruction.detail)) {
             return replace_with(control.first, kept);
         }
         rewrite(control.first);
         rewrite(control.second);
         if (instruction.op == Opcode::loop && condition.known && !condition.is_true())
             return replace_with(control.first, kept);
-        const Code& inside = control.first;
+        const Block& inside = control.first;
         if (instruction.op == Opcode::scope && !inside.empty() && inside.back().op == Opcode::leave &&
             inside.back().detail == instruction.detail) {
             control.first.pop_back();
@@ -70,7 +67,7 @@ private:
         kept.push_back(std::move(instruction));
     }
 
-    void replace_with(Code& code, Code& kept) {
+    void replace_with(Block& code, Block& kept) {
         changed_ = true;
         append(std::move(code), kept);
     }
@@ -83,11 +80,11 @@ private:
 
 }  // namespace
 
-void simplify(AccessModel& model) {
+void simplify(KernelIr& ir) {
     constexpr int max_passes = 12;
     for (int pass = 0; pass < max_passes; ++pass) {
-        Simplifier simplifier(model);
-        simplifier.rewrite(model.code);
+        Simplifier simplifier(ir);
+        simplifier.rewrite(ir.code);
         if (!simplifier.changed()) return;
     }
 }

@@ -1,9 +1,9 @@
-#include "kernel/usage.hpp"
-
 #include <algorithm>
 #include <map>
 #include <set>
 #include <utility>
+
+#include "kernel/passes.hpp"
 
 namespace clpipe::reflection {
 namespace {
@@ -12,7 +12,7 @@ namespace {
 struct RegisterFacts {
     /// What it may point to; `no_object` stands for anything that is not followed.
     std::set<uint32_t> objects;
-    /// It differs between work-items.
+    /// It may differ between work-items.
     bool varies = false;
     /// It holds the outcome of a test that all work-items share, such as `beta != 0`.
     bool from_switch = false;
@@ -28,24 +28,24 @@ bool query_varies(const Instruction& instruction) {
 
 /// Follows `step` through the code until nothing changes.
 template <typename Step>
-void spread(const AccessModel& model, const Step& step) {
+void spread(const KernelIr& ir, const Step& step) {
     for (bool changed = true; changed;) {
         changed = false;
-        for_each_instruction(model.code, [&](const Instruction& each) {
+        for_each_instruction(ir.code, [&](const Instruction& each) {
             if (each.to != no_register) changed |= step(each);
         });
     }
 }
 
-std::vector<RegisterFacts> facts_of(const AccessModel& model) {
-    std::vector<RegisterFacts> facts(model.registers.size());
+std::vector<RegisterFacts> facts_of(const KernelIr& ir) {
+    std::vector<RegisterFacts> facts(ir.registers.size());
     for (size_t i = 0; i < facts.size(); ++i) {
-        if (model.registers[i].known) facts[i].objects = {model.registers[i].object};
+        if (ir.registers[i].known) facts[i].objects = {ir.registers[i].object};
     }
-    for (const KernelInput& input : model.inputs) {
+    for (const KernelInput& input : ir.inputs) {
         if (!input.type) facts[input.at].objects = {static_cast<uint32_t>(input.parameter)};
     }
-    spread(model, [&](const Instruction& each) {
+    spread(ir, [&](const Instruction& each) {
         RegisterFacts& to = facts[each.to];
         const auto before = std::pair(to.objects.size(), to.varies);
         // A declaration with no initialiser gives a pointer no target.
@@ -58,7 +58,7 @@ std::vector<RegisterFacts> facts_of(const AccessModel& model) {
         to.varies |= facts[each.a].varies || facts[each.b].varies || query_varies(each);
         return before != std::pair(to.objects.size(), to.varies);
     });
-    spread(model, [&](const Instruction& each) {
+    spread(ir, [&](const Instruction& each) {
         RegisterFacts& to = facts[each.to];
         const bool before = to.from_switch;
         to.from_switch |=
@@ -74,28 +74,35 @@ SamplerInfo sampler_from_bits(int64_t bits) {
             (bits & 0x20) != 0 ? Filter::linear : Filter::nearest};
 }
 
-/// Walks the code in the order in which it runs.
+/// Walks the code in the order in which it runs, and notes each access on the parameters that its
+/// pointer may come from.
+///
+/// The hard part is `reads_old_contents`, since a rule reports it as a read of unwritten memory. A read
+/// does not count if a write to that parameter comes before it, in the code or in an earlier pass of a
+/// loop. Nor does it count under a "switch": a test that all work-items share, such as `beta != 0`,
+/// which may turn the read off for a whole launch.
 class UsageFinder {
 public:
-    UsageFinder(const AccessModel& model, KernelInfo& kernel)
-        : model_(model), facts_(facts_of(model)), kernel_(kernel), parameters_(kernel.parameters) {
+    UsageFinder(const KernelIr& ir, KernelInfo& kernel)
+        : ir_(ir), facts_(facts_of(ir)), kernel_(kernel), parameters_(kernel.parameters) {
         for (Parameter& parameter : parameters_)
             allowed_.push_back(std::exchange(parameter.usage, {false, false}));
-        for_each_instruction(model.code, [&](const Instruction& each) {
+        for_each_instruction(ir.code, [&](const Instruction& each) {
             if (each.op == Opcode::copy && each.to != each.a) sources_.emplace(each.to, each.a);
         });
     }
 
     /// What stands between the start of the kernel and some code.
     struct Context {
+        /// A switch may turn it off.
         bool optional = false;
-        /// Written by an earlier pass, which matters to code that the first pass may skip.
+        /// The objects that the loops around it write.
         std::set<uint32_t> written_in_loops;
-        /// Those of them that a condition has since made matter.
+        /// Those whose loop may skip this code in its first pass, and so write before it runs.
         std::set<uint32_t> written_earlier;
     };
 
-    void walk(const Code& code, Context context) {
+    void walk(const Block& code, Context context) {
         for (const Instruction& instruction : code) {
             if (instruction.op == Opcode::access) note_access(instruction, context);
             if (instruction.op == Opcode::escape) note_escape(instruction);
@@ -122,8 +129,7 @@ private:
         } else if (instruction.op == Opcode::loop) {
             // The first pass of an outer loop may not enter this one.
             if (!has_fixed_bounds(instruction)) inside.written_earlier = inside.written_in_loops;
-            add_written(control.first, inside.written_in_loops);
-            add_written(control.second, inside.written_in_loops);
+            add_written(control, inside.written_in_loops);
         }
         const size_t earlier_exits = exits_.size();
         walk(control.first, inside);
@@ -138,7 +144,7 @@ private:
 
     /// Whether a loop is entered on the same terms each time: it counts from a fixed value to a fixed value.
     bool has_fixed_bounds(const Instruction& loop) const {
-        const Code& test = loop.control->first;
+        const Block& test = loop.control->first;
         const Register counter = loop.control->counter.at;
         if (test.size() != 1 || counter == no_register) return false;
         const Register limit = test[0].a == counter ? test[0].b : test[0].a;
@@ -148,16 +154,14 @@ private:
 
     bool is_fixed(Register at) const {
         const auto is_it = [&](const KernelInput& input) { return input.at == at; };
-        if (model_.registers[at].known || std::any_of(model_.inputs.begin(), model_.inputs.end(), is_it))
-            return true;
+        if (ir_.registers[at].known || std::ranges::any_of(ir_.inputs, is_it)) return true;
         const auto source = sources_.find(at);
         return sources_.count(at) == 1 && source->second < at && is_fixed(source->second);
     }
 
-    void add_written(const Code& code, std::set<uint32_t>& objects) const {
-        for_each_instruction(code, [&](const Instruction& each) {
-            if (each.op == Opcode::escape ||
-                (each.op == Opcode::access && model_.sites[each.detail].writes())) {
+    void add_written(const Control& loop, std::set<uint32_t>& objects) const {
+        for_each_inside(loop, [&](const Instruction& each) {
+            if (each.op == Opcode::escape || (each.op == Opcode::access && ir_.sites[each.detail].writes())) {
                 objects.insert(facts_[each.a].objects.begin(), facts_[each.a].objects.end());
             }
         });
@@ -165,7 +169,7 @@ private:
 
     /// A pointer that was not followed may hold the address of a variable.
     bool may_be_variable(uint32_t object) const {
-        return object == no_object || model_.objects[object].is_global_variable;
+        return object == no_object || ir_.objects[object].is_global_variable;
     }
 
     void note_escape(const Instruction& instruction) {
@@ -182,7 +186,7 @@ private:
 
     void note_access(const Instruction& instruction, const Context& context) {
         using Kind = AccessSite::Kind;
-        const AccessSite& site = model_.sites[instruction.detail];
+        const AccessSite& site = ir_.sites[instruction.detail];
         const std::set<uint32_t>& objects = facts_[instruction.a].objects;
         for (const uint32_t object : objects) {
             variables_.may_read |= may_be_variable(object) && site.kind != Kind::write;
@@ -206,14 +210,13 @@ private:
 
     void note_image_call(ImageCall call, Register sampler, Parameter& image) const {
         const std::set<uint32_t>& samplers = facts_[sampler].objects;
-        if (model_.registers[sampler].known)
-            call.sampler = sampler_from_bits(model_.registers[sampler].number);
+        if (ir_.registers[sampler].known) call.sampler = sampler_from_bits(ir_.registers[sampler].number);
         if (samplers.size() == 1 && *samplers.begin() < parameters_.size())
             call.sampler_parameter = *samplers.begin();
         image.image_calls.push_back(std::move(call));
     }
 
-    const AccessModel& model_;
+    const KernelIr& ir_;
     std::vector<RegisterFacts> facts_;
     KernelInfo& kernel_;
     std::vector<Parameter>& parameters_;
@@ -226,9 +229,9 @@ private:
 
 }  // namespace
 
-void find_usage(const AccessModel& model, KernelInfo& kernel) {
-    UsageFinder finder(model, kernel);
-    finder.walk(model.code, {});
+void find_usage(const KernelIr& ir, KernelInfo& kernel) {
+    UsageFinder finder(ir, kernel);
+    finder.walk(ir.code, {});
     kernel.may_read_variables &= finder.variables().may_read;
     kernel.may_write_variables &= finder.variables().may_write;
 }

@@ -4,13 +4,12 @@
 #include <cstring>
 #include <utility>
 
-#include "kernel/integers.hpp"
 #include "types/value.hpp"
 
 namespace clpipe::reflection {
 namespace {
 
-// In instructions. A work-item that has had its share skips the loops that it still meets.
+// In instructions. A work-item that is over its budget skips its remaining loops.
 constexpr uint64_t work_per_item = 6000;
 constexpr uint64_t work_per_launch = 60000;
 
@@ -54,10 +53,10 @@ Int distance_outside(Int index, uint64_t length) {
 
 }  // namespace
 
-WorkItemRunner::WorkItemRunner(const AccessModel& model, const NDRange& range,
+WorkItemRunner::WorkItemRunner(const KernelIr& ir, const NDRange& range,
                                std::span<const ArgumentFacts> arguments)
-    : model_(model), range_(range), arguments_(arguments), registers_(model.registers) {
-    for (const KernelInput& input : model.inputs) {
+    : ir_(ir), range_(range), arguments_(arguments), registers_(ir.registers) {
+    for (const KernelInput& input : ir.inputs) {
         if (input.parameter < arguments.size())
             registers_[input.at] = input_value(input, arguments[input.parameter]);
     }
@@ -69,7 +68,7 @@ unsigned WorkItemRunner::run(const Size3& item, std::vector<Decision>& decisions
     decision_limit_ = decisions.size() + max_decisions;
     accesses_ = 0;
     work_limit_ = work_ + work_per_item;
-    execute(model_.code);
+    execute(ir_.code);
     return accesses_;
 }
 
@@ -77,7 +76,7 @@ bool WorkItemRunner::exhausted() const {
     return work_ > work_per_launch;
 }
 
-WorkItemRunner::Exit WorkItemRunner::execute(const Code& code) {
+WorkItemRunner::Exit WorkItemRunner::execute(const Block& code) {
     work_ += code.size();
     Datum* const registers = registers_.data();
     for (const Instruction& each : code) {
@@ -205,9 +204,9 @@ void WorkItemRunner::check(const Instruction& access) {
     const Datum& address = registers_[access.a];
     if (!address.known || address.object == no_object || muted_) return;
     ++accesses_;
-    const MemoryObject& object = model_.objects[address.object];
+    const MemoryObject& object = ir_.objects[address.object];
     const uint64_t bytes = object.bytes ? *object.bytes : *arguments_[address.object].bytes;
-    const AccessSite& site = model_.sites[access.detail];
+    const AccessSite& site = ir_.sites[access.detail];
     const Int end = Int{address.number} + site.bytes;
     if (address.number >= 0 && end <= bytes) return;
     const Int index = address.number < 0 ? (address.number + 1) / Int{object.element_bytes} - 1
@@ -216,15 +215,15 @@ void WorkItemRunner::check(const Instruction& access) {
 }
 
 void WorkItemRunner::report(const AccessSite& site, uint32_t object, Int index, uint64_t length) {
-    auto found = std::find_if(findings_.begin(), findings_.end(),
-                              [&](const OutOfBounds& each) { return each.span == site.span; });
+    auto found =
+        std::ranges::find_if(findings_, [&](const OutOfBounds& each) { return each.span == site.span; });
     if (found == findings_.end()) {
         found = findings_.emplace(found);
     } else if (distance_outside(found->index, found->length) >= distance_outside(index, length)) {
         return;
     }
-    *found = {site.span, std::nullopt, model_.objects[object].name, site.writes(), item_, index, length};
-    if (!model_.objects[object].bytes) found->parameter = object;
+    *found = {site.span, std::nullopt, ir_.objects[object].name, site.writes(), item_, index, length};
+    if (!ir_.objects[object].bytes) found->parameter = object;
     for (size_t d = 0; d < 3; ++d) found->work_item[d] += range_.offset[d];
     for (const Control* loop : loops_) {
         const NamedRegister& counter = loop->counter;

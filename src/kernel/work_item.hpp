@@ -4,15 +4,15 @@
 #include <vector>
 
 #include "kernel/bounds.hpp"
-#include "kernel/model.hpp"
+#include "kernel/ir.hpp"
 
 namespace clpipe::reflection {
 
-/// A comparison or a counted loop that a work-item went through. Where two work-items first
-/// differ in one, an edge between two paths lies between them.
+/// A comparison or a counted loop that a work-item went through. If two work-items differ in its
+/// outcome, the edge of a guard lies between them.
 struct Decision {
     const Instruction* made_by = nullptr;
-    /// The sign of a comparison's margin, or a loop's passes.
+    /// The sign of a comparison's margin (left side minus right side), or a loop's number of passes.
     int64_t outcome = 0;
     /// The margin itself, or the passes before rounding.
     double measure = 0;
@@ -22,11 +22,11 @@ struct Decision {
 /// Code under an unknown condition is never run: what it might write becomes unknown.
 class WorkItemRunner {
 public:
-    WorkItemRunner(const AccessModel& model, const NDRange& range, std::span<const ArgumentFacts> arguments);
+    WorkItemRunner(const KernelIr& ir, const NDRange& range, std::span<const ArgumentFacts> arguments);
 
     /// `item` counts from the range's offset. Appends to `decisions`, and gives the number of accesses.
     unsigned run(const Size3& item, std::vector<Decision>& decisions);
-    /// The launch has had its share of work.
+    /// The budget of instructions for the launch is spent.
     bool exhausted() const;
     std::vector<OutOfBounds> take_findings() { return std::move(findings_); }
 
@@ -37,7 +37,7 @@ private:
         bool certain = true;
     };
 
-    Exit execute(const Code& code);
+    Exit execute(const Block& code);
     Exit execute_control(const Instruction& instruction);
     Exit skip(const Control& control);
     Exit execute_loop(const Instruction& loop);
@@ -49,7 +49,7 @@ private:
     void check(const Instruction& access);
     void report(const AccessSite& site, uint32_t object, Int index, uint64_t length);
 
-    const AccessModel& model_;
+    const KernelIr& ir_;
     const NDRange& range_;
     std::span<const ArgumentFacts> arguments_;
     std::vector<Datum> registers_;

@@ -23,6 +23,8 @@ struct ClangType {
     CXTypeKind kind() const { return canonical().raw.kind; }
     bool is_pointer() const { return kind() == CXType_Pointer; }
     bool is_array() const { return kind() == CXType_ConstantArray || kind() == CXType_IncompleteArray; }
+    /// A parameter that was declared as an array is a pointer too.
+    bool is_address() const { return is_pointer() || is_array(); }
     bool is_vector() const { return kind() == CXType_ExtVector || kind() == CXType_Vector; }
     bool is_const() const { return libclang().isConstQualifiedType(canonical().raw) != 0; }
     bool is_restrict() const { return libclang().isRestrictQualifiedType(canonical().raw) != 0; }

@@ -1,11 +1,10 @@
-#include "frontend/clang/dialect.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
 #include <set>
 
+#include "frontend/clang/features.hpp"
 #include "frontend/source/directives.hpp"
 #include "frontend/source/options.hpp"
 
@@ -249,7 +248,7 @@ Dialect dialect_for(const ProgramSource& source, const DeviceProfile& device, co
     for (size_t i = 0; i < words.size(); ++i) {
         const bool wanted = words[i].starts_with("-cl-std=") || words[i] == "-I" ||
                             (i > 0 && words[i - 1] == "-I") ||
-                            std::count(meaningful_options.begin(), meaningful_options.end(), words[i]) > 0;
+                            std::ranges::count(meaningful_options, words[i]) > 0;
         if (wanted) arguments.push_back(words[i]);
     }
     return {std::move(arguments), prelude_for(source, device, on)};

@@ -3,57 +3,19 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <span>
 
-#include "base/words.hpp"
 #include "frontend/clang/type_reader.hpp"
 #include "frontend/source/directives.hpp"
+#include "frontend/source/source_map.hpp"
 
 namespace clpipe::reflection {
 namespace {
 
-struct VendorPrefix {
-    std::string_view of_function;
-    /// Part of the name of an extension that may bring it; empty when it needs none.
-    std::string_view of_extension;
-};
-
-constexpr std::array<VendorPrefix, 19> vendor_prefixes{{
-    {"__builtin_", ""},
-    {"__nv", "cl_nv_"},
-    {"__ockl_", "cl_amd_"},
-    {"amd_", "cl_amd_"},
-    {"intel_", "cl_intel_"},
-    {"arm_", "cl_arm_"},
-    {"qcom_", "cl_qcom_"},
-    {"img_", "cl_img_"},
-    {"sub_group_", "subgroup"},
-    {"get_sub_group_", "subgroup"},
-    {"get_num_sub_groups", "subgroup"},
-    {"get_max_sub_group_size", "subgroup"},
-    {"dot_acc_sat", "dot_product"},
-    {"dot_4x8packed_", "dot_product"},
-    {"bitfield_", "extended_bit_ops"},
-    {"clock_read_", "kernel_clock"},
-    {"work_group_reduce_", "uniform_arithmetic"},
-    {"work_group_scan_", "uniform_arithmetic"},
-    {"async_work_group_copy_", "extended_async_copies"},
-}};
-
 bool complains_at(const Unit& unit, const Span& place) {
-    return std::any_of(unit.complaints().begin(), unit.complaints().end(), [&](const Span& other) {
+    return std::ranges::any_of(unit.complaints(), [&](const Span& other) {
         return other.offset == place.offset && (!other || !place || other.file->name() == place.file->name());
     });
-}
-
-std::string_view text_from(const Span& place) {
-    return place ? std::string_view(place.file->text()).substr(place.offset) : "";
-}
-
-bool is_call_at(const Span& place) {
-    const std::string_view text = text_from(place);
-    return trimmed(text.substr(leading_word(text).size())).starts_with('(');
 }
 
 /// Finds the features that a source needs by experiment, since clang's wording changes between
@@ -86,7 +48,7 @@ public:
 
 private:
     static FeatureUse use_at(const std::string& feature, const Span& place) {
-        const std::string_view word = leading_word(text_from(place));
+        const std::string_view word = word_at(place);
         // Only some versions of clang hide these constants.
         const bool is_constant = starts_with_any(word, {"memory_order_", "memory_scope_"}) &&
                                  feature.starts_with("__opencl_c_atomic_");
@@ -145,7 +107,7 @@ void find_atomic_features(const Unit& unit, const std::vector<Cursor>& code, con
 /// `size_t` and its kin do not count, since they are as wide as the device's addresses.
 bool is_made_of_long(const ClangType& type) {
     if (!address_sized_name(type).empty()) return false;
-    if (type.is_pointer() || type.is_array() || type.is_vector()) return is_made_of_long(type.inner());
+    if (type.is_address() || type.is_vector()) return is_made_of_long(type.inner());
     return type.kind() == CXType_Long || type.kind() == CXType_ULong;
 }
 
@@ -203,24 +165,6 @@ void find_unenforced_features(const Unit& unit, const std::vector<Cursor>& decla
     const std::vector<Cursor> code = with_descendants(declarations);
     if (const auto use = std::ranges::find_if(code, names_long); use != code.end())
         record_need({"cles_khr_int64", unit.name_span(*use), "", true}, device, program);
-}
-
-bool is_vendor_extension(const ParseError& error, const DeviceProfile& device) {
-    if (error.in_assembly) return true;
-    const std::string_view message = error.diagnostic.message;
-    const auto says = [&](std::string_view part) { return message.find(part) != std::string_view::npos; };
-    if (!says("undeclared identifier") && !says("implicit declaration") && !says("unknown builtin"))
-        return false;
-    const std::string_view name = leading_word(message.substr(message.find('\'') + 1));
-    // A partial list may leave out any extension, but `img_width` is still a misspelt variable.
-    const bool is_partial =
-        (device.absent_extensions || !device.text("extensions")) && is_call_at(error.diagnostic.span);
-    const std::string listed =
-        device.text("extensions").value_or("") + device.text("opencl_c_features").value_or("");
-    return std::any_of(vendor_prefixes.begin(), vendor_prefixes.end(), [&](const VendorPrefix& prefix) {
-        return name.starts_with(prefix.of_function) &&
-               (is_partial || listed.find(prefix.of_extension) != std::string::npos);
-    });
 }
 
 }  // namespace clpipe::reflection

@@ -9,24 +9,24 @@ namespace clpipe::reflection {
 // All are in libclang 14.
 // clang-format off
 #define CLPIPE_LIBCLANG_FUNCTIONS(F)                                                                       \
-    F(getClangVersion) F(createIndex) F(toggleCrashRecovery) F(parseTranslationUnit2)      \
+    F(getClangVersion) F(createIndex) F(toggleCrashRecovery) F(parseTranslationUnit2)                      \
     F(disposeTranslationUnit) F(getTranslationUnitCursor) F(getCString) F(disposeString)                   \
     F(getNumDiagnostics) F(getDiagnostic) F(disposeDiagnostic) F(getDiagnosticSeverity)                    \
     F(getDiagnosticLocation) F(getDiagnosticSpelling) F(getDiagnosticCategoryText) F(getChildDiagnostics)  \
     F(getNumDiagnosticsInSet) F(getDiagnosticInSet) F(getFile) F(getFileName) F(getFileLocation)           \
-    F(getRangeStart) F(getRangeEnd) F(equalLocations) F(getEnumConstantDeclValue)  F(visitChildren)         \
+    F(getRangeStart) F(getRangeEnd) F(equalLocations) F(getEnumConstantDeclValue) F(visitChildren)         \
     F(getCursorSpelling) F(getCursorLocation) F(getCursorExtent) F(getCursorType) F(getCursorReferenced)   \
-    F(getCursorDefinition) F(isCursorDefinition) F(isExpression) F(getNullCursor)        F(hashCursor)     \
+    F(getCursorDefinition) F(isCursorDefinition) F(isExpression) F(getNullCursor) F(hashCursor)            \
     F(equalCursors) F(Cursor_isNull) F(Cursor_getNumArguments) F(Cursor_getArgument)                       \
-    F(Cursor_getOffsetOfField) F(Cursor_getVarDeclInitializer) F(Type_getOffsetOf)                         \
-    F(Cursor_Evaluate) F(EvalResult_getKind) F(EvalResult_getAsLongLong) F(EvalResult_dispose)             \
-    F(getCursorPrintingPolicy) F(PrintingPolicy_setProperty) F(PrintingPolicy_dispose)                     \
-    F(getCursorPrettyPrinted) F(getCanonicalType) F(getTypeSpelling) F(getTypeDeclaration)                 \
-    F(getTypedefName) F(getTypedefDeclUnderlyingType) F(getEnumDeclIntegerType) F(getPointeeType)          \
-    F(getElementType) F(getNumElements) F(getAddressSpace) F(isConstQualifiedType) F(Type_getNamedType)    \
-    F(Type_getValueType) F(Type_getSizeOf) F(Type_getAlignOf) F(Type_visitFields) F(isRestrictQualifiedType) \
-    F(Cursor_getStorageClass) F(getSkippedRanges) F(disposeSourceRangeList) F(getRange) F(tokenize)         \
-    F(getTokenSpelling) F(disposeTokens) F(Cursor_getTranslationUnit)
+    F(Cursor_getOffsetOfField) F(Cursor_getVarDeclInitializer) F(Type_getOffsetOf) F(Cursor_Evaluate)      \
+    F(EvalResult_getKind) F(EvalResult_getAsLongLong) F(EvalResult_dispose) F(getCursorPrintingPolicy)     \
+    F(PrintingPolicy_setProperty) F(PrintingPolicy_dispose) F(getCursorPrettyPrinted) F(getCanonicalType)  \
+    F(getTypeSpelling) F(getTypeDeclaration) F(getTypedefName) F(getTypedefDeclUnderlyingType)             \
+    F(getEnumDeclIntegerType) F(getPointeeType) F(getElementType) F(getNumElements) F(getAddressSpace)     \
+    F(isConstQualifiedType) F(Type_getNamedType) F(Type_getValueType) F(Type_getSizeOf) F(Type_getAlignOf) \
+    F(Type_visitFields) F(isRestrictQualifiedType) F(Cursor_getStorageClass) F(getSkippedRanges)           \
+    F(disposeSourceRangeList) F(getRange) F(tokenize) F(getTokenSpelling) F(disposeTokens)                 \
+    F(Cursor_getTranslationUnit)
 // clang-format on
 
 /// libclang's functions, without their prefix. It is loaded and not linked, because a driver in

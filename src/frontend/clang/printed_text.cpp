@@ -59,8 +59,8 @@ size_t token_length(std::string_view text) {
         return through_parentheses(text);
     }
     if (is_word_character(text[0])) return leading_word(text).size();
-    const auto* const found = std::find_if(printed_operators.begin(), printed_operators.end(),
-                                           [&](std::string_view each) { return text.starts_with(each); });
+    const auto* const found = std::ranges::find_if(
+        printed_operators, [&](std::string_view each) { return text.starts_with(each); });
     return found == printed_operators.end() ? 1 : found->size();
 }
 
@@ -110,10 +110,9 @@ PrintedMarks marks_in(const Cursor& function) {
     PrintedMarks marks;
     const std::string printed_function = printed(function, true);
     const std::vector<std::string_view> tokens = printed_tokens(printed_function);
-    for (size_t at = std::find(tokens.begin(), tokens.end(), "{") - tokens.begin(); at + 1 < tokens.size();
-         ++at) {
+    for (size_t at = std::ranges::find(tokens, "{") - tokens.begin(); at + 1 < tokens.size(); ++at) {
         const std::string_view token = tokens[at];
-        const auto* const known = std::find(printed_operators.begin(), printed_operators.end(), token);
+        const auto* const known = std::ranges::find(printed_operators, token);
         if (token == "." || token == "->") {
             marks.members.emplace_back(tokens[at + 1]);
         } else if (token == "for" && at + 4 < tokens.size()) {

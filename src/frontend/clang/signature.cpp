@@ -102,7 +102,7 @@ Parameter read_parameter(const Unit& unit, const Cursor& cursor, TypeReader& typ
     Parameter parameter{cursor.name(), unit.name_span(cursor), readable_spelling(type),
                         Parameter::Kind::unsupported};
     parameter.usage = {false, false};
-    if (type.is_pointer() || type.is_array()) {
+    if (type.is_address()) {
         parameter.usage.may_read = true;
         parameter.is_restrict = is_restrict(unit, cursor);
         read_pointer(type, types, parameter);
@@ -192,11 +192,6 @@ KernelInfo read_signature(const Unit& unit, const KernelDeclaration& declared, T
     info.constant_data = static_data_among(unit, variables, ClangSpace::constant);
     info.declared_samplers = samplers_declared_in(unit, variables);
     return info;
-}
-
-std::vector<StaticData> global_data_of(const Unit& unit, const std::vector<Cursor>& declarations) {
-    if (unit.source().language_version < 200) return {};
-    return static_data_among(unit, with_descendants(declarations), ClangSpace::global);
 }
 
 std::vector<StaticData> static_data_among(const Unit& unit, const std::vector<Cursor>& cursors,

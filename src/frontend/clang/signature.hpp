@@ -22,9 +22,6 @@ std::vector<KernelDeclaration> kernels_among(const std::vector<Cursor>& declarat
 KernelInfo read_signature(const Unit& unit, const KernelDeclaration& declared, TypeReader& types,
                           ProgramInfo& program);
 
-/// The variables in the global address space: those at program scope, and the `static` ones of functions.
-std::vector<StaticData> global_data_of(const Unit& unit, const std::vector<Cursor>& declarations);
-
 /// The variables in `space` among `cursors`.
 std::vector<StaticData> static_data_among(const Unit& unit, const std::vector<Cursor>& cursors,
                                           ClangSpace space);

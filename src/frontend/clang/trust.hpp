@@ -1,46 +1,73 @@
 #pragma once
 
+#include <map>
+#include <set>
+#include <string>
 #include <vector>
 
 #include "device/profile.hpp"
-#include "frontend/clang/vendor_code.hpp"
+#include "frontend/clang/unit.hpp"
+#include "frontend/source/directives.hpp"
 #include "kernel/kernel_info.hpp"
 
 namespace clpipe::reflection {
 
-/// Decides how much of what libclang read also holds for the device's compiler.
-class Trust {
-public:
-    Trust(const Unit& unit, const std::vector<Cursor>& declarations, const DeviceProfile& device);
+/// Decides how much of what libclang read also holds for the device's compiler. Fills in `errors` and
+/// `declarations_intact`; errors in a vendor's own code go to `not_checked` instead. Gives the functions
+/// whose code may not be what the device runs, each with the reason.
+CursorMap<std::string> judge_reading(const Unit& unit, const std::vector<Cursor>& declarations,
+                                     const DeviceProfile& device, ProgramInfo& program);
 
-    /// Fills in `errors` and `declarations_intact`. Errors in a vendor's own code go to `not_checked`.
-    void sort_errors(ProgramInfo& program) const;
-    /// The functions whose code may not be what the device runs, each with the reason.
-    CursorMap<std::string> doubtful_functions() const;
+/// How far the device's compiler may differ from libclang about a macro that the source does not set.
+enum class Doubt {
+    /// The specification and the profile settle it, or it is the user's own, such as `DEBUG`.
+    none,
+    /// It should be as libclang has it, but drivers take liberties: PoCL defines `cl_khr_int64`.
+    slight,
+    /// Nothing says what it is, as with `__NV_CL_C_VERSION` or `__linux__`.
+    full,
+};
+
+/// The parts of a source where the device's compiler may take another branch than libclang did.
+///
+/// A conditional is affected if its test names a doubtful macro, directly or through other macros.
+/// So is each macro, type or constant that is defined inside such a conditional or in terms of
+/// something affected. Conditionals in code that every compiler skips do not count.
+class VendorCode {
+public:
+    /// Follows the macros whose doubt is at least `least`.
+    VendorCode(const Unit& unit, const std::vector<Cursor>& declarations, const DeviceProfile& device,
+               Doubt least);
+
+    /// Whether `range` overlaps an affected conditional, or names something affected.
+    bool affects(const TextRange& range) const;
+    /// The compiler may read files or macros that are not in the text, and those can change any code.
+    bool has_hidden_input() const { return has_hidden_input_; }
+    /// The doubtful macros that some conditional tests.
+    const std::set<std::string>& tested() const { return tested_; }
 
 private:
-    struct Function {
-        Cursor cursor;
-        /// Absent when it lies in a file that could not be inlined.
-        std::optional<TextRange> whole;
-        std::optional<TextRange> body;
+    using Names = std::set<std::string, std::less<>>;
 
-        bool body_holds(const ParseError& error) const {
-            return body && error.offset && body->holds(*error.offset);
-        }
-    };
+    void read_directives();
+    void read_definition(const Directive& directive, bool is_affected);
+    bool is_skipped(const Directive& directive, const Directive& opener) const;
+    bool tests_driver(std::string_view condition, Names& seen);
+    bool mentions_affected(std::string_view text) const;
 
-    bool depends_on_vendor(const ParseError& error) const;
-    /// Whether every signature and layout is as it would be without the error.
-    bool spares_declarations(const ParseError& error) const;
-    bool declarations_intact() const;
-
-    const Unit& unit_;
+    std::string_view text_;
     const DeviceProfile& device_;
-    /// Errors are excused only where nothing is known, but any doubt is enough to distrust code.
-    VendorCode vendor_code_;
-    VendorCode doubtful_code_;
-    std::vector<Function> functions_;
+    unsigned language_version_;
+    Doubt least_;
+    std::vector<Directive> directives_;
+    std::vector<TextRange> skipped_;
+    /// What the source has defined or undefined up to the directive being read, with the replacement text.
+    std::map<std::string, std::string, std::less<>> own_macros_;
+    /// The affected ones, in order, without those that are inside another.
+    std::vector<TextRange> conditionals_;
+    Names affected_;
+    std::set<std::string> tested_;
+    bool has_hidden_input_ = false;
 };
 
 }  // namespace clpipe::reflection

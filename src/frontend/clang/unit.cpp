@@ -74,8 +74,7 @@ std::vector<TextRange> Unit::skipped_ranges() const {
     CXSourceRangeList* const list = clang.getSkippedRanges(unit_.get(), main_file_);
     std::vector<TextRange> ranges;
     for (const CXSourceRange& each : std::span(list->ranges, list->count))
-        ranges.push_back(
-            {resolve(clang.getRangeStart(each)).offset, resolve(clang.getRangeEnd(each)).offset});
+        ranges.push_back({resolve(each).first.offset, resolve(each).second.offset});
     clang.disposeSourceRangeList(list);
     return ranges;
 }
@@ -85,19 +84,19 @@ Span Unit::name_span(const Cursor& cursor) const {
 }
 
 Span Unit::span(const Cursor& cursor) const {
-    const CXSourceRange extent = libclang().getCursorExtent(cursor.raw);
-    const Location begin = resolve(libclang().getRangeStart(extent));
-    const Location end = resolve(libclang().getRangeEnd(extent));
+    const auto [begin, end] = resolve(libclang().getCursorExtent(cursor.raw));
     return span_at(begin,
                    end.file == begin.file && end.offset > begin.offset ? end.offset - begin.offset : 0);
 }
 
 std::optional<TextRange> Unit::range(const Cursor& cursor) const {
-    const CXSourceRange extent = libclang().getCursorExtent(cursor.raw);
-    const Location begin = resolve(libclang().getRangeStart(extent));
-    const Location end = resolve(libclang().getRangeEnd(extent));
+    const auto [begin, end] = resolve(libclang().getCursorExtent(cursor.raw));
     if (begin.file != main_file_ || end.file != main_file_) return std::nullopt;
     return TextRange{begin.offset, end.offset};
+}
+
+std::pair<Unit::Location, Unit::Location> Unit::resolve(CXSourceRange range) {
+    return {resolve(libclang().getRangeStart(range)), resolve(libclang().getRangeEnd(range))};
 }
 
 Unit::Location Unit::resolve(CXSourceLocation location) {

@@ -1,8 +1,9 @@
 #pragma once
 
-#include <map>
 #include <memory>
+#include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "frontend/clang/cursor.hpp"
@@ -68,6 +69,7 @@ private:
     };
 
     static Location resolve(CXSourceLocation location);
+    static std::pair<Location, Location> resolve(CXSourceRange range);
     bool is_users(const Location& location) const;
     Span span_at(const Location& location, uint32_t length = 0) const;
     ParseError read_error(CXDiagnostic diagnostic) const;

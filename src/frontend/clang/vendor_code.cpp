@@ -1,10 +1,9 @@
-#include "frontend/clang/vendor_code.hpp"
-
 #include <algorithm>
 #include <span>
 
 #include "base/words.hpp"
-#include "frontend/clang/dialect.hpp"
+#include "frontend/clang/features.hpp"
+#include "frontend/clang/trust.hpp"
 #include "frontend/source/options.hpp"
 
 namespace clpipe::reflection {

@@ -1,12 +1,8 @@
-#include "frontend/lower/analyse.hpp"
-
 #include <algorithm>
 
 #include "frontend/clang/signature.hpp"
 #include "frontend/lower/lowering.hpp"
-#include "kernel/prepare.hpp"
-#include "kernel/simplify.hpp"
-#include "kernel/usage.hpp"
+#include "kernel/passes.hpp"
 
 namespace clpipe::reflection {
 namespace {
@@ -78,14 +74,13 @@ void assume_the_worst(const Unit& unit, const FunctionLibrary& functions, const 
 void analyse_kernel(const Unit& unit, FunctionLibrary& functions, const Cursor& kernel, unsigned address_bits,
                     const ProgramInfo& program, KernelInfo& info) {
     assume_the_worst(unit, functions, kernel, program, info);
-    std::unique_ptr<AccessModel> model =
-        Lowering::lower(unit, functions, kernel, address_bits, info.not_analysed);
-    if (!model) return;
-    simplify(*model);
-    find_usage(*model, info);
-    prepare_for_bounds(*model);
-    for (const KernelInput& input : model->inputs) info.parameters[input.parameter].affects_bounds = true;
-    info.accesses = std::move(model);
+    std::unique_ptr<KernelIr> ir = Lowering::lower(unit, functions, kernel, address_bits, info.not_analysed);
+    if (!ir) return;
+    simplify(*ir);
+    find_usage(*ir, info);
+    prepare_for_bounds(*ir);
+    for (const KernelInput& input : ir->inputs) info.parameters[input.parameter].affects_bounds = true;
+    info.accesses = std::move(ir);
 }
 
 }  // namespace clpipe::reflection

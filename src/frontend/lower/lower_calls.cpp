@@ -54,7 +54,7 @@ Lowering::Registers Lowering::call_value(const Syntax& node) {
     } else if (const std::string obstacle = obstacle_to(call, definition); !obstacle.empty()) {
         leave_out("it calls '" + call.name + "', which " + obstacle);
         // The function may name any variable of the program.
-        builder_.escape(builder_.unknown({builder_.constant(0)}));
+        builder_.escape(builder_.any_pointer());
     } else {
         return inline_function(definition, functions_.find(definition), call.arguments,
                                register_count(node.type));
@@ -67,11 +67,12 @@ std::string Lowering::obstacle_to(const Call& call, const Cursor& definition) co
     if (definition.kind() != CXCursor_FunctionDecl) return "is a block";
     const FunctionSyntax& syntax = functions_.find(definition);
     if (!syntax.obstacle.empty()) return syntax.obstacle;
-    for (const Frame* frame = frame_; frame != nullptr; frame = frame->caller) {
+    unsigned depth = 0;
+    for (const Frame* frame = frame_; frame != nullptr; frame = frame->caller, ++depth) {
         if (frame->syntax == &syntax) return "is recursive";
     }
     if (definition.arguments().size() != call.arguments.size()) return "takes other arguments";
-    if (frame_->depth >= max_call_depth) return "is too many calls deep";
+    if (depth > max_call_depth) return "is too many calls deep";
     return builder_.size() < max_instructions ? "" : "makes it too large";
 }
 
@@ -157,8 +158,7 @@ bool Lowering::memory_call(const Call& call) {
         for (size_t i = 1; i < count; ++i) let_escape(call.arguments[i], call.argument(i).type);
     } else if (name == "async_work_group_copy" || name == "async_work_group_strided_copy") {
         group_copy(call);
-    } else if (last_is_address &&
-               std::count(second_result_functions.begin(), second_result_functions.end(), name) > 0) {
+    } else if (last_is_address && std::ranges::count(second_result_functions, name) > 0) {
         touch(call, count - 1, AccessSite::Kind::write, builder_.constant(0));
     } else if ((name.starts_with("read_image") || name.starts_with("write_image")) && count >= 2) {
         image_call(call);

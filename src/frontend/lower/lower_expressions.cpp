@@ -32,8 +32,7 @@ constexpr std::array<OperatorMeaning, 16> operator_meanings{{
 }};
 
 const OperatorMeaning* meaning_of(std::string_view text) {
-    const auto* const found = std::find_if(operator_meanings.begin(), operator_meanings.end(),
-                                           [&](const OperatorMeaning& each) { return each.text == text; });
+    const auto* const found = std::ranges::find(operator_meanings, text, &OperatorMeaning::text);
     return found == operator_meanings.end() ? nullptr : found;
 }
 
@@ -41,11 +40,6 @@ const OperatorMeaning* meaning_of(std::string_view text) {
 std::optional<IntegerType> promoted_type(const ClangType& type) {
     const auto integer = integer_type_of(type);
     return integer && integer->bits < 32 && !type.is_vector() ? IntegerType() : integer;
-}
-
-/// Arithmetic on a pointer to `void` counts bytes.
-uint64_t pointee_bytes(const ClangType& pointer) {
-    return std::max<uint64_t>(pointer.inner().size(), 1);
 }
 
 bool is_converted_bool(const Syntax& node) {
@@ -103,8 +97,7 @@ Lowering::Registers Lowering::converted(const Registers& from, const ClangType& 
                                         const ClangType& to_type) {
     const auto source = integer_type_of(from_type);
     const auto target = integer_type_of(to_type);
-    const bool from_address = from_type.is_pointer() || from_type.is_array();
-    if (to_type.kind() == CXType_Bool && (source || from_address)) return {truth(from.front())};
+    if (to_type.kind() == CXType_Bool && (source || from_type.is_address())) return {truth(from.front())};
     if (source && target && !from_type.is_vector() == !to_type.is_vector() &&
         from.size() == register_count(to_type)) {
         const bool same = source->bits == target->bits && source->is_signed == target->is_signed;
@@ -115,8 +108,8 @@ Lowering::Registers Lowering::converted(const Registers& from, const ClangType& 
     if (source && target && !from_type.is_vector() && source->bits == target->bits) {
         return Registers(to_type.count(), builder_.compute(Opcode::convert, *target, from.front()));
     }
-    if (to_type.is_pointer() || to_type.is_array()) {
-        if (from_address || model_.registers[from.front()].known) return from;
+    if (to_type.is_address()) {
+        if (from_type.is_address() || ir_.registers[from.front()].known) return from;
     } else if (!target && (from_type.kind() == to_type.kind() || to_type.is_handle()) &&
                from.size() == register_count(to_type)) {
         return from;
@@ -230,8 +223,8 @@ Lowering::Registers Lowering::compound_assignment(const Syntax& node) {
 Lowering::Registers Lowering::short_circuit(const Syntax& node) {
     const Register result = builder_.fresh();
     const Register left = truth(value(node.parts[0]).front());
-    const ModelBuilder::Part go_on = [&] { builder_.copy(result, truth(value(node.parts[1]).front())); };
-    const ModelBuilder::Part stop = [&] { builder_.copy(result, left); };
+    const IrBuilder::Part go_on = [&] { builder_.copy(result, truth(value(node.parts[1]).front())); };
+    const IrBuilder::Part stop = [&] { builder_.copy(result, left); };
     builder_.branch(left, node.op == "&&" ? go_on : stop, node.op == "&&" ? stop : go_on);
     return {result};
 }

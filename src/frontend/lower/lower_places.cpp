@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "frontend/clang/type_reader.hpp"
 #include "frontend/lower/lowering.hpp"
 
 namespace clpipe::reflection {
@@ -18,6 +19,28 @@ std::optional<int64_t> fixed_value_of(const Cursor& declaration) {
     }
     const bool is_fixed = type.space() == ClangSpace::constant && integer_type_of(type) && !type.is_vector();
     return is_fixed ? declaration.constant() : std::nullopt;
+}
+
+void add_slots(const ClangType& type, uint64_t offset, std::vector<RegisterSlot>& slots) {
+    if (type.kind() == CXType_Record && !type.is_union() && type.size() > 0) {
+        for (const Cursor& field : type.fields())
+            add_slots(field.type(), offset + field.field_offset(), slots);
+        return;
+    }
+    const auto integer = integer_type_of(type);
+    const uint64_t lanes = integer && type.is_vector() ? type.count() : 1;
+    for (uint64_t lane = 0; lane < lanes; ++lane)
+        slots.push_back({offset + (integer ? lane * integer->bits / 8 : 0), integer});
+}
+
+/// Where the registers of `field` start among those of `record`.
+size_t first_register_of(const ClangType& record, const Cursor& field) {
+    size_t count = 0;
+    for (const Cursor& earlier : record.fields()) {
+        if (earlier == field) break;
+        count += register_count(earlier.type());
+    }
+    return count;
 }
 
 }  // namespace
@@ -58,7 +81,7 @@ Register Lowering::variable_address(const Cursor& variable) {
     const bool is_global = type.space() == ClangSpace::global;
     const bool has_bounds = type.kind() == CXType_ConstantArray || (is_global && type.size() > 0);
     if (variable.kind() != CXCursor_VarDecl || !has_bounds)
-        return is_global ? builder_.unknown({builder_.constant(0)}) : builder_.unknown();
+        return is_global ? builder_.any_pointer() : builder_.unknown();
     Register& address = arrays_[variable];
     if (address == no_register) {
         ClangType element = type;
@@ -152,12 +175,25 @@ void Lowering::assign(const Registers& to, const Registers& value) {
 }
 
 void Lowering::let_escape(const Registers& value, const ClangType& type) {
-    if (!type.is_pointer() && !type.is_array() && !type.is_handle() && type.kind() != CXType_Record) return;
+    if (!type.is_address() && !type.is_handle() && type.kind() != CXType_Record) return;
     for (const Register part : value) builder_.escape(part);
 }
 
 Register Lowering::advance(Register pointer, Register elements, uint64_t element_bytes) {
     return builder_.compute(Opcode::advance, offset_type_, pointer, elements, element_bytes);
+}
+
+std::optional<IntegerType> integer_type_of(const ClangType& type) {
+    if (type.kind() == CXType_Bool) return IntegerType{8, false};
+    const auto scalar = scalar_of(type.is_vector() ? type.inner() : type);
+    if (!scalar || is_floating(*scalar)) return std::nullopt;
+    return IntegerType{static_cast<uint8_t>(size_of(*scalar) * 8), is_signed(*scalar)};
+}
+
+std::vector<RegisterSlot> register_slots(const ClangType& type) {
+    std::vector<RegisterSlot> slots;
+    add_slots(type, 0, slots);
+    return slots;
 }
 
 }  // namespace clpipe::reflection

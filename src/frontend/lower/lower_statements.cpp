@@ -33,23 +33,22 @@ std::vector<SwitchSection> sections_of(const Syntax& body) {
 
 }  // namespace
 
-Lowering::Lowering(const Unit& unit, FunctionLibrary& functions, AccessModel& model, unsigned address_bits)
+Lowering::Lowering(const Unit& unit, FunctionLibrary& functions, KernelIr& ir, unsigned address_bits)
     : unit_(unit),
       functions_(functions),
-      model_(model),
-      builder_(model),
+      ir_(ir),
+      builder_(ir),
       offset_type_{static_cast<uint8_t>(address_bits), true} {}
 
-std::unique_ptr<AccessModel> Lowering::lower(const Unit& unit, FunctionLibrary& functions,
-                                             const Cursor& kernel, unsigned address_bits,
-                                             std::string& not_analysed) {
+std::unique_ptr<KernelIr> Lowering::lower(const Unit& unit, FunctionLibrary& functions, const Cursor& kernel,
+                                          unsigned address_bits, std::string& not_analysed) {
     const FunctionSyntax& syntax = functions.find(kernel);
     if (!syntax.obstacle.empty()) {
         not_analysed = "it " + syntax.obstacle;
         return nullptr;
     }
-    auto model = std::make_unique<AccessModel>();
-    Lowering lowering(unit, functions, *model, address_bits);
+    auto ir = std::make_unique<KernelIr>();
+    Lowering lowering(unit, functions, *ir, address_bits);
     std::vector<Registers> arguments;
     for (const Cursor& parameter : kernel.arguments()) {
         arguments.push_back(lowering.kernel_argument(parameter, arguments.size()));
@@ -57,7 +56,7 @@ std::unique_ptr<AccessModel> Lowering::lower(const Unit& unit, FunctionLibrary& 
     lowering.inline_function(kernel, syntax, arguments, 0);
     not_analysed =
         lowering.followed_ ? lowering.not_analysed_ : "it has a switch that jumps into another statement";
-    return lowering.followed_ ? std::move(model) : nullptr;
+    return lowering.followed_ ? std::move(ir) : nullptr;
 }
 
 void Lowering::leave_out(const std::string& reason) {
@@ -66,13 +65,12 @@ void Lowering::leave_out(const std::string& reason) {
 
 Lowering::Registers Lowering::kernel_argument(const Cursor& parameter, size_t index) {
     const ClangType type = parameter.type();
-    const bool is_address = type.is_pointer() || type.is_array();
-    model_.objects.push_back({parameter.name(), is_address ? std::max<uint64_t>(type.inner().size(), 1) : 1});
+    ir_.objects.push_back({parameter.name(), type.is_address() ? pointee_bytes(type) : 1});
     Registers registers;
     for (const RegisterSlot& slot : register_slots(type)) {
         registers.push_back(builder_.fresh());
-        if (slot.type || is_address || type.is_handle()) {
-            model_.inputs.push_back({registers.back(), index, slot.type, slot.offset});
+        if (slot.type || type.is_address() || type.is_handle()) {
+            ir_.inputs.push_back({registers.back(), index, slot.type, slot.offset});
         }
     }
     return registers;
@@ -81,7 +79,6 @@ Lowering::Registers Lowering::kernel_argument(const Cursor& parameter, size_t in
 Lowering::Registers Lowering::inline_function(const Cursor& function, const FunctionSyntax& syntax,
                                               const std::vector<Registers>& arguments, size_t result_count) {
     Frame frame{&syntax, frame_};
-    frame.depth = frame_ == nullptr ? 0 : frame_->depth + 1;
     frame.result = fresh_registers(result_count);
     Frame* const caller = std::exchange(frame_, &frame);
     builder_.scope([&](ScopeId scope) {
@@ -174,9 +171,7 @@ NamedRegister Lowering::counter_in(const Syntax& test, const Control& loop) cons
     if (variable == frame_->variables.end() || !type || test.type.is_vector()) return {};
     const Register at = variable->second.front();
     bool changes = false;
-    for (const Code* code : {&loop.first, &loop.second}) {
-        for_each_instruction(*code, [&](const Instruction& each) { changes |= each.to == at; });
-    }
+    for_each_inside(loop, [&](const Instruction& each) { changes |= each.to == at; });
     return changes ? NamedRegister{test.cursor.name(), at, *type} : NamedRegister();
 }
 

@@ -1,25 +1,52 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "frontend/lower/builder.hpp"
-#include "frontend/lower/functions.hpp"
-#include "frontend/lower/shapes.hpp"
+#include "frontend/clang/unit.hpp"
+#include "frontend/lower/syntax.hpp"
+#include "kernel/ir_builder.hpp"
 
 namespace clpipe::reflection {
 
-/// Turns one kernel, with the functions that it calls, into an `AccessModel`.
+/// Adds to a kernel's signature what its code says: usage, effects, image calls and its IR.
+void analyse_kernel(const Unit& unit, FunctionLibrary& functions, const Cursor& kernel, unsigned address_bits,
+                    const ProgramInfo& program, KernelInfo& info);
+
+/// Of an integer or a `bool`, or of each lane of an integer vector.
+std::optional<IntegerType> integer_type_of(const ClangType& type);
+
+/// Where one register's value lies in the bytes of the whole.
+struct RegisterSlot {
+    uint64_t offset = 0;
+    /// Absent when it is not an integer.
+    std::optional<IntegerType> type;
+};
+
+/// An integer vector has a register for each lane, a struct has those of its fields, and all else has one.
+std::vector<RegisterSlot> register_slots(const ClangType& type);
+inline size_t register_count(const ClangType& type) {
+    return register_slots(type).size();
+}
+
+/// Arithmetic on a pointer to `void` counts bytes.
+inline uint64_t pointee_bytes(const ClangType& pointer) {
+    return std::max<uint64_t>(pointer.inner().size(), 1);
+}
+
+/// Turns one kernel, with the functions that it calls, into IR. Whatever it cannot express becomes an
+/// unknown value, and each pointer that goes into such a value escapes.
 class Lowering {
 public:
     /// Null when the kernel cannot be followed. Says in `not_analysed` why all or part of it is left out.
-    static std::unique_ptr<AccessModel> lower(const Unit& unit, FunctionLibrary& functions,
-                                              const Cursor& kernel, unsigned address_bits,
-                                              std::string& not_analysed);
+    static std::unique_ptr<KernelIr> lower(const Unit& unit, FunctionLibrary& functions, const Cursor& kernel,
+                                           unsigned address_bits, std::string& not_analysed);
 
 private:
-    /// A value, split as shapes.hpp says.
+    /// A value, split as `register_slots` says.
     using Registers = std::vector<Register>;
 
     /// What can be assigned: either registers or an address.
@@ -40,7 +67,6 @@ private:
         ScopeId on_return = no_scope;
         ScopeId on_break = no_scope;
         ScopeId on_continue = no_scope;
-        unsigned depth = 0;
     };
 
     struct Call {
@@ -51,7 +77,7 @@ private:
         const Syntax& argument(size_t i) const { return node.parts[i + 1]; }
     };
 
-    Lowering(const Unit& unit, FunctionLibrary& functions, AccessModel& model, unsigned address_bits);
+    Lowering(const Unit& unit, FunctionLibrary& functions, KernelIr& ir, unsigned address_bits);
 
     // lower_statements.cpp
     Registers kernel_argument(const Cursor& parameter, size_t index);
@@ -109,13 +135,13 @@ private:
 
     const Unit& unit_;
     FunctionLibrary& functions_;
-    AccessModel& model_;
-    ModelBuilder builder_;
+    KernelIr& ir_;
+    IrBuilder builder_;
     /// An offset from a pointer.
     IntegerType offset_type_;
     CursorMap<Register> arrays_;
     Frame* frame_ = nullptr;
-    /// False when a jump makes the whole model wrong.
+    /// False when a jump makes the whole IR wrong.
     bool followed_ = true;
     std::string not_analysed_;
 };

@@ -106,8 +106,9 @@ std::vector<unsigned> lanes_named(std::string_view name, unsigned count) {
     return lanes;
 }
 
-/// Walks the tree in the order of its printed text, and hands each node its marks. Unless the two
-/// agree to the end, the result is not used.
+/// Copies a function's syntax tree, and adds what libclang leaves out from `PrintedMarks`. It visits the
+/// nodes in the order in which clang prints them, and each takes the next mark of its kind. If marks
+/// run out or are left over, the pairing was wrong and the result is not used.
 class SyntaxReader {
 public:
     explicit SyntaxReader(const Cursor& function) : marks_(marks_in(function)) {}
@@ -206,8 +207,7 @@ private:
         if (node.parts[0].is_address()) return;
         // libclang leaves out the step through a nameless member.
         const std::vector<Cursor> fields = node.parts[0].type.fields();
-        const bool is_direct =
-            std::find(fields.begin(), fields.end(), node.cursor.referenced()) != fields.end();
+        const bool is_direct = std::ranges::find(fields, node.cursor.referenced()) != fields.end();
         if (!is_direct || node.type.is_array() || node.parts[0].type.is_union())
             keep_in_memory(node.parts[0]);
     }
@@ -231,8 +231,12 @@ private:
 
 }  // namespace
 
-FunctionSyntax syntax_of(const Cursor& function) {
-    return SyntaxReader(function).read_function(function.body());
+const FunctionSyntax& FunctionLibrary::find(const Cursor& function) {
+    const auto [entry, added] = functions_.try_emplace(function);
+    if (added && is_doubtful(function)) entry->second.obstacle = doubts_.at(function);
+    if (added && !is_doubtful(function))
+        entry->second = SyntaxReader(function).read_function(function.body());
+    return entry->second;
 }
 
 }  // namespace clpipe::reflection

@@ -2,6 +2,7 @@
 
 #include <string>
 #include <unordered_set>
+#include <utility>
 #include <vector>
 
 #include "frontend/clang/cursor.hpp"
@@ -23,8 +24,7 @@ struct Syntax {
     ForParts loop;
 
     CXCursorKind kind() const { return cursor.kind(); }
-    /// Also true of a parameter that was declared as an array.
-    bool is_address() const { return type.is_pointer() || type.is_array(); }
+    bool is_address() const { return type.is_address(); }
 };
 
 struct FunctionSyntax {
@@ -37,6 +37,18 @@ struct FunctionSyntax {
     std::string obstacle;
 };
 
-FunctionSyntax syntax_of(const Cursor& function);
+/// The functions of a program, each read when it is first called.
+class FunctionLibrary {
+public:
+    /// `doubts` holds the functions that the device's compiler may read differently, with the reasons.
+    explicit FunctionLibrary(CursorMap<std::string> doubts) : doubts_(std::move(doubts)) {}
+
+    bool is_doubtful(const Cursor& function) const { return doubts_.contains(function); }
+    const FunctionSyntax& find(const Cursor& function);
+
+private:
+    CursorMap<std::string> doubts_;
+    CursorMap<FunctionSyntax> functions_;
+};
 
 }  // namespace clpipe::reflection

@@ -1,8 +1,9 @@
 #include "frontend/source/compile_error.hpp"
 
-#include <algorithm>
-#include <array>
+#include <charconv>
+#include <optional>
 
+#include "base/words.hpp"
 #include "frontend/source/directives.hpp"
 #include "frontend/source/inliner.hpp"
 
@@ -10,12 +11,10 @@ namespace clpipe::reflection {
 namespace {
 
 bool names_opencl_2(std::string_view word) {
-    static constexpr std::array prefixes{
-        "work_group_",   "atomic_fetch_",     "atomic_load",         "atomic_store",
-        "atomic_int",    "atomic_uint",       "atomic_exchange",     "atomic_compare_",
-        "memory_order_", "get_global_linear", "get_local_linear_id", "get_enqueued_local_size"};
-    return word == "ctz" || std::any_of(prefixes.begin(), prefixes.end(),
-                                        [&](const char* prefix) { return word.starts_with(prefix); });
+    return word == "ctz" ||
+           starts_with_any(word, {"work_group_", "atomic_fetch_", "atomic_load", "atomic_store", "atomic_int",
+                                  "atomic_uint", "atomic_exchange", "atomic_compare_", "memory_order_",
+                                  "get_global_linear", "get_local_linear_id", "get_enqueued_local_size"});
 }
 
 bool looks_like_macro(std::string_view word) {
@@ -23,7 +22,63 @@ bool looks_like_macro(std::string_view word) {
            word.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_") == std::string::npos;
 }
 
+struct LogEntry {
+    std::string_view severity;
+    Span span;
+    std::string message;
+};
+
+/// Takes ":12" off the end of `text`.
+std::optional<uint32_t> take_last_number(std::string_view& text) {
+    const size_t colon = text.rfind(':');
+    if (colon == std::string_view::npos) return std::nullopt;
+    uint32_t number = 0;
+    const auto read = std::from_chars(text.data() + colon + 1, text.data() + text.size(), number);
+    if (read.ec != std::errc() || read.ptr != text.data() + text.size()) return std::nullopt;
+    text = text.substr(0, colon);
+    return number;
+}
+
+/// Reads "file:line:column", which PoCL follows with " <Spelling=...>" inside a macro.
+std::optional<Span> read_location(const ProgramSource& source, std::string_view text) {
+    text = text.substr(0, text.find(" <Spelling="));
+    const auto column = take_last_number(text);
+    const auto line = take_last_number(text);
+    if (!line || !column) return std::nullopt;
+    return source.locate(text, *line, *column);
+}
+
+/// Clang writes "PLACE: error: text", and PoCL writes "error: PLACE: text".
+std::optional<LogEntry> read_log_line(const ProgramSource& source, std::string_view line) {
+    for (const std::string_view severity : {"fatal error", "error", "warning", "note"}) {
+        const std::string mark = std::string(severity) + ": ";
+        if (line.starts_with(mark)) {
+            const std::string_view rest = line.substr(mark.size());
+            const size_t end = rest.find(": ");
+            const auto span =
+                end == std::string::npos ? std::nullopt : read_location(source, rest.substr(0, end));
+            if (!span) return LogEntry{severity, {}, std::string(rest)};
+            return LogEntry{severity, *span, std::string(rest.substr(end + 2))};
+        }
+        const size_t at = line.find(": " + mark);
+        if (at == std::string_view::npos) continue;
+        if (const auto span = read_location(source, line.substr(0, at))) {
+            return LogEntry{severity, *span, std::string(line.substr(at + 2 + mark.size()))};
+        }
+    }
+    return std::nullopt;
+}
+
 }  // namespace
+
+std::string_view undeclared_name(std::string_view message) {
+    for (const char* wording :
+         {"undeclared identifier", "unknown type name", "implicit decl", "unknown builtin"}) {
+        if (message.find(wording) != std::string_view::npos)
+            return leading_word(message.substr(message.find('\'') + 1));
+    }
+    return {};
+}
 
 Diagnostic compile_error(const ProgramSource& source, const Span& span, const std::string& message) {
     const auto says = [&](std::string_view part) { return message.find(part) != std::string::npos; };
@@ -33,16 +88,38 @@ Diagnostic compile_error(const ProgramSource& source, const Span& span, const st
             .help("add its folder to `include` in this entry of `kernels`");
     }
     Diagnostic result = error("compile-error", place, message);
-    const std::string name(leading_word(std::string_view(message).substr(message.find('\'') + 1)));
-    const bool unknown_name =
-        says("undeclared identifier") || says("unknown type name") || says("implicit decl");
-    if (source.language_version < 200 && ((unknown_name && names_opencl_2(name)) || says("version 2.0"))) {
+    const std::string name(undeclared_name(message));
+    if (source.language_version < 200 && (names_opencl_2(name) || says("version 2.0"))) {
         result.help(
             "this needs a newer OpenCL C: add `std: CL2.0` or `std: CL3.0` to this entry of `kernels`");
-    } else if (unknown_name && looks_like_macro(name)) {
+    } else if (looks_like_macro(name)) {
         result.help("if it is a macro, add `defines: {" + name + ": ...}` to this entry of `kernels`");
     }
     return result;
 }
 
 }  // namespace clpipe::reflection
+
+namespace clpipe {
+
+std::vector<Diagnostic> build_errors(const ProgramSource& source, std::string_view log) {
+    using namespace reflection;
+    std::vector<Diagnostic> errors;
+    bool after_error = false;
+    for (const std::string_view line : split(log, '\n')) {
+        const auto entry = read_log_line(source, trimmed(line));
+        if (!entry) continue;
+        if (entry->severity != "note") {
+            after_error = entry->severity != "warning" && errors.size() < max_compile_errors;
+            if (after_error) errors.push_back(compile_error(source, entry->span, entry->message));
+        } else if (after_error && entry->span) {
+            errors.back().note(entry->message, entry->span);
+        }
+    }
+    if (!errors.empty()) return errors;
+    const std::string text(trimmed(log));
+    return {error("compile-error", source.span, "the device's compiler rejected this program")
+                .note(text.empty() ? "it gave no reason" : "its log says: " + text)};
+}
+
+}  // namespace clpipe

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
 #include "frontend/program_source.hpp"
 
@@ -8,6 +9,9 @@ namespace clpipe::reflection {
 
 /// More errors than this in one program are mostly echoes of the first.
 constexpr size_t max_compile_errors = 20;
+
+/// The name that a compiler's message calls undeclared, or empty. A build log gives nothing but wording.
+std::string_view undeclared_name(std::string_view message);
 
 /// A compiler's `message`, with advice where the cure lies in the pipeline and not in the kernel.
 Diagnostic compile_error(const ProgramSource& source, const Span& span, const std::string& message);

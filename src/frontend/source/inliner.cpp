@@ -13,15 +13,8 @@ constexpr uint64_t max_source_bytes = 64 << 20;
 constexpr unsigned max_include_depth = 200;
 constexpr std::string_view structs_header_name = "clpipe/structs.h";
 
-bool is_readable_file(const Path& path) {
-    std::error_code ignored;
-    return std::filesystem::is_regular_file(path, ignored);
-}
-
-Path real_path(const Path& path) {
-    std::error_code ignored;
-    return std::filesystem::weakly_canonical(std::filesystem::absolute(path.empty() ? "." : path, ignored),
-                                             ignored);
+void add_once(std::vector<Path>& folders, const Path& folder) {
+    if (std::ranges::find(folders, folder) == folders.end()) folders.push_back(folder);
 }
 
 std::string read_kernel_text(const Path& path, const Span& named_at) {
@@ -54,12 +47,9 @@ void Inliner::add_text(Origin origin) {
 
 std::vector<Path> Inliner::search_folders() const {
     std::vector<Path> folders;
-    const auto add = [&](const Path& folder) {
-        const Path real = real_path(folder);
-        if (std::find(folders.begin(), folders.end(), real) == folders.end()) folders.push_back(real);
-    };
     for (const Piece& piece : pieces_) {
-        for (const Path& folder : folders_for(piece)) add(folder);
+        for (const Path& folder : folders_for(piece))
+            add_once(folders, path_identity(folder.empty() ? "." : folder));
     }
     return folders;
 }
@@ -79,7 +69,7 @@ Inliner::Piece& Inliner::make_piece(Origin origin, Path folder) {
 }
 
 Inliner::Piece& Inliner::load(const Path& path, const Span& named_at) {
-    const Path real = real_path(path);
+    const Path real = path_identity(path);
     if (const auto known = files_.find(real); known != files_.end()) return *known->second;
     auto text =
         std::make_shared<SourceFile>(path.lexically_normal().string(), read_kernel_text(path, named_at));
@@ -87,14 +77,10 @@ Inliner::Piece& Inliner::load(const Path& path, const Span& named_at) {
 }
 
 std::vector<Path> Inliner::folders_for(const Piece& from) const {
-    std::vector<Path> folders;
-    const auto add = [&](const Path& folder) {
-        if (std::find(folders.begin(), folders.end(), folder) == folders.end()) folders.push_back(folder);
-    };
-    add(from.folder);
-    for (const LocatedPath& file : recipe_.files) add(file.path.parent_path());
-    if (recipe_.code) add(recipe_.folder);
-    for (const LocatedPath& folder : recipe_.includes) add(folder.path);
+    std::vector<Path> folders{from.folder};
+    for (const LocatedPath& file : recipe_.files) add_once(folders, file.path.parent_path());
+    if (recipe_.code) add_once(folders, recipe_.folder);
+    for (const LocatedPath& folder : recipe_.includes) add_once(folders, folder.path);
     return folders;
 }
 
@@ -109,14 +95,15 @@ Inliner::Piece* Inliner::find(const std::string& name, const Piece& from, const 
         return files_[name];
     }
     for (const Path& folder : folders_for(from)) {
-        if (is_readable_file(folder / name)) return &load(folder / name, named_at);
+        std::error_code ignored;
+        if (std::filesystem::is_regular_file(folder / name, ignored)) return &load(folder / name, named_at);
     }
     return nullptr;
 }
 
 void Inliner::write(Piece& piece) {
     const auto has_it = [&](const Branch& branch) { return branch.included.contains(&piece); };
-    if (piece.only_once() && std::any_of(branches_.begin(), branches_.end(), has_it)) return;
+    if (piece.only_once() && std::ranges::any_of(branches_, has_it)) return;
     branches_.back().included.insert(&piece);
     if (piece.outline.pragma_once) {
         text_ += fmt::format("#ifndef CLPIPE_ONCE_{0}\n#define CLPIPE_ONCE_{0}\n", piece.origin);
@@ -139,7 +126,7 @@ void Inliner::write_body(Piece& piece) {
         track(piece, directive);
         incomplete_ |= directive.reads_file() && directive.name != "include";
         const bool replaced = directive.name == "include" || directive.is_pragma_once();
-        // A compiler also skips each `#line` in a dead branch, so the count is set again after one.
+        // A compiler ignores a `#line` in a branch that it skips, so the line is set again after each branch.
         const bool renumbered = shifted && (directive.switches_branch() || directive.name == "endif");
         if (!replaced && !renumbered) continue;
         text_ += text.substr(done, (replaced ? directive.begin : directive.end) - done);
@@ -162,7 +149,7 @@ void Inliner::track(const Piece& piece, const Directive& directive) {
     const std::string& guard = piece.outline.guard;
     const auto& all = piece.outline.directives;
     if (directive.opens_branch()) {
-        const auto first = std::find_if(all.begin(), all.end(), std::mem_fn(&Directive::opens_branch));
+        const auto first = std::ranges::find_if(all, std::mem_fn(&Directive::opens_branch));
         branches_.push_back({&directive == &*first && !guard.empty() && !piece.guard_tampered, {}});
     } else if (directive.switches_branch() && branches_.size() > 1) {
         branches_.back().included.clear();
@@ -225,7 +212,7 @@ void Inliner::include_missing(const std::string& name, const Piece& from, const 
 }
 
 bool Inliner::unconditional() const {
-    return std::all_of(branches_.begin(), branches_.end(), std::mem_fn(&Branch::is_guard));
+    return std::ranges::all_of(branches_, std::mem_fn(&Branch::is_guard));
 }
 
 }  // namespace clpipe::reflection

@@ -16,7 +16,9 @@ namespace clpipe::reflection {
 constexpr std::string_view missing_include_message = "cannot find the included file";
 
 /// Joins texts and what they include into one. Conditions are not evaluated, so the result suits
-/// every device: an include in a branch is inlined in that branch.
+/// every device: an include in a branch is inlined in that branch. A header with a guard or
+/// `#pragma once` is left out only where every compiler that gets there has already read it, which
+/// is when it was inlined in this branch or in one around it.
 class Inliner {
 public:
     explicit Inliner(const ProgramRecipe& recipe) : recipe_(recipe) {}

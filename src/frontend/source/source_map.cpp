@@ -32,7 +32,7 @@ size_t SourceMap::add_origin(Origin origin) {
         '_');
     const auto taken = [&](const Origin& other) { return other.label == origin.label; };
     // Oclgrind and rusticl call the whole text "input.cl".
-    if (origin.label == "input.cl" || std::any_of(origins_.begin(), origins_.end(), taken)) {
+    if (origin.label == "input.cl" || std::ranges::any_of(origins_, taken)) {
         origin.label = std::to_string(origins_.size()) + "-" + origin.label;
     }
     origins_.push_back(std::move(origin));
@@ -61,6 +61,15 @@ std::optional<Span> SourceMap::at_line(std::string_view label, uint32_t line, ui
         return origin.place(offset, word_length(origin.text->text(), offset));
     }
     return std::nullopt;
+}
+
+std::string_view word_at(const Span& place) {
+    return place ? leading_word(std::string_view(place.file->text()).substr(place.offset)) : "";
+}
+
+bool is_call_at(const Span& place) {
+    return place && trimmed(std::string_view(place.file->text()).substr(place.offset + word_at(place).size()))
+                        .starts_with('(');
 }
 
 uint32_t word_length(std::string_view text, size_t offset) {

@@ -48,6 +48,11 @@ private:
     std::vector<Stretch> stretches_;
 };
 
+/// The identifier that starts at `place`, or empty.
+std::string_view word_at(const Span& place);
+/// Whether a `(` follows that identifier.
+bool is_call_at(const Span& place);
+
 /// The length of the word at `offset`, and at least 1.
 uint32_t word_length(std::string_view text, size_t offset);
 

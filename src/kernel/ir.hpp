@@ -7,10 +7,30 @@
 #include <string>
 #include <vector>
 
+#include "base/arithmetic.hpp"
 #include "kernel/kernel_info.hpp"
 
-// A kernel reduced to its integers, its pointers and its control flow. Helpers are inlined, integer
-// vectors and structs are split into registers, and what memory or a float holds is unknown.
+// The kernel IR: one kernel reduced to its integers, its pointers and its control flow. That is all it
+// takes to tell which memory a work-item touches.
+//
+// Values live in numbered registers, which may be assigned many times. Each holds a `Datum`: an integer,
+// a pointer as an object and a byte offset, or "unknown". Integer vectors and structs take a register for
+// each lane or field. Floats, and whatever is loaded from memory, are unknown, and so is all that is
+// computed from them. Memory has no contents: an `access` only records that a place in the source
+// touches an address. A pointer that goes where it cannot be followed gets an `escape`.
+//
+// Control flow is a tree, not a graph. Calls are inlined, and `branch`, `loop` and `scope` hold nested
+// blocks. The only jump is `leave`, to the end of a scope around it, which is how `break`, `continue` and
+// `return` are written. So a kernel with `goto` has no IR. Barriers and fences leave no trace.
+//
+//     int i = get_global_id(0);        scope 0
+//     if (i >= n) return;                r4 = query global_id;  i = convert r4
+//     a[i] = 1;                          r6 = less_equal n, i
+//                                        branch r6: leave 0
+//                                        r7 = advance a, i, by 4 bytes
+//                                        access r7 (a write of 4 bytes)
+//
+// `IrBuilder` makes it, passes.hpp works on it, and `WorkItemRunner` runs it for one work-item.
 
 namespace clpipe::reflection {
 
@@ -118,7 +138,7 @@ struct Instruction {
     std::unique_ptr<Control> control;
 };
 
-using Code = std::vector<Instruction>;
+using Block = std::vector<Instruction>;
 
 /// A variable of the source that lives in one register.
 struct NamedRegister {
@@ -135,8 +155,8 @@ struct Induction {
 
 /// The parts of a branch, a loop or a scope.
 struct Control {
-    Code first;
-    Code second;
+    Block first;
+    Block second;
     /// Registers and scopes from these on were made inside it.
     Register own_registers = 0;
     ScopeId own_scopes = 0;
@@ -152,15 +172,15 @@ struct Control {
     /// The comparison that ends a loop, if both its sides are linear in the pass and nothing else ends it.
     const Instruction* linear_test = nullptr;
     std::vector<Induction> inductions;
-    /// The first and the last pass of a loop do not say all about those between.
+    /// The loop has branches or wrapping arithmetic, so a middle pass may reach further than the last.
     bool passes_differ = false;
 };
 
-/// A parameter, at the same index, or an array of the source.
+/// A parameter, at the same index, or a variable of the source.
 struct MemoryObject {
     std::string name;
     uint64_t element_bytes = 1;
-    /// Of an array.
+    /// Of a variable. A parameter's size comes with each launch.
     std::optional<uint64_t> bytes;
     /// One of `ProgramInfo::global_data`.
     bool is_global_variable = false;
@@ -188,8 +208,8 @@ struct KernelInput {
     uint64_t offset = 0;
 };
 
-struct AccessModel {
-    Code code;
+struct KernelIr {
+    Block code;
     /// Constants have their values here, and all others are unknown.
     std::vector<Datum> registers{Datum{}};
     std::vector<KernelInput> inputs;
@@ -208,5 +228,32 @@ void for_each_instruction(Instructions& code, const Visit& visit) {
         for_each_instruction<Instructions>(instruction.control->second, visit);
     }
 }
+
+/// Visits each instruction of both parts of `control`, at any depth.
+template <typename Visit>
+void for_each_inside(const Control& control, const Visit& visit) {
+    for_each_instruction(control.first, visit);
+    for_each_instruction(control.second, visit);
+}
+
+/// The low bits of `bits` as a value of `type`.
+constexpr int64_t wrapped(uint64_t bits, IntegerType type) {
+    const unsigned spare = 64 - type.bits;
+    return type.is_signed ? static_cast<int64_t>(bits << spare) >> spare
+                          : static_cast<int64_t>(bits << spare >> spare);
+}
+
+/// The number that a datum of `type` stands for.
+constexpr Int exact(int64_t number, IntegerType type) {
+    return type.is_signed ? Int{number} : Int{static_cast<uint64_t>(number)};
+}
+
+constexpr bool fits(Int number, IntegerType type) {
+    return exact(wrapped(static_cast<uint64_t>(number), type), type) == number;
+}
+
+/// The result of an arithmetic instruction by the rules of OpenCL C. Where those leave it
+/// undefined, as for a signed overflow, it is unknown.
+Datum compute(const Instruction& instruction, const Datum& a, const Datum& b);
 
 }  // namespace clpipe::reflection

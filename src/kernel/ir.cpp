@@ -1,4 +1,4 @@
-#include "kernel/integers.hpp"
+#include "kernel/ir.hpp"
 
 namespace clpipe::reflection {
 namespace {
