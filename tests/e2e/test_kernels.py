@@ -39,11 +39,13 @@ def test_includes_and_defines_reach_the_driver_as_written(clpipe):
     clpipe.run(pipeline_of(kernels, equals="[1, 2, 7, 16]")).clean()
 
 
-def test_computed_include_is_never_stale(clpipe):
-    code = """
+@pytest.mark.parametrize("directive", [
+    "#include QUOTED(value.h)", '#import "value.h"', '#include_next "value.h"', '%:include "value.h"'])
+def test_an_included_file_is_never_stale(clpipe, directive):
+    code = f"""
         #define QUOTED(name) #name
-        #include QUOTED(value.h)
-        kernel void k(global int* a) { a[get_global_id(0)] = VALUE; }
+        {directive}
+        kernel void k(global int* a) {{ a[get_global_id(0)] = VALUE; }}
         """
     for value in (1, 2):
         clpipe.write("value.h", f"#define VALUE {value}\n")
@@ -106,6 +108,39 @@ def test_code_for_one_driver_runs_and_is_ordered(clpipe):
         }
         """
     clpipe.run(pipeline_of(inline(code), equals=7)).clean()
+
+
+@pytest.mark.parametrize("macro", ["__linux__", "cl_khr_int64"])
+def test_a_write_that_only_the_driver_sees_is_waited_for(clpipe, macro):
+    clpipe.run(f"""
+        kernels:
+          - code: |
+              kernel void slow(global const int* a, global uint* sink, int passes) {{
+                uint state = 5;
+                while (passes--) state = state * state + 1;
+                *sink = state;
+              #ifdef {macro}
+                *(global int*)a = 3;
+              #endif
+              }}
+        buffers:
+          a: {{type: int, shape: 1, init: 0}}
+          sink: {{type: uint, shape: 1}}
+          seen: {{like: a}}
+        steps:
+          - {{run: slow, args: [a, sink, 50000000], global: 1}}
+          - {{copy: a, to: seen}}
+          - {{expect: seen, equals: 3}}
+        """).clean()
+
+
+def test_a_required_size_may_be_an_expression(clpipe):
+    code = """
+        enum { side = 4 };
+        kernel __attribute__((reqd_work_group_size(side * side, 1, 1)))
+        void k(global int* a) { a[0] = get_local_size(0); }
+        """
+    clpipe.run(pipeline_of(inline(code), 1, "cover: 20", equals=16)).clean()
 
 
 def test_inline_ptx_is_left_to_the_device(clpipe):
