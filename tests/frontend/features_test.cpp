@@ -86,6 +86,13 @@ TEST_CASE("atomic orders and scopes are optional in OpenCL C 3.0") {
               .empty());
 }
 
+TEST_CASE("float atomics need their extension, but are often accepted") {
+    const std::string code = "kernel void k(global atomic_float* a) { atomic_fetch_add(a, 1.0f); }";
+    const FeatureUse use = read_code(code, device_with(""), "-cl-std=CL2.0").missing_features.at(0);
+    CHECK((use.extension == "cl_ext_float_atomics" && use.often_accepted));
+    CHECK(missing_in(code, device_with("cl_ext_float_atomics"), "-cl-std=CL2.0").empty());
+}
+
 TEST_CASE("an embedded device may lack 64-bit integers") {
     const auto needs = [](const std::string& body, const std::string& extensions = "") {
         DeviceProfile device = device_with(extensions);
@@ -113,6 +120,7 @@ TEST_CASE("what a partial profile does not mention is not checked") {
         CHECK(!missing_in(code, device_with("cl_khr_fp64"), "-cl-std=CL2.0").empty());
     }
     CHECK(read_code("kernel void k(global int* a) { a[0] = img_width; }", partial).errors.size() == 1);
+    CHECK(read_code("#ifdef cl_intel_subgroups\nkernel void k() {}\n#endif", partial).kernels.size() == 1);
     CHECK(read_code("#ifdef cl_nv_pragma_unroll\n#endif", partial).not_checked.size() == 1);
     CHECK(!missing_in("#ifndef cl_khr_fp16\n#error needed\n#endif", partial).empty());
 }

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <span>
 
-#include "frontend/clang/type_reader.hpp"
+#include "frontend/clang/signature.hpp"
 #include "frontend/source/directives.hpp"
 #include "frontend/source/source_map.hpp"
 
@@ -52,7 +52,9 @@ private:
         // Only some versions of clang hide these constants.
         const bool is_constant = starts_with_any(word, {"memory_order_", "memory_scope_"}) &&
                                  feature.starts_with("__opencl_c_atomic_");
-        return {feature, place, std::string(is_constant || is_call_at(place) ? word : ""), is_constant};
+        // Clang's header offers float atomics to every driver that is built on it.
+        const bool often_accepted = is_constant || feature == "cl_ext_float_atomics";
+        return {feature, place, std::string(is_constant || is_call_at(place) ? word : ""), often_accepted};
     }
 
     const ProgramSource& source_;
@@ -60,6 +62,21 @@ private:
     FeatureList assumed_;
     std::vector<Span> cured_;
 };
+
+/// A kernel under `#ifdef` of an extension that the profile does not mention may well exist.
+Unit with_hidden_kernels(const Unit& plain, const DeviceProfile& device) {
+    if (!device.absent_extensions && device.text("extensions")) return plain;
+    const ProgramSource& source = plain.source();
+    FeatureList unknown = doubtful_features(source, device);
+    std::erase_if(unknown, [&](const std::string& name) {
+        return has_feature(device, name).has_value() || source.text.find(name) == std::string::npos;
+    });
+    if (unknown.empty()) return plain;
+    const Unit generous(source, dialect_for(source, device, unknown));
+    const bool has_more =
+        kernels_among(generous.declarations()).size() > kernels_among(plain.declarations()).size();
+    return has_more ? generous : plain;
+}
 
 bool is_c11_atomic(const Cursor& call) {
     return call.kind() == CXCursor_CallExpr && call.referenced().definition().is_null() &&
@@ -140,7 +157,7 @@ void record_need(const FeatureUse& use, const DeviceProfile& device, ProgramInfo
 Unit parse_with_needed_features(const ProgramSource& source, const DeviceProfile& device,
                                 ProgramInfo& program) {
     Unit plain(source, dialect_for(source, device, {}));
-    if (plain.complaints().empty()) return plain;
+    if (plain.complaints().empty()) return with_hidden_kernels(plain, device);
     const FeatureList doubtful = doubtful_features(source, device);
     const Unit generous(source, dialect_for(source, device, doubtful));
     std::vector<Span> cured = plain.complaints();
