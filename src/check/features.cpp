@@ -47,6 +47,8 @@ FeatureAdvice advice_on(std::string_view extension) {
          "pass memory_scope_work_group, or use the OpenCL C 1.2 atomics such as atomic_add"},
         {"__opencl_c_atomic_scope_all_devices", "an atomic with the scope of all devices",
          "pass memory_scope_device"},
+        {"cl_khr_gl_msaa_sharing", "a multisampled image", "use an ordinary image"},
+        {"cl_khr_mipmap_image", "a mipmap level", "use one image for each level"},
         {"__opencl_c_pipes", "a pipe", "pass the data in a buffer"},
         {"__opencl_c_device_enqueue", "enqueuing from a kernel", "launch that work in a step of its own"},
     });
@@ -60,12 +62,18 @@ FeatureAdvice advice_on(std::string_view extension) {
 
 void report_missing_feature(RuleContext& context, const FeatureUse& use) {
     const FeatureAdvice advice = advice_on(use.extension);
-    context.report(error("missing-feature", use.span,
-                         fmt::format("{} needs {}, which {} does not have", advice.description, use.extension,
-                                     context.device.name))
+    const auto finding = use.often_accepted ? warning : error;
+    Diagnostic problem = finding("missing-feature", use.span,
+                                 fmt::format("{} needs {}, which {} does not have",
+                                             use.used_by.empty() ? advice.description : use.used_by,
+                                             use.extension, context.device.name));
+    if (use.often_accepted) problem.note("some drivers compile it all the same, but promise no result");
+    context.report(problem
                        .help(fmt::format("{}, or skip such devices with `require: [has_extension(\"{}\")]`",
                                          advice.alternative, use.extension))
-                       .note(driver_note(CL_BUILD_PROGRAM_FAILURE)));
+                       .note(driver_note(CL_BUILD_PROGRAM_FAILURE)),
+                   // One call may need several features.
+                   std::hash<std::string>{}(use.extension + (use.span ? use.span.where() : "")));
 }
 
 /// Before OpenCL 2.0, an embedded device with images may lack 3D ones and writes to 2D arrays.
@@ -86,7 +94,7 @@ void check_optional_images(RuleContext& context, const Parameter& parameter) {
     if (!has_writes)
         context.lacks(fmt::format("word on {}", array_write_feature), "writing a 2D image array");
     if (has_writes == false)
-        report_missing_feature(context, {std::string(array_write_feature), parameter.span});
+        report_missing_feature(context, {std::string(array_write_feature), parameter.span, "", true});
 }
 
 void check_compiler(RuleContext& context, const ProgramSource& source) {

@@ -138,7 +138,7 @@ def test_an_old_embedded_device_does_not_filter_floats(clpipe, channels):
 def test_images_that_an_embedded_device_may_lack(clpipe):
     pipeline = with_kernel("kernel void k(@ m) {}", "steps: [{print: 1}]")
     check_twins(clpipe, pipeline, "read_only image2d_array_t", "write_only image2d_array_t", "missing-feature",
-                "cles_khr_2d_image_array_writes", **EMBEDDED)
+                "cles_khr_2d_image_array_writes", status=0, **EMBEDDED)
     writing = pipeline.replace("@", "write_only image2d_array_t")
     validate(clpipe, writing, extensions="cles_khr_2d_image_array_writes", **EMBEDDED).clean()
     validate(clpipe, writing, profile="FULL_PROFILE").clean()

@@ -218,3 +218,11 @@ def test_a_device_without_a_compiler(clpipe):
 def test_an_offset_needs_opencl_1_1(clpipe):
     check_twins(clpipe, launch("global: 1, offset: @"), 0, 1, "opencl-version", "needs OpenCL 1.1, but tiny has 1.0",
                 status=0, version="OpenCL 1.0")
+
+
+def test_each_feature_that_one_call_needs_is_named(clpipe):
+    code = "kernel void k(global int* a) { atomic_fetch_add((global atomic_int*)a, 1); }"
+    result = validate(clpipe, launch("global: 1", code, "std: CL3.0,"), "--strict", version="OpenCL 3.0",
+                      opencl_c_features="__opencl_c_int64")
+    result.check(2, "atomic_fetch_add needs __opencl_c_atomic_order_seq_cst", "memory_order_relaxed",
+                 "atomic_fetch_add needs __opencl_c_atomic_scope_device")
