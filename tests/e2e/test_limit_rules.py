@@ -226,3 +226,13 @@ def test_each_feature_that_one_call_needs_is_named(clpipe):
                       opencl_c_features="__opencl_c_int64")
     result.check(2, "atomic_fetch_add needs __opencl_c_atomic_order_seq_cst", "memory_order_relaxed",
                  "atomic_fetch_add needs __opencl_c_atomic_scope_device")
+
+
+def test_a_run_shows_a_warning_once_and_stops_at_an_error(clpipe):
+    pipeline = """
+        kernels: [{code: "kernel void k(local char* t) { t[0] = 1; }"}]
+        buffers: {size: {type: int, shape: 1, init: device.local_mem_size}}
+        steps: [{for: t in range(@), do: {run: k, args: ["local(size[0] + t - 2)"], global: 1, local: 1}}]"""
+    assert clpipe.run(pipeline.replace("@", "3")).check(0).codes == ["local-memory-margin"]
+    result = clpipe.run(pipeline.replace("@", "9")).check(2, "at t=3")
+    assert result.codes == ["local-memory-margin", "local-memory-size"]
