@@ -111,8 +111,9 @@ TEST_CASE("a damaged .npy file is refused") {
           "damaged-file: 'a.npy' is cut short: ushort[2] takes 4 bytes, but it has 3");
     CHECK(load_npy("") == "damaged-file: 'a.npy' is empty");
     CHECK(load_npy("1,2,3,4,5") == "damaged-file: 'a.npy' is not a .npy file");
-    for (const char* bad : {"{'descr': '<i4'}", "{'descr': [], 'fortran_order': False, 'shape': ()}",
-                            "{'descr': '', 'fortran_order': False, 'shape': ()}", "[[[",
+    CHECK(load_npy(npy_with("{'descr': [], 'fortran_order': False, 'shape': ()}")) ==
+          "data-type: the elements of 'a.npy' hold no data");
+    for (const char* bad : {"{'descr': '<i4'}", "{'descr': '', 'fortran_order': False, 'shape': ()}", "[[[",
                             "{'descr': '<i4', 'fortran_order': False, 'shape': (-1,)}"}) {
         CHECK(load_npy(npy_with(bad)) == "damaged-file: 'a.npy' has a .npy header that cannot be read");
     }

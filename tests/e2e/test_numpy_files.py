@@ -1,9 +1,7 @@
 """What NumPy saves loads, and what clpipe saves opens in NumPy."""
 
 import math
-import os
 import subprocess
-import tempfile
 
 import numpy as np
 import pytest
@@ -154,15 +152,54 @@ def test_slices_are_filled_copied_compared_and_saved(clpipe):
     np.testing.assert_array_equal(np.load(clpipe.folder / "corner.npy"), grid[1:, :4])
 
 
-@pytest.mark.skipif(not os.access("/dev/shm", os.W_OK), reason="there is no RAM disk")
-def test_threads_write_a_large_file_to_a_ram_disk(clpipe):
-    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
-        clpipe.run("""
-            buffers: {a: {type: int, shape: 5_000_001, init: {repeat: [1, 2, 3, 4, 5, 6, 7]}}}
-            steps: [{save: a, to: a.npy, append: true}, {save: "a[3:]", to: a.npy, append: true}]
-            """, "--out", folder).clean()
-        once = np.arange(5_000_001) % 7 + 1
-        np.testing.assert_array_equal(np.load(f"{folder}/a.npy"), np.concatenate([once, once[3:]]))
+def test_threads_append_to_a_large_file(clpipe):
+    clpipe.run("""
+        buffers: {a: {type: int, shape: 5_000_001, init: {repeat: [1, 2, 3, 4, 5, 6, 7]}}}
+        steps: [{save: a, to: a.npy, append: true}, {save: "a[3:]", to: a.npy, append: true, scale: 2}]
+        """).clean()
+    once = np.arange(5_000_001) % 7 + 1
+    np.testing.assert_array_equal(np.load(clpipe.folder / "a.npy"), np.concatenate([once, 2 * once[3:]]))
+
+
+@pytest.mark.parametrize("nothing", [("f4", (0,)), (">f8", (2, 0)), ("S0",), ("U0",), ([],), ([("a", ">i2", (0,))], (3,))])
+def test_a_field_of_no_bytes_is_passed_over(clpipe, nothing):
+    array = np.zeros(3, [("w", ">i4"), ("unused", *nothing), ("x", "<f4")])
+    array["w"], array["x"] = [1, 2, 3], [4, 5, 6]
+    saved, = pass_through(clpipe, [(array, "")])
+    assert saved.dtype.names == ("w", "x") and saved.tolist() == [(1, 4), (2, 5), (3, 6)]
+
+
+@pytest.mark.filterwarnings("ignore:Stored array in format")
+@pytest.mark.parametrize("name", ["größe", "µ ÿ", "温度", "a\xa0b", "it's", 'a "b", c', "'\"\\"])
+def test_a_field_keeps_any_name(clpipe, name):
+    array = np.array([(1, 2.5)], [(name, "i4"), ("x", "f4")])
+    saved, = pass_through(clpipe, [(array, "")])
+    assert saved.dtype == array.dtype and saved == array
+
+
+def test_a_saved_table_quotes_its_header(clpipe):
+    np.save(clpipe.folder / "in.npy", np.array([(1, 2)], [('größe, "net"', "i4"), ("x", "i4")]))
+    clpipe.run("{buffers: {a: {init: {file: in.npy}}}, steps: {save: a, to: a.csv}}").clean()
+    assert (clpipe.folder / "a.csv").read_text(encoding="utf-8") == '"größe, ""net""",x\n1,2\n'
+
+
+@pytest.mark.parametrize("dtype, scalar", [("int8", "char"), ("uint8", "uchar"), ("int16", "short"),
+                                           ("uint16", "ushort"), ("float16", "half")])
+def test_a_numpy_name_that_is_a_vector_in_opencl(clpipe, dtype, scalar):
+    pipeline = f"buffers: {{a: {{type: {dtype}, init: {{file: a.npy}}}}}}"
+    np.save(clpipe.folder / "a.npy", np.ones(32, dtype))
+    assert clpipe.validate(pipeline).check(0, f"is '{scalar}'").codes == ["vector-for-scalar"]
+    np.save(clpipe.folder / "a.npy", np.ones(5, dtype))
+    clpipe.validate(pipeline).check(2, f"is '{scalar}'")
+    np.save(clpipe.folder / "a.npy", np.ones(32, "i4"))
+    clpipe.validate(pipeline).clean()
+
+
+@pytest.mark.parametrize("theirs, ours", [("bfloat16", "ushort"), ("bf16", "ushort"), ("float8_e4m3fn", "uchar"),
+                                          ("float32", "float"), ("np.uint8", "uchar"), ("int64_t", "long"),
+                                          ("fp16", "half"), ("u32", "uint"), ("complex64", "float2")])
+def test_a_type_from_another_language_is_translated(clpipe, theirs, ours):
+    clpipe.validate(f"buffers: {{a: {{type: {theirs}, shape: 1}}}}").check(2, "unknown-type", f"'{ours}'")
 
 
 def test_windows_files_with_accented_paths_in_a_decimal_comma_locale(clpipe):
