@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <unordered_map>
+
 #include "base/diagnostic.hpp"
 #include "base/words.hpp"
 #include "formats/elements.hpp"
@@ -24,7 +26,9 @@ public:
                    leaf_count(found) == leaf_count(wanted)) {
             match_by_position(from, to);
         } else if (found.element && wanted.element && found.count == wanted.count) {
-            for (uint64_t i = 0; i < wanted.count; ++i) match(item_of(from, i), item_of(to, i));
+            const std::vector<Member> items = parts_of(from);
+            auto item = items.begin();
+            for (const Member& part : parts_of(to)) match(*item++, part);
         } else {
             const std::string part = from.path.empty() ? "" : fmt::format("'{}' in ", from.path.substr(1));
             fail_to_match(from.type, to.type, part + source_, span_);
@@ -32,20 +36,19 @@ public:
     }
 
 private:
-    static Member item_of(const Member& array, uint64_t index) {
-        const Type& type = array.type->element;
-        return {type, array.offset + index * type->size, fmt::format("{}[{}]", array.path, index)};
-    }
-
     void match_by_name(const Member& from, const Member& to) {
-        const std::vector<std::string> names = member_names(*to.type);
-        for (size_t i = 0; i < (to.type->is_union ? 1 : names.size()); ++i) {
-            auto found = member_of(from, names[i]);
+        std::unordered_map<std::string, Member> fields;
+        for (const Field& field : from.type->fields) {
+            fields.try_emplace(field.name,
+                               Member{field.type, from.offset + field.offset, from.path + "." + field.name});
+        }
+        const std::vector<Member> wanted = parts_of(to);
+        for (size_t i = 0; i < wanted.size(); ++i) {
+            auto found = fields.find(wanted[i].path.substr(to.path.size() + 1));
             // PyOpenCL's vectors are structs with numbered lanes.
-            if (!found && to.type->element) found = member_of(from, fmt::format("s{:x}", i));
-            const Member wanted = *member_of(to, names[i]);
-            if (!found) fail_as_missing(from, wanted);
-            match(*found, wanted);
+            if (found == fields.end() && to.type->element) found = fields.find(fmt::format("s{:x}", i));
+            if (found == fields.end()) fail_as_missing(from, wanted[i]);
+            match(found->second, wanted[i]);
         }
     }
 

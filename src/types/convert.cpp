@@ -78,7 +78,10 @@ void store_mapping(const Composite& mapping, const TypeInfo& type, std::byte* ou
     // Borrows `type` without owning it.
     const Member whole{Type(Type(), &type), 0, ""};
     for (size_t i = 0; i < mapping.items.size(); ++i) {
-        const auto member = member_of(whole, mapping.names[i]);
+        // Fields in their own order need no search, which counts when there are thousands.
+        const bool is_in_order = i < type.fields.size() && type.fields[i].name == mapping.names[i];
+        const auto member = is_in_order ? Member{type.fields[i].type, type.fields[i].offset}
+                                        : member_of(whole, mapping.names[i]);
         if (!member) {
             fail(
                 error("unknown-field", span, fmt::format("{} has no field '{}'", type.name, mapping.names[i]))

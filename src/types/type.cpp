@@ -65,18 +65,9 @@ std::string lane_name(uint64_t lane, bool numbered) {
     return numbered ? std::string{'s', "0123456789abcdef"[lane]} : std::string(1, "xyzw"[lane]);
 }
 
-void add_leaves(const Member& whole, std::vector<Member>& leaves) {
-    const TypeInfo& type = *whole.type;
-    if (type.kind == TypeInfo::Kind::scalar) leaves.push_back(whole);
-    for (const Field& field : type.fields) {
-        add_leaves({field.type, whole.offset + field.offset, whole.path + "." + field.name}, leaves);
-        if (type.is_union) break;
-    }
-    for (uint64_t i = 0; type.element && i < type.count; ++i) {
-        const std::string step = type.kind == TypeInfo::Kind::vector ? "." + lane_name(i, type.count > 4)
-                                                                     : "[" + std::to_string(i) + "]";
-        add_leaves({type.element, whole.offset + i * type.element->size, whole.path + step}, leaves);
-    }
+void add_leaves(Member whole, std::vector<Member>& leaves) {
+    if (whole.type->kind == TypeInfo::Kind::scalar) return leaves.push_back(std::move(whole));
+    for (Member& part : parts_of(whole)) add_leaves(std::move(part), leaves);
 }
 
 }  // namespace
@@ -227,6 +218,21 @@ std::vector<std::string> member_names(const TypeInfo& type) {
         names.push_back(lane_name(lane, type.count > 4));
     }
     return names;
+}
+
+std::vector<Member> parts_of(const Member& whole) {
+    const TypeInfo& type = *whole.type;
+    std::vector<Member> parts;
+    for (const Field& field : type.fields) {
+        parts.push_back({field.type, whole.offset + field.offset, whole.path + "." + field.name});
+        if (type.is_union) break;
+    }
+    for (uint64_t i = 0; type.element && i < type.count; ++i) {
+        const std::string step = type.kind == TypeInfo::Kind::vector ? "." + lane_name(i, type.count > 4)
+                                                                     : "[" + std::to_string(i) + "]";
+        parts.push_back({type.element, whole.offset + i * type.element->size, whole.path + step});
+    }
+    return parts;
 }
 
 std::vector<Member> leaves_of(const Type& type) {

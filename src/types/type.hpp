@@ -80,6 +80,10 @@ struct Member {
 std::optional<Member> member_of(const Member& whole, std::string_view name);
 std::vector<std::string> member_names(const TypeInfo& type);
 
+/// The lanes of a vector, the items of an array, or the fields of a struct. A union counts as its first
+/// field.
+std::vector<Member> parts_of(const Member& whole);
+
 /// Every scalar in `type`, in order and without padding. A union counts as its first field.
 std::vector<Member> leaves_of(const Type& type);
 uint64_t leaf_count(const TypeInfo& type);

@@ -112,6 +112,21 @@ TEST_CASE("columns go to fields by name") {
           "repeated-column@1: columns 1 and 4 both name the field 'id'");
 }
 
+TEST_CASE("any part of a long or a wide table can be read") {
+    const Scratch scratch;
+    for (const int width : {1, 7, 5000}) {
+        std::string text;
+        for (int i = 0; i < 35000; ++i)
+            text += std::to_string(i) + ((i + 1) % width == 0 ? "\n# note\n" : ",");
+        const DataFile file{scratch.write("t.csv", text)};
+        const ArrayLayout three = layout_of("int", {3});
+        for (const int start : {0, 4998, 34997, 20000}) {
+            CHECK(text_of(produced(*open_file(file, {three}, start), three)) ==
+                  std::to_string(start) + " " + std::to_string(start + 1) + " " + std::to_string(start + 2));
+        }
+    }
+}
+
 TEST_CASE("a table without a type gets the first that holds it") {
     const Scratch scratch;
     const auto layout = [&](const char* name, const std::string& text) {

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <cstring>
+#include <map>
 
 #include "data/forms/forms.hpp"
 #include "formats/columns.hpp"
@@ -41,38 +42,48 @@ private:
     uint64_t size_;
 };
 
-Member field_named(const Name& name, const DataTarget& target) {
-    const Type& type = target.layout.type;
-    if (auto member = member_of({type, 0, ""}, name.text)) return *member;
+/// A part of an element, and the position of its first scalar, which numbers its random stream.
+struct NumberedMember {
+    Member member;
+    uint64_t first_scalar = 0;
+};
+
+std::map<std::string, NumberedMember> numbered_fields(const TypeInfo& type) {
+    std::map<std::string, NumberedMember> fields;
+    uint64_t scalars = 0;
+    for (const Field& field : type.fields) {
+        fields.try_emplace(field.name, NumberedMember{{field.type, field.offset, "." + field.name}, scalars});
+        scalars += type.is_union ? 0 : leaf_count(*field.type);
+    }
+    return fields;
+}
+
+NumberedMember lane_named(const Name& name, const Type& type) {
+    if (const auto lane = member_of({type, 0, ""}, name.text))
+        return {*lane, lane->offset / lane->type->size};
     Diagnostic problem =
         error("unknown-field", name.span, fmt::format("{} has no field '{}'", type->name, name.text));
     if (member_names(*type).empty()) fail(problem.help("`fields` is for structs and vectors"));
     fail(problem.suggest(name.text, member_names(*type)));
 }
 
-uint64_t leaves_before(const Member& member, const TypeInfo& type) {
-    if (type.element) return member.offset / type.element->size;
-    uint64_t count = 0;
-    for (const Field& field : type.fields) {
-        if (field.offset < member.offset) count += leaf_count(*field.type);
-    }
-    return count;
-}
-
 }  // namespace
 
 std::shared_ptr<const DataSource> open_form(const FieldsData& data, const DataRequest& request) {
     const DataTarget& target = request.target;
+    const auto known = numbered_fields(*target.layout.type);
     std::vector<FieldSource> fields;
     for (const FieldData& field : data.fields) {
-        const Member member = field_named(field.name, target);
+        const auto found = known.find(field.name.text);
+        const auto [member, first_scalar] =
+            found != known.end() ? found->second : lane_named(field.name, target.layout.type);
         const DataTarget part{{member.type, target.layout.shape},
                               target.name + member.path,
                               {},
                               target.folder,
                               false,
                               target.warn};
-        const uint64_t stream = request.first_stream + leaves_before(member, *target.layout.type);
+        const uint64_t stream = request.first_stream + first_scalar;
         fields.push_back({member, open_spec(field.data, {part, request.frame, field.data.span,
                                                          request.checks_only, stream})});
     }

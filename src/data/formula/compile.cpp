@@ -22,16 +22,10 @@ Register number_of(const Term& term) {
     return *term.number;
 }
 
-/// The lanes, items or fields of `whole`.
-std::vector<Member> parts_of(const Member& whole) {
-    const TypeInfo& type = *whole.type;
+std::vector<Member> compilable_parts(const Member& whole) {
     constexpr uint64_t most_items = 256;
-    require_compilable(!type.is_union && type.count <= most_items);
-    std::vector<Member> parts;
-    for (uint64_t i = 0; type.element && i < type.count; ++i)
-        parts.push_back({type.element, whole.offset + i * type.element->size});
-    for (const Field& field : type.fields) parts.push_back({field.type, whole.offset + field.offset});
-    return parts;
+    require_compilable(!whole.type->is_union && whole.type->count <= most_items);
+    return parts_of(whole);
 }
 
 /// Applies `operation` to numbers, and lane by lane to anything larger.
@@ -248,7 +242,8 @@ private:
     Term gather(const HostArray& array, const Member& part, Register elements) {
         if (part.type->kind == TypeInfo::Kind::scalar) return {emitter_.gather(array, part, elements)};
         Term term;
-        for (const Member& inner : parts_of(part)) term.items.push_back(gather(array, inner, elements));
+        for (const Member& inner : compilable_parts(part))
+            term.items.push_back(gather(array, inner, elements));
         for (const Field& field : part.type->fields) term.names.push_back(field.name);
         return term;
     }
@@ -256,7 +251,7 @@ private:
     void store(const Term& term, const Member& into, uint64_t element_size) {
         if (into.type->kind == TypeInfo::Kind::scalar)
             return emitter_.store(number_of(term), into, element_size);
-        const std::vector<Member> parts = parts_of(into);
+        const std::vector<Member> parts = compilable_parts(into);
         for (size_t i = 0; i < term.names.size(); ++i) {
             const std::optional<Member> field = member_of(into, term.names[i]);
             require_compilable(field.has_value());

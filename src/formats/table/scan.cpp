@@ -6,6 +6,7 @@
 #include <map>
 #include <mutex>
 
+#include "base/parallel.hpp"
 #include "base/words.hpp"
 #include "formats/table/numbers.hpp"
 #include "formats/table/totals.hpp"
@@ -94,15 +95,17 @@ private:
 
 class TableScanner {
 public:
-    TableScanner(const InputFile& file, const Type& element, double scale)
+    TableScanner(const InputFile& file, const Type& element, double scale, TableIndex& index)
         : file_(file),
           leaves_(element ? leaves_of(element) : std::vector<Member>()),
           scale_(scale),
-          marks_(file) {
+          marks_(file),
+          index_(index) {
         index_.dialect = find_dialect(file, element);
     }
 
-    TableIndex scan() {
+    void scan() {
+        constexpr uint64_t checkpoint_bytes = 4096;
         LineReader lines(file_, index_.dialect.body);
         Row first;
         bool has_summaries = false;
@@ -111,7 +114,9 @@ public:
             if (index_.rows == 0) first = row;
             has_summaries = has_summaries || has_summary_word(row);
             ends_unlabelled = lacks_label(row, first, index_.dialect);
-            if (index_.rows % TableIndex::rows_per_checkpoint == 0) index_.checkpoints.push_back(row.start);
+            if (index_.rows == 0 || index_.is_wide() ||
+                row.start.byte >= index_.checkpoints.back().start.byte + checkpoint_bytes)
+                index_.checkpoints.push_back({index_.rows, row.start});
             check_width(row);
             for (size_t place = 0; place < index_.width(); ++place) check_cell(row, place);
             ++index_.rows;
@@ -125,7 +130,6 @@ public:
                         : holds(Scalar::i32) ? Scalar::i32
                         : holds(Scalar::i64) ? Scalar::i64
                                              : Scalar::u64;
-        return std::move(index_);
     }
 
 private:
@@ -175,7 +179,7 @@ private:
     std::vector<Member> leaves_;
     double scale_;
     MarkFinder marks_;
-    TableIndex index_;
+    TableIndex& index_;
     bool has_fractions_ = false;
     Int least_ = 0;
     Int greatest_ = 0;
@@ -190,6 +194,22 @@ std::string scan_key(const InputFile& file, const Type& element, double scale) {
 }
 
 }  // namespace
+
+std::shared_ptr<const Row> TableIndex::wide_row(uint64_t number, const InputFile& file) const {
+    const std::lock_guard lock(mutex_);
+    for (const auto& [kept, row] : recent_rows_) {
+        if (kept == number) return row;
+    }
+    if (recent_rows_.size() > core_count()) recent_rows_.pop_front();
+    LineReader lines(file, checkpoints[number].start);
+    const auto row = std::make_shared<Row>();
+    read_scanned_row(lines, dialect.separator, *row);
+    return recent_rows_.emplace_back(number, row).second;
+}
+
+void read_scanned_row(LineReader& lines, char separator, Row& row) {
+    if (!read_data_row(lines, separator, row)) fail(lines.file().damaged("changed while it was read"));
+}
 
 void store_cell(const Row& row, size_t column, char decimal_mark, double scale, Scalar scalar, std::byte* out,
                 const InputFile& file) {
@@ -213,7 +233,8 @@ std::shared_ptr<const TableIndex> scan_table(const InputFile& file, const Type& 
     if (const auto found = kept.find(key); found != kept.end()) return found->second;
     if (kept.size() == most_kept) kept.clear();
     try {
-        const auto index = std::make_shared<TableIndex>(TableScanner(file, element, scale).scan());
+        const auto index = std::make_shared<TableIndex>();
+        TableScanner(file, element, scale, *index).scan();
         if (!file.version().empty()) kept.emplace(key, index);
         return index;
     } catch (const Failure& failure) {

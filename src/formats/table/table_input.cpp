@@ -28,24 +28,29 @@ public:
         const uint64_t width = index_->width();
         const uint64_t first = (offset_ + elements.begin) * leaves_.size();
         const uint64_t count = elements.size() * leaves_.size();
-        LineReader lines(*input_, index_->checkpoints[first / width / TableIndex::rows_per_checkpoint]);
-        Row row;
-        for (uint64_t i = 0; i < first / width % TableIndex::rows_per_checkpoint; ++i) next_row(lines, row);
+        const RowPlace& from =
+            *std::prev(std::ranges::upper_bound(index_->checkpoints, first / width, {}, &RowPlace::number));
+        LineReader lines(*input_, from.start);
+        Row narrow;
+        std::shared_ptr<const Row> wide;
+        for (uint64_t number = from.number; number < first / width; ++number)
+            read_scanned_row(lines, index_->dialect.separator, narrow);
         for (uint64_t i = 0; i < count; ++i) {
             const uint64_t place = (first + i) % width;
-            if (i == 0 || place == 0) next_row(lines, row);
+            if (i == 0 || place == 0) {
+                if (index_->is_wide()) {
+                    wide = index_->wide_row((first + i) / width, *input_);
+                } else {
+                    read_scanned_row(lines, index_->dialect.separator, narrow);
+                }
+            }
             const Member& leaf = leaves_[i % leaves_.size()];
-            store_cell(row, index_->column(place), index_->decimal_mark, scale_, leaf.type->scalar,
-                       out + i / leaves_.size() * size_ + leaf.offset, *input_);
+            store_cell(wide ? *wide : narrow, index_->column(place), index_->decimal_mark, scale_,
+                       leaf.type->scalar, out + i / leaves_.size() * size_ + leaf.offset, *input_);
         }
     }
 
 private:
-    void next_row(LineReader& lines, Row& row) const {
-        if (!read_data_row(lines, index_->dialect.separator, row))
-            fail(input_->damaged("changed while it was read"));
-    }
-
     InputPtr input_;
     std::shared_ptr<const TableIndex> index_;
     std::vector<Member> leaves_;
@@ -87,7 +92,7 @@ void warn_of_totals(const TableIndex& index, const FileRequest& request) {
     const uint64_t end =
         request.offset ? row_of(saturating_add(*request.offset, layout.count())) : index.rows;
     const auto total =
-        std::ranges::lower_bound(index.totals, row_of(request.offset.value_or(0)), {}, &TotalRow::number);
+        std::ranges::lower_bound(index.totals, row_of(request.offset.value_or(0)), {}, &RowPlace::number);
     if (total == index.totals.end() || total->number >= end) return;
     LineReader lines(input, total->start);
     Row row;

@@ -48,7 +48,7 @@ struct Shown {
 };
 
 struct Figures {
-    TotalRow place;
+    RowPlace place;
     Summary summary = Summary::none;
     /// Its label is just "Total" or the like, so less is asked of its numbers.
     bool is_plain_total = false;
@@ -140,8 +140,8 @@ bool lacks_label(const Row& row, const Row& first, const TableDialect& dialect) 
     return false;
 }
 
-std::vector<TotalRow> find_totals(const InputFile& file, const TableIndex& index) {
-    std::vector<TotalRow> totals;
+std::vector<RowPlace> find_totals(const InputFile& file, const TableIndex& index) {
+    std::vector<RowPlace> totals;
     ColumnSums all(index.width());
     ColumnSums group = all;
     Row first;

@@ -15,6 +15,6 @@ bool lacks_label(const Row& row, const Row& first, const TableDialect& dialect);
 /// company, so the numbers must agree: in at least half of the columns that are read, the row holds the sum
 /// or the mean of the rows above it (all, or those since the last such row), or as the first row, of those
 /// below.
-std::vector<TotalRow> find_totals(const InputFile& file, const TableIndex& index);
+std::vector<RowPlace> find_totals(const InputFile& file, const TableIndex& index);
 
 }  // namespace clpipe
