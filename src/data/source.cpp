@@ -1,8 +1,8 @@
 #include "data/source.hpp"
 
 #include "data/forms/forms.hpp"
-#include "formats/conversion.hpp"
-#include "formats/elements.hpp"
+#include "formats/convert/conversion.hpp"
+#include "formats/convert/elements.hpp"
 
 namespace clpipe {
 namespace {

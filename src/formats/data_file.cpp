@@ -1,37 +1,62 @@
 #include "formats/data_file.hpp"
 
 #include <fmt/core.h>
-
 #include <array>
 #include <cstring>
-
-#include "base/parallel.hpp"
 #include "base/words.hpp"
-#include "formats/conversion.hpp"
-#include "formats/elements.hpp"
+#include "formats/convert/conversion.hpp"
+#include "formats/convert/elements.hpp"
 #include "formats/formats.hpp"
-#include "formats/image_guess.hpp"
 
 namespace clpipe {
 namespace {
 
-struct FormatFunctions {
-    decltype(&npy_layout) layout;
-    decltype(&open_npy) open;
-    /// Null when the format holds anything.
-    decltype(&check_npy) check;
-    decltype(&create_npy) create;
-};
+const ChannelType* usual_channel_type(Scalar scalar) {
+    // In the order of `Scalar`. Images have no 64-bit channels.
+    constexpr std::array names{"signed_int8",  "unorm_int8",     "signed_int16", "unorm_int16",
+                               "signed_int32", "unsigned_int32", "signed_int32", "unsigned_int32",
+                               "half_float",   "float",          "float"};
+    return find_channel_type(names[static_cast<size_t>(scalar)]);
+}
 
-const FormatFunctions& functions_for(const DataFile& file) {
+const ChannelOrder* usual_channel_order(const Shape& shape, bool picture) {
+    const uint64_t channels = shape.size() >= 3 && shape.back() <= 4 ? shape.back() : 1;
+    // Every device with images has rgba, but not every one has a two-channel order.
+    return find_channel_order(channels <= 1 ? "r" : channels == 2 && !picture ? "rg" : "rgba");
+}
+
+/// The parts of `declared` that are not null are kept. The last axis of a `picture` is its channels whatever
+/// the order, since PNG channels convert.
+ImageInfo guess_image(const InputFile& file, const ArrayLayout& layout, bool picture, ImageFormat declared) {
+    if (layout.type->kind != TypeInfo::Kind::scalar) {
+        fail(error("data-type", file.span(),
+                   fmt::format("{} holds structs, but an image holds numbers", file.name()))
+                 .help("load it into a buffer"));
+    }
+    ImageInfo image;
+    image.format = {declared.order != nullptr ? declared.order : usual_channel_order(layout.shape, picture),
+                    declared.type != nullptr ? declared.type : usual_channel_type(layout.type->scalar)};
+    Shape shape = layout.shape;
+    const uint64_t channels = image.format.values_per_pixel();
+    const bool has_channels = shape.size() > (channels > 1 ? 1 : 2) && shape.back() == channels;
+    if (picture || has_channels) shape.resize(picture ? 2 : shape.size() - 1);
+    if (shape.size() > 3 || (channels > 1 && !picture && !has_channels)) {
+        fail(error("wrong-shape", file.span(),
+                   fmt::format("{} holds {}, which is not an image of order {}", file.name(),
+                               to_string(layout), image.format.order->name))
+                 .help(
+                     fmt::format("give it 1 to 3 axes{}, or load it into a buffer",
+                                 channels > 1 ? fmt::format(" and then one of {} channels", channels) : "")));
+    }
+    image.kind = std::array{ImageKind::image1d, ImageKind::image2d, ImageKind::image3d}[shape.size() - 1];
+    std::copy(shape.rbegin(), shape.rend(), image.size.begin());
+    return image;
+}
+
+const Codec& codec_of(const DataFile& file) {
     // In the order of `FileFormat`.
-    static constexpr std::array<FormatFunctions, 4> table{{
-        {npy_layout, open_npy, check_npy, create_npy},
-        {png_layout, open_png, check_png, create_png},
-        {table_layout, open_table, check_table, create_table},
-        {raw_layout, open_raw, nullptr, create_raw},
-    }};
-    return table[static_cast<size_t>(format_of(file))];
+    return *std::array{&npy_codec, &png_codec, &table_codec,
+                       &raw_codec}[static_cast<size_t>(format_of(file))];
 }
 
 std::optional<FileFormat> format_by_extension(const Path& path) {
@@ -42,10 +67,6 @@ std::optional<FileFormat> format_by_extension(const Path& path) {
     if (extension == ".tsv") return FileFormat::tsv;
     if (extension == ".txt") return FileFormat::txt;
     return std::nullopt;
-}
-
-InputPtr open_input(const DataFile& file) {
-    return std::make_shared<InputFile>(file);
 }
 
 Diagnostic cannot_save(const DataFile& file, const std::string& reason) {
@@ -91,9 +112,9 @@ FileFormat format_of(const DataFile& file) {
 }
 
 ArrayLayout buffer_layout_of(const DataFile& file, const Type& type) {
-    const FormatFunctions& format = functions_for(file);
-    const InputPtr input = open_input(file);
-    ArrayLayout layout = format.layout(input, type);
+    const Codec& codec = codec_of(file);
+    const InputPtr input = std::make_shared<InputFile>(file);
+    ArrayLayout layout = codec.layout(input, type);
     const bool scales_integers =
         !type && file.scale != 1 && layout.type->is_numeric() && !is_floating(layout.type->scalar);
     if (scales_integers) layout.type = numeric_type(Scalar::f32);
@@ -108,14 +129,15 @@ ImageInfo image_info_of(const DataFile& file, const ChannelOrder* order, const C
                                file.path.string()))
                  .help("give the image a `size`, an `order` and a `type`"));
     }
-    const InputPtr input = open_input(file);
-    const ArrayLayout layout = with_lanes_as_axes(functions_for(file).layout(input, nullptr));
+    const InputPtr input = std::make_shared<InputFile>(file);
+    const ArrayLayout layout = with_lanes_as_axes(codec_of(file).layout(input, nullptr));
     return guess_image(*input, layout, format == FileFormat::png, {order, type});
 }
 
 std::shared_ptr<const DataSource> open_file(const DataFile& file, const DataTarget& target,
                                             std::optional<uint64_t> offset) {
-    return functions_for(file).open({open_input(file), target, offset, file.scale});
+    const Codec& codec = codec_of(file);
+    return codec.open({std::make_shared<InputFile>(file), target, offset, file.scale});
 }
 
 ArrayWriter::ArrayWriter(DataFile file, std::unique_ptr<Encoder> encoder)
@@ -147,7 +169,7 @@ void ArrayWriter::commit() {
 }
 
 std::unique_ptr<ArrayWriter> create_file(const DataFile& file, const std::optional<ImageFormat>& image) {
-    return std::make_unique<ArrayWriter>(file, functions_for(file).create({file, image}));
+    return std::make_unique<ArrayWriter>(file, codec_of(file).create({file, image}));
 }
 
 void check_savable(const DataFile& file, const ArrayLayout& layout, bool append,
@@ -158,30 +180,27 @@ void check_savable(const DataFile& file, const ArrayLayout& layout, bool append,
                  .help(
                      "give each frame a name of its own, as in frame_${t:04}.png, or append to a .npy file"));
     }
-    if (const auto check = functions_for(file).check) check({file, image}, layout);
+    if (const auto check = codec_of(file).check) check({file, image}, layout);
 }
 
 void save_array(const DataFile& file, const HostArray& array, const std::optional<ImageFormat>& image) {
     check_savable(file, array.layout, false, image);
     const std::unique_ptr<ArrayWriter> writer = create_file(file, image);
     writer->begin_array(array.layout, file.scale);
-    const Tasks tasks(array.layout);
-    parallel_for(tasks.count(), core_count(), [&](uint64_t task) {
-        const Range elements = tasks.elements_of(task);
-        writer->write(elements, array.element(elements.begin));
-    });
+    for_each_task(array.layout,
+                  [&](uint64_t, Range elements) { writer->write(elements, array.element(elements.begin)); });
     writer->commit();
 }
 
-void check_unions(const DataFile& file, const TypeInfo& type) {
-    if (type.element) check_unions(file, *type.element);
+void check_unions(const SaveRequest& request, const ArrayLayout& layout) {
+    const TypeInfo& type = *with_lanes_as_axes(layout).type;
     for (const Field& field : type.fields) {
-        check_unions(file, *field.type);
+        check_unions(request, {field.type, {}});
         if (!type.is_union || field.type->size <= type.fields[0].type->size) continue;
-        fail(
-            cannot_save(file, fmt::format("only the first field of the union {} is saved, and '{}' is larger",
-                                          type.name, field.name))
-                .help("save it as raw bytes (.bin), or put the largest field first"));
+        fail(cannot_save(request.file,
+                         fmt::format("only the first field of the union {} is saved, and '{}' is larger",
+                                     type.name, field.name))
+                 .help("save it as raw bytes (.bin), or put the largest field first"));
     }
 }
 

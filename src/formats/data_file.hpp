@@ -5,6 +5,11 @@
 
 #include "formats/data_source.hpp"
 
+// This folder moves arrays between files and memory, and knows nothing of expressions or devices.
+// Each format (npy/, png/, table/, raw.cpp) is a `Codec`. Reading gives a `DataSource`, from which any thread
+// can take any range of elements, so no file is ever held whole; convert/ turns what a file stores
+// into the type and shape that is wanted. Writing goes through an `ArrayWriter`.
+
 namespace clpipe {
 
 /// `csv`, `tsv` and `txt` are a `table` with commas, tabs or blanks between its cells.
@@ -61,6 +66,9 @@ std::unique_ptr<ArrayWriter> create_file(const DataFile& file, const std::option
 /// Fails if the format cannot hold `layout`, or cannot be appended to. Touches no file.
 void check_savable(const DataFile& file, const ArrayLayout& layout, bool append,
                    const std::optional<ImageFormat>& image = {});
+
+/// `total` with `next` appended along the first axis. A null type stands for nothing yet.
+ArrayLayout appended(const ArrayLayout& total, const ArrayLayout& next, const DataFile& file);
 
 void save_array(const DataFile& file, const HostArray& array, const std::optional<ImageFormat>& image);
 

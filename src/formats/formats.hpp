@@ -3,8 +3,6 @@
 #include "formats/data_file.hpp"
 #include "formats/input_file.hpp"
 
-// Each file format answers the same four questions, which data_file.hpp describes.
-
 namespace clpipe {
 
 struct FileRequest {
@@ -31,29 +29,26 @@ public:
     virtual void commit() = 0;
 };
 
-ArrayLayout npy_layout(const InputPtr& input, const Type& type);
-std::shared_ptr<const DataSource> open_npy(const FileRequest& request);
-void check_npy(const SaveRequest& request, const ArrayLayout& layout);
-std::unique_ptr<Encoder> create_npy(const SaveRequest& request);
+/// What each file format provides for the functions of data_file.hpp.
+struct Codec {
+    ArrayLayout (*layout)(const InputPtr& input, const Type& type);
+    std::shared_ptr<const DataSource> (*open)(const FileRequest& request);
+    /// Fails if the format cannot hold `layout`. Null when it holds anything.
+    void (*check)(const SaveRequest& request, const ArrayLayout& layout);
+    std::unique_ptr<Encoder> (*create)(const SaveRequest& request);
+};
 
-ArrayLayout raw_layout(const InputPtr& input, const Type& type);
-std::shared_ptr<const DataSource> open_raw(const FileRequest& request);
-std::unique_ptr<Encoder> create_raw(const SaveRequest& request);
+extern const Codec npy_codec;
+extern const Codec png_codec;
+extern const Codec table_codec;
+extern const Codec raw_codec;
 
-ArrayLayout table_layout(const InputPtr& input, const Type& type);
-std::shared_ptr<const DataSource> open_table(const FileRequest& request);
-void check_table(const SaveRequest& request, const ArrayLayout& layout);
-std::unique_ptr<Encoder> create_table(const SaveRequest& request);
+template <typename Writer>
+std::unique_ptr<Encoder> make_encoder(const SaveRequest& request) {
+    return std::make_unique<Writer>(request);
+}
 
-ArrayLayout png_layout(const InputPtr& input, const Type& type);
-std::shared_ptr<const DataSource> open_png(const FileRequest& request);
-void check_png(const SaveRequest& request, const ArrayLayout& layout);
-std::unique_ptr<Encoder> create_png(const SaveRequest& request);
-
-/// Fails for a union whose first field, which is all that a format with fields keeps, loses bytes.
-void check_unions(const DataFile& file, const TypeInfo& type);
-
-/// `total` with `next` appended along the first axis. A null type stands for nothing yet.
-ArrayLayout appended(const ArrayLayout& total, const ArrayLayout& next, const DataFile& file);
+/// The `check` of a format with fields. It keeps only a union's first field, which must then lose no bytes.
+void check_unions(const SaveRequest& request, const ArrayLayout& layout);
 
 }  // namespace clpipe

@@ -1,11 +1,9 @@
 #include <fmt/core.h>
-
 #include <algorithm>
-
 #include "base/text.hpp"
 #include "base/words.hpp"
-#include "formats/conversion.hpp"
-#include "formats/elements.hpp"
+#include "formats/convert/conversion.hpp"
+#include "formats/convert/elements.hpp"
 #include "formats/formats.hpp"
 
 namespace clpipe {
@@ -13,7 +11,7 @@ namespace {
 
 class RawWriter final : public Encoder {
 public:
-    explicit RawWriter(const DataFile& file) : output_(file.path, file.span) {}
+    explicit RawWriter(const SaveRequest& request) : output_(request.file.path, request.file.span) {}
 
     void begin_array(const ArrayLayout& layout) override {
         size_ = layout.type->size;
@@ -92,8 +90,6 @@ void warn_unless_raw(const InputFile& input, const DataTarget& target) {
     if (looks_like_text(start, has_floats)) doubt("text", "table");
 }
 
-}  // namespace
-
 ArrayLayout raw_layout(const InputPtr& input, const Type& type) {
     if (input->size() == 0) fail(input->damaged("is empty").help("copy or save the file again"));
     const Type element = type ? type : numeric_type(Scalar::u8);
@@ -121,8 +117,8 @@ std::shared_ptr<const DataSource> open_raw(const FileRequest& request) {
                      request.target, {request.offset, request.scale});
 }
 
-std::unique_ptr<Encoder> create_raw(const SaveRequest& request) {
-    return std::make_unique<RawWriter>(request.file);
-}
+}  // namespace
+
+const Codec raw_codec{raw_layout, open_raw, nullptr, make_encoder<RawWriter>};
 
 }  // namespace clpipe

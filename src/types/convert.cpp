@@ -8,19 +8,12 @@
 
 #include "base/diagnostic.hpp"
 #include "base/words.hpp"
-#include "types/half.hpp"
+#include "types/scalars.hpp"
 
 namespace clpipe {
 namespace {
 
 static_assert(std::endian::native == std::endian::little, "integers are stored by their low bytes");
-
-template <typename T>
-T read_as(const std::byte* bytes) {
-    T number;
-    std::memcpy(&number, bytes, sizeof number);
-    return number;
-}
 
 Diagnostic does_not_fit(const Value& value, Scalar scalar, const Span& span) {
     return error("value-does-not-fit", span,
@@ -143,20 +136,10 @@ void store(const Value& value, const TypeInfo& type, std::byte* out, const Span&
 }
 
 Value load(Scalar scalar, const std::byte* bytes) {
-    switch (scalar) {
-        case Scalar::i8: return {Int{read_as<int8_t>(bytes)}, scalar};
-        case Scalar::u8: return {Int{read_as<uint8_t>(bytes)}, scalar};
-        case Scalar::i16: return {Int{read_as<int16_t>(bytes)}, scalar};
-        case Scalar::u16: return {Int{read_as<uint16_t>(bytes)}, scalar};
-        case Scalar::i32: return {Int{read_as<int32_t>(bytes)}, scalar};
-        case Scalar::u32: return {Int{read_as<uint32_t>(bytes)}, scalar};
-        case Scalar::i64: return {Int{read_as<int64_t>(bytes)}, scalar};
-        case Scalar::u64: return {Int{read_as<uint64_t>(bytes)}, scalar};
-        case Scalar::f16: return {double{from_half(read_as<uint16_t>(bytes))}, scalar};
-        case Scalar::f32: return {double{read_as<float>(bytes)}, scalar};
-        case Scalar::f64: break;
-    }
-    return {read_as<double>(bytes), scalar};
+    return with_scalar(scalar, [&]<typename T>(T) {
+        using Wide = std::conditional_t<std::is_integral_v<T>, Int, double>;
+        return Value{static_cast<Wide>(read_scalar<T>(bytes)), scalar};
+    });
 }
 
 Value load(const Type& type, const std::byte* bytes) {

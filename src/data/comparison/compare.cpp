@@ -6,10 +6,9 @@
 #include <numeric>
 #include <tuple>
 
-#include "base/parallel.hpp"
 #include "data/comparison/judge.hpp"
-#include "formats/columns.hpp"
-#include "formats/elements.hpp"
+#include "formats/convert/columns.hpp"
+#include "formats/convert/elements.hpp"
 #include "types/convert.hpp"
 
 namespace clpipe {
@@ -166,11 +165,10 @@ bool Tolerance::limits_elements() const {
 Comparison compare(const HostArray& got, const DataSource& wanted, const Tolerance& tolerance) {
     wanted.prepare();
     const Comparer comparer(got, wanted, tolerance);
-    const Tasks tasks(got.layout);
     // Merging in order keeps the sums the same on any number of cores.
-    std::vector<Tally> tallies(tasks.count());
-    parallel_for(tasks.count(), core_count(),
-                 [&](uint64_t task) { tallies[task] = comparer.compare(tasks.elements_of(task)); });
+    std::vector<Tally> tallies(task_count(got.layout));
+    for_each_task(got.layout,
+                  [&](uint64_t task, Range elements) { tallies[task] = comparer.compare(elements); });
     Tally total;
     for (const Tally& tally : tallies) total.merge(tally);
 

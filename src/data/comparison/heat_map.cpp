@@ -3,8 +3,8 @@
 
 #include "data/compare.hpp"
 #include "data/comparison/judge.hpp"
-#include "formats/elements.hpp"
-#include "formats/png/png_codec.hpp"
+#include "formats/convert/elements.hpp"
+#include "formats/png/samples.hpp"
 
 namespace clpipe {
 namespace {

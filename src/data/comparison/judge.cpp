@@ -4,8 +4,8 @@
 #include <cmath>
 #include <limits>
 
-#include "formats/scalars.hpp"
 #include "types/convert.hpp"
+#include "types/scalars.hpp"
 
 namespace clpipe {
 namespace {

@@ -4,8 +4,8 @@
 #include <map>
 
 #include "data/forms/forms.hpp"
-#include "formats/columns.hpp"
-#include "formats/elements.hpp"
+#include "formats/convert/columns.hpp"
+#include "formats/convert/elements.hpp"
 
 namespace clpipe {
 namespace {

@@ -5,8 +5,8 @@
 #include "data/forms/forms.hpp"
 #include "data/formula/block_program.hpp"
 #include "data/formula/snapshot.hpp"
-#include "formats/columns.hpp"
-#include "formats/elements.hpp"
+#include "formats/convert/columns.hpp"
+#include "formats/convert/elements.hpp"
 #include "types/convert.hpp"
 
 namespace clpipe {

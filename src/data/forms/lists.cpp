@@ -5,8 +5,8 @@
 #include <numeric>
 
 #include "base/words.hpp"
-#include "formats/elements.hpp"
-#include "formats/shapes.hpp"
+#include "formats/convert/conversion.hpp"
+#include "formats/convert/elements.hpp"
 #include "types/convert.hpp"
 
 namespace clpipe {

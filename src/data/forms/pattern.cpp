@@ -2,7 +2,7 @@
 
 #include "data/compare.hpp"
 #include "data/forms/forms.hpp"
-#include "formats/elements.hpp"
+#include "formats/convert/elements.hpp"
 
 namespace clpipe {
 namespace {

@@ -9,8 +9,8 @@
 #include <numbers>
 
 #include "base/arithmetic.hpp"
-#include "formats/columns.hpp"
-#include "formats/scalars.hpp"
+#include "formats/convert/columns.hpp"
+#include "types/scalars.hpp"
 
 namespace clpipe {
 namespace {

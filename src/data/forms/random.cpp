@@ -7,10 +7,10 @@
 #include "base/words.hpp"
 #include "data/forms/forms.hpp"
 #include "data/forms/philox.hpp"
-#include "formats/columns.hpp"
-#include "formats/elements.hpp"
-#include "formats/scalars.hpp"
+#include "formats/convert/columns.hpp"
+#include "formats/convert/elements.hpp"
 #include "types/convert.hpp"
+#include "types/scalars.hpp"
 
 namespace clpipe {
 namespace {

@@ -1,7 +1,7 @@
 #include "data/forms/forms.hpp"
 #include "data/forms/lists.hpp"
-#include "formats/conversion.hpp"
-#include "formats/elements.hpp"
+#include "formats/convert/conversion.hpp"
+#include "formats/convert/elements.hpp"
 #include "types/convert.hpp"
 
 namespace clpipe {

@@ -6,7 +6,7 @@
 #include <functional>
 
 #include "expr/operators.hpp"
-#include "formats/scalars.hpp"
+#include "types/scalars.hpp"
 
 namespace clpipe {
 namespace {

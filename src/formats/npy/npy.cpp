@@ -1,8 +1,7 @@
 #include <cstring>
-
-#include "formats/columns.hpp"
-#include "formats/conversion.hpp"
-#include "formats/elements.hpp"
+#include "formats/convert/columns.hpp"
+#include "formats/convert/conversion.hpp"
+#include "formats/convert/elements.hpp"
 #include "formats/formats.hpp"
 #include "formats/npy/npy_header.hpp"
 
@@ -84,7 +83,7 @@ Type opencl_layout_of(const Type& type, const InputFile& input) {
 
 class NpyWriter final : public Encoder {
 public:
-    explicit NpyWriter(const DataFile& file) : file_(file), output_(file.path, file.span) {}
+    explicit NpyWriter(const SaveRequest& request) : file_(request.file), output_(file_.path, file_.span) {}
 
     void begin_array(const ArrayLayout& layout) override {
         if (!total_.type) {
@@ -130,8 +129,6 @@ private:
     uint64_t packed_size_ = 0;
 };
 
-}  // namespace
-
 ArrayLayout npy_layout(const InputPtr& input, const Type& type) {
     const StoredData stored = npy_contents(input);
     return layout_as(stored, type ? type : opencl_layout_of(stored.layout.type, *input));
@@ -143,12 +140,8 @@ std::shared_ptr<const DataSource> open_npy(const FileRequest& request) {
     return converted(stored, request.target, {request.offset, request.scale});
 }
 
-void check_npy(const SaveRequest& request, const ArrayLayout& layout) {
-    check_unions(request.file, *layout.type);
-}
+}  // namespace
 
-std::unique_ptr<Encoder> create_npy(const SaveRequest& request) {
-    return std::make_unique<NpyWriter>(request.file);
-}
+const Codec npy_codec{npy_layout, open_npy, check_unions, make_encoder<NpyWriter>};
 
 }  // namespace clpipe

@@ -1,16 +1,77 @@
 #include "formats/npy/npy_header.hpp"
 
 #include <fmt/format.h>
-
 #include <array>
 #include <charconv>
-
 #include "base/words.hpp"
-#include "formats/elements.hpp"
-#include "formats/npy/python_literal.hpp"
+#include "formats/convert/elements.hpp"
 
 namespace clpipe {
 namespace {
+
+/// Reads the Python strings, natural numbers, booleans, tuples, lists and dicts that a header is made of.
+class LiteralParser {
+public:
+    explicit LiteralParser(std::string_view text) : rest_(text) {}
+
+    std::optional<Value> value(unsigned depth) {
+        constexpr unsigned max_depth = 64;
+        if (depth > max_depth) return std::nullopt;
+        if (take("True")) return Value::boolean(true);
+        if (take("False")) return Value::boolean(false);
+        if (take("(")) return items(")", depth);
+        if (take("[")) return items("]", depth);
+        if (take("{")) return items("}", depth);
+        // Python 2 marked text with u, and long integers with L.
+        take("u");
+        if (take("'")) return text('\'');
+        if (take("\"")) return text('"');
+        uint64_t number = 0;
+        const auto [end, problem] = std::from_chars(rest_.data(), rest_.data() + rest_.size(), number);
+        if (problem != std::errc()) return std::nullopt;
+        rest_.remove_prefix(end - rest_.data());
+        take("L");
+        return Value::integer(number);
+    }
+
+    bool at_end() const { return trimmed(rest_).empty(); }
+
+private:
+    bool take(std::string_view token) {
+        rest_.remove_prefix(std::min(rest_.find_first_not_of(" \t\r\n"), rest_.size()));
+        if (!rest_.starts_with(token)) return false;
+        rest_.remove_prefix(token.size());
+        return true;
+    }
+
+    /// Escapes are kept as they are, so that a name is saved as it was read.
+    std::optional<Value> text(char quote) {
+        size_t length = 0;
+        while (length < rest_.size() && rest_[length] != quote) length += rest_[length] == '\\' ? 2 : 1;
+        if (length >= rest_.size()) return std::nullopt;
+        Value words = Value::text(std::string(rest_.substr(0, length)));
+        rest_.remove_prefix(length + 1);
+        return words;
+    }
+
+    std::optional<Value> items(std::string_view closer, unsigned depth) {
+        Composite parts;
+        for (bool may_go_on = true; !take(closer); may_go_on = take(",")) {
+            std::optional<Value> item = may_go_on ? value(depth + 1) : std::nullopt;
+            if (item && closer == "}") {
+                const auto* key = std::get_if<Text>(&item->data);
+                if (key == nullptr || !take(":")) return std::nullopt;
+                parts.names.push_back(key->text);
+                item = value(depth + 1);
+            }
+            if (!item) return std::nullopt;
+            parts.items.push_back(std::move(*item));
+        }
+        return Value::composite(std::move(parts));
+    }
+
+    std::string_view rest_;
+};
 
 constexpr std::string_view npy_magic = "\x93NUMPY";
 constexpr uint64_t max_header_bytes = 1 << 20;
@@ -42,8 +103,10 @@ public:
     explicit HeaderReader(const InputFile& file) : file_(file) {}
 
     NpyHeader read() {
-        const std::optional<Value> dictionary = parse_python_literal(read_dictionary());
-        require(dictionary && dictionary->parts() != nullptr);
+        const std::string text = read_dictionary();
+        LiteralParser parser(text);
+        const std::optional<Value> dictionary = parser.value(0);
+        require(dictionary && parser.at_end() && dictionary->parts() != nullptr);
         header_.layout = {type_from(entry(*dictionary, "descr"), 0), shape_from(entry(*dictionary, "shape"))};
         if (header_.layout.type->size == 0) {
             fail(error("data-type", file_.span(), "the elements of " + file_.name() + " hold no data")

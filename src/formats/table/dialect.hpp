@@ -20,7 +20,12 @@ struct TableDialect {
     std::optional<Row> heading;
 };
 
-/// `element` may be null.
+/// Guesses from the start of the file, in three steps. The lines vote on the separator. The rows with numbers
+/// vote on the width, and the first of them that is no title starts the body. Then, if a row above the body
+/// names every field of `element`, which may be null, it is the header and picks the columns.
 TableDialect find_dialect(const InputFile& file, const Type& element);
+
+/// "pos.x"
+std::string column_name(const Member& leaf);
 
 }  // namespace clpipe

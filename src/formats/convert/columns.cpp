@@ -1,10 +1,10 @@
-#include "formats/columns.hpp"
+#include "formats/convert/columns.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <limits>
 
-#include "formats/scalars.hpp"
+#include "types/scalars.hpp"
 
 namespace clpipe {
 namespace {

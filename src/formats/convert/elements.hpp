@@ -1,7 +1,7 @@
 #pragma once
 
 #include <algorithm>
-#include <optional>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -43,19 +43,9 @@ void for_each_piece(Range elements, uint64_t length, const Work& work) {
     }
 }
 
-/// An array cut into tasks for `parallel_for`. A small one is a single task, which starts no thread.
-class Tasks {
-public:
-    explicit Tasks(const ArrayLayout& layout);
-
-    uint64_t count() const { return divide_up(elements_, length_); }
-    Range elements_of(uint64_t task) const {
-        return {task * length_, std::min((task + 1) * length_, elements_)};
-    }
-
-private:
-    uint64_t elements_;
-    uint64_t length_;
-};
+/// How many parts `for_each_task` cuts an array into. A small one is a single task, which starts no thread.
+uint64_t task_count(const ArrayLayout& layout);
+/// Calls `work(task, its elements)` on all cores.
+void for_each_task(const ArrayLayout& layout, const std::function<void(uint64_t, Range)>& work);
 
 }  // namespace clpipe

@@ -1,20 +1,136 @@
-#include "formats/conversion.hpp"
+#include "formats/convert/conversion.hpp"
 
 #include <fmt/core.h>
-
 #include <array>
 #include <cmath>
 #include <cstring>
-
+#include <unordered_map>
+#include "base/diagnostic.hpp"
 #include "base/words.hpp"
-#include "formats/columns.hpp"
-#include "formats/elements.hpp"
-#include "formats/field_match.hpp"
-#include "formats/shapes.hpp"
+#include "formats/convert/columns.hpp"
+#include "formats/convert/elements.hpp"
 #include "types/convert.hpp"
 
 namespace clpipe {
 namespace {
+
+/// A scalar of one type and the scalar of another type that it becomes.
+struct Move {
+    Member from;
+    Member to;
+};
+
+[[noreturn]] void fail_to_match(const Type& from, const Type& to, const std::string& source,
+                                const Span& span) {
+    Diagnostic problem =
+        error("data-type", span,
+              fmt::format("{} is of type {}, which does not convert to {}", source, from->name, to->name));
+    if (from->kind == TypeInfo::Kind::record) {
+        fail(problem.help("use a struct with some of its fields: " + listing(member_names(*from))));
+    }
+    fail(problem.help(fmt::format("{} takes {}", to->name, counted(leaf_count(*to), "number"))));
+}
+
+/// Finds a move for each scalar of the wanted type. Fields match by name, and plain numbers by position.
+class FieldMatcher {
+public:
+    FieldMatcher(const std::string& source, const Span& span) : source_(source), span_(span) {}
+
+    std::vector<Move> moves;
+
+    void match(const Member& from, const Member& to) {
+        const TypeInfo& found = *from.type;
+        const TypeInfo& wanted = *to.type;
+        if (found.kind == TypeInfo::Kind::record && !member_names(wanted).empty()) {
+            match_by_name(from, to);
+        } else if (with_lanes_as_axes({from.type, {}}).type->kind == TypeInfo::Kind::scalar &&
+                   leaf_count(found) == leaf_count(wanted)) {
+            match_by_position(from, to);
+        } else if (found.element && wanted.element && found.count == wanted.count) {
+            const std::vector<Member> items = parts_of(from);
+            auto item = items.begin();
+            for (const Member& part : parts_of(to)) match(*item++, part);
+        } else {
+            const std::string part = from.path.empty() ? "" : fmt::format("'{}' in ", from.path.substr(1));
+            fail_to_match(from.type, to.type, part + source_, span_);
+        }
+    }
+
+private:
+    void match_by_name(const Member& from, const Member& to) {
+        std::unordered_map<std::string, Member> fields;
+        for (const Field& field : from.type->fields) {
+            fields.try_emplace(field.name,
+                               Member{field.type, from.offset + field.offset, from.path + "." + field.name});
+        }
+        const std::vector<Member> wanted = parts_of(to);
+        for (size_t i = 0; i < wanted.size(); ++i) {
+            auto found = fields.find(wanted[i].path.substr(to.path.size() + 1));
+            // PyOpenCL's vectors are structs with numbered lanes.
+            if (found == fields.end() && to.type->element) found = fields.find(fmt::format("s{:x}", i));
+            if (found == fields.end()) fail_as_missing(from, wanted[i]);
+            match(found->second, wanted[i]);
+        }
+    }
+
+    void match_by_position(const Member& from, const Member& to) {
+        const std::vector<Member> found = leaves_of(from.type);
+        const std::vector<Member> wanted = leaves_of(to.type);
+        for (size_t i = 0; i < wanted.size(); ++i) {
+            moves.push_back({{found[i].type, from.offset + found[i].offset, ""},
+                             {wanted[i].type, to.offset + wanted[i].offset, to.path + wanted[i].path}});
+        }
+    }
+
+    [[noreturn]] void fail_as_missing(const Member& from, const Member& wanted) const {
+        fail(
+            error("missing-field", span_, fmt::format("{} has no field '{}'", source_, wanted.path.substr(1)))
+                .note("it has " + listing(member_names(*from.type)))
+                .help("fields are matched by name; rename one of the two"));
+    }
+
+    const std::string& source_;
+    const Span& span_;
+};
+
+Shape squeezed(Shape shape) {
+    std::erase(shape, 1);
+    return shape;
+}
+
+/// If `has_lanes`, the last axis of `wanted` is lanes or channels, and the rest may be flat by itself.
+bool shapes_agree(const Shape& found, const Shape& wanted, bool has_lanes) {
+    if (element_count(found) != element_count(wanted)) return false;
+    const Shape a = squeezed(found);
+    const Shape b = squeezed(wanted);
+    if (a.size() <= 1 || b.size() <= 1 || a == b) return true;
+    return has_lanes && a.back() == b.back() && (a.size() == 2 || b.size() == 2);
+}
+
+Shape joined(Shape shape, const Shape& more) {
+    shape.insert(shape.end(), more.begin(), more.end());
+    return shape;
+}
+
+void check_window(const Shape& found, const Shape& element_axes, const DataTarget& target, uint64_t offset,
+                  const std::string& holds, const Span& span) {
+    const Shape wanted = joined(target.layout.shape, element_axes);
+    const uint64_t available = element_count(found) / element_count(element_axes);
+    const bool rows_agree = found.size() <= 1 || wanted.size() <= 1 || found.back() == 1 ||
+                            wanted.back() == 1 || found.back() == wanted.back() ||
+                            found.back() == element_count(wanted);
+    if (!rows_agree) {
+        fail(error("wrong-shape", span,
+                   fmt::format("{}, but '{}' is {}", holds, target.name, to_string(target.layout)))
+                 .help("with an offset, only the first axis may differ"));
+    }
+    if (saturating_add(offset, target.layout.count()) <= available) return;
+    fail(error("wrong-shape", span,
+               fmt::format("{}, but '{}' is {} and starts at element {}", holds, target.name,
+                           to_string(target.layout), offset))
+             .help(fmt::format("the data ends after {}, so fill a slice that ends there",
+                               counted(available, "element"))));
+}
 
 /// How the elements of some data become those of a target.
 struct ConversionPlan {
@@ -55,7 +171,10 @@ public:
         const bool alike = from->kind == TypeInfo::Kind::scalar && unit->size == wanted->size &&
                            padding_.empty() && same_type(*from, *with_lanes_as_axes({wanted, {}}).type);
         is_direct_ = options.scale == 1 && (alike || same_type(*unit, *wanted));
-        if (!is_direct_) moves_ = match_fields(unit, wanted, stored_.name, stored_.span);
+        if (is_direct_) return;
+        FieldMatcher matcher(stored_.name, stored_.span);
+        matcher.match({unit, 0, ""}, {wanted, 0, ""});
+        moves_ = std::move(matcher.moves);
     }
 
     void prepare() const override { stored_.source->prepare(); }
@@ -177,6 +296,25 @@ std::optional<std::string> mistaken_vector(const TypeInfo& stored, const TypeInf
 }
 
 }  // namespace
+
+void check_shape(const Shape& found, const Shape& element_axes, const DataTarget& target,
+                 std::optional<uint64_t> offset, const std::string& holds, const Span& span) {
+    if (offset) return check_window(found, element_axes, target, *offset, holds, span);
+    const Shape wanted = joined(target.layout.shape, element_axes);
+    const bool has_channels = target.image && target.image->values_per_pixel() > 1;
+    if (shapes_agree(found, wanted, has_channels || !element_axes.empty())) return;
+    Diagnostic problem = error(
+        "wrong-shape", span, fmt::format("{}, but '{}' is {}", holds, target.name, to_string(target.layout)));
+    if (element_count(found) != element_count(wanted)) {
+        problem.note(fmt::format("that is {} where {} are needed", counted(element_count(found), "value"),
+                                 element_count(wanted)));
+    }
+    if (Shape(found.rbegin(), found.rend()) == wanted) {
+        fail(problem.help(target.image ? "as data an image is [height, width], but its `size` is x first"
+                                       : "the axes are in the opposite order; transpose one of the two"));
+    }
+    fail(problem.help(fmt::format("give it data of shape {}, or change its shape", to_string(wanted))));
+}
 
 void warn_of_vector_for_scalar(const StoredData& stored, const DataTarget& target) {
     const auto advice = mistaken_vector(*stored.layout.type, *target.layout.type);

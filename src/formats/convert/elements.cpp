@@ -1,9 +1,13 @@
-#include "formats/elements.hpp"
+#include "formats/convert/elements.hpp"
 
 #include <cstring>
 
+#include "base/parallel.hpp"
+
 namespace clpipe {
 namespace {
+
+constexpr uint64_t pieces_per_task = 16;
 
 /// Fields are visited in the order of their offsets, and `end` is where the last one ended.
 void find_gaps(const TypeInfo& type, uint64_t offset, uint64_t& end, std::vector<Range>& gaps) {
@@ -61,7 +65,21 @@ uint64_t piece_length(uint64_t element_size) {
     return std::max<uint64_t>(piece_bytes / std::max<uint64_t>(element_size, 1), 1);
 }
 
-Tasks::Tasks(const ArrayLayout& layout)
-    : elements_(layout.count()), length_(16 * piece_length(layout.type->size)) {}
+uint64_t task_count(const ArrayLayout& layout) {
+    return divide_up(layout.count(), pieces_per_task * piece_length(layout.type->size));
+}
+
+void for_each_task(const ArrayLayout& layout, const std::function<void(uint64_t, Range)>& work) {
+    const uint64_t length = pieces_per_task * piece_length(layout.type->size);
+    parallel_for(task_count(layout), core_count(), [&](uint64_t task) {
+        work(task, {task * length, std::min((task + 1) * length, layout.count())});
+    });
+}
+
+void produce_all(const DataSource& source, const HostArray& into) {
+    source.prepare();
+    for_each_task(into.layout,
+                  [&](uint64_t, Range elements) { source.produce(elements, into.element(elements.begin)); });
+}
 
 }  // namespace clpipe

@@ -1,4 +1,4 @@
-#include "formats/png/png_codec.hpp"
+#include "formats/png/samples.hpp"
 
 #include <fmt/core.h>
 #include <png.h>
