@@ -45,7 +45,6 @@ struct Comparison {
 
 /// Compares on all cores, without holding all of `wanted` at once.
 Comparison compare(const HostArray& got, const DataSource& wanted, const Tolerance& tolerance);
-std::shared_ptr<const DataSource> array_source(HostArray array);
 
 /// The `mismatch` error for `region` of the resource called `name`. Its places are indices into
 /// the whole resource. The caller adds the step that wrote it.

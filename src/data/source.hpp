@@ -6,6 +6,10 @@
 #include "expr/evaluate.hpp"
 #include "formats/data_source.hpp"
 
+// This folder makes and judges the data that a pipeline describes. `open_data` turns a `DataSpec` into a
+// `DataSource`, with one function in forms/ for each form. formula/ compiles formulas so that they work on a
+// block of elements at a time, and compare.hpp sets a result against a source.
+
 namespace clpipe {
 
 /// `spec` is bound.
@@ -14,6 +18,9 @@ std::shared_ptr<const DataSource> open_data(const DataSpec& spec, const DataTarg
 /// Fails as `open_data` and `produce` would, as far as can be told with no bulk data generated or
 /// read. It passes over what is unknown, and asks `frame` for each resource that `spec` reads.
 void check_data(const DataSpec& spec, const DataTarget& target, Frame& frame);
+
+/// The elements of `array`, over and over.
+std::shared_ptr<const DataSource> array_source(HostArray array);
 
 /// `text` as an input path: relative to `folder`, unless it came from the command line.
 Path input_path(const Text& text, const Path& folder);

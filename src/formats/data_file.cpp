@@ -130,7 +130,7 @@ ImageInfo image_info_of(const DataFile& file, const ChannelOrder* order, const C
                  .help("give the image a `size`, an `order` and a `type`"));
     }
     const InputPtr input = std::make_shared<InputFile>(file);
-    const ArrayLayout layout = with_lanes_as_axes(codec_of(file).layout(input, nullptr));
+    const ArrayLayout layout = unpacked(codec_of(file).layout(input, nullptr));
     return guess_image(*input, layout, format == FileFormat::png, {order, type});
 }
 
@@ -193,7 +193,8 @@ void save_array(const DataFile& file, const HostArray& array, const std::optiona
 }
 
 void check_unions(const SaveRequest& request, const ArrayLayout& layout) {
-    const TypeInfo& type = *with_lanes_as_axes(layout).type;
+    const Type element = unpacked(layout).type;
+    const TypeInfo& type = *element;
     for (const Field& field : type.fields) {
         check_unions(request, {field.type, {}});
         if (!type.is_union || field.type->size <= type.fields[0].type->size) continue;

@@ -26,7 +26,4 @@ std::shared_ptr<const DataSource> open_form(const RandomData& data, const DataRe
 std::shared_ptr<const DataSource> open_form(const FieldsData& data, const DataRequest& request);
 std::shared_ptr<const DataSource> open_form(const FileData& data, const DataRequest& request);
 
-/// The elements of `pattern`, over and over.
-std::shared_ptr<const DataSource> pattern_source(HostArray pattern);
-
 }  // namespace clpipe

@@ -43,7 +43,7 @@ public:
         const TypeInfo& wanted = *to.type;
         if (found.kind == TypeInfo::Kind::record && !member_names(wanted).empty()) {
             match_by_name(from, to);
-        } else if (with_lanes_as_axes({from.type, {}}).type->kind == TypeInfo::Kind::scalar &&
+        } else if (unpacked({from.type, {}}).type->kind == TypeInfo::Kind::scalar &&
                    leaf_count(found) == leaf_count(wanted)) {
             match_by_position(from, to);
         } else if (found.element && wanted.element && found.count == wanted.count) {
@@ -98,13 +98,14 @@ Shape squeezed(Shape shape) {
     return shape;
 }
 
-/// If `has_lanes`, the last axis of `wanted` is lanes or channels, and the rest may be flat by itself.
-bool shapes_agree(const Shape& found, const Shape& wanted, bool has_lanes) {
+/// If `ends_inside`, the last axis of `wanted` lies inside an element or a pixel, and the rest may be flat by
+/// itself.
+bool shapes_agree(const Shape& found, const Shape& wanted, bool ends_inside) {
     if (element_count(found) != element_count(wanted)) return false;
     const Shape a = squeezed(found);
     const Shape b = squeezed(wanted);
     if (a.size() <= 1 || b.size() <= 1 || a == b) return true;
-    return has_lanes && a.back() == b.back() && (a.size() == 2 || b.size() == 2);
+    return ends_inside && a.back() == b.back() && (a.size() == 2 || b.size() == 2);
 }
 
 Shape joined(Shape shape, const Shape& more) {
@@ -142,8 +143,8 @@ struct ConversionPlan {
 };
 
 ConversionPlan plan_conversion(const ArrayLayout& stored, const Type& wanted) {
-    const ArrayLayout from = with_lanes_as_axes(stored);
-    const ArrayLayout to = with_lanes_as_axes({wanted, {}});
+    const ArrayLayout from = unpacked(stored);
+    const ArrayLayout to = unpacked({wanted, {}});
     if (stored.type->kind != TypeInfo::Kind::scalar && leaf_count(*stored.type) == leaf_count(*wanted)) {
         return {stored.shape, {}, stored.type};
     }
@@ -167,9 +168,9 @@ public:
           padding_(*target_.layout.type) {
         // Plain numbers with no padding are alike whether or not they are grouped into vectors.
         const Type& wanted = target_.layout.type;
-        const Type from = with_lanes_as_axes({unit, {}}).type;
+        const Type from = unpacked({unit, {}}).type;
         const bool alike = from->kind == TypeInfo::Kind::scalar && unit->size == wanted->size &&
-                           padding_.empty() && same_type(*from, *with_lanes_as_axes({wanted, {}}).type);
+                           padding_.empty() && same_type(*from, *unpacked({wanted, {}}).type);
         is_direct_ = options.scale == 1 && (alike || same_type(*unit, *wanted));
         if (is_direct_) return;
         FieldMatcher matcher(stored_.name, stored_.span);
@@ -348,7 +349,7 @@ std::shared_ptr<const DataSource> converted(StoredData stored, const DataTarget&
     check_shape(plan.shape, plan.element_axes, target, options.offset,
                 fmt::format("{} holds {}", stored.name, to_string(stored.layout)), stored.span);
     if (stored.layout.type->element && plan.unit != stored.layout.type) {
-        const ArrayLayout parts = with_lanes_as_axes(stored.layout);
+        const ArrayLayout parts = unpacked(stored.layout);
         if (parts.type->kind == TypeInfo::Kind::record)
             fail_to_match(stored.layout.type, target.layout.type, stored.name, stored.span);
         stored.source = std::make_shared<UnpaddedLanes>(stored);

@@ -37,7 +37,7 @@ void Padding::clear(std::byte* elements, uint64_t count) const {
     }
 }
 
-ArrayLayout with_lanes_as_axes(ArrayLayout layout) {
+ArrayLayout unpacked(ArrayLayout layout) {
     while (layout.type->element) {
         layout.shape.push_back(layout.type->count);
         layout.type = Type(layout.type->element);

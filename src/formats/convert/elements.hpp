@@ -23,9 +23,9 @@ private:
     uint64_t element_size_;
 };
 
-/// The same numbers with lanes and arrays as further axes: float3[5] gives float[5, 3].
+/// The same numbers with vectors and arrays as further axes: float3[5] gives float[5, 3].
 /// Its type is a scalar, or else a struct.
-ArrayLayout with_lanes_as_axes(ArrayLayout layout);
+ArrayLayout unpacked(ArrayLayout layout);
 
 /// "grid[1, 2].pos.x"
 std::string element_name(const DataTarget& target, uint64_t element, const std::string& member = "");

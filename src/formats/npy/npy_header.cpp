@@ -251,7 +251,7 @@ std::string npy_descr(const TypeInfo& type) {
     }
     std::vector<std::string> fields;
     for (const Field& field : type.fields) {
-        const ArrayLayout part = with_lanes_as_axes({field.type, {}});
+        const ArrayLayout part = unpacked({field.type, {}});
         const std::string name = field.name.empty() ? fmt::format("f{}", fields.size()) : field.name;
         // A name from a header still has its escapes, so it needs the quotes that Python chose for it.
         const char quote =
@@ -279,7 +279,7 @@ NpyHeader read_npy_header(const InputFile& file) {
 std::string format_npy_header(const ArrayLayout& layout) {
     constexpr size_t alignment = 64;
     constexpr size_t longest_extent = 21;
-    const ArrayLayout parts = with_lanes_as_axes(layout);
+    const ArrayLayout parts = unpacked(layout);
     std::string dictionary = fmt::format("{{'descr': {}, 'fortran_order': False, 'shape': {}, }}",
                                          npy_descr(*parts.type), python_tuple(parts.shape));
     Shape later_axes = parts.shape;

@@ -90,8 +90,8 @@ uint64_t usual_values(const PngInfo& info) {
 /// How many numbers the target has for each pixel.
 uint64_t values_per_pixel(const PngInfo& info, const FileRequest& request) {
     const DataTarget& target = request.target;
-    const uint64_t lanes = leaf_count(*target.layout.type);
-    if (lanes > 1 && lanes <= 4) return lanes;
+    const uint64_t scalars = leaf_count(*target.layout.type);
+    if (scalars > 1 && scalars <= 4) return scalars;
     const Shape& shape = target.layout.shape;
     if (target.image && (shape.empty() || shape.back() == target.image->values_per_pixel()))
         return target.image->values_per_pixel();
@@ -101,7 +101,7 @@ uint64_t values_per_pixel(const PngInfo& info, const FileRequest& request) {
         return shape.back();
     if (target.image) return target.image->values_per_pixel();
     const uint64_t pixels = info.width * info.height;
-    const uint64_t numbers = saturating_multiply(target.layout.count(), lanes);
+    const uint64_t numbers = saturating_multiply(target.layout.count(), scalars);
     const bool divides = numbers % pixels == 0 && numbers >= pixels && numbers <= 4 * pixels;
     return shape.size() == 1 && !request.offset && divides ? numbers / pixels : usual_values(info);
 }
@@ -125,8 +125,8 @@ StoredData picture_contents(const InputPtr& input, const PngInfo& info,
 ArrayLayout png_layout(const InputPtr& input, const Type& type) {
     const PngInfo info = read_png_info(*input);
     const Type element = type ? type : numeric_type(info.sample);
-    const uint64_t lanes = leaf_count(*element);
-    const uint64_t values = lanes > 1 && lanes <= 4 ? lanes : usual_values(info);
+    const uint64_t scalars = leaf_count(*element);
+    const uint64_t values = scalars > 1 && scalars <= 4 ? scalars : usual_values(info);
     return layout_as(picture_contents(input, info, {}, values, element->name), element);
 }
 
@@ -143,7 +143,7 @@ std::shared_ptr<const DataSource> open_png(const FileRequest& request) {
 
 /// [height, width, values in each pixel]
 Shape picture_shape(const SaveRequest& request, const ArrayLayout& layout) {
-    const ArrayLayout parts = with_lanes_as_axes(layout);
+    const ArrayLayout parts = unpacked(layout);
     Shape shape = parts.shape;
     const uint64_t declared = request.image ? request.image->values_per_pixel() : 0;
     const bool has_values = layout.type->element ||
@@ -179,7 +179,7 @@ public:
           array_(array),
           shape_(picture_shape(request, array.layout)),
           channels_(pixel_channels(request.image, shape_[2])),
-          scalar_(with_lanes_as_axes(array.layout).type->scalar),
+          scalar_(unpacked(array.layout).type->scalar),
           pixel_bytes_(array.layout.bytes() / (shape_[0] * shape_[1])) {}
 
     HostArray samples() const {

@@ -194,7 +194,7 @@ std::vector<std::vector<size_t>> columns_named(const Row& row, const std::vector
 }
 
 bool has_fields(const Type& element) {
-    return with_lanes_as_axes({element, {}}).type->kind == TypeInfo::Kind::record;
+    return unpacked({element, {}}).type->kind == TypeInfo::Kind::record;
 }
 
 struct Header {

@@ -131,10 +131,10 @@ std::shared_ptr<const DataSource> open_table(const FileRequest& request) {
     const ArrayLayout& layout = request.target.layout;
     const std::shared_ptr<const TableIndex> index = scan_table(input, layout.type, request.scale);
     if (request.target.warn) warn_of_totals(*index, request);
-    const uint64_t lanes = leaf_count(*layout.type);
-    const Shape element_axes = lanes > 1 ? Shape{lanes} : Shape();
+    const uint64_t scalars = leaf_count(*layout.type);
+    const Shape element_axes = scalars > 1 ? Shape{scalars} : Shape();
     Shape wanted = layout.shape;
-    if (lanes > 1) wanted.push_back(lanes);
+    if (scalars > 1) wanted.push_back(scalars);
     const Shape found = shape_of_table(*index);
     try {
         check_shape(found.size() == 1 || request.offset ? found : unfolded(found, wanted), element_axes,
@@ -178,7 +178,7 @@ public:
 
 private:
     void write_header() {
-        if (with_lanes_as_axes(total_).type->kind != TypeInfo::Kind::record) return;
+        if (unpacked(total_).type->kind != TypeInfo::Kind::record) return;
         std::string text;
         for (const Member& leaf : leaves_) {
             // A field that came from a .npy file may have any name.
