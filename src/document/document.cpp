@@ -44,11 +44,11 @@ void read_setting(const KeySpec& key, const YamlNode& value, Reader& reader, Doc
 void read_declarations(std::string_view key, const YamlNode& value, Reader& reader, Document& document) {
     if (key == "params") document.params = read_params(value, reader);
     if (key == "let") document.lets = reader.named_values(value);
-    if (key == "structs") document.structs = read_structs(value, reader);
+    if (key == "structs") read_structs(value, reader, document.structs);
     if (key == "kernels") document.programs = read_programs(value, reader);
     if (key == "buffers" || key == "images")
         read_resources(value, key == "images", reader, document.resources);
-    if (key == "samplers") document.samplers = read_samplers(value, reader);
+    if (key == "samplers") read_samplers(value, reader, document.samplers);
 }
 
 /// The section that a misspelt key stands for, so that its contents are checked in the same pass.

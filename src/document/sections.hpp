@@ -11,16 +11,13 @@ namespace clpipe {
 
 std::vector<Param> read_params(const YamlNode& node, Reader& reader);
 std::vector<Case> read_cases(const YamlNode& node, Reader& reader);
-std::vector<StructDecl> read_structs(const YamlNode& node, Reader& reader);
+void read_structs(const YamlNode& node, Reader& reader, std::vector<StructDecl>& into);
 std::vector<ProgramDecl> read_programs(const YamlNode& node, Reader& reader);
 void read_resources(const YamlNode& node, bool are_images, Reader& reader, std::vector<ResourceDecl>& into);
-std::vector<SamplerDecl> read_samplers(const YamlNode& node, Reader& reader);
+void read_samplers(const YamlNode& node, Reader& reader, std::vector<SamplerDecl>& into);
 std::vector<StepDecl> read_steps(const YamlNode& node, Reader& reader);
 
 /// Fails on any mistake.
 DataSpec read_data(const YamlNode& node, Reader& reader);
-
-/// The `t in range(n)` of a `for` step. The variable is set even when the rest fails.
-void read_loop_header(const YamlNode& node, Reader& reader, ForDecl& loop);
 
 }  // namespace clpipe

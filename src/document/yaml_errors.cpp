@@ -1,4 +1,4 @@
-#include "document/yaml_errors.hpp"
+#include "document/yaml_text.hpp"
 
 #include <fmt/core.h>
 #include <yaml-cpp/exceptions.h>

@@ -9,6 +9,10 @@
 
 #include "base/source.hpp"
 
+// This folder describes data, and knows nothing of files, expressions or devices: OpenCL C types with their
+// layout (here), arrays and slices of them (array.hpp), image formats (image.hpp), the values of expressions
+// (value.hpp), and checked conversion between values and bytes (convert.hpp).
+
 namespace clpipe {
 
 enum class Scalar : uint8_t { i8, u8, i16, u16, i32, u32, i64, u64, f16, f32, f64 };

@@ -6,7 +6,8 @@
 
 namespace clpipe {
 
-// yaml-cpp tells where a node starts, but not where it ends or how it was written.
+// What clpipe reads from the YAML text itself. yaml-cpp tells where a node starts, but not where it ends or
+// how it was written, and its errors name what the parser expected rather than the mistake.
 
 /// The offset of the first character after any anchor and tag at `offset`.
 uint32_t skip_properties(std::string_view text, uint32_t offset);
@@ -19,5 +20,9 @@ void place_scalar(YamlNode& node, const SourcePtr& source, uint32_t offset);
 /// Joins what YAML split at a comma inside parentheses, as in `[min(a, b), c]`.
 /// `children` are the items of a flow list, or the keys and values in turn of a flow mapping.
 void rejoin_calls(std::vector<const YamlNode*>& children, bool is_mapping, YamlTree& tree);
+
+/// Turns yaml-cpp's `message` about the place `at` into the mistake that most likely caused it.
+/// `open_flow` is the innermost `[` or `{` that was still open, if any.
+Diagnostic yaml_syntax_error(const std::string& message, const Span& at, const Span& open_flow);
 
 }  // namespace clpipe
