@@ -1,9 +1,11 @@
 #pragma once
 
 #include <optional>
+#include <type_traits>
 #include <variant>
 #include <vector>
 
+#include "base/overloaded.hpp"
 #include "expr/expr.hpp"
 #include "formats/data_file.hpp"
 
@@ -57,5 +59,33 @@ struct FieldData {
     Name name;
     DataSpec data;
 };
+
+template <typename Model, typename T>
+using ConstLike = std::conditional_t<std::is_const_v<Model>, const T, T>;
+
+/// The one walk over a `DataSpec`, const or not, and over those of its fields. It calls `on_file(file)` for
+/// each file, and `on_expression(expr, indices)` for each expression that is present, those in paths too.
+/// `indices` are a formula's, and empty for any other expression.
+template <typename Spec, typename OnExpression, typename OnFile>
+void walk_data(Spec& spec, const OnExpression& on_expression, const OnFile& on_file) {
+    const auto each = [&](auto&... expressions) {
+        ((expressions ? on_expression(expressions, std::vector<Name>()) : void()), ...);
+    };
+    std::visit(Overloaded{
+                   [&](ConstLike<Spec, ValueData>& data) { each(data.value); },
+                   [&](ConstLike<Spec, FormulaData>& data) { on_expression(data.body, data.indices); },
+                   [&](ConstLike<Spec, RepeatData>& data) { each(data.pattern); },
+                   [&](ConstLike<Spec, RandomData>& data) { each(data.first, data.second, data.seed); },
+                   [&](ConstLike<Spec, FieldsData>& data) {
+                       for (auto& field : data.fields) walk_data(field.data, on_expression, on_file);
+                   },
+                   [&](ConstLike<Spec, FileData>& file) {
+                       on_file(file);
+                       for (auto& part : file.path.parts) each(part.expr);
+                       each(file.offset, file.scale);
+                   },
+               },
+               spec.form);
+}
 
 }  // namespace clpipe
