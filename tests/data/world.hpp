@@ -5,37 +5,9 @@
 
 #include "data/compare.hpp"
 #include "expr/parse.hpp"
-#include "formats/data_file.hpp"
-#include "support/catch.hpp"
-#include "types/convert.hpp"
+#include "support/arrays.hpp"
 
 namespace clpipe::test {
-
-inline Type body_type() {
-    return struct_type(
-        {"Body"},
-        {{"id", builtin_type("char")}, {"pos", builtin_type("float3")}, {"mass", builtin_type("double")}});
-}
-
-inline ArrayLayout layout_of(const std::string& type, Shape shape) {
-    return {type == "Body" ? body_type() : builtin_type(type), std::move(shape)};
-}
-
-/// All the elements on one line.
-inline std::string text_of(const HostArray& array) {
-    std::string text;
-    for (uint64_t i = 0; i < array.layout.count(); ++i) {
-        text += (i > 0 ? " " : "") + to_string(load(array.layout.type, array.element(i)));
-    }
-    return text;
-}
-
-inline HostArray produced(const DataSource& source, const ArrayLayout& layout) {
-    HostArray array = HostArray::allocate(layout);
-    std::fill(array.bytes().begin(), array.bytes().end(), std::byte{0xcd});
-    produce_all(source, array);
-    return array;
-}
 
 /// Named arrays for expressions to read.
 class World final : public Scope, public Frame {
@@ -115,9 +87,5 @@ private:
     std::vector<ResourceShape> shapes_;
     std::vector<HostArray> arrays_;
 };
-
-inline bool same_bytes(const HostArray& a, const HostArray& b) {
-    return std::equal(a.bytes().begin(), a.bytes().end(), b.bytes().begin(), b.bytes().end());
-}
 
 }  // namespace clpipe::test

@@ -1,5 +1,5 @@
+#include "support/arrays.hpp"
 #include "support/scratch.hpp"
-#include "world.hpp"
 
 namespace clpipe::test {
 namespace {

@@ -1,5 +1,7 @@
+#include <cmath>
+
+#include "support/arrays.hpp"
 #include "support/scratch.hpp"
-#include "world.hpp"
 
 namespace clpipe::test {
 namespace {
@@ -15,6 +17,11 @@ std::string loaded(const Path& path, const ArrayLayout& layout, std::optional<ui
     return failure == "no failure" ? text : failure;
 }
 
+/// Integers spread over all those below `limit`.
+std::function<Value(uint64_t)> scattered(uint64_t limit) {
+    return [=](uint64_t i) { return Value::integer((i + 1) * 2654435761 % limit); };
+}
+
 std::string npy_with(const std::string& dictionary, const std::string& data = "") {
     return std::string("\x93NUMPY\x01\x00", 8) + static_cast<char>(dictionary.size()) + '\0' + dictionary +
            data;
@@ -23,12 +30,11 @@ std::string npy_with(const std::string& dictionary, const std::string& data = ""
 }  // namespace
 
 TEST_CASE("every type reads back bit for bit") {
-    World w;
     const Scratch scratch;
     for (const std::string type :
          {"char", "ushort", "long", "half", "float", "double", "uchar2", "float3", "Body"}) {
         for (const Shape& shape : {Shape{1}, Shape{300}, Shape{1, 4}, Shape{3, 5}, Shape{2, 3, 4}}) {
-            const HostArray array = w.make(w.random("0", "127"), type, shape);
+            const HostArray array = array_of(layout_of(type, shape), scattered(127));
             for (const char* name : {"a.npy", "a.bin", "a.csv", "a.tsv", "a.txt"}) {
                 INFO(to_string(array.layout) << " in " << name);
                 const DataFile file{scratch.folder() / name};
@@ -40,31 +46,29 @@ TEST_CASE("every type reads back bit for bit") {
 }
 
 TEST_CASE("tables keep extreme values, and headers that look like numbers") {
-    World w;
     const Scratch scratch;
     const DataFile file{scratch.folder() / "a.csv"};
     const auto round_trip = [&](const HostArray& array) {
         save_array(file, array, {});
         CHECK(loaded(file.path, array.layout) == text_of(array));
     };
-    round_trip(
-        w.make("[nan, inf, -inf, -0.0, 0x1p-149, 3.4028235e38, 7.038531e-26, 1.234]", "float", {4, 2}));
-    round_trip(w.make("[nan, -inf, 0x1p-1074, 1.7976931348623157e308]", "double", {4}));
-    round_trip(w.make("[0xffffffffffffffff, 0]", "ulong", {2}));
-    round_trip(w.make("-0x7fffffffffffffff - 1", "long", {2}));
+    round_trip(listed(layout_of("float", {4, 2}),
+                      {NAN, INFINITY, -INFINITY, -0.0, 0x1p-149, 3.4028235e38, 7.038531e-26, 1.234}));
+    round_trip(listed(layout_of("double", {4}), {NAN, -INFINITY, 0x1p-1074, 1.7976931348623157e308}));
+    round_trip(array_of(layout_of("ulong", {2}), [](uint64_t i) { return Value::integer(i * max_int); }));
+    round_trip(listed(layout_of("long", {2}), {-0x1p63}));
     const Type odd = struct_type({"Odd"}, {{"nan", builtin_type("int")}, {"NaN", builtin_type("int")}});
-    round_trip(produced(*open_data(w.values("[1, 2, 3, 4]"), {{odd, {2}}}, w), {odd, {2}}));
+    round_trip(listed({odd, {2}}, {1, 2, 3, 4}));
 }
 
 TEST_CASE("appended arrays read back by offset") {
-    World w;
     const Scratch scratch;
     for (const char* name : {"a.npy", "a.raw", "a.csv"}) {
         const DataFile file{scratch.folder() / name};
         const auto writer = create_file(file, {});
-        for (int pass = 0; pass < 3; ++pass) {
-            const HostArray part =
-                w.make(w.formula("i", "i + 1000 * " + std::to_string(pass)), "int", {500, 2});
+        for (uint64_t pass = 0; pass < 3; ++pass) {
+            const HostArray part = array_of(layout_of("int", {500, 2}),
+                                            [&](uint64_t i) { return Value::integer(i + 1000 * pass); });
             writer->begin_array(part.layout, 1);
             writer->write({10, 1000}, part.element(10));
             writer->write({0, 10}, part.data());
@@ -79,9 +83,8 @@ TEST_CASE("appended arrays read back by offset") {
 }
 
 TEST_CASE("a file of the wrong shape is refused with both shapes") {
-    World w;
     const Scratch scratch;
-    const HostArray array = w.make(w.formula("i", "i"), "int", {2, 3});
+    const HostArray array = listed(layout_of("int", {2, 3}), {0, 1, 2, 3, 4, 5});
     const Path npy = scratch.folder() / "a.npy";
     const Path raw = scratch.folder() / "a.bin";
     save_array({npy}, array, {});
@@ -120,47 +123,48 @@ TEST_CASE("a damaged .npy file is refused") {
 }
 
 TEST_CASE("pictures read back in every image format") {
-    World w;
     const Scratch scratch;
     const DataFile file{scratch.folder() / "a.png"};
-    const auto round_trip = [&](const char* order, const char* type, const DataSpec& data) {
+    const auto round_trip = [&](const char* order, const char* type,
+                                const std::function<Value(uint64_t)>& data) {
         const ImageInfo image{
             ImageKind::image2d, {find_channel_order(order), find_channel_type(type)}, {3, 5, 1}};
         const DataTarget target{image.layout(), "b", image.format};
-        const HostArray array = w.make(data, target.layout.type->name, target.layout.shape);
+        const HostArray array = array_of(target.layout, data);
         save_array(file, array, image.format);
         INFO(to_string(image.format));
         CHECK(text_of(produced(*open_file(file, target), target.layout)) == text_of(array));
     };
+    const auto levels = [](uint64_t i) { return Value::real(static_cast<double>(i) * 4 / 255); };
     for (const char* order : {"r", "a", "rg", "ra", "rgba", "bgra", "argb", "luminance", "srgba"}) {
-        round_trip(order, "unorm_int8", w.random("0", "256"));
-        round_trip(order, "unorm_int16", w.random("0", "65536"));
-        round_trip(order, "snorm_int8", w.random("0", "128"));
-        round_trip(order, "signed_int32", w.random("0", "65536"));
-        round_trip(order, "float", w.formula("i", "i * 4 / 255"));
-        round_trip(order, "half_float", w.formula("i", "i * 4 / 255"));
+        round_trip(order, "unorm_int8", scattered(256));
+        round_trip(order, "unorm_int16", scattered(65536));
+        round_trip(order, "snorm_int8", scattered(128));
+        round_trip(order, "signed_int32", scattered(65536));
+        round_trip(order, "float", levels);
+        round_trip(order, "half_float", levels);
     }
-    round_trip("rgb", "unorm_short_565", w.random("0", "65536"));
-    round_trip("rgbx", "unorm_int_101010", w.random("0", "1 << 30"));
-    round_trip("rgba", "unorm_int_101010_2", w.random("0", "1 << 32"));
+    round_trip("rgb", "unorm_short_565", scattered(65536));
+    round_trip("rgbx", "unorm_int_101010", scattered(1ULL << 30));
+    round_trip("rgba", "unorm_int_101010_2", scattered(1ULL << 32));
 }
 
 TEST_CASE("a buffer saved as a picture rounds, and never wraps") {
-    World w;
     const Scratch scratch;
     DataFile file{scratch.folder() / "a.png"};
-    const auto saved = [&](const std::string& values, const Shape& shape) {
-        const std::string failure = failure_of([&] { save_array(file, w.make(values, "float", shape), {}); });
+    const auto saved = [&](const std::vector<double>& values, const Shape& shape) {
+        const std::string failure =
+            failure_of([&] { save_array(file, listed(layout_of("float", shape), values), {}); });
         return failure == "no failure" ? loaded(file.path, layout_of("int", shape)) : failure;
     };
-    CHECK(saved("[-0.4, 0.6, 255.4]", {1, 3}) == "0 1 255");
-    CHECK(saved("[0, 256]", {1, 2}) ==
+    CHECK(saved({-0.4, 0.6, 255.4}, {1, 3}) == "0 1 255");
+    CHECK(saved({0, 256}, {1, 2}) ==
           "value-does-not-fit: 256 does not fit in a PNG sample, which is from 0 to 255, at pixel [0, 1]");
-    CHECK(saved("0", {6}) ==
+    CHECK(saved({0}, {6}) ==
           "cannot-save: cannot save float[6] as a PNG file: a picture is [height, width], with up to 4 "
           "channels");
     file.scale = 255;
-    CHECK(saved("[0.2, 1]", {2, 1}) == "51 255");
+    CHECK(saved({0.2, 1}, {2, 1}) == "51 255");
     const std::string whole = read_file(file.path, {}, 1000);
     CHECK(contains(loaded(scratch.write("a.png", whole.substr(0, 45)), layout_of("int", {2})),
                    "damaged-file: 'a.png' is cut short"));
