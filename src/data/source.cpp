@@ -1,6 +1,7 @@
 #include "data/source.hpp"
 
 #include <fmt/core.h>
+
 #include "data/forms/forms.hpp"
 #include "formats/convert/conversion.hpp"
 #include "formats/convert/elements.hpp"

@@ -1,6 +1,7 @@
 #include "document/schema.hpp"
 
 #include <algorithm>
+
 #include <nlohmann/json.hpp>
 
 #include "base/embedded.hpp"

@@ -1,6 +1,8 @@
 #include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
+
 #include "base/words.hpp"
 #include "document/sections.hpp"
 #include "expr/parse.hpp"

@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 #include <iconv.h>
+
 #include <algorithm>
+
 #include "document/yaml_tree.hpp"
 
 namespace clpipe {

@@ -4,10 +4,12 @@
 #include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/exceptions.h>
 #include <yaml-cpp/parser.h>
+
 #include <algorithm>
 #include <array>
 #include <sstream>
 #include <unordered_map>
+
 #include "document/limits.hpp"
 #include "document/yaml_text.hpp"
 

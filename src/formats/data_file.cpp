@@ -1,8 +1,10 @@
 #include "formats/data_file.hpp"
 
 #include <fmt/core.h>
+
 #include <array>
 #include <cstring>
+
 #include "base/words.hpp"
 #include "formats/convert/conversion.hpp"
 #include "formats/convert/elements.hpp"

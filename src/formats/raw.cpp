@@ -1,5 +1,7 @@
 #include <fmt/core.h>
+
 #include <algorithm>
+
 #include "base/text.hpp"
 #include "base/words.hpp"
 #include "formats/convert/conversion.hpp"

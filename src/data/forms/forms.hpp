@@ -13,7 +13,8 @@ struct DataRequest {
     Span span;
     /// Only the checks are wanted. The result is then never used, and may be null.
     bool checks_only = false;
-    /// The number of the target's first scalar within the struct that it is a field of.
+    /// The random stream of the target's first scalar: its position in the struct that the target is a field
+    /// of.
     uint64_t first_stream = 0;
 };
 

@@ -1,6 +1,8 @@
 #include <fmt/core.h>
+
 #include <cstring>
 #include <numeric>
+
 #include "base/words.hpp"
 #include "data/forms/forms.hpp"
 #include "formats/convert/conversion.hpp"

@@ -1,10 +1,12 @@
 #include "formats/convert/conversion.hpp"
 
 #include <fmt/core.h>
+
 #include <array>
 #include <cmath>
 #include <cstring>
 #include <unordered_map>
+
 #include "base/diagnostic.hpp"
 #include "base/words.hpp"
 #include "formats/convert/columns.hpp"

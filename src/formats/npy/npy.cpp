@@ -1,4 +1,5 @@
 #include <cstring>
+
 #include "formats/convert/columns.hpp"
 #include "formats/convert/conversion.hpp"
 #include "formats/convert/elements.hpp"

@@ -1,8 +1,10 @@
 #include "formats/npy/npy_header.hpp"
 
 #include <fmt/format.h>
+
 #include <array>
 #include <charconv>
+
 #include "base/words.hpp"
 #include "formats/convert/elements.hpp"
 

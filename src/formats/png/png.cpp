@@ -1,9 +1,11 @@
 #include <fmt/core.h>
 #include <png.h>
+
 #include <array>
 #include <cmath>
 #include <cstring>
 #include <mutex>
+
 #include "base/words.hpp"
 #include "formats/convert/columns.hpp"
 #include "formats/convert/conversion.hpp"

@@ -1,10 +1,12 @@
 #include "formats/table/dialect.hpp"
 
 #include <fmt/core.h>
+
 #include <algorithm>
 #include <map>
 #include <unordered_map>
 #include <utility>
+
 #include "base/words.hpp"
 #include "formats/convert/elements.hpp"
 #include "formats/table/numbers.hpp"
@@ -17,7 +19,7 @@ constexpr size_t sample_rows = 50;
 constexpr size_t sample_bytes = 1 << 20;
 constexpr size_t max_preamble_rows = 10000;
 
-/// The most frequent of the votes; of several, the one that got there last.
+/// The most frequent of the votes. In a tie, the choice that reached that count last wins.
 template <typename Choice>
 class Ballot {
 public:
@@ -136,7 +138,7 @@ bool is_title(const std::vector<Row>& rows, size_t at, size_t width) {
     return has_text && (!has_numbers(*next) || (row.width != width && !starts_with_number));
 }
 
-/// The first row of data, where no header says that it is the next one.
+/// The first row of data. It stands unless a header that names the fields is found.
 size_t find_body(const std::vector<Row>& rows, size_t width) {
     bool is_under_header = false;
     for (size_t at = 0; at < rows.size(); ++at) {

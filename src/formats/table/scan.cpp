@@ -30,7 +30,7 @@ Value number_in(const Row& row, size_t column, char mark, Scalar scalar, const I
                    "with #"));
 }
 
-/// A cell that bears on the decimal mark.
+/// A cell that shows which decimal mark the table uses.
 struct Witness {
     Span span;
     std::string text;

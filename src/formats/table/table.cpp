@@ -1,6 +1,8 @@
 #include <fmt/core.h>
+
 #include <algorithm>
 #include <cstring>
+
 #include "base/text.hpp"
 #include "base/words.hpp"
 #include "formats/convert/conversion.hpp"
@@ -73,7 +75,8 @@ bool may_be_one_column(const TableIndex& index) {
            (!dialect.heading || dialect.heading->width == 1);
 }
 
-/// A table has two axes, so an array of more is written with all but one of them run together.
+/// A table has two axes, so an array of [2, 3, 4] may be written as [6, 4] or [2, 12]. Gives `wanted` if
+/// `table` is such a form of it.
 Shape unfolded(const Shape& table, const Shape& wanted) {
     uint64_t rows = 1;
     for (const uint64_t extent : wanted) {
