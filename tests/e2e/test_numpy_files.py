@@ -161,7 +161,8 @@ def test_threads_append_to_a_large_file(clpipe):
     np.testing.assert_array_equal(np.load(clpipe.folder / "a.npy"), np.concatenate([once, 2 * once[3:]]))
 
 
-@pytest.mark.parametrize("nothing", [("f4", (0,)), (">f8", (2, 0)), ("S0",), ("U0",), ([],), ([("a", ">i2", (0,))], (3,))])
+@pytest.mark.parametrize("nothing", [("f4", (0,)), (">f8", (2, 0)), ("S0",), ("U0",), ([],),
+                                     ([("a", ">i2", (0,))], (3,))])
 def test_a_field_of_no_bytes_is_passed_over(clpipe, nothing):
     array = np.zeros(3, [("w", ">i4"), ("unused", *nothing), ("x", "<f4")])
     array["w"], array["x"] = [1, 2, 3], [4, 5, 6]
