@@ -8,19 +8,12 @@
 
 #include "base/diagnostic.hpp"
 #include "base/words.hpp"
-#include "types/half.hpp"
+#include "types/scalars.hpp"
 
 namespace clpipe {
 namespace {
 
 static_assert(std::endian::native == std::endian::little, "integers are stored by their low bytes");
-
-template <typename T>
-T read_as(const std::byte* bytes) {
-    T number;
-    std::memcpy(&number, bytes, sizeof number);
-    return number;
-}
 
 Diagnostic does_not_fit(const Value& value, Scalar scalar, const Span& span) {
     return error("value-does-not-fit", span,
@@ -78,7 +71,10 @@ void store_mapping(const Composite& mapping, const TypeInfo& type, std::byte* ou
     // Borrows `type` without owning it.
     const Member whole{Type(Type(), &type), 0, ""};
     for (size_t i = 0; i < mapping.items.size(); ++i) {
-        const auto member = member_of(whole, mapping.names[i]);
+        // Fields in their own order need no search, which counts when there are thousands.
+        const bool is_in_order = i < type.fields.size() && type.fields[i].name == mapping.names[i];
+        const auto member = is_in_order ? Member{type.fields[i].type, type.fields[i].offset}
+                                        : member_of(whole, mapping.names[i]);
         if (!member) {
             fail(
                 error("unknown-field", span, fmt::format("{} has no field '{}'", type.name, mapping.names[i]))
@@ -140,20 +136,10 @@ void store(const Value& value, const TypeInfo& type, std::byte* out, const Span&
 }
 
 Value load(Scalar scalar, const std::byte* bytes) {
-    switch (scalar) {
-        case Scalar::i8: return {Int{read_as<int8_t>(bytes)}, scalar};
-        case Scalar::u8: return {Int{read_as<uint8_t>(bytes)}, scalar};
-        case Scalar::i16: return {Int{read_as<int16_t>(bytes)}, scalar};
-        case Scalar::u16: return {Int{read_as<uint16_t>(bytes)}, scalar};
-        case Scalar::i32: return {Int{read_as<int32_t>(bytes)}, scalar};
-        case Scalar::u32: return {Int{read_as<uint32_t>(bytes)}, scalar};
-        case Scalar::i64: return {Int{read_as<int64_t>(bytes)}, scalar};
-        case Scalar::u64: return {Int{read_as<uint64_t>(bytes)}, scalar};
-        case Scalar::f16: return {double{from_half(read_as<uint16_t>(bytes))}, scalar};
-        case Scalar::f32: return {double{read_as<float>(bytes)}, scalar};
-        case Scalar::f64: break;
-    }
-    return {read_as<double>(bytes), scalar};
+    return with_scalar(scalar, [&]<typename T>(T) {
+        using Wide = std::conditional_t<std::is_integral_v<T>, Int, double>;
+        return Value{static_cast<Wide>(read_scalar<T>(bytes)), scalar};
+    });
 }
 
 Value load(const Type& type, const std::byte* bytes) {

@@ -9,6 +9,10 @@
 
 #include "base/source.hpp"
 
+// This folder describes data, and knows nothing of files, expressions or devices: OpenCL C types with their
+// layout (here), arrays and slices of them (array.hpp), image formats (image.hpp), the values of expressions
+// (value.hpp), and checked conversion between values and bytes (convert.hpp).
+
 namespace clpipe {
 
 enum class Scalar : uint8_t { i8, u8, i16, u16, i32, u32, i64, u64, f16, f32, f64 };
@@ -79,6 +83,10 @@ struct Member {
 /// A field, or a lane named `x`, `y`, `z`, `w` or `s0` to `sf`.
 std::optional<Member> member_of(const Member& whole, std::string_view name);
 std::vector<std::string> member_names(const TypeInfo& type);
+
+/// The lanes of a vector, the items of an array, or the fields of a struct. A union counts as its first
+/// field.
+std::vector<Member> parts_of(const Member& whole);
 
 /// Every scalar in `type`, in order and without padding. A union counts as its first field.
 std::vector<Member> leaves_of(const Type& type);

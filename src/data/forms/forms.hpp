@@ -13,7 +13,8 @@ struct DataRequest {
     Span span;
     /// Only the checks are wanted. The result is then never used, and may be null.
     bool checks_only = false;
-    /// The number of the target's first scalar within the struct that it is a field of.
+    /// The random stream of the target's first scalar: its position in the struct that the target is a field
+    /// of.
     uint64_t first_stream = 0;
 };
 
@@ -25,8 +26,5 @@ std::shared_ptr<const DataSource> open_form(const FormulaData& data, const DataR
 std::shared_ptr<const DataSource> open_form(const RandomData& data, const DataRequest& request);
 std::shared_ptr<const DataSource> open_form(const FieldsData& data, const DataRequest& request);
 std::shared_ptr<const DataSource> open_form(const FileData& data, const DataRequest& request);
-
-/// The elements of `pattern`, over and over.
-std::shared_ptr<const DataSource> pattern_source(HostArray pattern);
 
 }  // namespace clpipe

@@ -3,11 +3,14 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/text.hpp"
 #include "base/words.hpp"
-#include "formats/conversion.hpp"
+#include "formats/convert/conversion.hpp"
+#include "formats/convert/elements.hpp"
 #include "formats/formats.hpp"
-#include "formats/shapes.hpp"
+#include "formats/table/dialect.hpp"
 #include "formats/table/scan.hpp"
+#include "types/convert.hpp"
 
 namespace clpipe {
 namespace {
@@ -28,24 +31,29 @@ public:
         const uint64_t width = index_->width();
         const uint64_t first = (offset_ + elements.begin) * leaves_.size();
         const uint64_t count = elements.size() * leaves_.size();
-        LineReader lines(*input_, index_->checkpoints[first / width / TableIndex::rows_per_checkpoint]);
-        Row row;
-        for (uint64_t i = 0; i < first / width % TableIndex::rows_per_checkpoint; ++i) next_row(lines, row);
+        const RowPlace& from =
+            *std::prev(std::ranges::upper_bound(index_->checkpoints, first / width, {}, &RowPlace::number));
+        LineReader lines(*input_, from.start);
+        Row narrow;
+        std::shared_ptr<const Row> wide;
+        for (uint64_t number = from.number; number < first / width; ++number)
+            read_scanned_row(lines, index_->dialect.separator, narrow);
         for (uint64_t i = 0; i < count; ++i) {
             const uint64_t place = (first + i) % width;
-            if (i == 0 || place == 0) next_row(lines, row);
+            if (i == 0 || place == 0) {
+                if (index_->is_wide()) {
+                    wide = index_->wide_row((first + i) / width, *input_);
+                } else {
+                    read_scanned_row(lines, index_->dialect.separator, narrow);
+                }
+            }
             const Member& leaf = leaves_[i % leaves_.size()];
-            store_cell(row, index_->column(place), index_->decimal_mark, scale_, leaf.type->scalar,
-                       out + i / leaves_.size() * size_ + leaf.offset, *input_);
+            store_cell(wide ? *wide : narrow, index_->column(place), index_->decimal_mark, scale_,
+                       leaf.type->scalar, out + i / leaves_.size() * size_ + leaf.offset, *input_);
         }
     }
 
 private:
-    void next_row(LineReader& lines, Row& row) const {
-        if (!read_data_row(lines, index_->dialect.separator, row))
-            fail(input_->damaged("changed while it was read"));
-    }
-
     InputPtr input_;
     std::shared_ptr<const TableIndex> index_;
     std::vector<Member> leaves_;
@@ -67,7 +75,8 @@ bool may_be_one_column(const TableIndex& index) {
            (!dialect.heading || dialect.heading->width == 1);
 }
 
-/// A table has two axes, so an array of more is written with all but one of them run together.
+/// A table has two axes, so an array of [2, 3, 4] may be written as [6, 4] or [2, 12]. Gives `wanted` if
+/// `table` is such a form of it.
 Shape unfolded(const Shape& table, const Shape& wanted) {
     uint64_t rows = 1;
     for (const uint64_t extent : wanted) {
@@ -87,7 +96,7 @@ void warn_of_totals(const TableIndex& index, const FileRequest& request) {
     const uint64_t end =
         request.offset ? row_of(saturating_add(*request.offset, layout.count())) : index.rows;
     const auto total =
-        std::ranges::lower_bound(index.totals, row_of(request.offset.value_or(0)), {}, &TotalRow::number);
+        std::ranges::lower_bound(index.totals, row_of(request.offset.value_or(0)), {}, &RowPlace::number);
     if (total == index.totals.end() || total->number >= end) return;
     LineReader lines(input, total->start);
     Row row;
@@ -100,8 +109,6 @@ void warn_of_totals(const TableIndex& index, const FileRequest& request) {
             .note("the row is here", {row.span_of(0, input).file, 0, static_cast<uint32_t>(row.text.size())})
             .help("delete the row, or start it with # to leave it out"));
 }
-
-}  // namespace
 
 ArrayLayout table_layout(const InputPtr& input, const Type& type) {
     // Any cell fits when it is scaled by 0. `open_table` checks them with the real scale.
@@ -127,10 +134,10 @@ std::shared_ptr<const DataSource> open_table(const FileRequest& request) {
     const ArrayLayout& layout = request.target.layout;
     const std::shared_ptr<const TableIndex> index = scan_table(input, layout.type, request.scale);
     if (request.target.warn) warn_of_totals(*index, request);
-    const uint64_t lanes = leaf_count(*layout.type);
-    const Shape element_axes = lanes > 1 ? Shape{lanes} : Shape();
+    const uint64_t scalars = leaf_count(*layout.type);
+    const Shape element_axes = scalars > 1 ? Shape{scalars} : Shape();
     Shape wanted = layout.shape;
-    if (lanes > 1) wanted.push_back(lanes);
+    if (scalars > 1) wanted.push_back(scalars);
     const Shape found = shape_of_table(*index);
     try {
         check_shape(found.size() == 1 || request.offset ? found : unfolded(found, wanted), element_axes,
@@ -144,5 +151,77 @@ std::shared_ptr<const DataSource> open_table(const FileRequest& request) {
     }
     return std::make_shared<TableSource>(request, index);
 }
+
+/// Rows have no fixed length, so each array is gathered before any of it is written.
+class TableWriter final : public Encoder {
+public:
+    explicit TableWriter(const SaveRequest& request)
+        : file_(request.file), output_(file_.path, file_.span), separator_(separator_of(file_)) {}
+
+    void begin_array(const ArrayLayout& layout) override {
+        const bool is_first = !total_.type;
+        total_ = appended(total_, layout, file_);
+        if (is_first) {
+            leaves_ = leaves_of(layout.type);
+            write_header();
+        } else {
+            write_rows();
+        }
+        array_ = HostArray::allocate(layout);
+    }
+
+    void write(Range elements, const std::byte* bytes) override {
+        std::memcpy(array_.element(elements.begin), bytes, elements.size() * total_.type->size);
+    }
+
+    void commit() override {
+        write_rows();
+        output_.commit();
+    }
+
+private:
+    void write_header() {
+        if (unpacked(total_).type->kind != TypeInfo::Kind::record) return;
+        std::string text;
+        for (const Member& leaf : leaves_) {
+            // A field that came from a .npy file may have any name.
+            const std::string name = column_name(leaf);
+            const bool is_plain = name.find_first_of("\",;|# \t") == std::string::npos;
+            text += (is_plain ? name : '"' + replace_all(name, '"', "\"\"") + '"') + separator_;
+        }
+        text.back() = '\n';
+        output_.append(text);
+    }
+
+    void write_rows() {
+        constexpr size_t flush_bytes = 1 << 20;
+        const ArrayLayout& layout = array_.layout;
+        const bool has_rows = layout.type->kind == TypeInfo::Kind::scalar && layout.shape.size() > 1;
+        const uint64_t per_row = has_rows ? layout.shape.back() : 1;
+        std::string text;
+        for (uint64_t element = 0, count = layout.count(); element < count; ++element) {
+            for (const Member& leaf : leaves_) {
+                text += to_string(load(leaf.type->scalar, array_.element(element) + leaf.offset));
+                text += separator_;
+            }
+            if ((element + 1) % per_row == 0) text.back() = '\n';
+            if (text.size() < flush_bytes) continue;
+            output_.append(text);
+            text.clear();
+        }
+        output_.append(text);
+    }
+
+    DataFile file_;
+    AtomicFile output_;
+    char separator_;
+    ArrayLayout total_;
+    std::vector<Member> leaves_;
+    HostArray array_;
+};
+
+}  // namespace
+
+const Codec table_codec{table_layout, open_table, check_unions, make_encoder<TableWriter>};
 
 }  // namespace clpipe
