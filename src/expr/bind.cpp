@@ -7,7 +7,6 @@
 #include "base/diagnostic.hpp"
 #include "base/words.hpp"
 #include "expr/evaluator.hpp"
-#include "expr/fold.hpp"
 #include "expr/functions.hpp"
 #include "expr/list_tests.hpp"
 #include "expr/number.hpp"

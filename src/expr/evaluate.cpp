@@ -7,10 +7,8 @@
 
 #include "base/diagnostic.hpp"
 #include "expr/evaluator.hpp"
-#include "expr/fold.hpp"
 #include "expr/functions.hpp"
 #include "expr/lanes.hpp"
-#include "expr/reduce.hpp"
 #include "types/convert.hpp"
 
 namespace clpipe {

@@ -1,3 +1,9 @@
+// The expression language, which stands wherever a pipeline takes a number. An expression goes through
+// three stages, each a tree of `ExprNode`. `parse_expr` reads the text. `bind_expr` looks its names up
+// in a `Scope` and folds what is constant. `evaluate` works out the rest in a `Frame`, which holds the
+// variables and reads device data. In a dry run that data is `Unknown`, and so is whatever depends on it.
+// This folder knows nothing of YAML, steps or devices.
+
 #pragma once
 
 #include <memory>

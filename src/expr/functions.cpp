@@ -24,8 +24,12 @@ Value whole_number(double (*rounding)(double), const Value& value, const Span& s
                                                   : Value::real(rounded);
 }
 
+Int unsigned_part(Int x) {
+    return x < 0 ? -x : x;
+}
+
 Value absolute(Arguments x, const Span& span) {
-    if (const auto number = exact_integer(x[0])) return Value::integer(*number < 0 ? -*number : *number);
+    if (const auto number = exact_integer(x[0])) return Value::integer(unsigned_part(*number));
     return Value::real(std::fabs(to_real(x[0], span)));
 }
 
@@ -227,10 +231,6 @@ void add_lanewise_functions(std::vector<Function>& table) {
     add("stem", 1, [](Arguments x, const Span& s) { return Value::text(path_operand(x[0], s).stem()); });
     add("filename", 1,
         [](Arguments x, const Span& s) { return Value::text(path_operand(x[0], s).filename()); });
-}
-
-Int unsigned_part(Int x) {
-    return x < 0 ? -x : x;
 }
 
 std::optional<Int> multiply_add(Int x, Int y, Int z) {

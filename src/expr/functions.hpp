@@ -1,9 +1,11 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string_view>
 
 #include "expr/operators.hpp"
+#include "types/array.hpp"
 
 namespace clpipe {
 
@@ -45,5 +47,14 @@ Value call_function(const Function& function, std::span<const Value> arguments, 
 
 /// `type(arguments...)`. A fraction is cut off as in C, and a value out of range fails.
 Value cast_value(const Type& type, std::span<const Value> arguments, const Span& span);
+
+// `function` is a reduction. Each takes in every lane of a vector. Integer sums are exact, and
+// floating-point sums are compensated, so the order of the elements hardly matters.
+
+Value reduce_value(const Function& function, const Value& value, const Span& span);
+Value reduce_array(const Function& function, const HostArray& array, const Member& member, const Span& span);
+
+/// Fails unless `type` is made of numbers of one type, as a struct is not.
+void check_reducible(const Function& function, const TypeInfo& type, const Span& span);
 
 }  // namespace clpipe

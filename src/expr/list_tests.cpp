@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "expr/evaluator.hpp"
-#include "expr/fold.hpp"
 #include "expr/functions.hpp"
 
 namespace clpipe {

@@ -1,5 +1,3 @@
-#include "expr/reduce.hpp"
-
 #include <fmt/core.h>
 
 #include <array>
@@ -7,6 +5,7 @@
 #include <cstring>
 
 #include "base/diagnostic.hpp"
+#include "expr/functions.hpp"
 #include "expr/lanes.hpp"
 #include "types/half.hpp"
 

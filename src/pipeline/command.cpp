@@ -1,6 +1,62 @@
 #include "pipeline/command.hpp"
 
+#include <algorithm>
+
+#include "base/overloaded.hpp"
+
 namespace clpipe {
+
+bool Command::stays_on_device() const {
+    return std::visit(Overloaded{
+                          [](const Launch&) { return true; },
+                          [](const Fill&) { return true; },
+                          [](const Copy&) { return true; },
+                          [](const NoWork&) { return false; },
+                          [](const Save&) { return false; },
+                          [](const Print&) { return false; },
+                          [](const Expect&) { return false; },
+                          [](const ReadBack&) { return false; },
+                      },
+                      work);
+}
+
+std::vector<ViewUse> Command::views() const {
+    using Uses = std::vector<ViewUse>;
+    const auto arguments = [&](const Launch& launch) {
+        Uses uses;
+        for (const Argument& argument : launch.arguments) {
+            const auto writes = [&](const Touch& touch) {
+                return touch.writes && touch.resource == argument.memory.resource;
+            };
+            if (argument.kind == Binding::Kind::memory)
+                uses.push_back({&argument.memory, std::ranges::any_of(touches, writes)});
+        }
+        return uses;
+    };
+    return std::visit(Overloaded{
+                          arguments,
+                          [](const NoWork&) { return Uses(); },
+                          [](const Fill& fill) {
+                              return Uses{{&fill.target, true}};
+                          },
+                          [](const Copy& copy) {
+                              return Uses{{&copy.source, false}, {&copy.target, true}};
+                          },
+                          [](const Save& save) {
+                              return Uses{{&save.source, false}};
+                          },
+                          [](const Print& print) {
+                              return print.source ? Uses{{&*print.source, false}} : Uses();
+                          },
+                          [](const Expect& expect) {
+                              return Uses{{&expect.source, false}};
+                          },
+                          [](const ReadBack& read) {
+                              return Uses{{&read.source, false}};
+                          },
+                      },
+                      work);
+}
 
 ArrayLayout layout_of(const View& view, const Pipeline& pipeline) {
     return {view.member ? view.member->type : pipeline.resources[view.resource].layout.type,

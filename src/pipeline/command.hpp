@@ -104,6 +104,12 @@ struct Touch {
     bool approximate = false;
 };
 
+struct ViewUse {
+    const View* view = nullptr;
+    /// Of a launch: it may write some part of that resource.
+    bool writes = false;
+};
+
 /// One execution of a step, with every value worked out.
 struct Command {
     const Step* step = nullptr;
@@ -115,6 +121,11 @@ struct Command {
     bool certain = true;
     /// A launch equal to its step's previous one.
     bool repeated = false;
+
+    /// A launch, a fill or a copy, for which the host does not wait.
+    bool stays_on_device() const;
+    /// Each view that it names: a launch's memory arguments in their order, or a source before a target.
+    std::vector<ViewUse> views() const;
 };
 
 /// Where the data of a `fill` or an `expect` goes.

@@ -1,3 +1,9 @@
+// A pipeline with its meaning worked out, and the one way to go through it. `resolve` (resolve.hpp) turns
+// a `Document` into a `Pipeline` for one device and one set of parameters: names are bound, sizes and types
+// known, and arguments matched to kernels. Loops stay loops. `walk` (walk.hpp) then runs the host's side of
+// the steps, and hands each `Command` to a `Visitor`. The dry run, `plan` and the executor are all such
+// visitors, which is why a dry run predicts the run.
+
 #pragma once
 
 #include <memory>

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -74,6 +75,9 @@ struct DoStep {
     Expr while_test;
     Expr until_test;
     Expr max;
+
+    /// Null for a group.
+    const Expr& test() const { return while_test ? while_test : until_test; }
 };
 
 /// Stands for a step that has an error, or that needs a limit which the profile lacks.
@@ -100,6 +104,12 @@ struct Step {
 
     /// The steps inside a loop or a group; null for any other step.
     const Block* body() const;
+    Block* body() { return const_cast<Block*>(std::as_const(*this).body()); }
+
+    enum class Role { opaque, device_work, output, check, host_state, group, loop };
+    Role role() const;
+    /// The variables that it gives a value, apart from those of the steps inside it.
+    std::vector<uint32_t> variables_set() const;
 };
 
 }  // namespace clpipe

@@ -12,11 +12,6 @@
 namespace clpipe {
 namespace {
 
-bool stays_on_device(const Command& command) {
-    return std::holds_alternative<Launch>(command.work) || std::holds_alternative<Fill>(command.work) ||
-           std::holds_alternative<Copy>(command.work);
-}
-
 /// Keeps the first edge from each command, which is a written one if there is any, and widens it
 /// over the other stretches of the same hazard.
 void drop_repeated_edges(std::vector<Edge>& edges) {
@@ -33,12 +28,6 @@ void drop_repeated_edges(std::vector<Edge>& edges) {
         }
     }
     edges.resize(kept);
-}
-
-/// The program's variables count as one byte.
-std::optional<Touch> variables_touched(const KernelInfo& kernel) {
-    if (!kernel.may_read_variables && !kernel.may_write_variables) return std::nullopt;
-    return Touch{.bytes = {0, 1}, .writes = kernel.may_write_variables};
 }
 
 }  // namespace
@@ -74,14 +63,13 @@ public:
         }
 
         placement_.ticket.serial = ++serial_;
-        const bool on_device = stays_on_device(command);
+        const bool on_device = command.stays_on_device();
         const auto* launch = std::get_if<Launch>(&command.work);
         const Kernel* kernel = launch != nullptr ? &pipeline_.kernels[launch->kernel] : nullptr;
         add_hazards(command, on_device);
-        unseen_.clear();
+        implied_.clear();
         for (const Touch& touch : command.touches) use_buffer(touch, kernel != nullptr);
-        if (const auto touch = kernel != nullptr ? variables_touched(*kernel->info) : std::nullopt)
-            use(variables_[kernel->program], *touch, Reason::program_variables);
+        if (kernel != nullptr) use_variables(*kernel);
         const bool kernel_prints = kernel != nullptr && kernel->info->may_print;
         const bool prints = kernel_prints || std::holds_alternative<Print>(command.work);
         // The host waits for each `print`, so two of them need no edge.
@@ -94,7 +82,8 @@ public:
         const Ticket& ticket = placement_.ticket;
         const uint64_t keep_from = explain_ ? 0 : explicit_ ? pass_start_ : saturated;
         for (const Touch& touch : command.touches) histories[touch.resource].record(touch, ticket, keep_from);
-        for (const auto& [history, touch] : unseen_) history->record(touch, ticket, explain_ ? 0 : saturated);
+        for (const auto& [history, touch] : implied_)
+            history->record(touch, ticket, explain_ ? 0 : saturated);
         if (kernel_prints) last_printf_ = ticket;
         if (prints && last_printf_.serial != 0) last_output_ = ticket;
         if (has_written_edges) written_.record(step, ticket, on_device && step.queue);
@@ -143,11 +132,18 @@ private:
             const Range whole{0, resource.layout.bytes()};
             if (!buffer && touch.bytes.size() < whole.size()) buffer = histories[touch.resource];
             touch.bytes = whole;
-            const bool is_next_row = buffer && !unseen_.empty() && unseen_.back().first == &*buffer &&
-                                     unseen_.back().second.writes == touch.writes;
+            const bool is_next_row = buffer && !implied_.empty() && implied_.back().first == &*buffer &&
+                                     implied_.back().second.writes == touch.writes;
             if (is_next_row) return;
         }
         if (buffer) use(*buffer, touch, Reason::same_buffer);
+    }
+
+    /// All the variables of a program count as one byte.
+    void use_variables(const Kernel& kernel) {
+        if (!kernel.info->may_read_variables && !kernel.info->may_write_variables) return;
+        const Touch touch{.bytes = {0, 1}, .writes = kernel.info->may_write_variables};
+        use(variables_[kernel.program], touch, Reason::program_variables);
     }
 
     void use(ByteHistory& history, const Touch& touch, Reason reason) {
@@ -155,7 +151,7 @@ private:
         history.find_hazards(touch, hazards_);
         for (const Hazard& hazard : hazards_)
             placement_.edges.push_back({hazard.edge.from, reason, touch.resource});
-        unseen_.emplace_back(&history, touch);
+        implied_.emplace_back(&history, touch);
     }
 
     const Pipeline& pipeline_;
@@ -176,8 +172,8 @@ private:
     // Kept between calls only to save allocations.
     Placement placement_;
     std::vector<Hazard> hazards_;
-    /// The command's touches that the pipeline's text does not show, and that are therefore no races.
-    std::vector<std::pair<ByteHistory*, Touch>> unseen_;
+    /// The command's touches of `buffers_` and `variables_`. They give edges, but never races.
+    std::vector<std::pair<ByteHistory*, Touch>> implied_;
 };
 
 Scheduler::Scheduler(const Pipeline& pipeline, SchedulerOptions options)

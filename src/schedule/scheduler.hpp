@@ -1,3 +1,9 @@
+// Decides which commands may overlap. For each command in turn, the scheduler finds the earlier ones that
+// it has to follow: those that the user named (`WrittenEdges`), those that touch the same bytes
+// (`ByteHistory`), and those that share a buffer, a program's variables or the standard output with it.
+// `QueuePicker` turns these edges into a queue and a short wait list. Under `order: explicit`, a hazard
+// with no path of written edges (`EventPaths`) is also reported as a race.
+
 #pragma once
 
 #include <memory>

@@ -3,8 +3,8 @@
 #include <span>
 #include <vector>
 
+#include "schedule/byte_history.hpp"
 #include "schedule/event_paths.hpp"
-#include "schedule/ticket_set.hpp"
 
 namespace clpipe {
 

@@ -1,14 +1,10 @@
-#include "pipeline/resolve/actions.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "base/overloaded.hpp"
 #include "expr/list_tests.hpp"
-#include "pipeline/resolve/bindings.hpp"
-#include "pipeline/resolve/conditions.hpp"
-#include "pipeline/resolve/declarations.hpp"
+#include "pipeline/resolve/steps.hpp"
 
 namespace clpipe {
 namespace {
@@ -79,9 +75,7 @@ void check_operands(const Action& action, Resolver& resolver) {
                            check_data(*data, expect.source, resolver);
                    },
                    [](const AssertDecl& check) { require_one_answer(check.condition); },
-                   [](const DoStep& loop) {
-                       require_one_answer(loop.while_test ? loop.while_test : loop.until_test);
-                   },
+                   [](const DoStep& loop) { require_one_answer(loop.test()); },
                    [&](const SetStep& set) {
                        for (const auto& [variable, value] : set.assignments)
                            resolver.note_assignment(variable, value);
@@ -179,7 +173,7 @@ Action ActionResolver::resolve_run(const RunDecl& declaration, Step& step, Diagn
     bind_arguments(declaration, *kernel.info, step, resolver_, run, mistakes);
     const Program& program = resolver_.pipeline.programs[kernel.program];
     if (mistakes.has_errors() && !program.info->declarations_intact) {
-        report_broken_program(program, resolver_);
+        report_broken_program(program, resolver_.diagnostics);
         return OpaqueStep{};
     }
     problems.merge(mistakes);
@@ -218,8 +212,7 @@ Kernel ActionResolver::find_kernel(const Name& name) {
 
 Action ActionResolver::resolve_swap(const SwapDecl& declaration) {
     const auto is_variable = [&](const Name& name) {
-        const Resolver::Symbol* symbol = resolver_.symbol(name.text);
-        return symbol != nullptr && symbol->kind == Resolver::Symbol::Kind::variable;
+        return resolver_.index_of(name.text, Resolver::Symbol::Kind::variable).has_value();
     };
     if (is_variable(declaration.first) && is_variable(declaration.second)) return swap_variables(declaration);
     const SwapStep swap{resolver_.resource_slot(declaration.first),
@@ -249,9 +242,8 @@ SetStep ActionResolver::swap_variables(const SwapDecl& declaration) {
 }
 
 uint32_t ActionResolver::variable_slot(const Name& name) const {
-    const Resolver::Symbol* symbol = resolver_.symbol(name.text);
-    if (symbol->kind != Resolver::Symbol::Kind::variable) throw AlreadyReported();
-    return symbol->index;
+    if (const auto slot = resolver_.index_of(name.text, Resolver::Symbol::Kind::variable)) return *slot;
+    throw AlreadyReported();
 }
 
 }  // namespace clpipe

@@ -1,14 +1,10 @@
-#include "pipeline/resolve/bindings.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "base/words.hpp"
 #include "expr/list_tests.hpp"
-#include "pipeline/resolve/declarations.hpp"
-#include "pipeline/resolve/expressions.hpp"
-#include "pipeline/resolve/layout_difference.hpp"
+#include "pipeline/resolve/steps.hpp"
 
 namespace clpipe {
 namespace {

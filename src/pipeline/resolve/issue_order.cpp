@@ -1,12 +1,11 @@
-#include "pipeline/resolve/issue_order.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <map>
 #include <queue>
+#include <set>
 
-#include "pipeline/resolve/expressions.hpp"
+#include "pipeline/resolve/steps.hpp"
 
 namespace clpipe {
 namespace {
@@ -82,7 +81,7 @@ std::optional<Diagnostic> reorder(const Pipeline& pipeline, Block& block, const 
 struct Footprint {
     Dependencies needs;
     std::vector<StepId> after;
-    std::vector<uint32_t> queues;
+    std::set<uint32_t> queues;
     bool reads_back = false;
     bool changes_host_state = false;
 
@@ -91,16 +90,11 @@ struct Footprint {
         for_each_expression(step.action,
                             [&](Expr& expr, const std::vector<Name>&) { collect_dependencies(expr, needs); });
         after.insert(after.end(), step.after.begin(), step.after.end());
-        if (step.queue) queues.push_back(*step.queue);
-        reads_back = reads_back || is_one_of<SaveDecl, PrintDecl, ExpectDecl, AssertDecl>(step);
-        changes_host_state = changes_host_state || is_one_of<SwapStep, SetStep>(step);
+        if (step.queue) queues.insert(*step.queue);
+        reads_back = reads_back || step.role() == Step::Role::output || step.role() == Step::Role::check;
+        changes_host_state = changes_host_state || step.role() == Step::Role::host_state;
         if (step.body() == nullptr) return;
         for (const StepId inner : *step.body()) add(pipeline, pipeline.steps[inner]);
-    }
-
-    template <typename... Kinds>
-    static bool is_one_of(const Step& step) {
-        return (std::holds_alternative<Kinds>(step.action) || ...);
     }
 };
 
@@ -137,9 +131,6 @@ Precedences precedences_in(Pipeline& pipeline, const Block& block) {
                 {static_cast<size_t>(std::lower_bound(block.begin(), block.end(), *target) - block.begin()),
                  "by `after`"});
         }
-        std::sort(footprint.queues.begin(), footprint.queues.end());
-        footprint.queues.erase(std::unique(footprint.queues.begin(), footprint.queues.end()),
-                               footprint.queues.end());
         for (const uint32_t queue : footprint.queues)
             by_queue[queue].add(i, true, "on their queue", before[i]);
         host_state.add(i, footprint.changes_host_state, "because `swap` and `set` keep their place",
@@ -182,8 +173,7 @@ void order_block(Pipeline& pipeline, Block& block, Diagnostics& diagnostics) {
         Step& step = pipeline.steps[id];
         waits_for_later = waits_for_later || std::any_of(step.after.begin(), step.after.end(),
                                                          [&](StepId other) { return other > id; });
-        if (auto* loop = std::get_if<ForStep>(&step.action)) order_block(pipeline, loop->body, diagnostics);
-        if (auto* group = std::get_if<DoStep>(&step.action)) order_block(pipeline, group->body, diagnostics);
+        if (Block* body = step.body()) order_block(pipeline, *body, diagnostics);
     }
     if (!waits_for_later) return;
     if (auto cycle = reorder(pipeline, block, precedences_in(pipeline, block),

@@ -4,7 +4,7 @@
 
 #include "data/source.hpp"
 #include "frontend/reflect.hpp"
-#include "pipeline/resolve/declarations.hpp"
+#include "pipeline/resolve/resolver.hpp"
 
 namespace clpipe {
 namespace {
@@ -103,8 +103,8 @@ Program resolve_program(const ProgramDecl& declaration, Resolver& resolver) {
     return program;
 }
 
-void report_broken_program(const Program& program, Resolver& resolver) {
-    for (const Diagnostic& problem : program.info->errors) resolver.diagnostics.add(problem);
+void report_broken_program(const Program& program, Diagnostics& diagnostics) {
+    for (const Diagnostic& problem : program.info->errors) diagnostics.add(problem);
 }
 
 }  // namespace clpipe

@@ -5,8 +5,6 @@
 #include <cmath>
 
 #include "base/words.hpp"
-#include "pipeline/resolve/layout_difference.hpp"
-#include "pipeline/resolve/resolver.hpp"
 #include "pipeline/resolve/steps.hpp"
 
 namespace clpipe {

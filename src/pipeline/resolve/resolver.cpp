@@ -3,8 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
+#include <unordered_map>
 
-#include "pipeline/resolve/declarations.hpp"
+#include "expr/parse.hpp"
+#include "pipeline/resolve/steps.hpp"
 
 namespace clpipe {
 namespace {
@@ -14,6 +17,63 @@ constexpr size_t longest_declaration_chain = 200;
 
 const char* noun_for(Resolver::Symbol::Kind kind) {
     return std::array{"param", "let", "buffer or image", "sampler", "variable"}[static_cast<size_t>(kind)];
+}
+
+using ParamIndices = std::unordered_map<std::string_view, size_t>;
+
+size_t param_index(const Document& document, const ParamIndices& indices, const Name& name) {
+    if (const auto found = indices.find(name.text); found != indices.end()) return found->second;
+    std::vector<std::string> names;
+    for (const Param& param : document.params) names.push_back(param.name.text);
+    Diagnostic unknown =
+        error("unknown-param", name.span,
+              fmt::format("{} has no param '{}'", document.path.filename().string(), name.text));
+    for (const NamedExpr& let : document.lets) {
+        if (let.name.text == name.text) fail(unknown.help("it is a let; move it to `params` to set it"));
+    }
+    fail(names.empty() ? unknown.help("declare it under `params`") : unknown.suggest(name.text, names));
+}
+
+void apply_assignment(const Document& document, const ParamIndices& indices, const std::string& assignment,
+                      std::vector<Expr>& values) {
+    const Span whole{std::make_shared<SourceFile>("--set", assignment), 0,
+                     static_cast<uint32_t>(assignment.size())};
+    const size_t equals = assignment.find('=');
+    if (equals == std::string::npos) {
+        fail(error("unknown-param", whole, fmt::format("'{}' gives no value", assignment))
+                 .help("write --set name=value"));
+    }
+    const size_t index =
+        param_index(document, indices, {assignment.substr(0, equals), whole.part(0, equals)});
+    const std::string text = assignment.substr(equals + 1);
+    const Span span = whole.part(equals + 1, text.size());
+    // The default decides the kind, so a file called "1e3" stays text and "1 << 20" is a number.
+    const bool is_text = std::holds_alternative<Text>(document.params[index].value.data);
+    values[index] = is_text ? constant_expr({Text{text, true}, {}}, span) : parse_expr(text, span);
+}
+
+/// For each of the document's params: its default, the case's value or that of `--set`.
+std::vector<Expr> choose_params(const Document& document, const ResolveOptions& options,
+                                Diagnostics& diagnostics) {
+    std::vector<Expr> values;
+    values.reserve(document.params.size());
+    ParamIndices indices;
+    for (const Param& param : document.params) {
+        indices.emplace(param.name.text, values.size());
+        values.push_back(constant_expr(param.value, param.name.span));
+    }
+    if (options.chosen_case != nullptr) {
+        for (const Param& param : options.chosen_case->params) {
+            diagnostics.attempt([&] {
+                values[param_index(document, indices, param.name)] =
+                    constant_expr(param.value, param.name.span);
+            });
+        }
+    }
+    for (const std::string& assignment : options.assignments) {
+        diagnostics.attempt([&] { apply_assignment(document, indices, assignment, values); });
+    }
+    return values;
 }
 
 }  // namespace
@@ -75,13 +135,10 @@ void Resolver::declare_variables(const std::vector<StepDecl>& steps) {
             for (const NamedExpr& assignment : set->assignments) add(assignment.name);
         } else if (const auto* loop = std::get_if<ForDecl>(&step.action)) {
             add(loop->variable);
-            declare_variables(loop->body);
-        } else if (const auto* block = std::get_if<DoDecl>(&step.action)) {
-            declare_variables(block->body);
         } else if (const auto* broken = std::get_if<BrokenDecl>(&step.action)) {
-            std::for_each(broken->variables.begin(), broken->variables.end(), add);
-            declare_variables(broken->body);
+            std::ranges::for_each(broken->variables, add);
         }
+        if (const auto* inside = steps_inside(step)) declare_variables(*inside);
     }
 }
 
@@ -163,9 +220,13 @@ const Resolver::Symbol* Resolver::symbol(const std::string& name) const {
     return found == symbols_.end() ? nullptr : &found->second;
 }
 
+std::optional<uint32_t> Resolver::index_of(const std::string& name, Symbol::Kind kind) const {
+    const Symbol* found = symbol(name);
+    return found != nullptr && found->kind == kind ? std::optional(found->index) : std::nullopt;
+}
+
 Slot Resolver::resource_slot(const Name& name) {
-    const Symbol* found = symbol(name.text);
-    if (found != nullptr && found->kind == Symbol::Kind::resource) return Slot(found->index);
+    if (const auto slot = index_of(name.text, Symbol::Kind::resource)) return Slot(*slot);
     std::vector<std::string> candidates;
     for (size_t i = 0; i < document.resources.size() && suggests(); ++i)
         candidates.push_back(document.resources[i].name.text);
@@ -178,7 +239,7 @@ void Resolver::blame_broken_programs() {
     for (size_t i = 0; i < pipeline.programs.size(); ++i) {
         const Program& each = pipeline.programs[i];
         const bool untrusted = each.info && !each.info->declarations_intact;
-        if (untrusted) report_broken_program(each, *this);
+        if (untrusted) report_broken_program(each, diagnostics);
         blamed = blamed || untrusted || program_stages_[i] == Stage::failed;
     }
     if (blamed) throw AlreadyReported();

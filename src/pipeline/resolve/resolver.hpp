@@ -6,7 +6,9 @@
 #include <unordered_map>
 #include <vector>
 
+#include "base/diagnostic.hpp"
 #include "pipeline/resolve.hpp"
+#include "types/type.hpp"
 
 namespace clpipe {
 
@@ -31,6 +33,8 @@ public:
     void begin_steps(std::vector<bool> reshaped) { reshaped_ = std::move(reshaped); }
 
     const Symbol* symbol(const std::string& name) const;
+    /// Nothing unless `name` is of that kind.
+    std::optional<uint32_t> index_of(const std::string& name, Symbol::Kind kind) const;
     /// Fails unless `name` is a buffer or an image.
     Slot resource_slot(const Name& name);
     const Resource& resource(uint32_t slot, const Span& use);
@@ -90,5 +94,23 @@ private:
     std::unordered_map<uint32_t, std::pair<ExprNode::ListTest, bool>> assigned_;
     std::vector<bool> reshaped_;
 };
+
+// What the resolver calls on the first use of each kind of declaration.
+
+Type resolve_type(const TypeRef& type, Resolver& resolver);
+Type resolve_struct(const StructDecl& declaration, Resolver& resolver);
+/// Fails if the host cannot share data of this type. `what` names its holder.
+void require_shareable(const Type& type, const std::string& what, const Span& span);
+
+Program resolve_program(const ProgramDecl& declaration, Resolver& resolver);
+/// The error for a source whose declarations cannot be trusted.
+void report_broken_program(const Program& program, Diagnostics& diagnostics);
+
+Resource resolve_resource(const ResourceDecl& declaration, Resolver& resolver);
+/// Each extent is at least 1. `owner` names what they measure.
+Shape resolve_extents(const std::vector<Expr>& extents, const std::string& owner, Resolver& resolver);
+
+/// The `struct-layout` error for two structs that differ, with both laid out side by side.
+Diagnostic layout_difference(const TypeInfo& ours, const TypeInfo& kernels);
 
 }  // namespace clpipe

@@ -2,7 +2,7 @@
 
 #include "base/words.hpp"
 #include "formats/data_file.hpp"
-#include "pipeline/resolve/declarations.hpp"
+#include "pipeline/resolve/resolver.hpp"
 
 namespace clpipe {
 namespace {
@@ -27,9 +27,8 @@ const Resource* model_of(const ResourceDecl& declaration, Resolver& resolver) {
     const Expr init = listed_init(declaration);
     if (!init || init->kind != ExprNode::Kind::name || (declaration.type && !declaration.shape.items.empty()))
         return nullptr;
-    const Resolver::Symbol* symbol = resolver.symbol(init->name);
-    if (symbol == nullptr || symbol->kind != Resolver::Symbol::Kind::resource) return nullptr;
-    return &resolver.resource(symbol->index, init->span);
+    const auto slot = resolver.index_of(init->name, Resolver::Symbol::Kind::resource);
+    return slot ? &resolver.resource(*slot, init->span) : nullptr;
 }
 
 Shape shape_of_list(Expr list, const TypeInfo& element) {

@@ -8,7 +8,7 @@
 #include "base/overloaded.hpp"
 #include "expr/evaluate.hpp"
 #include "expr/list_tests.hpp"
-#include "pipeline/resolve/declarations.hpp"
+#include "pipeline/resolve/resolver.hpp"
 
 namespace clpipe {
 namespace {

@@ -5,19 +5,9 @@
 #include <algorithm>
 
 #include "base/catalog.hpp"
-#include "pipeline/resolve/actions.hpp"
-#include "pipeline/resolve/conditions.hpp"
-#include "pipeline/resolve/issue_order.hpp"
 
 namespace clpipe {
 namespace {
-
-const std::vector<StepDecl>* steps_inside(const StepDecl& step) {
-    if (const auto* loop = std::get_if<ForDecl>(&step.action)) return &loop->body;
-    if (const auto* block = std::get_if<DoDecl>(&step.action)) return &block->body;
-    if (const auto* broken = std::get_if<BrokenDecl>(&step.action)) return &broken->body;
-    return nullptr;
-}
 
 void collect_swaps(const std::vector<StepDecl>& steps, const Resolver& resolver,
                    std::vector<SwapStep>& swaps) {
@@ -25,12 +15,9 @@ void collect_swaps(const std::vector<StepDecl>& steps, const Resolver& resolver,
         if (const auto* inside = steps_inside(step)) collect_swaps(*inside, resolver, swaps);
         const auto* swap = std::get_if<SwapDecl>(&step.action);
         if (swap == nullptr) continue;
-        const Resolver::Symbol* a = resolver.symbol(swap->first.text);
-        const Resolver::Symbol* b = resolver.symbol(swap->second.text);
-        const auto is_resource = [](const Resolver::Symbol* s) {
-            return s != nullptr && s->kind == Resolver::Symbol::Kind::resource;
-        };
-        if (is_resource(a) && is_resource(b)) swaps.push_back({Slot(a->index), Slot(b->index)});
+        const auto a = resolver.index_of(swap->first.text, Resolver::Symbol::Kind::resource);
+        const auto b = resolver.index_of(swap->second.text, Resolver::Symbol::Kind::resource);
+        if (a && b) swaps.push_back({Slot(*a), Slot(*b)});
     }
 }
 
@@ -77,8 +64,8 @@ private:
         Block inits;
         for (ResourceId id; id < pipeline_.resources.size(); ++id) {
             const ResourceDecl& declaration = resolver_.document.resources[id];
-            const Resolver::Symbol* symbol = resolver_.symbol(declaration.name.text);
-            const bool owns_name = symbol->kind == Resolver::Symbol::Kind::resource && symbol->index == id;
+            const bool owns_name =
+                resolver_.index_of(declaration.name.text, Resolver::Symbol::Kind::resource) == uint32_t{id};
             if (!declaration.init || pipeline_.resources[id].broken || !owns_name) continue;
             inits.emplace_back(pipeline_.steps.size());
             Step step{.id = inits.back(),
@@ -169,12 +156,9 @@ private:
 
     void adopt(StepId id, Block body) {
         Step& step = pipeline_.steps[id];
-        if (auto* loop = std::get_if<ForStep>(&step.action)) {
-            loop->body = std::move(body);
-        } else if (auto* block = std::get_if<DoStep>(&step.action)) {
-            block->body = std::move(body);
+        if (step.body() != nullptr) *step.body() = std::move(body);
+        if (const auto* block = std::get_if<DoStep>(&step.action))
             resolver_.diagnostics.attempt([&] { require_loop_limit(*block, pipeline_); });
-        }
     }
 
     void link(Step& step, const std::vector<Name>& names) {
@@ -220,6 +204,13 @@ private:
 };
 
 }  // namespace
+
+const std::vector<StepDecl>* steps_inside(const StepDecl& step) {
+    if (const auto* loop = std::get_if<ForDecl>(&step.action)) return &loop->body;
+    if (const auto* block = std::get_if<DoDecl>(&step.action)) return &block->body;
+    if (const auto* broken = std::get_if<BrokenDecl>(&step.action)) return &broken->body;
+    return nullptr;
+}
 
 void resolve_steps(Resolver& resolver) {
     StepResolver(resolver).resolve();

@@ -1,13 +1,82 @@
+// The parts of resolving steps. steps.cpp goes through the blocks and handles the keys that all steps
+// share, actions.cpp what each kind does, bindings.cpp a kernel's arguments, and issue_order.cpp the order.
+
 #pragma once
 
+#include <functional>
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "expr/bind.hpp"
 #include "pipeline/resolve/resolver.hpp"
+#include "pipeline/step.hpp"
 
 namespace clpipe {
 
 /// Fills in the steps of the resolver's pipeline, the `init` fills first.
 void resolve_steps(Resolver& resolver);
 
+/// Null for a step that holds no others.
+const std::vector<StepDecl>* steps_inside(const StepDecl& step);
+
 /// Adds the codes that exist, and reports the others.
 void add_codes(const std::vector<Name>& codes, AllowList& allow, Diagnostics& diagnostics);
+
+using Action = decltype(Step::action);
+
+/// Binds an expression of `step`. If the step may never run, a wrong value waits until it does.
+Expr bind_in_step(const Expr& expr, const Step& step, Scope& scope, const std::vector<Name>& indices = {});
+
+/// `indices` are the parameters of the formula whose body `expr` is.
+using ExprVisitor = std::function<void(Expr& expr, const std::vector<Name>& indices)>;
+
+/// Visits every expression that `action` has, apart from those of the steps inside it.
+void for_each_expression(Action& action, const ExprVisitor& visit);
+
+/// Fails if a bound condition, which may be null, would give an answer for each element of a resource.
+void require_one_answer(const Expr& condition);
+
+/// Fails if `loop` has no `max` although its test reads device data, itself or through variables
+/// that the loop sets.
+void require_loop_limit(const DoStep& loop, const Pipeline& pipeline);
+
+/// Fills in the bindings of `run`, and adds every mistake in them to `problems`.
+void bind_arguments(const RunDecl& declaration, const KernelInfo& kernel, const Step& step,
+                    Resolver& resolver, RunStep& run, Diagnostics& problems);
+
+/// Resolves what steps do, apart from the steps inside them. Every mistake goes to `problems`, and
+/// the result is an `OpaqueStep` if the mistakes leave nothing to check.
+class ActionResolver {
+public:
+    explicit ActionResolver(Resolver& resolver);
+
+    /// Also gives `step` a label, unless it has one.
+    Action resolve(const StepDecl& declaration, Step& step, Diagnostics& problems);
+    Action resolve_init(const ResourceDecl& declaration, const Step& step);
+
+private:
+    Action unbound(const StepDecl& declaration);
+    Action bound(Action action, const Step& step, Diagnostics& problems);
+    Action resolve_run(const RunDecl& declaration, Step& step, Diagnostics& problems);
+    Kernel find_kernel(const Name& name);
+    Action resolve_swap(const SwapDecl& declaration);
+    SetStep swap_variables(const SwapDecl& declaration);
+    uint32_t variable_slot(const Name& name) const;
+
+    Resolver& resolver_;
+    /// By "name" and by "program.name".
+    std::map<std::string, std::vector<Kernel>> kernels_;
+    std::map<std::pair<uint32_t, const KernelInfo*>, KernelId> kernel_ids_;
+};
+
+// Each reports a cycle, and then leaves the order as written.
+
+/// Puts each `init` after those of the resources that it reads.
+void order_inits(Pipeline& pipeline, Block& inits, Diagnostics& diagnostics);
+
+/// Delays each step that waits for a later one, in `block` and in the blocks inside it.
+void order_block(Pipeline& pipeline, Block& block, Diagnostics& diagnostics);
 
 }  // namespace clpipe

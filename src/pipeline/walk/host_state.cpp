@@ -11,10 +11,14 @@ namespace {
 /// A rectangle with more rows than this is scheduled by the stretch that holds it.
 constexpr uint64_t most_rows_tracked = 4096;
 
-bool is_loop(const Step& step) {
-    const auto* block = std::get_if<DoStep>(&step.action);
-    return std::holds_alternative<ForStep>(step.action) ||
-           (block != nullptr && (block->while_test || block->until_test));
+void add_touches(const View& view, bool writes, const Pipeline& pipeline, std::vector<Touch>& touches) {
+    const uint64_t size = pipeline.resources[view.resource].layout.type->size;
+    const auto add = [&](const Range& elements, bool approximate) {
+        touches.push_back({view.resource, {elements.begin * size, elements.end * size}, writes, approximate});
+    };
+    const uint64_t runs = view.region.run_count();
+    if (runs == 1 || runs > most_rows_tracked) return add(view.region.hull(), runs > 1 || !view.exact);
+    for (const Range& run : view.region.runs()) add(run, false);
 }
 
 }  // namespace
@@ -29,13 +33,9 @@ HostState::HostState(const Pipeline& walked, Visitor& receiver)
     std::vector<bool> in_loop(pipeline.steps.size());
     for (const Step& each : pipeline.steps) {
         if (!first_save && std::holds_alternative<SaveDecl>(each.action)) first_save = each.id;
-        in_loop[each.id] = is_loop(each) || (each.parent && in_loop[*each.parent]);
-        if (const auto* loop = std::get_if<ForStep>(&each.action))
-            variables_[loop->variable].changes_in_loops = true;
-        const auto* set = std::get_if<SetStep>(&each.action);
-        if (set == nullptr || !in_loop[each.id]) continue;
-        for (const SetStep::Assignment& assignment : set->assignments)
-            variables_[assignment.variable].changes_in_loops = true;
+        in_loop[each.id] = each.role() == Step::Role::loop || (each.parent && in_loop[*each.parent]);
+        for (const uint32_t variable : each.variables_set())
+            variables_[variable].changes_in_loops |= in_loop[each.id];
     }
 }
 
@@ -70,18 +70,14 @@ std::string HostState::position() const {
 }
 
 void HostState::forget(const Step& changer) {
-    if (const auto* set = std::get_if<SetStep>(&changer.action)) {
-        for (const SetStep::Assignment& assignment : set->assignments) assign(assignment.variable, {});
-    } else if (const auto* loop = std::get_if<ForStep>(&changer.action)) {
-        assign(loop->variable, {});
-    } else if (const auto* names = std::get_if<SwapStep>(&changer.action)) {
+    for (const uint32_t variable : changer.variables_set()) assign(variable, {});
+    all_may_be_set_ = all_may_be_set_ || changer.role() == Step::Role::opaque;
+    if (const auto* names = std::get_if<SwapStep>(&changer.action)) {
         const Resource& a = pipeline.resources[resources_[names->first]];
         const Resource& b = pipeline.resources[resources_[names->second]];
         const bool matters = a.layout.shape != b.layout.shape || a.access != b.access ||
                              unsettled_[names->first] || unsettled_[names->second];
         unsettled_[names->first] = unsettled_[names->second] = matters;
-    } else if (std::holds_alternative<OpaqueStep>(changer.action)) {
-        all_may_be_set_ = true;
     }
     if (changer.body() == nullptr) return;
     for (const StepId inner : *changer.body()) forget(pipeline.steps[inner]);
@@ -112,6 +108,11 @@ View HostState::view(const Expr& expr) {
     return whole;
 }
 
+Command HostState::transfer(Command command) const {
+    for (const auto& [view, writes] : command.views()) add_touches(*view, writes, pipeline, command.touches);
+    return command;
+}
+
 Command& HostState::stamp(Command& command) const {
     command.step = step;
     command.epoch = epoch;
@@ -136,19 +137,8 @@ std::optional<HostArray> HostState::read_window(uint32_t slot, const Region& reg
 
 std::optional<HostArray> HostState::read_back(const View& source, bool uses_all) {
     if (source.region.count() == 0) return HostArray::allocate(layout_of(source, pipeline));
-    Command command{.work = ReadBack{source, uses_all}};
-    add_touches(source, false, pipeline, command.touches);
+    Command command = transfer({.work = ReadBack{source, uses_all}});
     return visitor.read(stamp(command), *this);
-}
-
-void add_touches(const View& view, bool writes, const Pipeline& pipeline, std::vector<Touch>& touches) {
-    const uint64_t size = pipeline.resources[view.resource].layout.type->size;
-    const auto add = [&](const Range& elements, bool approximate) {
-        touches.push_back({view.resource, {elements.begin * size, elements.end * size}, writes, approximate});
-    };
-    const uint64_t runs = view.region.run_count();
-    if (runs == 1 || runs > most_rows_tracked) return add(view.region.hull(), runs > 1 || !view.exact);
-    for (const Range& run : view.region.runs()) add(run, false);
 }
 
 }  // namespace clpipe

@@ -36,6 +36,8 @@ public:
     /// The expression has a `selected_resource`.
     View view(const Expr& expr);
     View whole_view(Slot slot, const Span& span);
+    /// `command`, which is no launch, with the bytes of its views as its touches.
+    Command transfer(Command command) const;
     /// Stamps `command` with the current step, epoch and certainty.
     Command& stamp(Command& command) const;
 
@@ -66,7 +68,15 @@ private:
     std::vector<std::vector<std::pair<uint32_t, Variable>>> hidden_;
 };
 
-/// Adds the bytes of `view` to `touches`.
-void add_touches(const View& view, bool writes, const Pipeline& pipeline, std::vector<Touch>& touches);
+// The commands of the steps that move or look at data. A fill or a copy of nothing is `NoWork`.
+
+Command command_for(const FillDecl& fill, HostState& state);
+Command command_for(const CopyDecl& copy, HostState& state);
+Command command_for(const SaveDecl& save, HostState& state);
+Command command_for(const PrintDecl& print, HostState& state);
+Command command_for(const ExpectDecl& expect, HostState& state);
+
+/// Fails with `ExitStatus::wrong_result` when the condition is false.
+void check_assertion(const AssertDecl& assertion, HostState& state);
 
 }  // namespace clpipe

@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
 
 #include "base/words.hpp"
-#include "pipeline/walk/launch_range.hpp"
 #include "types/convert.hpp"
 
 namespace clpipe {
@@ -16,7 +16,7 @@ bool is_constant_expr(const Expr& expr) {
     return expr->kind == ExprNode::Kind::constant;
 }
 
-void require_every_field(const Value& value, const TypeInfo& type, const Span& span) {
+void require_every_field(const Value& value, const TypeInfo& type, const Span& span, const AllowList& allow) {
     const Composite* given = value.parts();
     if (given == nullptr || given->names.empty() || type.is_union) return;
     std::vector<std::string> missing;
@@ -25,11 +25,13 @@ void require_every_field(const Value& value, const TypeInfo& type, const Span& s
         if (name == given->names.end())
             missing.push_back("'" + field.name + "'");
         else
-            require_every_field(given->items[name - given->names.begin()], *field.type, span);
+            require_every_field(given->items[name - given->names.begin()], *field.type, span, allow);
     }
     if (missing.empty()) return;
-    fail(error("unbound-field", span, fmt::format("this {} has no value for {}", type.name, listing(missing)))
-             .help("give every field, with 0 for those that do not matter"));
+    fail_unless_allowed(
+        error("unbound-field", span, fmt::format("this {} has no value for {}", type.name, listing(missing)))
+            .help("give every field, with 0 for those that do not matter"),
+        allow);
 }
 
 void require_sub_buffer(const View& view, const Pipeline& pipeline) {
@@ -43,6 +45,85 @@ void require_sub_buffer(const View& view, const Pipeline& pipeline) {
                    fmt::format("{} has gaps between its rows, and a sub-buffer cannot",
                                to_string(view, pipeline)))
                  .help("take whole rows, or `copy` the rectangle to a buffer of its own"));
+    }
+}
+
+/// The value of one of a launch's keys.
+struct Sides {
+    Size3 size;
+    unsigned count = 0;
+    bool known = true;
+};
+
+void add_side(const Value& value, const Span& span, std::string_view key, Sides& sides) {
+    const unsigned at = sides.count++;
+    sides.known = sides.known && value.known();
+    if (at >= sides.size.size() || !value.known()) return;
+    const Int side = to_integer(value, span);
+    const int least = key == "local" ? 1 : 0;
+    if (side < least) {
+        fail(error("invalid-size", span,
+                   fmt::format("`{}` is {}, but the least is {}", key, to_string(side), least))
+                 .help(fmt::format("write max({}, ...) if it can fall that low", least)));
+    }
+    sides.size[at] = static_cast<uint64_t>(side);
+}
+
+Sides evaluate_sides(const Sizes& sizes, std::string_view key, uint64_t unused, Frame& frame) {
+    Sides sides{{unused, unused, unused}};
+    for (const Expr& expr : sizes.items) {
+        const Value value = evaluate(expr, frame);
+        if (value.parts() == nullptr)
+            add_side(value, expr->span, key, sides);
+        else
+            for (const Value& item : value.parts()->items) add_side(item, expr->span, key, sides);
+    }
+    if (sides.count > sides.size.size() || (sides.count == 0 && !sizes.items.empty())) {
+        fail(error("range-dimensions", sizes.span,
+                   fmt::format("`{}` has {} dimensions, but a range has 1 to 3", key, sides.count))
+                 .help("fold the extra dimensions into one, and divide them out in the kernel"));
+    }
+    return sides;
+}
+
+void require_same_dimensions(const Sides& given, const Sizes& sizes, std::string_view key, const Sides& range,
+                             std::string_view range_key) {
+    if (given.count == 0 || given.count == range.count || !given.known || !range.known) return;
+    fail(error("range-dimensions", sizes.span,
+               fmt::format("`{}` has {}, but `{}` has {}", key, counted(given.count, "dimension"), range_key,
+                           range.count))
+             .help(fmt::format("give one for each dimension, as in {}", to_string(given.size, range.count))));
+}
+
+/// Turns `global`, `groups` or `cover`, with `local` and `offset`, into an NDRange.
+void set_range(const RunStep& run, const KernelInfo& kernel, Frame& frame, Launch& result) {
+    const std::string_view key = std::array{"global", "groups", "cover"}[static_cast<size_t>(run.form)];
+    const Sides size = evaluate_sides(run.size, key, 1, frame);
+    const Sides local = evaluate_sides(run.local, "local", 1, frame);
+    const Sides offset = evaluate_sides(run.offset, "offset", 0, frame);
+    require_same_dimensions(local, run.local, "local", size, key);
+    require_same_dimensions(offset, run.offset, "offset", size, key);
+
+    NDRange& range = result.range;
+    range = {std::max(size.count, 1U), size.size, kernel.required_group, offset.size};
+    result.global_known = size.known && offset.known;
+    result.local_known = local.known;
+    if (local.count > 0) range.local = local.size;
+    if (run.form == RangeForm::groups && !range.local) {
+        fail(error("missing-local", run.size.span, "`groups` needs the size of a group")
+                 .help("add `local`, or give the number of work-items as `global`"));
+    }
+    if (run.form == RangeForm::global || !range.local) return;
+    result.global_known = result.global_known && local.known;
+    for (unsigned d = 0; d < range.dimensions; ++d) {
+        const uint64_t group = (*range.local)[d];
+        range.global[d] = run.form == RangeForm::groups ? saturating_multiply(size.size[d], group)
+                                                        : round_up(size.size[d], group);
+        if (range.global[d] != saturated) continue;
+        fail(error("range-overflow", run.size.span,
+                   fmt::format("`{}` of {} with `local` of {} is more work-items than 64 bits can count", key,
+                               size.size[d], group))
+                 .help("launch fewer work-items and let each do more"));
     }
 }
 
@@ -95,13 +176,14 @@ Command* LaunchBuilder::update(HostState& state, std::vector<Diagnostic>& proble
 }
 
 bool LaunchBuilder::update_range(HostState& state) {
-    const LaunchRange now = launch_range(run_, kernel_, state);
-    Launch& last = launch();
-    const bool changed = now.range != last.range || now.global_known != last.global_known ||
-                         now.local_known != last.local_known;
-    last.range = now.range;
-    last.global_known = now.global_known;
-    last.local_known = now.local_known;
+    // A range that fails must leave the last one as it was.
+    Launch now;
+    set_range(run_, kernel_, state, now);
+    const auto range_in = [](Launch& each) {
+        return std::tie(each.range, each.global_known, each.local_known);
+    };
+    const bool changed = range_in(now) != range_in(launch());
+    range_in(launch()) = range_in(now);
     return changed;
 }
 
@@ -141,8 +223,7 @@ bool LaunchBuilder::update_value(const Binding& binding, Argument& argument, Hos
     const bool known = value.known();
     scratch_.assign(binding.type->size, std::byte{0});
     if (known) store(value, *binding.type, scratch_.data(), binding.span);
-    if (value.parts() != nullptr && !state.step->allow.covers("unbound-field"))
-        require_every_field(value, *binding.type, binding.span);
+    require_every_field(value, *binding.type, binding.span, state.step->allow);
     const bool changed = known != argument.known || scratch_ != argument.value;
     argument.known = known;
     argument.value.swap(scratch_);

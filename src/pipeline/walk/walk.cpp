@@ -1,19 +1,102 @@
 #include "pipeline/walk.hpp"
 
 #include <fmt/core.h>
+#include <glob.h>
 
+#include <algorithm>
+#include <array>
+#include <cstring>
 #include <memory>
 
 #include "base/words.hpp"
-#include "pipeline/walk/data_commands.hpp"
+#include "expr/lanes.hpp"
+#include "pipeline/walk/host_state.hpp"
 #include "pipeline/walk/launch_builder.hpp"
-#include "pipeline/walk/loop_values.hpp"
 
 namespace clpipe {
 namespace {
 
 /// Two passes show both sides of a swap.
 constexpr uint64_t uncertain_passes = 2;
+
+/// What the variable of a `for` goes through. A range takes no memory.
+struct LoopValues {
+    /// Absent when device data decides it.
+    std::optional<uint64_t> count;
+    Int first = 0;
+    Int step = 1;
+    std::vector<Value> listed;
+
+    Value at(uint64_t pass) const {
+        return listed.empty() ? Value::integer(first + step * pass) : listed[pass];
+    }
+};
+
+/// The matches of `pattern` under `folder`, relative to it, with frame2 before frame10.
+std::vector<std::string> matching_files(const std::string& folder, const std::string& pattern) {
+    std::string escaped;
+    for (const char letter : folder)
+        escaped += std::strchr("*?[\\", letter) != nullptr ? std::string{'\\', letter} : std::string{letter};
+    glob_t matches{};
+    glob((escaped + pattern).c_str(), GLOB_MARK | GLOB_BRACE | GLOB_NOSORT, nullptr, &matches);
+    std::vector<std::string> files;
+    for (const std::string_view path : std::span(matches.gl_pathv, matches.gl_pathc)) {
+        if (!path.ends_with('/')) files.emplace_back(path.substr(folder.size()));
+    }
+    globfree(&matches);
+    std::sort(files.begin(), files.end(), [](const std::string& a, const std::string& b) {
+        return strverscmp(a.c_str(), b.c_str()) < 0;
+    });
+    return files;
+}
+
+LoopValues values_of(const ForDecl::Counted& range, HostState& state) {
+    std::array<Int, 3> numbers{0, 0, 1};
+    size_t next = range.arguments.size() == 1 ? 1 : 0;
+    bool known = true;
+    for (const Expr& argument : range.arguments) {
+        const Value value = evaluate(argument, state);
+        known = known && value.known();
+        numbers[next++] = value.known() ? to_integer(value, argument->span) : 1;
+    }
+    const auto [first, end, step] = numbers;
+    if (step == 0) {
+        fail(error("invalid-value", range.arguments[2]->span, "a range with a step of 0 never ends")
+                 .help("use a step above or below 0"));
+    }
+    if (!known) return {};
+    const Int passes = (end - first + step + (step > 0 ? -1 : 1)) / step;
+    return {static_cast<uint64_t>(std::clamp<Int>(passes, 0, max_int)), first, step};
+}
+
+LoopValues values_of(const ForDecl::Listed& values, HostState& state) {
+    const Value list = evaluate(values.list, state);
+    if (is_unknown(list)) return {};
+    if (list.parts() == nullptr) {
+        fail(error("wrong-type", values.list->span,
+                   fmt::format("`for` needs a list, but this is {}", to_string(list)))
+                 .help("write range(n), a list such as [1, 2, 4], or files(\"*.png\")"));
+    }
+    return {.count = list.parts()->items.size(), .listed = list.parts()->items};
+}
+
+LoopValues values_of(const ForDecl::Files& files, HostState& state) {
+    const Value rendered = render(files.pattern, state);
+    if (!rendered.known()) return {};
+    const Text& pattern = std::get<Text>(rendered.data);
+    const bool anchored =
+        pattern.from_command_line || pattern.text.starts_with('/') || state.pipeline.folder().empty();
+    const std::string folder = anchored ? "" : (state.pipeline.folder() / "").string();
+    const bool after_save = state.first_save && *state.first_save < state.step->id;
+    const bool more_may_come = after_save && !state.visitor.finish_saves();
+    LoopValues values;
+    for (std::string& file : matching_files(folder, pattern.text))
+        values.listed.emplace_back().data = Text{std::move(file), pattern.from_command_line};
+    if (!values.listed.empty()) values.count = values.listed.size();
+    if (values.count || more_may_come) return values;
+    fail(error("no-files", files.pattern.span, fmt::format("no file matches '{}{}'", folder, pattern.text))
+             .help("a pattern is relative to the pipeline file, unless it comes from --set"));
+}
 
 class Walker {
 public:
@@ -45,6 +128,7 @@ private:
         std::visit([&](const auto& action) { this->perform(action, step); }, step.action);
     }
 
+    /// A new kind of step needs a `command_for`, or a `perform` of its own.
     template <typename DataStep>
     void perform(const DataStep& action, const Step& step) {
         guarded(step, [&] { issue(command_for(action, state_)); });
@@ -78,10 +162,11 @@ private:
 
     void perform(const ForStep& loop, const Step& step) {
         LoopValues values;
-        if (!guarded(step, [&] { values = LoopValues(loop, state_); })) return;
-        state_.passes.push_back({&step, 0, values.count(), {}});
-        if (!values.count()) run_uncertain_passes(step, 0, uncertain_passes);
-        for (uint64_t pass = 0; pass < values.count().value_or(0); ++pass) {
+        const auto take = [&](const auto& form) { values = values_of(form, state_); };
+        if (!guarded(step, [&] { std::visit(take, loop.over); })) return;
+        state_.passes.push_back({&step, 0, values.count, {}});
+        if (!values.count) run_uncertain_passes(step, 0, uncertain_passes);
+        for (uint64_t pass = 0; pass < values.count.value_or(0); ++pass) {
             state_.assign(loop.variable, state_.passes.back().value = values.at(pass));
             if (!run_pass(step, pass)) break;
         }
@@ -89,7 +174,7 @@ private:
     }
 
     void perform(const DoStep& loop, const Step& step) {
-        if (!loop.while_test && !loop.until_test) return run_block(loop.body);
+        if (!loop.test()) return run_block(loop.body);
         uint64_t most = saturated;
         if (!guarded(step, [&] { most = most_passes(loop); })) return;
         state_.passes.push_back({&step, 0, std::nullopt, {}});
@@ -99,10 +184,9 @@ private:
         if (!again) run_uncertain_passes(step, pass, std::min(most, std::max(pass + 1, uncertain_passes)));
         state_.passes.pop_back();
         if (again != true || pass < most) return;
-        const Expr& test = loop.until_test ? loop.until_test : loop.while_test;
         report(error("loop-limit", loop.max->span,
                      fmt::format("the loop has not ended after {}", counted(most, "pass")))
-                   .note(loop.until_test ? "this is still false" : "this is still true", test->span)
+                   .note(loop.until_test ? "this is still false" : "this is still true", loop.test()->span)
                    .help("raise `max` if it only converges slowly")
                    .exits(ExitStatus::wrong_result),
                step);
