@@ -24,6 +24,7 @@ using ParamIndices = std::unordered_map<std::string_view, size_t>;
 size_t param_index(const Document& document, const ParamIndices& indices, const Name& name) {
     if (const auto found = indices.find(name.text); found != indices.end()) return found->second;
     std::vector<std::string> names;
+    names.reserve(document.params.size());
     for (const Param& param : document.params) names.push_back(param.name.text);
     Diagnostic unknown =
         error("unknown-param", name.span,

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "base/words.hpp"
+#include "data/source.hpp"
 #include "formats/data_file.hpp"
 #include "pipeline/resolve/resolver.hpp"
 
