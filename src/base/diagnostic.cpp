@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include <stdexcept>
+#include <utility>
 #include "base/words.hpp"
 
 namespace clpipe {
@@ -92,9 +94,56 @@ void Diagnostics::not_checked(const std::string& what) {
     if (seen_.insert('\n' + what).second) unchecked_.push_back(what);
 }
 
+void Diagnostics::left_to_run(const std::string& what) {
+    not_checked(what);
+    left_to_run_.insert(what);
+}
+
+void Diagnostics::drop_what_the_run_checks() {
+    std::erase_if(unchecked_, [&](const std::string& each) { return left_to_run_.contains(each); });
+}
+
+void Diagnostics::revise(const std::function<bool(Diagnostic&)>& change) {
+    error_count_ = 0;
+    for (Diagnostic& each : std::exchange(all_, {})) {
+        if (!change(each)) continue;
+        if (each.severity == Severity::error) ++error_count_;
+        all_.push_back(std::move(each));
+    }
+}
+
+void Diagnostics::contain(const std::function<void()>& work) {
+    try {
+        if (!attempt(work) && !has_errors()) throw std::logic_error("it gave up without a reason");
+    } catch (const std::bad_alloc&) {
+        add(error("out-of-host-memory", {}, "the host ran out of memory")
+                .help("use smaller buffers, or process the data in pieces with `offset` and `append`")
+                .exits(ExitStatus::broken));
+    } catch (const std::exception& problem) {
+        add(error("internal-error", {}, std::string("clpipe failed unexpectedly: ") + problem.what())
+                .help("this is a fault in clpipe; please report it with the pipeline")
+                .exits(ExitStatus::broken));
+    }
+}
+
+const Diagnostic* Diagnostics::first_error() const {
+    const auto found = std::ranges::find(all_, Severity::error, &Diagnostic::severity);
+    return found == all_.end() ? nullptr : &*found;
+}
+
 void Diagnostics::merge(const Diagnostics& other) {
     for (const Diagnostic& each : other.all_) add(each);
     for (const std::string& each : other.unchecked_) not_checked(each);
+}
+
+Diagnostics Diagnostics::take_news(const Diagnostics& other) {
+    const size_t known = all_.size();
+    const size_t known_unchecked = unchecked_.size();
+    merge(other);
+    Diagnostics news;
+    for (size_t i = known; i < all_.size(); ++i) news.add(all_[i]);
+    for (size_t i = known_unchecked; i < unchecked_.size(); ++i) news.not_checked(unchecked_[i]);
+    return news;
 }
 
 ExitStatus Diagnostics::status() const {

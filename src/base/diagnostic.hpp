@@ -13,6 +13,9 @@
 #include "base/code.hpp"
 #include "base/source.hpp"
 
+// The base folder has what every stage needs and none owns: places in source text, diagnostics and the
+// policy on them, text for people, and files that are written whole or not at all.
+
 namespace clpipe {
 
 enum class ExitStatus { ok = 0, wrong_result = 1, invalid = 2, broken = 3, no_device = 4, skipped = 77 };
@@ -104,7 +107,15 @@ public:
     uint64_t insist(Diagnostic diagnostic, const AllowList& allow, Folding folding = {});
     /// Records what could not be checked and why, so that it never counts as passed.
     void not_checked(const std::string& what);
+    /// The same for what a run checks as it goes, so that only a dry run has to own up to it.
+    void left_to_run(const std::string& what);
+    /// Forgets those, since a run is about to start.
+    void drop_what_the_run_checks();
     void merge(const Diagnostics& other);
+    /// Merges `other`, and gives what was not here before.
+    Diagnostics take_news(const Diagnostics& other);
+    /// `change` may alter each diagnostic, and drops it by giving false.
+    void revise(const std::function<bool(Diagnostic&)>& change);
 
     /// An empty list for the next stage, which does not repeat what this one has shown. `listener`
     /// hears of each diagnostic as it is added.
@@ -126,11 +137,16 @@ public:
         return false;
     }
 
+    /// Like `attempt`, but also keeps a lack of memory and clpipe's own faults. For the outermost level.
+    void contain(const std::function<void()>& work);
+
     const std::vector<Diagnostic>& all() const { return all_; }
     const std::vector<std::string>& unchecked() const { return unchecked_; }
     size_t error_count() const { return error_count_; }
     size_t warning_count() const { return all_.size() - error_count_; }
     bool has_errors() const { return error_count_ > 0; }
+    /// Null when there is none.
+    const Diagnostic* first_error() const;
     /// The highest status among the errors.
     ExitStatus status() const;
 
@@ -139,6 +155,7 @@ private:
 
     std::vector<Diagnostic> all_;
     std::vector<std::string> unchecked_;
+    std::unordered_set<std::string> left_to_run_;
     std::unordered_set<std::string> seen_;
     /// By step, code, severity, file and offset; or with no file, and the caller's cause.
     std::map<std::tuple<uint32_t, Code, Severity, const SourceFile*, uint64_t>, uint64_t> repeats_;

@@ -104,8 +104,31 @@ std::string short_listing(std::vector<std::string> words, size_t most_named) {
 }
 
 std::string duration_text(double seconds) {
-    if (seconds < 0.01) return fmt::format("{:.1f} ms", seconds * 1000);
-    return seconds < 1 ? fmt::format("{:.0f} ms", seconds * 1000) : fmt::format("{:.1f} s", seconds);
+    // The limits are where rounding to three digits would give 1000.
+    if (seconds < 0.9995e-3) return fmt::format("{:.3g} us", seconds * 1e6);
+    if (seconds < 0.9995) return fmt::format("{:.3g} ms", seconds * 1e3);
+    return fmt::format("{:.2f} s", seconds);
+}
+
+std::string table(const Rows& rows, std::string_view alignments) {
+    std::vector<size_t> widths;
+    for (const auto& row : rows) {
+        widths.resize(std::max(widths.size(), row.size()));
+        for (size_t i = 0; i < row.size(); ++i)
+            widths[i] = std::max(widths[i], display_width(printable_line(row[i])));
+    }
+    std::string text;
+    for (const auto& row : rows) {
+        std::string line;
+        for (size_t i = 0; i < row.size(); ++i) {
+            const std::string cell = printable_line(row[i]);
+            const std::string padding(widths[i] - display_width(cell), ' ');
+            line += i < alignments.size() && alignments[i] == 'r' ? padding + cell : cell + padding;
+            line += "  ";
+        }
+        text += line.substr(0, line.find_last_not_of(' ') + 1) + '\n';
+    }
+    return text;
 }
 
 }  // namespace clpipe

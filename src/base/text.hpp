@@ -27,7 +27,13 @@ std::string quoted_choices(std::vector<std::string> words);
 /// "a, b and 7 more"
 std::string short_listing(std::vector<std::string> words, size_t most_named);
 
-/// "12 ms" or "3.4 s"
+/// Three digits and a unit from us to s: "12.5 us".
 std::string duration_text(double seconds);
+
+using Rows = std::vector<std::vector<std::string>>;
+
+/// A line for each row, with the cells made printable and lined up. `alignments` has an `l` or an `r` for
+/// each of the first columns, and the others go to the left. A row may end early.
+std::string table(const Rows& rows, std::string_view alignments = "");
 
 }  // namespace clpipe

@@ -2,15 +2,9 @@
 
 #include "cli/commands.hpp"
 #include "cli/options.hpp"
-#include "commands/bench/bench.hpp"
 
 namespace clpipe {
 namespace {
-
-struct BenchArguments {
-    std::string file;
-    BenchSettings settings;
-};
 
 void add_baseline_options(CLI::App& command, BenchSettings& settings) {
     command
@@ -31,10 +25,10 @@ void add_baseline_options(CLI::App& command, BenchSettings& settings) {
 }  // namespace
 
 Action define_bench(CLI::App& command) {
-    const auto arguments = std::make_shared<BenchArguments>();
-    BenchSettings& settings = arguments->settings;
+    const auto arguments = std::make_shared<BenchSettings>();
+    BenchSettings& settings = *arguments;
     command.description("Time each step over repeated runs, rank the cases, and compare with a baseline");
-    command.add_option("FILE", arguments->file, "The pipeline")->required()->type_name("");
+    add_file_argument(command, settings.request);
     add_parameter_options(command, settings.request);
     add_case_option(command, settings.request);
     add_device_option(command, settings.request);
@@ -49,7 +43,7 @@ Action define_bench(CLI::App& command) {
     add_examples(command, {"clpipe bench matmul.yaml --save-baseline times.json",
                            "clpipe bench matmul.yaml --baseline times.json --margin 5"});
 
-    return [arguments](Report& report) { return bench_file(arguments->file, arguments->settings, report); };
+    return [arguments](Report& report) { return bench_file(*arguments, report); };
 }
 
 }  // namespace clpipe

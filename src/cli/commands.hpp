@@ -3,7 +3,7 @@
 #include <CLI/CLI.hpp>
 #include <functional>
 
-#include "report/report.hpp"
+#include "commands/commands.hpp"
 
 namespace clpipe {
 

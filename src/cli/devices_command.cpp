@@ -2,7 +2,6 @@
 
 #include "cli/commands.hpp"
 #include "cli/options.hpp"
-#include "commands/devices/devices.hpp"
 
 namespace clpipe {
 
@@ -14,8 +13,7 @@ Action define_devices(CLI::App& command) {
     command.add_flag("--export", *as_profile, "Print the device as a profile that --profile reads");
     add_examples(command, {"clpipe devices", "clpipe devices --export --device gpu > my-gpu.json"});
 
-    return
-        [request, as_profile](Report& report) { return show_devices(request->device, *as_profile, report); };
+    return [request, as_profile](Report& report) { return show_devices(*request, *as_profile, report); };
 }
 
 }  // namespace clpipe

@@ -2,15 +2,9 @@
 
 #include "cli/commands.hpp"
 #include "cli/options.hpp"
-#include "commands/diff/diff.hpp"
 
 namespace clpipe {
 namespace {
-
-struct DiffArguments {
-    std::string file;
-    DiffSettings settings;
-};
 
 void add_device_pair(CLI::App& command, DiffSettings& settings) {
     const auto choose = [&settings](const std::vector<std::string>& devices) {
@@ -43,10 +37,10 @@ void add_tolerance_options(CLI::App& command, Tolerance& tolerance) {
 }  // namespace
 
 Action define_diff(CLI::App& command) {
-    const auto arguments = std::make_shared<DiffArguments>();
-    DiffSettings& settings = arguments->settings;
+    const auto arguments = std::make_shared<DiffSettings>();
+    DiffSettings& settings = *arguments;
     command.description("Find the first step whose output differs between two devices or sets of parameters");
-    command.add_option("FILE", arguments->file, "The pipeline")->required()->type_name("");
+    add_file_argument(command, settings.request);
     add_parameter_options(command, settings.request);
     add_case_option(command, settings.request);
     add_device_pair(command, settings);
@@ -60,7 +54,7 @@ Action define_diff(CLI::App& command) {
     add_examples(command, {"clpipe diff heat.yaml --device gpu --against-device cpu --ulp 4",
                            "clpipe diff matmul.yaml --set tile=16 --against-set tile=8"});
 
-    return [arguments](Report& report) { return diff_file(arguments->file, arguments->settings, report); };
+    return [arguments](Report& report) { return diff_file(*arguments, report); };
 }
 
 }  // namespace clpipe

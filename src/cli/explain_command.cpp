@@ -2,7 +2,6 @@
 
 #include "cli/commands.hpp"
 #include "cli/options.hpp"
-#include "commands/explain/explain.hpp"
 
 namespace clpipe {
 

@@ -2,8 +2,6 @@
 
 #include <cmath>
 
-#include "commands/run/timing_tools.hpp"
-
 namespace clpipe {
 namespace {
 
@@ -36,6 +34,10 @@ CLI::Validator above_zero() {
 
 CLI::Validator at_least_zero() {
     return finite_number("of 0 or more", [](double number) { return number >= 0; });
+}
+
+void add_file_argument(CLI::App& command, Request& request) {
+    command.add_option("FILE", request.file, "The pipeline")->required()->type_name("");
 }
 
 void add_parameter_options(CLI::App& command, Request& request) {
@@ -73,14 +75,14 @@ void add_driver_options(CLI::App& command, Request& request) {
         "Neither read nor write the cache of built programs");
 }
 
-void add_execution_options(CLI::App& command, RunSettings& settings) {
-    RunOptions& options = settings.options;
+void add_execution_options(CLI::App& command, Request& request) {
+    RunMode& options = request.mode;
     command.add_flag("--serial", options.serial, "Run one step at a time");
     command.add_flag("--guard", options.guard,
                      "Surround buffers with checked bands, and name the step that overran");
     command.add_flag("--check-nan", options.check_nan, "Name the first step that produces a NaN");
     command.add_flag_callback(
-        "--sanitize", [&settings] { settings.tools.push_back(sanitizer_tool()); },
+        "--sanitize", [&request] { request.sanitize = Sanitize::full; },
         "Run on Oclgrind, and report bounds errors, races, uninitialised values and barrier divergence");
     command.add_flag("--update-golden", options.update_golden,
                      "Write the goldens that are missing or differ");

@@ -3,8 +3,7 @@
 #include <CLI/CLI.hpp>
 #include <string>
 #include <vector>
-
-#include "commands/run/run.hpp"
+#include "engine/request.hpp"
 
 namespace clpipe {
 
@@ -19,6 +18,7 @@ CLI::Option* add_repeatable(CLI::App& command, const std::string& name, std::vec
 CLI::Validator above_zero();
 CLI::Validator at_least_zero();
 
+void add_file_argument(CLI::App& command, Request& request);
 /// `--set` and `--allow`
 void add_parameter_options(CLI::App& command, Request& request);
 CLI::Option* add_case_option(CLI::App& command, Request& request);
@@ -27,6 +27,6 @@ CLI::Option* add_profile_option(CLI::App& command, Request& request);
 /// `--timeout` and `--no-cache`
 void add_driver_options(CLI::App& command, Request& request);
 /// What `run` and `test` share: `--serial`, `--guard`, `--check-nan`, `--sanitize` and `--update-golden`.
-void add_execution_options(CLI::App& command, RunSettings& settings);
+void add_execution_options(CLI::App& command, Request& request);
 
 }  // namespace clpipe

@@ -3,7 +3,6 @@
 
 #include "cli/commands.hpp"
 #include "cli/options.hpp"
-#include "commands/plan/plan.hpp"
 
 namespace clpipe {
 
@@ -12,11 +11,10 @@ Action define_plan(CLI::App& command) {
                                                            {"json", PlanFormat::json},
                                                            {"dot", PlanFormat::dot},
                                                            {"mermaid", PlanFormat::mermaid}};
-    const auto file = std::make_shared<std::string>();
     const auto format = std::make_shared<std::string>("text");
     const auto request = std::make_shared<Request>();
     command.description("Show the enqueues of a pipeline, their edges and its use of memory");
-    command.add_option("FILE", *file, "The pipeline")->required()->type_name("");
+    add_file_argument(command, *request);
     command.add_option("--format", *format, "How to show the plan; text by default")
         ->type_name("NAME")
         ->check(CLI::IsMember(formats));
@@ -28,9 +26,7 @@ Action define_plan(CLI::App& command) {
     add_examples(command, {"clpipe plan blur.yaml --profile nvidia-h100",
                            "clpipe plan blur.yaml --format dot | dot -Tsvg > blur.svg"});
 
-    return [file, format, request](Report& report) {
-        return plan_file(*file, *request, formats.at(*format), report);
-    };
+    return [format, request](Report& report) { return plan_file(*request, formats.at(*format), report); };
 }
 
 }  // namespace clpipe

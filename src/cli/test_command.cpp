@@ -2,17 +2,9 @@
 
 #include "cli/commands.hpp"
 #include "cli/options.hpp"
-#include "commands/test/suite.hpp"
 
 namespace clpipe {
 namespace {
-
-struct TestArguments {
-    std::vector<std::string> paths;
-    std::string out = "clpipe-out";
-    std::string junit;
-    SuiteSettings settings;
-};
 
 void add_selection_options(CLI::App& command, SuiteSettings& settings) {
     add_repeatable(command, "--filter", settings.filters, "TEXT",
@@ -30,30 +22,26 @@ void add_selection_options(CLI::App& command, SuiteSettings& settings) {
 }  // namespace
 
 Action define_test(CLI::App& command) {
-    const auto arguments = std::make_shared<TestArguments>();
-    RunSettings& run = arguments->settings.run;
+    const auto arguments = std::make_shared<SuiteSettings>();
+    Request& request = arguments->request;
+    request.mode.out = "clpipe-out";
     command.description("Run every case of the pipelines as a regression suite");
     command.add_option("PATH", arguments->paths, "Pipelines, and folders to search for them")
         ->required()
         ->type_name("");
-    add_selection_options(command, arguments->settings);
+    add_selection_options(command, *arguments);
     command.add_option("--junit", arguments->junit, "Write a JUnit XML report")->type_name("FILE");
-    command.add_option("--out", arguments->out, "Where each case gets its own folder; by default clpipe-out")
+    command
+        .add_option("--out", request.mode.out, "Where each case gets its own folder; by default clpipe-out")
         ->type_name("FOLDER");
-    add_parameter_options(command, run.request);
-    add_device_option(command, run.request);
-    add_driver_options(command, run.request);
-    add_execution_options(command, run);
+    add_parameter_options(command, request);
+    add_device_option(command, request);
+    add_driver_options(command, request);
+    add_execution_options(command, request);
     add_examples(command, {"clpipe test pipelines --jobs 4 --junit report.xml",
                            "clpipe test blur.yaml --filter radius=3 --update-golden"});
 
-    return [arguments](Report& report) {
-        SuiteSettings& settings = arguments->settings;
-        settings.paths.assign(arguments->paths.begin(), arguments->paths.end());
-        settings.junit = arguments->junit;
-        settings.run.options.out = arguments->out;
-        return run_suite(settings, report);
-    };
+    return [arguments](Report& report) { return run_suite(*arguments, report); };
 }
 
 }  // namespace clpipe

@@ -3,7 +3,6 @@
 #include "cli/commands.hpp"
 #include "cli/options.hpp"
 #include "commands/test/discover.hpp"
-#include "commands/validate/validate.hpp"
 
 namespace clpipe {
 

@@ -1,31 +1,63 @@
 #include "engine/request.hpp"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include <algorithm>
+#include <cstdlib>
 
+#include "base/words.hpp"
 #include "device/profile_file.hpp"
 
 namespace clpipe {
 namespace {
 
-const Case& find_case(const Document& document, const std::string& name) {
-    std::vector<std::string> names;
-    for (const Case& each : document.cases) {
-        if (each.name.text == name) return each;
-        names.push_back(each.name.text);
+StepId step_to_stop_after(const Pipeline& pipeline, const std::string& id) {
+    std::vector<std::string> ids;
+    for (const Step& step : pipeline.steps) {
+        if (!step.has_id) continue;
+        if (step.label == id) return step.id;
+        ids.push_back(step.label);
     }
-    Diagnostic unknown =
-        error("unknown-case", {}, fmt::format("'{}' has no case named '{}'", document.path.string(), name));
-    if (names.empty()) fail(unknown.help("it has no `cases`; give parameters with --set NAME=VALUE"));
-    fail(unknown.suggest(name, names).help("`clpipe test --list FILE` lists the cases"));
+    Diagnostic unknown = error("bad-option", {}, fmt::format("--stop-after: no step has the id '{}'", id));
+    fail(ids.empty() ? unknown.help(fmt::format("add `id: {}` to the step", id)) : unknown.suggest(id, ids));
+}
+
+Slot slot_to_dump(const Pipeline& pipeline, const std::string& name) {
+    std::vector<std::string> names;
+    for (const Resource& resource : pipeline.resources) {
+        if (resource.name.text == name) return Slot(names.size());
+        names.push_back(resource.name.text);
+    }
+    fail(error("bad-option", {}, fmt::format("--dump: there is no buffer or image named '{}'", name))
+             .suggest(name, names));
 }
 
 }  // namespace
 
-ResolveOptions resolve_options(const Request& request, const Document& document) {
-    const Case* chosen = request.case_name.empty() ? nullptr : &find_case(document, request.case_name);
-    return {chosen, request.assignments, request.allow};
+const Case* chosen_case(const Request& request, const Document& document) {
+    if (request.case_name.empty()) return nullptr;
+    for (const Case& each : document.cases) {
+        if (each.name.text == request.case_name) return &each;
+    }
+    Diagnostic unknown =
+        error("unknown-case", {},
+              fmt::format("'{}' has no case named '{}'", document.path.string(), request.case_name));
+    if (document.cases.empty())
+        fail(unknown.help("it has no `cases`; give parameters with --set NAME=VALUE"));
+    std::vector<std::string> names;
+    for (const Case& each : document.cases) names.push_back(each.name.text);
+    fail(unknown.suggest(request.case_name, names).help("`clpipe test --list FILE` lists the cases"));
+}
+
+std::vector<std::string> overrides_of(const Case& chosen, const Request& request) {
+    std::vector<std::string> overrides;
+    for (const Param& param : chosen.params) {
+        const auto last = std::find_if(
+            request.assignments.rbegin(), request.assignments.rend(),
+            [&](const std::string& each) { return trimmed(split(each, '=')[0]) == param.name.text; });
+        if (last != request.assignments.rend()) overrides.push_back(*last);
+    }
+    return overrides;
 }
 
 std::vector<DeviceProfile> requested_profiles(const Request& request) {
@@ -40,6 +72,18 @@ std::vector<DeviceProfile> requested_profiles(const Request& request) {
         }
     }
     return profiles;
+}
+
+std::string live_selector(const std::string& selector) {
+    const char* preset = std::getenv("CLPIPE_DEVICE");
+    return selector.empty() && preset != nullptr ? preset : selector;
+}
+
+RunOptions run_options(const Request& request, const Pipeline& pipeline) {
+    RunOptions options{request.mode};
+    if (!request.stop_after.empty()) options.stop_after = step_to_stop_after(pipeline, request.stop_after);
+    for (const std::string& name : request.dump) options.dump.push_back(slot_to_dump(pipeline, name));
+    return options;
 }
 
 }  // namespace clpipe

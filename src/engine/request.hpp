@@ -4,31 +4,65 @@
 #include <string>
 #include <vector>
 
+#include "execute/execute.hpp"
 #include "opencl/build.hpp"
 #include "pipeline/resolve.hpp"
 
 namespace clpipe {
 
-/// What the options that several commands share ask for.
-struct Request {
-    /// `--case`; empty for the defaults.
-    std::string case_name;
-    /// `--set`
-    std::vector<std::string> assignments;
-    std::vector<std::string> allow;
-    /// `--device`; empty for CLPIPE_DEVICE, or else the default device.
-    std::string device;
-    /// `--profile`; empty for a live device.
-    std::vector<std::string> profiles;
-    BuildOptions build;
-    /// `--timeout`, which wins over the file's.
-    std::optional<double> timeout;
+enum class Sanitize {
+    off,
+    full,
+    /// For a second try, after Oclgrind has broken down with that check on.
+    without_uninitialised
 };
 
-/// Fails with `unknown-case`.
-ResolveOptions resolve_options(const Request& request, const Document& document);
+/// Runs of one built pipeline, for timing.
+struct Repeats {
+    unsigned warm_up = 1;
+    unsigned timed = 10;
+};
 
-/// The profiles that `--profile` names, with `all` expanded. It makes no OpenCL call.
+/// What to check or run. It is plain data, so that it can be sent to a worker.
+struct Request {
+    Path file;
+    /// Empty for the defaults.
+    std::string case_name;
+    /// Each is "NAME=VALUE", and wins over the case.
+    std::vector<std::string> assignments;
+    std::vector<std::string> allow;
+    /// An index, a type or part of a name; empty for CLPIPE_DEVICE, or else the default device.
+    std::string device;
+    /// Names or files of profiles to check against, in place of a live device.
+    std::vector<std::string> profiles;
+    BuildOptions build;
+    /// Wins over the file's.
+    std::optional<double> timeout;
+
+    // The rest matters only to a run.
+    RunMode mode;
+    Sanitize sanitize = Sanitize::off;
+    /// A step's `id`, and names of buffers and images.
+    std::string stop_after;
+    std::vector<std::string> dump;
+    /// Keeps the time of each single command, and not only those of the steps.
+    bool timeline = false;
+    std::optional<Repeats> repeats;
+};
+
+/// Null for the defaults. Fails with `unknown-case`.
+const Case* chosen_case(const Request& request, const Document& document);
+
+/// The assignments that take the place of parameters of `chosen`, whose name then no longer tells the truth.
+std::vector<std::string> overrides_of(const Case& chosen, const Request& request);
+
+/// The profiles that the request names, with `all` expanded. It makes no OpenCL call.
 std::vector<DeviceProfile> requested_profiles(const Request& request);
+
+/// `selector`, or CLPIPE_DEVICE when that is empty.
+std::string live_selector(const std::string& selector);
+
+/// Adds the request's `stop_after` and `dump` to its mode. Fails if `pipeline` has no such names.
+RunOptions run_options(const Request& request, const Pipeline& pipeline);
 
 }  // namespace clpipe

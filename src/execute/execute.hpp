@@ -17,7 +17,8 @@ namespace clpipe {
 
 class Observer;
 
-struct RunOptions {
+/// How to run, as plain data.
+struct RunMode {
     Path out = ".";
     /// Where goldens wait until the caller accepts the run; empty means `out`. Any other temporary
     /// files go there too, or else to TMPDIR.
@@ -35,6 +36,11 @@ struct RunOptions {
     /// Prints nothing and leaves no file behind, for repeated timing. A step still reads what an earlier one
     /// saved.
     bool discard_output = false;
+    /// What a message tells the user to run for a new golden.
+    std::string update_command = "clpipe run --update-golden";
+};
+
+struct RunOptions : RunMode {
     /// Ends the run when this step has run once.
     std::optional<StepId> stop_after;
     /// The slots of names whose data is saved as NAME.npy at the end.
@@ -44,8 +50,6 @@ struct RunOptions {
     /// May be null.
     Progress* progress = nullptr;
     std::vector<Observer*> observers;
-    /// What a message tells the user to run for a new golden.
-    std::string update_command = "clpipe run --update-golden";
     /// Called before the second run that `poison` may need, so that a time limit can start again.
     std::function<void()> before_second_run;
 };

@@ -87,9 +87,13 @@ Diagnostic Activity::locate(Diagnostic diagnostic) const {
     return diagnostic;
 }
 
-Diagnostic Activity::crashed(const std::string& ending) const {
+Diagnostic Activity::crashed(const std::string& ending, bool is_simulated) const {
     Diagnostic crash = locate(error("crash", {}, "the run crashed").exits(ExitStatus::broken));
     crash.remarks.insert(crash.remarks.begin(), {Remark::Kind::note, "its process ended with " + ending, {}});
+    if (is_simulated)
+        return crash.help(
+            "Oclgrind itself broke down, and the kernel may well be correct; `--guard` and `--check-nan` "
+            "work on any device");
     const std::vector<const StepName*> steps = suspects();
     if (!steps.empty() && steps[0]->is_launch) {
         return crash.help("a kernel most likely left the bounds of a buffer; --sanitize finds the line");

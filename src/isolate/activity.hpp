@@ -15,13 +15,13 @@ public:
     /// The supervisor never resolves the pipeline, so the worker sends it the steps' names and places.
     static Json outline(const Pipeline& pipeline);
 
-    /// Work on the host; see `Watch::doing`.
+    /// Work on the host; see `Listener::doing`.
     explicit Activity(std::string description = "starting", Span place = {});
     /// A run.
     Activity(const Json& outline, const Progress& progress);
 
     /// `ending` is how the process ended, such as "signal 11 (Segmentation fault)".
-    Diagnostic crashed(const std::string& ending) const;
+    Diagnostic crashed(const std::string& ending, bool is_simulated) const;
     Diagnostic timed_out(double limit) const;
     std::string progress_line() const;
 

@@ -25,7 +25,7 @@ private:
 };
 
 /// What a worker tells its supervisor. A message is a list that starts with one of these.
-enum class Message { diagnose, print, inform, set, doing, executing, deposit, limit, done };
+enum class Message { diagnose, print, inform, set, doing, executing, limit, reached, found, done };
 
 /// Messages between two processes, over one end of a pair of sockets. Strings keep their bytes.
 class Channel {
@@ -45,14 +45,5 @@ private:
     Descriptor socket_;
     std::string received_;
 };
-
-// A span travels with its line of source, since the supervisor may not have read that file.
-
-Json pack(const Span& span);
-Json pack(const Diagnostic& diagnostic);
-Json pack(const Diagnostics& diagnostics);
-Span unpack_span(const Json& packed);
-Diagnostic unpack_diagnostic(const Json& packed);
-Diagnostics unpack_diagnostics(const Json& packed);
 
 }  // namespace clpipe

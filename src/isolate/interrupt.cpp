@@ -5,27 +5,23 @@ namespace {
 
 volatile std::sig_atomic_t noted_signal = 0;
 
-void catch_once(int number, struct sigaction& earlier) {
-    sigaction(number, nullptr, &earlier);
-    // A shell makes its background jobs ignore Ctrl-C.
-    if (earlier.sa_handler == SIG_IGN) return;
-    struct sigaction action {};
-    action.sa_handler = [](int signal) { noted_signal = signal; };
-    // A second signal ends the process, should it be stuck writing to a pipe.
-    action.sa_flags = SA_RESETHAND | SA_RESTART;
-    sigaction(number, &action, nullptr);
-}
-
 }  // namespace
 
 InterruptScope::InterruptScope() {
-    catch_once(SIGINT, earlier_interrupt_);
-    catch_once(SIGTERM, earlier_terminate_);
+    for (size_t i = 0; i < signals.size(); ++i) {
+        sigaction(signals[i], nullptr, &earlier_[i]);
+        // A shell makes its background jobs ignore Ctrl-C, and nohup does so for SIGHUP.
+        if (earlier_[i].sa_handler == SIG_IGN) continue;
+        struct sigaction action {};
+        action.sa_handler = [](int signal) { noted_signal = signal; };
+        // A second signal ends the process, should it be stuck. But a terminal that closes sends two SIGHUPs.
+        action.sa_flags = signals[i] == SIGHUP ? 0 : SA_RESETHAND | SA_RESTART;
+        sigaction(signals[i], &action, nullptr);
+    }
 }
 
 InterruptScope::~InterruptScope() {
-    sigaction(SIGINT, &earlier_interrupt_, nullptr);
-    sigaction(SIGTERM, &earlier_terminate_, nullptr);
+    for (size_t i = 0; i < signals.size(); ++i) sigaction(signals[i], &earlier_[i], nullptr);
 }
 
 int interrupting_signal() {
@@ -33,7 +29,7 @@ int interrupting_signal() {
 }
 
 Diagnostic interruption() {
-    const char* cause = noted_signal == SIGINT ? "Ctrl-C" : "SIGTERM";
+    const char* cause = noted_signal == SIGINT ? "Ctrl-C" : noted_signal == SIGHUP ? "SIGHUP" : "SIGTERM";
     return error("interrupted", {}, std::string("stopped by ") + cause).exits(ExitStatus::broken);
 }
 

@@ -1,13 +1,14 @@
 #pragma once
 
+#include <array>
 #include <csignal>
 
 #include "base/diagnostic.hpp"
 
 namespace clpipe {
 
-/// While one exists, Ctrl-C and SIGTERM are only noted, so that a supervisor can end its workers
-/// and finish its reports.
+/// While one exists, Ctrl-C, SIGTERM and SIGHUP are only noted, so that a supervisor can end its workers,
+/// remove its temporary files and finish its reports.
 class InterruptScope {
 public:
     InterruptScope();
@@ -16,12 +17,13 @@ public:
     ~InterruptScope();
 
 private:
-    struct sigaction earlier_interrupt_ {};
-    struct sigaction earlier_terminate_ {};
+    static constexpr std::array signals{SIGINT, SIGTERM, SIGHUP};
+    std::array<struct sigaction, signals.size()> earlier_{};
 };
 
 /// The signal that was noted, or 0.
 int interrupting_signal();
+
 Diagnostic interruption();
 
 }  // namespace clpipe

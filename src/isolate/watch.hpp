@@ -1,26 +1,51 @@
 #pragma once
 
-#include <optional>
-#include <string>
+#include <list>
+#include <mutex>
 
-#include "opencl/progress.hpp"
-#include "pipeline/pipeline.hpp"
+#include "engine/engine.hpp"
+#include "isolate/channel.hpp"
 #include "report/report.hpp"
 
 namespace clpipe {
 
-/// A worker's report. It also tells the supervisor what to say if the worker dies or hangs.
-class Watch : public Report {
+/// A worker's side of the channel. It passes on what a command reports and what an engine is doing, so that
+/// the supervisor knows what to say if the worker dies or hangs.
+class Watch : public Report, public Listener {
 public:
-    /// `activity` completes "the driver crashed while ...".
-    virtual void doing(const std::string& activity, const Span& place = {}) = 0;
-    /// `pipeline` is about to be executed; the result is for `RunOptions::progress`.
-    virtual Progress& executing(const Pipeline& pipeline) = 0;
-    /// Leaves `diagnostic` with the supervisor, to be shown if the worker dies before its next
-    /// `diagnose`. Any thread may call it.
-    virtual void deposit(const Diagnostic& diagnostic) = 0;
-    /// Starts the clock again. Without `seconds` the supervisor's own limit holds.
-    virtual void limit(std::optional<double> seconds) = 0;
+    Watch(Channel channel, Progress& progress, bool wants_json)
+        : channel_(std::move(channel)), progress_(progress), wants_json_(wants_json) {}
+
+    using Work = std::function<Outcome(const Request&, Watch&)>;
+    /// The life of a worker process: does `work` for each request that comes.
+    [[noreturn]] void serve(const Work& work);
+
+    /// It is never closed, since ending the process is faster.
+    Engine& start_engine(const Request& request) { return engines_.emplace_back(request, *this); }
+
+    void diagnose(const Diagnostics& diagnostics) override;
+    void print(std::string_view text) override;
+    void output(std::string_view text) override;
+    void inform(std::string_view text) override;
+    void set(const std::string& field, Json value) override;
+    bool wants_json() const override { return wants_json_; }
+
+    void doing(const std::string& activity, const Span& place = {}) override;
+    Progress* executing(const Pipeline& pipeline) override;
+    void limit(std::optional<double> seconds) override;
+    void reached(const Outcome& so_far) override;
+    void found(const Diagnostic& diagnostic) override;
+    void printed(const std::string& text) override { output(text); }
+
+private:
+    void tell(const Json& message);
+    void show(const Json& message);
+
+    std::mutex mutex_;
+    Channel channel_;
+    Progress& progress_;
+    bool wants_json_;
+    std::list<Engine> engines_;
 };
 
 }  // namespace clpipe

@@ -15,13 +15,15 @@
 #include <cstring>
 #include <nlohmann/json.hpp>
 
-#include "isolate/worker_side.hpp"
+#include "isolate/wire.hpp"
 
 namespace clpipe {
 namespace {
 
 /// Timeouts and the progress line are this precise.
 constexpr int tick_milliseconds = 50;
+/// Of each stream, so that the reports of a large suite stay small enough for a CI service.
+constexpr size_t most_captured_bytes = size_t{256} << 10U;
 
 void require_of_system(bool succeeded) {
     if (succeeded) return;
@@ -58,7 +60,8 @@ std::shared_ptr<Progress> shared_progress() {
 void become_worker(pid_t parent, const Descriptor& output, const Descriptor& errors) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != parent) _exit(0);
-    // Ctrl-C reaches the whole process group, and the parent decides what becomes of it.
+    // These reach the whole process group, and the parent decides what becomes of them.
+    std::signal(SIGHUP, SIG_IGN);
     std::signal(SIGINT, SIG_IGN);
     std::signal(SIGTERM, SIG_DFL);
     dup2(output.number(), STDOUT_FILENO);
@@ -83,13 +86,10 @@ std::string ending_text(int wait_status) {
                        number == SIGKILL ? ", which the system sends when memory runs out" : "");
 }
 
-double seconds_since(std::chrono::steady_clock::time_point start) {
-    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-}
-
 }  // namespace
 
-Worker::Worker(const Work& work) : progress_(shared_progress()) {
+Worker::Worker(const WorkerOptions& options, Report& report)
+    : options_(options), report_(report), progress_(shared_progress()) {
     Connection messages = connect_sockets();
     Connection output = connect_pipe();
     Connection errors = connect_pipe();
@@ -99,85 +99,99 @@ Worker::Worker(const Work& work) : progress_(shared_progress()) {
     require_of_system(process_ >= 0);
     if (process_ == 0) {
         become_worker(parent, output.child, errors.child);
-        serve_tasks(Channel(std::move(messages.child)), *progress_, work);
+        Watch(Channel(std::move(messages.child)), *progress_, report.wants_json()).serve(options.work);
     }
     channel_ = Channel(std::move(messages.parent));
-    standard_output_ = std::move(output.parent);
-    standard_error_ = std::move(errors.parent);
+    output_pipe_ = std::move(output.parent);
+    error_pipe_ = std::move(errors.parent);
 }
 
 Worker::~Worker() {
     end_process();
 }
 
-void Worker::start(uint64_t task, Report& report, std::optional<double> timeout) {
-    report_ = &report;
+void Worker::start(const Request& request) {
+    outcome_ = {};
     activity_ = Activity();
-    deposited_ = {};
-    task_limit_ = timeout;
-    restart_clock(timeout);
-    task_start_ = clock_start_;
-    channel_.send({{"task", task}, {"json", report.wants_json()}});
+    output_ = errors_ = Transcript(most_captured_bytes);
+    is_simulated_ = request.sanitize != Sanitize::off;
+    request_limit_ = request.timeout ? request.timeout : options_.default_timeout;
+    restart_clock(request_limit_);
+    request_start_ = clock_start_;
+    channel_.send(request);
 }
 
-std::optional<ExitStatus> Worker::attend() {
+std::optional<Answer> Worker::attend() {
     while (const std::optional<Json> message = channel_.receive(false)) {
         pass_on_streams();
-        if (const auto status = handle(*message)) return status;
+        if (handle(*message)) return answer();
     }
     pass_on_streams();
     if (!channel_.is_open()) {
-        const std::string ending = ending_text(end_process());
-        abandon();
-        return report_->refuse(activity_.crashed(ending));
+        Answer crash = abandon(activity_.crashed(ending_text(end_process()), is_simulated_));
+        crash.crashed = true;
+        return crash;
     }
-    if (!limit_ || seconds_since(clock_start_) < *limit_) return std::nullopt;
-    abandon();
-    return report_->refuse(activity_.timed_out(*limit_));
+    if (!options_.captures && report_.has_lost_reader()) {
+        // As after `| head`, which wants neither more output nor a complaint.
+        end_process();
+        outcome_.status = ExitStatus::broken;
+        return answer();
+    }
+    if (limit_ && clock() - clock_start_ >= *limit_) return abandon(activity_.timed_out(*limit_));
+    return std::nullopt;
 }
 
-void Worker::abandon() {
+Answer Worker::abandon(const Diagnostic& cause) {
     end_process();
     pass_on_streams();
-    report_->diagnose(std::exchange(deposited_, {}));
+    outcome_.add_failure(cause);
+    return answer();
 }
 
-std::optional<ExitStatus> Worker::handle(const Json& message) {
+Answer Worker::answer() {
+    return {std::move(outcome_), seconds(), output_.text(), errors_.text()};
+}
+
+bool Worker::handle(const Json& message) {
     const auto text = [&] { return message[1].get<std::string>(); };
     const auto kind = message[0].get<Message>();
     switch (kind) {
         case Message::diagnose:
-            deposited_ = {};
-            report_->diagnose(unpack_diagnostics(message[1]));
+            // What was found so far is among these.
+            outcome_.diagnostics = {};
+            report_.diagnose(message[1].get<Diagnostics>());
             break;
-        case Message::print: report_->print(text()); break;
-        case Message::inform: report_->inform(text()); break;
-        case Message::set: report_->set(text(), message[2]); break;
-        case Message::doing: activity_ = Activity(text(), unpack_span(message[2])); break;
-        case Message::executing: activity_ = Activity(message[1], *progress_); break;
-        case Message::deposit: deposited_.add(unpack_diagnostic(message[1])); break;
+        case Message::print: report_.print(text()); break;
+        case Message::inform: report_.inform(text()); break;
+        case Message::set: report_.set(text(), message[2]); return false;
+        case Message::doing: activity_ = Activity(text(), message[2].get<Span>()); return false;
+        case Message::executing: activity_ = Activity(message[1], *progress_); return false;
         case Message::limit:
-            restart_clock(message[1].is_null() ? task_limit_ : message[1].get<double>());
+            restart_clock(message[1].is_null() ? request_limit_ : message[1].get<double>());
+            return false;
+        case Message::reached:
+            outcome_ = message[1].get<Outcome>();
+            if (options_.reached) options_.reached(outcome_);
             break;
-        case Message::done: return message[1].get<ExitStatus>();
+        case Message::found: outcome_.diagnostics.add(message[1].get<Diagnostic>()); return false;
+        case Message::done: outcome_ = message[1].get<Outcome>(); return true;
     }
-    const bool awaits_answer = kind == Message::diagnose || kind == Message::print || kind == Message::inform;
-    if (awaits_answer) channel_.send(nullptr);
-    return std::nullopt;
+    // The worker waits until these have been shown.
+    channel_.send(nullptr);
+    return false;
 }
 
 void Worker::pass_on_streams() {
-    if (const std::string text = read_available(standard_output_); !text.empty()) report_->output(text);
-    if (const std::string text = read_available(standard_error_); !text.empty()) report_->inform(text);
+    const std::string output = read_available(output_pipe_);
+    const std::string errors = read_available(error_pipe_);
+    options_.captures ? output_.append(output) : report_.output(output);
+    options_.captures ? errors_.append(errors) : report_.inform(errors);
 }
 
 void Worker::restart_clock(std::optional<double> limit) {
     limit_ = limit;
-    clock_start_ = Clock::now();
-}
-
-double Worker::task_seconds() const {
-    return seconds_since(task_start_);
+    clock_start_ = clock();
 }
 
 int Worker::end_process() {
@@ -194,8 +208,8 @@ int Worker::end_process() {
 void Worker::wait_for_any(const std::vector<const Worker*>& workers) {
     std::vector<pollfd> watched;
     for (const Worker* worker : workers) {
-        for (const int descriptor : {worker->channel_.descriptor(), worker->standard_output_.number(),
-                                     worker->standard_error_.number()}) {
+        for (const int descriptor :
+             {worker->channel_.descriptor(), worker->output_pipe_.number(), worker->error_pipe_.number()}) {
             watched.push_back({descriptor, POLLIN, 0});
         }
     }

@@ -2,65 +2,89 @@
 
 #include <sys/types.h>
 
-#include <chrono>
 #include <functional>
 #include <memory>
 #include <optional>
 #include <vector>
 
 #include "isolate/activity.hpp"
-#include "isolate/channel.hpp"
 #include "isolate/watch.hpp"
+#include "report/transcript.hpp"
 
 namespace clpipe {
 
-/// A forked process that does numbered tasks, one after another. It knows what its parent knew when
-/// it was forked, and it dies with this object or with its parent.
+/// What came of one request.
+struct Answer {
+    Outcome outcome;
+    double seconds = 0;
+    /// What the worker wrote to its two streams, if that was captured.
+    std::string output;
+    std::string errors;
+    /// Its process ended by itself. The last diagnostic says how.
+    bool crashed = false;
+};
+
+struct WorkerOptions {
+    Watch::Work work;
+    /// Keeps what a worker writes for the answer, rather than passing it on as it comes.
+    bool captures = false;
+    /// Seconds for each stage, where neither the request nor its file gives a limit.
+    std::optional<double> default_timeout;
+    /// Gets what `Listener::reached` does. May be empty.
+    std::function<void(const Outcome&)> reached;
+};
+
+/// A forked process that answers requests, one after another. It knows what its parent knew when it was
+/// forked, and it dies with this object or with its parent.
 class Worker {
 public:
-    using Work = std::function<ExitStatus(uint64_t task, Watch&)>;
-
     /// The calling process must have no other thread and no driver.
-    explicit Worker(const Work& work);
+    Worker(const WorkerOptions& options, Report& report);
     Worker(const Worker&) = delete;
     Worker& operator=(const Worker&) = delete;
     ~Worker();
 
-    /// `report` has to last until the task ends.
-    void start(uint64_t task, Report& report, std::optional<double> timeout);
-    /// Passes on what the task has reported, without waiting. Gives its status once it has ended.
-    std::optional<ExitStatus> attend();
-    /// Ends the process, and passes on what the task had left unsaid.
-    void abandon();
+    void start(const Request& request);
+    /// Passes on what the worker has said, without waiting. Gives the answer once there is one.
+    std::optional<Answer> attend();
+    /// Ends the process, and gives what it had found so far with `cause` added.
+    Answer abandon(const Diagnostic& cause);
 
-    double task_seconds() const;
+    double seconds() const { return clock() - request_start_; }
     std::string progress_line() const { return activity_.progress_line(); }
 
     /// Waits until one of `workers` has news or a signal comes, but only for a moment.
     static void wait_for_any(const std::vector<const Worker*>& workers);
 
 private:
-    using Clock = std::chrono::steady_clock;
-
-    std::optional<ExitStatus> handle(const Json& message);
+    /// It stands still while the report waits for its reader, which holds the worker up too.
+    double clock() const { return host_clock() - report_.seconds_waited(); }
+    /// True when the answer is complete.
+    bool handle(const Json& message);
     void pass_on_streams();
     void restart_clock(std::optional<double> limit);
+    Answer answer();
     /// Gives the status from `waitpid`.
     int end_process();
 
+    const WorkerOptions& options_;
+    Report& report_;
     std::shared_ptr<Progress> progress_;
     pid_t process_ = 0;
     Channel channel_;
-    Descriptor standard_output_;
-    Descriptor standard_error_;
+    Descriptor output_pipe_;
+    Descriptor error_pipe_;
 
-    Report* report_ = nullptr;
+    // Of the current request.
+    Outcome outcome_;
     Activity activity_;
-    Diagnostics deposited_;
-    std::optional<double> task_limit_;
+    Transcript output_;
+    Transcript errors_;
+    bool is_simulated_ = false;
+    std::optional<double> request_limit_;
     std::optional<double> limit_;
-    Clock::time_point task_start_;
-    Clock::time_point clock_start_;
+    double request_start_ = 0;
+    double clock_start_ = 0;
 };
 
 }  // namespace clpipe

@@ -106,11 +106,8 @@ private:
         const bool is_help = remark.kind == Remark::Kind::help;
         const Ink ink = is_help ? Ink::green : Ink::cyan;
         const std::string label = paint(is_help ? "help" : "note", ink) + ": ";
-        if (!remark.span) return label + hanging(remark.message);
-        const bool is_one_line = remark.message.find('\n') == std::string::npos;
-        const std::string heading =
-            is_one_line ? hanging(located_text(remark)) : hanging(remark.message) + arrow(remark.span);
-        return label + heading + quotation(remark.span, ink);
+        return label + hanging(remark.message) +
+               (remark.span ? arrow(remark.span) + quotation(remark.span, ink) : "");
     }
 
     const Diagnostic& diagnostic_;
@@ -130,14 +127,6 @@ std::string unchecked_text(const std::vector<std::string>& unchecked) {
 }
 
 }  // namespace
-
-std::string located_text(const Remark& remark) {
-    if (!remark.span) return remark.message;
-    constexpr std::string_view here = " here";
-    std::string_view message = remark.message;
-    if (message.ends_with(here)) message.remove_suffix(here.size());
-    return fmt::format("{} at {}", message, remark.span.where());
-}
 
 std::string render(const Diagnostic& diagnostic, bool color) {
     return DiagnosticWriter(diagnostic, color).write();

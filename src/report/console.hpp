@@ -10,9 +10,6 @@ namespace clpipe {
 /// The heading, the place, the source line with its carets, and the remarks.
 std::string render(const Diagnostic& diagnostic, bool color = false);
 
-/// The remark's message, with its place if it has one.
-std::string located_text(const Remark& remark);
-
 /// As many as a person will read, in their order. Warnings never crowd out an error.
 std::vector<const Diagnostic*> worth_showing(const Diagnostics& diagnostics);
 

@@ -6,21 +6,20 @@
 namespace clpipe {
 namespace {
 
-/// What JSON has no number for, such as NaN, becomes text.
-Json value_json(const Value& value) {
-    if (const auto* truth = std::get_if<bool>(&value.data)) return *truth;
-    if (const auto* text = std::get_if<Text>(&value.data)) return text->text;
-    if (const auto* integer = std::get_if<Int>(&value.data)) {
-        return *integer < 0 ? Json(static_cast<int64_t>(*integer)) : Json(static_cast<uint64_t>(*integer));
-    }
-    const auto* real = std::get_if<double>(&value.data);
-    return real != nullptr && std::isfinite(*real) ? Json(*real) : Json(to_string(value));
-}
-
 Json remark_json(const Remark& remark) {
     return {{"kind", remark.kind == Remark::Kind::help ? "help" : "note"},
             {"message", remark.message},
             {"location", place_json(remark.span)}};
+}
+
+Json diagnostic_json(const Diagnostic& diagnostic) {
+    Json remarks = Json::array();
+    for (const Remark& remark : diagnostic.remarks) remarks.push_back(remark_json(remark));
+    return {{"severity", diagnostic.severity == Severity::error ? "error" : "warning"},
+            {"code", diagnostic.code.name()},
+            {"message", diagnostic.message},
+            {"location", place_json(diagnostic.span)},
+            {"remarks", std::move(remarks)}};
 }
 
 }  // namespace
@@ -45,33 +44,25 @@ Json place_json(const Span& span) {
             {"length", span.length}};
 }
 
-Json diagnostic_json(const Diagnostic& diagnostic) {
-    Json remarks = Json::array();
-    for (const Remark& remark : diagnostic.remarks) remarks.push_back(remark_json(remark));
-    return {{"severity", diagnostic.severity == Severity::error ? "error" : "warning"},
-            {"code", diagnostic.code.name()},
-            {"message", diagnostic.message},
-            {"location", place_json(diagnostic.span)},
-            {"remarks", std::move(remarks)}};
-}
-
 Json diagnostics_json(const Diagnostics& diagnostics) {
     Json list = Json::array();
     for (const Diagnostic& each : diagnostics.all()) list.push_back(diagnostic_json(each));
     return list;
 }
 
-Json device_json(const DeviceProfile& device) {
-    const auto property = [&](std::string_view name) {
-        const std::optional<std::string> text = device.text(name);
-        return text ? Json(*text) : Json();
-    };
-    return {{"name", device.name},
-            {"type", property("type")},
-            {"vendor", property("vendor")},
-            {"version", property("version")},
-            {"platform", property("platform_name")},
-            {"driver", property("driver_version")}};
+Json device_json(const DeviceIdentity& device) {
+    return {{"name", device.name},       {"type", device.type},         {"vendor", device.vendor},
+            {"version", device.version}, {"platform", device.platform}, {"driver", device.driver}};
+}
+
+Json value_json(const Value& value) {
+    if (const auto* truth = std::get_if<bool>(&value.data)) return *truth;
+    if (const auto* text = std::get_if<Text>(&value.data)) return text->text;
+    if (const auto* integer = std::get_if<Int>(&value.data)) {
+        return *integer < 0 ? Json(static_cast<int64_t>(*integer)) : Json(static_cast<uint64_t>(*integer));
+    }
+    const auto* real = std::get_if<double>(&value.data);
+    return real != nullptr && std::isfinite(*real) ? Json(*real) : Json(to_string(value));
 }
 
 Json params_json(const std::vector<Param>& params) {

@@ -3,8 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "device/profile.hpp"
-#include "document/document.hpp"
+#include "engine/outcome.hpp"
 #include "report/report.hpp"
 
 namespace clpipe {
@@ -17,10 +16,10 @@ std::string status_name(ExitStatus status);
 
 /// `file`, `line`, `column` and `length`, or null for nowhere.
 Json place_json(const Span& span);
-Json diagnostic_json(const Diagnostic& diagnostic);
 Json diagnostics_json(const Diagnostics& diagnostics);
-/// The name, type, platform and driver, without the limits.
-Json device_json(const DeviceProfile& device);
+Json device_json(const DeviceIdentity& device);
+/// What JSON has no number for, such as NaN, becomes text.
+Json value_json(const Value& value);
 Json params_json(const std::vector<Param>& params);
 
 }  // namespace clpipe

@@ -1,11 +1,13 @@
-#include "report/junit.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <span>
 
+#include <nlohmann/json.hpp>
 #include "base/text.hpp"
+#include "report/console.hpp"
+#include "report/json.hpp"
+#include "report/suite.hpp"
 
 namespace clpipe {
 namespace {
@@ -20,64 +22,84 @@ std::string xml_attribute(std::string_view name, std::string_view value) {
     return fmt::format(" {}=\"{}\"", name, replace_all(replace_all(quoted, '\n', "&#10;"), '\t', "&#9;"));
 }
 
-std::string junit_totals(std::span<const JunitCase> cases) {
-    const auto count = [&](JunitCase::Result result) {
-        return std::count_if(cases.begin(), cases.end(),
-                             [&](const auto& each) { return each.result == result; });
-    };
-    double seconds = 0;
-    for (const JunitCase& each : cases) seconds += each.seconds;
-    return fmt::format(R"( tests="{}" failures="{}" errors="{}" skipped="{}" time="{:.3f}")", cases.size(),
-                       count(JunitCase::Result::failure), count(JunitCase::Result::error),
-                       count(JunitCase::Result::skipped), seconds);
+/// The element that says how a case ended; empty for a pass.
+std::string_view ending_of(const CaseResult& result) {
+    if (result.kind == CaseResult::Kind::passed) return "";
+    if (result.kind != CaseResult::Kind::failed) return "skipped";
+    return result.outcome.status == ExitStatus::wrong_result ? "failure" : "error";
 }
 
-std::string junit_result(const JunitCase& test) {
-    if (test.result == JunitCase::Result::passed) return {};
-    const std::string message = xml_attribute("message", test.message);
-    if (test.result == JunitCase::Result::skipped) return fmt::format("      <skipped{}/>\n", message);
-    return fmt::format("      <{0}{1}{2}>{3}</{0}>\n",
-                       test.result == JunitCase::Result::error ? "error" : "failure",
-                       xml_attribute("type", test.type), message, xml_text(test.details));
+std::string junit_totals(std::span<const CaseResult> results) {
+    const auto count = [&](std::string_view ending) {
+        return std::ranges::count(results, ending, ending_of);
+    };
+    double seconds = 0;
+    for (const CaseResult& each : results) seconds += each.seconds;
+    return fmt::format(R"( tests="{}" failures="{}" errors="{}" skipped="{}" time="{:.3f}")", results.size(),
+                       count("failure"), count("error"), count("skipped"), seconds);
+}
+
+std::string junit_ending(const CaseResult& result) {
+    if (result.kind == CaseResult::Kind::passed) return {};
+    if (result.kind != CaseResult::Kind::failed) {
+        const std::string lead =
+            result.kind == CaseResult::Kind::expected_failure ? "expected failure: " : "";
+        return fmt::format("      <skipped{}/>\n", xml_attribute("message", lead + result.reason));
+    }
+    const Diagnostics& diagnostics = result.outcome.diagnostics;
+    return fmt::format("      <{0}{1}{2}>{3}</{0}>\n", ending_of(result),
+                       xml_attribute("type", diagnostics.first_error()->code.name()),
+                       xml_attribute("message", result.reason), xml_text(render(diagnostics)));
 }
 
 std::string junit_stream(std::string_view element, const std::string& text) {
     return text.empty() ? "" : fmt::format("      <{0}>{1}</{0}>\n", element, xml_text(text));
 }
 
-std::string junit_case(const JunitCase& test) {
-    return fmt::format("    <testcase{}{}{} time=\"{:.3f}\">\n{}{}{}    </testcase>\n",
-                       xml_attribute("classname", test.file), xml_attribute("name", test.name),
-                       xml_attribute("file", test.file), test.seconds, junit_result(test),
-                       junit_stream("system-out", test.standard_output),
-                       junit_stream("system-err", test.standard_error));
+/// Jenkins takes what follows the last dot for the class, and the rest for its package.
+std::string class_name(Path file) {
+    std::string name;
+    for (const Path& part : file.replace_extension().lexically_normal().relative_path()) {
+        if (part != "..") name += (name.empty() ? "" : ".") + replace_all(part.string(), '.', "_");
+    }
+    return name;
 }
 
-std::string junit_suite(std::span<const JunitCase> cases, const JunitProperties& properties) {
-    std::string xml =
-        fmt::format("  <testsuite{}{}>\n", xml_attribute("name", cases[0].file), junit_totals(cases));
-    if (!properties.empty()) {
-        xml += "    <properties>\n";
-        for (const auto& [name, value] : properties) {
-            xml += fmt::format("      <property{}{}/>\n", xml_attribute("name", name),
-                               xml_attribute("value", value));
-        }
-        xml += "    </properties>\n";
+std::string junit_case(const CaseResult& result) {
+    return fmt::format(
+        "    <testcase{}{}{} time=\"{:.3f}\">\n{}{}{}    </testcase>\n",
+        xml_attribute("classname", class_name(result.file)),
+        xml_attribute("name", result.case_name.value_or(result.file.stem())),
+        xml_attribute("file", result.file.string()), result.seconds, junit_ending(result),
+        junit_stream("system-out",
+                     result.output + (result.is_unchecked() ? "This case has no check.\n" : "")),
+        junit_stream("system-err", result.errors));
+}
+
+std::string junit_properties(const DeviceIdentity& device) {
+    std::string xml;
+    const Json fields = device_json(device);
+    for (const auto& field : fields.items()) {
+        if (field.value().is_null()) continue;
+        xml += fmt::format("      <property{}{}/>\n", xml_attribute("name", "device." + field.key()),
+                           xml_attribute("value", field.value().get<std::string>()));
     }
-    for (const JunitCase& each : cases) xml += junit_case(each);
-    return xml + "  </testsuite>\n";
+    return "    <properties>\n" + xml + "    </properties>\n";
 }
 
 }  // namespace
 
-std::string junit_xml(const std::vector<JunitCase>& cases, const JunitProperties& properties) {
+std::string junit_xml(const std::vector<CaseResult>& results, const std::optional<DeviceIdentity>& device) {
     std::string xml = "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n";
-    xml += fmt::format("<testsuites name=\"clpipe\"{}>\n", junit_totals(cases));
-    for (auto first = cases.begin(); first != cases.end();) {
-        const auto last =
-            std::find_if(first, cases.end(), [&](const JunitCase& each) { return each.file != first->file; });
-        xml += junit_suite(std::span(&*first, last - first), properties);
-        first = last;
+    xml += fmt::format("<testsuites name=\"clpipe\"{}>\n", junit_totals(results));
+    for (auto first = results.begin(); first != results.end();) {
+        const auto last = std::find_if(first, results.end(),
+                                       [&](const CaseResult& each) { return each.file != first->file; });
+        xml += fmt::format("  <testsuite{}{}>\n", xml_attribute("name", first->file.string()),
+                           junit_totals(std::span(&*first, last - first)));
+        if (device) xml += junit_properties(*device);
+        for (; first != last; ++first) xml += junit_case(*first);
+        xml += "  </testsuite>\n";
     }
     return xml + "</testsuites>\n";
 }

@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "base/table.hpp"
+#include "base/text.hpp"
 #include "base/words.hpp"
 #include "report/plan.hpp"
 
@@ -57,7 +57,7 @@ void write_nodes(const std::vector<PlanNode>& nodes, const Plan& plan, const std
 
 std::string memory_section(const Plan& plan) {
     if (plan.pipeline.resources.empty()) return "";
-    std::vector<std::vector<std::string>> rows;
+    Rows rows;
     for (const Resource& resource : plan.pipeline.resources) {
         const auto& image = resource.image;
         rows.push_back(
@@ -73,7 +73,7 @@ std::string memory_section(const Plan& plan) {
 }
 
 std::string struct_section(const TypeInfo& record) {
-    std::vector<std::vector<std::string>> rows{{"  offset", "bytes", "field"}};
+    Rows rows{{"  offset", "bytes", "field"}};
     for (const Field& field : fields_with_padding(record)) {
         rows.push_back({fmt::format("  {:6}", field.offset), fmt::format("{:5}", field.type->size),
                         field.name.empty() ? "(padding)" : field.name + ": " + field.type->name});

@@ -7,6 +7,9 @@
 #include "base/diagnostic.hpp"
 #include "base/json.hpp"
 
+// This folder turns results into text, JSON, XML and graphs, and decides nothing. A command hands what it
+// has rendered to a `Report`, which is the process's own streams or a worker's channel to them.
+
 namespace clpipe {
 
 /// Everything that a command says goes through this, which keeps `--json` a single document and
@@ -30,8 +33,16 @@ public:
     /// False when `set` is ignored, so that a large value need not be built.
     virtual bool wants_json() const = 0;
 
-    /// Shows one diagnostic and gives the status that it calls for.
+    /// The time spent so far in waiting for whoever reads the output.
+    virtual double seconds_waited() const { return 0; }
+    /// Whoever read standard output has gone.
+    virtual bool has_lost_reader() const { return false; }
+
+    /// Sets each field of the object `fields`.
+    void set_all(const Json& fields);
+    /// Each shows the diagnostics, and gives the status that they call for.
     ExitStatus refuse(const Diagnostic& diagnostic);
+    ExitStatus conclude(const Diagnostics& diagnostics);
     /// Runs `work`, and shows whatever it throws as a diagnostic.
     ExitStatus attempt(const std::function<ExitStatus()>& work);
 };

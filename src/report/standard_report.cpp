@@ -8,7 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.hpp"
-#include "report/annotation.hpp"
+#include "report/ci_log.hpp"
 #include "report/console.hpp"
 #include "report/json.hpp"
 
@@ -40,7 +40,12 @@ StandardReport::StandardReport(std::string command, ReportStyle style)
     : command_(std::move(command)),
       style_(style),
       fields_(std::make_unique<Json>(Json::object())),
-      output_(most_json_output) {}
+      output_(most_json_output) {
+    const auto is_set = [](const char* name) { return !variable_text(name).empty(); };
+    if (style.github_annotations || is_set("GITHUB_ACTIONS") || is_set("TF_BUILD") ||
+        is_set("TEAMCITY_VERSION"))
+        guards_ = {{stdout, {}}, {stderr, {}}};
+}
 
 StandardReport::~StandardReport() = default;
 
@@ -54,7 +59,7 @@ void StandardReport::diagnose(const Diagnostics& diagnostics) {
     // The runner reads commands from both streams, and standard output may be redirected to a file.
     const std::string_view workspace = variable_text("GITHUB_WORKSPACE");
     for (const Diagnostic* each : worth_showing(diagnostics)) {
-        write(stderr, github_annotation(*each, workspace.empty() ? "." : workspace));
+        write_as_is(stderr, github_annotation(*each, workspace.empty() ? "." : workspace));
     }
 }
 
@@ -85,11 +90,17 @@ void StandardReport::set(const std::string& field, Json value) {
 }
 
 void StandardReport::write(FILE* stream, std::string_view text) {
-    if (text.empty()) return;
+    guards_.empty() ? write_as_is(stream, text) : write_as_is(stream, guards_.at(stream).pass(text));
+}
+
+void StandardReport::write_as_is(FILE* stream, std::string_view text) {
+    if (text.empty() || (stream == stdout && write_error_ != 0)) return;
     progress("");
+    const double start = host_clock();
     const bool written =
         std::fwrite(text.data(), 1, text.size(), stream) == text.size() && std::fflush(stream) == 0;
     if (!written && stream == stdout) write_error_ = errno;
+    seconds_waited_ += host_clock() - start;
     mid_line_ = !text.ends_with('\n');
 }
 
@@ -110,6 +121,7 @@ ExitStatus StandardReport::finish(ExitStatus status) {
     progress("");
     if (style_.json) write(stdout, json_text(document(status)));
     if (write_error_ == 0) return status;
+    if (has_lost_reader()) return ExitStatus::broken;
     const std::string reason = std::generic_category().message(write_error_);
     write(stderr, render(error("cannot-write", {}, "cannot write to standard output: " + reason)));
     return ExitStatus::broken;

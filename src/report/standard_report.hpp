@@ -4,7 +4,10 @@
 #include <optional>
 #include <string>
 
+#include <cerrno>
+#include <map>
 #include "base/files.hpp"
+#include "report/ci_log.hpp"
 #include "report/report.hpp"
 #include "report/transcript.hpp"
 
@@ -28,12 +31,15 @@ public:
     void progress(std::string_view line) override;
     void set(const std::string& field, Json value) override;
     bool wants_json() const override { return style_.json; }
+    double seconds_waited() const override { return seconds_waited_; }
+    bool has_lost_reader() const override { return write_error_ == EPIPE; }
 
     /// Prints the JSON document. Gives `status`, or `broken` if standard output could not be written.
     ExitStatus finish(ExitStatus status);
 
 private:
     void write(FILE* stream, std::string_view text);
+    void write_as_is(FILE* stream, std::string_view text);
     Json document(ExitStatus status) const;
 
     std::string command_;
@@ -45,6 +51,9 @@ private:
     /// The last text did not end its line, so a progress line would overwrite it.
     bool mid_line_ = false;
     int write_error_ = 0;
+    double seconds_waited_ = 0;
+    /// Empty outside a CI service.
+    std::map<FILE*, CommandGuard> guards_;
 };
 
 }  // namespace clpipe

@@ -1,5 +1,3 @@
-#include "report/trace.hpp"
-
 #include <algorithm>
 #include <limits>
 #include <nlohmann/json.hpp>
@@ -7,6 +5,7 @@
 #include <unordered_map>
 
 #include "report/report.hpp"
+#include "report/run.hpp"
 
 namespace clpipe {
 namespace {
@@ -46,11 +45,11 @@ public:
         }
     }
 
-    void command(const TimedCommand& command, const Step& step) {
+    void command(const TimedCommand& command, const Name& step) {
         Json details{{"source", step.span.where()}};
         if (!command.position.empty()) details["pass"] = command.position;
         if (command.bytes > 0) details["bytes"] = command.bytes;
-        slice(device_group, command.queue, step.label, command.start, command.end, details);
+        slice(device_group, command.queue, step.text, command.start, command.end, details);
     }
 
     /// Each end binds to the slice around its time, so the middle is the one safe place.
@@ -117,13 +116,14 @@ private:
 
 }  // namespace
 
-void write_trace(const Path& path, const Pipeline& pipeline, const RunRecord& record) {
+void write_trace(const Path& path, const Outcome& outcome) {
+    const RunRecord& record = *outcome.record;
     TraceWriter trace(path, earliest_time(record));
     trace.phases(record.phases);
     std::unordered_map<uint64_t, const TimedCommand*> by_serial;
     for (const TimedCommand& command : record.commands) by_serial[command.serial] = &command;
     for (const TimedCommand& command : record.commands) {
-        trace.command(command, pipeline.steps[command.step]);
+        trace.command(command, outcome.steps.at(command.step).name);
         for (const uint64_t serial : std::set(command.follows.begin(), command.follows.end())) {
             if (const TimedCommand* earlier = by_serial[serial]) trace.arrow(*earlier, command);
         }

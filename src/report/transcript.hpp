@@ -9,7 +9,7 @@ namespace clpipe {
 /// Gathers output in bounded memory. Past its limit it keeps the beginning and the end.
 class Transcript {
 public:
-    explicit Transcript(size_t limit) : half_(limit / 2) {}
+    explicit Transcript(size_t limit = 0) : half_(limit / 2) {}
 
     void append(std::string_view text);
     std::string text() const;

@@ -49,6 +49,9 @@ TEST_CASE("other tools' YAML is told from broken pipelines") {
              "steps:\n- name: docker\n  args: [build]\nimages: [a]\n",
              "- hosts: all\n  vars:\n    kernels: [a]\n",
              "---\nkind: Pod\n---\nkind: Service\n",
+             "name: setup\ndescription: d\ninputs: {}\nruns: {using: composite}\n",
+             "model: a\nsampler: ddim\nsteps: 50\nseed: 1\n",
+             "name: env\n",
              "[1, 2, 3]\n",
          }) {
         CHECK(is_foreign_yaml(foreign));
@@ -61,6 +64,9 @@ TEST_CASE("other tools' YAML is told from broken pipelines") {
              "{\"name\": \"a\", \"buffers\": {",
              "kernel: a.cl\nbufers: {}\nstep:\n  - run: a\n",
              "parms: {n: 1}\nsteps: [{assert: n == 1}]\n",
+             "images: {a: {order: r, type: float, size: [2, 2]}}\nsteps: [{expct: a, equal: 1}]\n",
+             "kernel: a.cl\nbuffer: {}\n",
+             "name: a\nstpes:\n  - asert: false\n",
              "<<<<<<< HEAD\nclpipe: 2\n",
          }) {
         CHECK_FALSE(is_foreign_yaml(pipeline));

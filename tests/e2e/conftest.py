@@ -14,6 +14,11 @@ ROOT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("CLPIPE_BINARY", ROOT / "build" / "clpipe")).resolve()
 
 
+def faulty(**settings):
+    """The environment that puts tests/layer between clpipe and the driver."""
+    return {"OPENCL_LAYERS": str(BINARY.parent / "tests" / "fault_layer.so"), **settings}
+
+
 @dataclass
 class Result:
     status: int

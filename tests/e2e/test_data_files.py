@@ -27,7 +27,7 @@ def npy_bytes(array):
 def test_what_does_not_look_raw_is_doubted(clpipe, contents, element):
     (clpipe.folder / "data").write_bytes(contents)
     for command in (clpipe.validate, clpipe.run):
-        assert set(command(loading(element)).check(0, "format: raw").codes) == {"not-raw-bytes"}
+        assert command(loading(element)).check(0, "format: raw").codes == ["not-raw-bytes"]
     clpipe.run(loading(element) + "allow: not-raw-bytes").clean()
     clpipe.run(loading(element, ", format: raw")).clean()
 
@@ -60,7 +60,7 @@ def test_the_file_of_a_field_is_doubted_too(clpipe):
 def test_a_total_row_is_doubted(clpipe, table, line):
     clpipe.write("in.csv", table)
     for command in (clpipe.validate, clpipe.run):
-        assert set(command(ROWS).check(0, f"line {line} of").codes) == {"total-row"}
+        assert command(ROWS).check(0, f"line {line} of").codes == ["total-row"]
 
 
 @pytest.mark.parametrize("table", [

@@ -6,9 +6,7 @@ import re
 import numpy as np
 import pytest
 
-from conftest import BINARY, Clpipe
-
-LAYER = BINARY.parent / "tests" / "fault_layer.so"
+from conftest import Clpipe, faulty
 
 PIPELINE = """
     timeout: 60
@@ -59,7 +57,7 @@ def run(clpipe, *options, **faults):
     log = clpipe.write("calls.log", "")
     for name in WANTED:
         clpipe.write(f"out/{name}", "earlier")
-    env = {"OPENCL_LAYERS": str(LAYER), "FAULT_LOG": str(log), **faults}
+    env = faulty(FAULT_LOG=str(log), **faults)
     result = clpipe.run(PIPELINE, "--out", "out", *options, env=env)
     assert sorted(path.name for path in (clpipe.folder / "out").iterdir()) == sorted(WANTED)
     for name, wanted in WANTED.items():

@@ -88,7 +88,7 @@ def test_a_hang_before_the_run_ends_at_the_timeout_too(clpipe):
         3, "error[timeout]", "p.yaml:1")
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
 def test_a_signal_leaves_no_process_and_no_half_written_file(clpipe, number):
     clpipe.write("p.yaml", FAULTY)
     clpipe.write("log.npy", "earlier")
@@ -101,6 +101,24 @@ def test_a_signal_leaves_no_process_and_no_half_written_file(clpipe, number):
     wait_until(lambda: not processes_in(clpipe.folder))
     assert sorted(os.listdir(clpipe.folder)) == ["log.npy", "p.yaml"]
     assert (clpipe.folder / "log.npy").read_text() == "earlier"
+
+
+@pytest.mark.parametrize("command", ["run", "test", "bench"])
+def test_no_temporary_folder_outlives_a_hangup(clpipe, command):
+    clpipe.write("p.yaml", FAULTY.replace("equals: n + want", "golden: g.npy") if command != "bench" else FAULTY)
+    temporary = clpipe.folder / "tmp"
+    temporary.mkdir()
+    options = ["--update-golden"] if command != "bench" else []
+    with start(clpipe, command, "p.yaml", "--set", "mode=2", *options,
+               env=clpipe.env | {"TMPDIR": str(temporary)}) as process:
+        wait_until(lambda: os.listdir(temporary))
+        # A terminal that closes sends one, and its shell another.
+        os.killpg(process.pid, signal.SIGHUP)
+        os.killpg(process.pid, signal.SIGHUP)
+        process.communicate(timeout=60)
+    assert process.returncode == -signal.SIGHUP
+    assert os.listdir(temporary) == []
+    assert not (clpipe.folder / "g.npy").exists()
 
 
 def test_an_interrupted_suite_still_writes_its_reports(clpipe):

@@ -173,7 +173,7 @@ def test_junit_holds_any_name_and_any_log(clpipe):
     assert [suite.get(key) for key in ("tests", "failures", "errors", "skipped")] == ["5", "1", "1", "2"]
     assert suite.find("properties/property[@name='device.driver']").get("value")
     passed, wrong, skipped, invalid, expected = suite.findall("testcase")
-    assert (passed.get("name"), passed.get("classname")) == (name.replace("\x01", "\\x01"), "s/<&\ufffd>.yaml")
+    assert (passed.get("name"), passed.get("classname")) == (name.replace("\x01", "\\x01"), "s.<&\ufffd>")
     assert passed.find("system-out").text == "]]>\\x1b\\ufffe<\n"
     assert "n < 2" in wrong.find("failure").text and invalid.find("error") is not None
     assert skipped.find("skipped").get("message") == "requires `n != 3`"

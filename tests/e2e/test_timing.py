@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from conftest import faulty
+
 PIPELINE = """
     params: {group: 8, gain: 1, rounds: 1000}
     kernels:
@@ -93,7 +95,46 @@ def test_ranking_leaves_out_invalid_and_wrong_cases(bench):
     bench("cases.yaml").clean("rank", "left out case 'uneven'", "left out case 'wrong'", "[mismatch]")
     cases = bench("cases.yaml", "--json").json["cases"]
     assert [(case["name"], case["status"]) for case in cases[2:]] == [("uneven", "invalid"), ("wrong", "wrong-result")]
-    assert cases[0]["total"]["median_seconds"] <= cases[1]["total"]["median_seconds"]
+    assert {case["name"] for case in cases[:2]} == {"slow", "fast"}
+
+
+def test_the_ranking_follows_the_times_and_not_the_file(bench, clpipe):
+    # The layer's clock makes each command take as many microseconds as the last launch had work-items.
+    clpipe.write("sizes.yaml", """
+        params: {n: 1}
+        kernels: [{code: "kernel void k() {}"}]
+        steps: [{run: k, global: n}]
+        cases: [{matrix: {n: [30, 10, 20]}}]
+        """)
+    cases = clpipe("bench", "sizes.yaml", "--json", env=faulty(FAULT_CLOCK="1")).check(0).json["cases"]
+    assert [(case["name"], round(case["total"]["median_seconds"] * 1e6)) for case in cases] == [
+        ("n=10", 10), ("n=20", 20), ("n=30", 30)]
+
+
+def test_labels_show_the_values_that_were_used(bench, clpipe):
+    clpipe.write("m.yaml", PIPELINE + """cases:
+      - matrix: {group: [2, 4], rounds: [1, 2]}
+      - {name: named, params: {group: 1}}
+    """)
+    cases = bench("m.yaml", "--set", "group=8", "--json").check(0).json["cases"]
+    assert sorted(case["name"] for case in cases) == ["group=8,rounds=1", "group=8,rounds=2", "named,group=8"]
+    clpipe("test", "m.yaml", "--set", "group=8").clean("m.yaml::named (", ", but with group=8)")
+
+
+def test_a_baseline_knows_a_renamed_case_by_its_parameters(bench, clpipe):
+    bench("cases.yaml", "--case", "fast", "--save-baseline", "times.json").clean()
+    edit_baseline(clpipe, set_times(100, 0))
+    edit_baseline(clpipe, lambda baseline: baseline["cases"][0].update(name="earlier"))
+    bench("cases.yaml", "--case", "fast", "--baseline", "times.json").clean("-100.0%")
+
+
+def test_a_device_without_a_timer_gives_no_timings(bench, clpipe):
+    no_timer = faulty(FAULT_LIMIT="0x1025:0")
+    result = clpipe("run", "p.yaml", "--timings", "--trace", "t.json", "--json", env=no_timer).check(0).json
+    assert [each["code"] for each in result["diagnostics"]] == ["no-timer"] and "timings" not in result
+    events = json.loads((clpipe.folder / "t.json").read_text())["traceEvents"]
+    assert {event["pid"] for event in events if event["ph"] == "X"} == {1}
+    assert clpipe("bench", "cases.yaml", env=no_timer).check(2, "error[no-timer]").stdout.count("rank") == 0
 
 
 def test_bench_fails_when_nothing_is_left(bench, clpipe):

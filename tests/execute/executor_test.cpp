@@ -61,8 +61,9 @@ TEST_CASE("an observer sees the data after each command") {
 TEST_CASE("poison does not make a run serial, nor repeat it without a doubt") {
     Device device("cpu");
     Recorder recorder(false);
-    const RunOptions options{
-        .poison = true, .observers = {&recorder}, .before_second_run = [] { FAIL("it ran again"); }};
+    RunOptions options{{.poison = true}};
+    options.observers = {&recorder};
+    options.before_second_run = [] { FAIL("it ran again"); };
     run_clean(device, OnDevice(device, counting), options);
     CHECK(recorder.seen == std::vector<std::string>{"parallel", "passed", "end"});
 }
@@ -74,9 +75,9 @@ buffers: {a: {type: uchar, shape: 1}}
 steps: [{fill: a, with: 165}, {print: a}, {expect: a, equals: 165}])");
     int prints = 0;
     int second_runs = 0;
-    const RunOptions options{.poison = true,
-                             .print = [&](const std::string&) { ++prints; },
-                             .before_second_run = [&] { ++second_runs; }};
+    RunOptions options{{.poison = true}};
+    options.print = [&](const std::string&) { ++prints; };
+    options.before_second_run = [&] { ++second_runs; };
     CHECK(run_clean(device, job, options).checks == 1);
     CHECK(prints == 1);
     CHECK(second_runs == 1);
@@ -119,7 +120,7 @@ TEST_CASE("a program that has the driver read a file is not kept in memory") {
 
 TEST_CASE("a timed run has a time for each command, and what it followed") {
     Device device("cpu");
-    const RunRecord record = run_clean(device, OnDevice(device, counting), {.profile = true});
+    const RunRecord record = run_clean(device, OnDevice(device, counting), {{.profile = true}});
     REQUIRE(record.commands.size() == 5);
     CHECK(record.commands[2].position == "t=2");
     CHECK(record.commands[2].follows == std::vector{record.commands[1].serial});
@@ -131,7 +132,7 @@ TEST_CASE("a missing golden names the command that creates it") {
     const OnDevice job(
         device, "buffers: {a: {type: int, shape: 1, init: 0}}\nsteps: [{expect: a, golden: none/a.npy}]");
     Diagnostics found;
-    execute(device, job.pipeline, job.built, job.dry, {.update_command = "make goldens"}, found);
+    execute(device, job.pipeline, job.built, job.dry, {{.update_command = "make goldens"}}, found);
     REQUIRE(found.all().size() == 1);
     CHECK(found.all()[0].remarks.back().message.starts_with("run `make goldens`"));
 }

@@ -22,7 +22,7 @@ struct Saving {
     test::Scratch scratch;
     Device device{"cpu"};
     test::OnDevice job;
-    RunOptions options{.out = scratch.folder() / "out"};
+    RunOptions options{{.out = scratch.folder() / "out"}};
     Diagnostics found;
 };
 

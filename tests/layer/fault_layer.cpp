@@ -5,6 +5,7 @@
 //                                   That command is accepted and ends in CL_OUT_OF_RESOURCES. As on a
 //                                   GPU after a fault, so does every later one.
 //   FAULT_LIMIT=0x1023:1024         That cl_device_info has this value.
+//   FAULT_CLOCK=1                   Each command takes a microsecond for each work-item of the last launch.
 //   FAULT_LOG=FILE                  Each call adds a line with its name, and "!" if it was hit.
 
 #include <CL/cl_layer.h>
@@ -44,6 +45,7 @@ struct State {
     cl_icd_dispatch driver{};
     cl_icd_dispatch layer{};
     std::atomic<bool> device_lost = false;
+    std::atomic<size_t> last_work_items = 0;
     std::mutex mutex;
     std::set<cl_event> failed_events;
 };
@@ -156,6 +158,20 @@ cl_int set_event_callback(cl_event event, cl_int when, void (*callback)(cl_event
     return CL_SUCCESS;
 }
 
+void fake_the_clock() {
+    state().layer.clEnqueueNDRangeKernel = [](auto queue, auto kernel, auto axes, auto offset, auto global,
+                                              auto... rest) {
+        state().last_work_items = global[0];
+        return state().driver.clEnqueueNDRangeKernel(queue, kernel, axes, offset, global, rest...);
+    };
+    state().layer.clGetEventProfilingInfo = [](cl_event, cl_profiling_info what, size_t, void* value,
+                                               size_t*) {
+        *static_cast<cl_ulong*>(value) =
+            what == CL_PROFILING_COMMAND_END ? 1000 * state().last_work_items : 0;
+        return CL_SUCCESS;
+    };
+}
+
 #define INTERCEPT(function, blocking) \
     intercept<&cl_icd_dispatch::function, Blocking::blocking>(#function, state().layer.function)
 
@@ -232,6 +248,7 @@ cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch* target_dispatch, 
     layer.clGetEventInfo = get_event_info;
     layer.clWaitForEvents = wait_for_events;
     layer.clSetEventCallback = set_event_callback;
+    if (std::getenv("FAULT_CLOCK") != nullptr) fake_the_clock();
     intercept_setup();
     intercept_commands();
     *layer_dispatch_ret = &layer;

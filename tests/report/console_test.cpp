@@ -1,7 +1,7 @@
 #include "report/console.hpp"
 
 #include "base/words.hpp"
-#include "report/annotation.hpp"
+#include "report/ci_log.hpp"
 #include "report/transcript.hpp"
 #include "support/catch.hpp"
 
@@ -31,7 +31,8 @@ TEST_CASE("a diagnostic shows its place, its line and its remarks") {
           "   |\n"
           "14 |     args: {w: weights}\n"
           "   |               ^^^^^^^\n"
-          "note: it is declared at blur.cl:3:15\n"
+          "note: it is declared\n"
+          "  --> blur.cl:3:15\n"
           "   |\n"
           " 3 | kernel void f(constant float* w)\n"
           "   |               ^^^^^^^^\n"

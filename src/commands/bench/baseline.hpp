@@ -1,30 +1,41 @@
 #pragma once
 
+#include <map>
+#include <nlohmann/json.hpp>
+#include <string>
 #include <vector>
 
-#include "base/files.hpp"
-#include "commands/bench/variant.hpp"
+#include "report/bench.hpp"
 
 namespace clpipe {
 
 /// Times from an earlier `clpipe bench`.
-struct Baseline {
-    Path path;
-    std::string device;
-    std::vector<Variant> variants;
+class Baseline {
+public:
+    explicit Baseline(Path path);
 
-    /// Null when it has no such case, or no such step in it.
-    const Variant* find(const Variant& variant) const;
-    const Timing* find(const Variant& variant, const StepTiming& step) const;
+    /// Gives each step its earlier time. Reports each that is slower by more than both `margin` (a fraction)
+    /// and the noise, each case that can no longer be timed, and a baseline that measured something else.
+    void compare(std::vector<Variant>& variants, const std::string& device, double margin,
+                 Diagnostics& diagnostics) const;
+
+private:
+    struct Entry {
+        std::string name;
+        Json params = Json::object();
+        std::map<std::string, Timing> steps;
+    };
+
+    /// False when the baseline has none of its steps.
+    bool compare(Variant& variant, double margin, Diagnostics& diagnostics) const;
+    [[noreturn]] void refuse(const std::string& why) const;
+
+    Path path_;
+    std::string device_;
+    std::vector<Entry> entries_;
 };
 
-Baseline load_baseline(const Path& path);
 /// Keeps the variants that were timed.
-void save_baseline(const Path& path, const Json& device, const std::vector<Variant>& variants);
-
-/// Reports each step that is slower by more than both `margin` (a fraction) and the noise, each case
-/// that can no longer be timed, and a baseline that measured something else.
-void compare_with_baseline(const Baseline& baseline, const std::string& device,
-                           const std::vector<Variant>& variants, double margin, Diagnostics& diagnostics);
+void save_baseline(const Path& path, const DeviceIdentity& device, const std::vector<Variant>& variants);
 
 }  // namespace clpipe

@@ -1,105 +1,141 @@
-#include "commands/bench/bench.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
+#include <set>
 
+#include "base/text.hpp"
+#include "base/words.hpp"
 #include "commands/bench/baseline.hpp"
-#include "commands/bench/tables.hpp"
-#include "isolate/interrupt.hpp"
+#include "commands/commands.hpp"
+#include "isolate/pool.hpp"
 #include "report/json.hpp"
+#include "report/run.hpp"
 
 namespace clpipe {
 namespace {
 
-struct Ranking {
-    /// Empty if no driver started.
-    Json device = Json::object();
-    /// The fastest first, and those left out last.
-    std::vector<Variant> variants;
-    /// The last variant met something that would stop all the others too.
-    bool abandoned = false;
-};
-
-std::vector<std::string> cases_to_time(const Document& document, const Request& request) {
-    if (!request.case_name.empty() || document.cases.empty()) return {request.case_name};
-    std::vector<std::string> names;
-    names.reserve(document.cases.size());
-    for (const Case& one : document.cases) names.push_back(one.name.text);
-    return names;
+double median_of(std::vector<double>& values) {
+    std::ranges::sort(values);
+    return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
 }
 
-Ranking rank_cases(const Loaded& loaded, const BenchSettings& settings, Report& report) {
-    Ranking ranking;
+Timing summarise(std::vector<double> samples) {
+    const double median = median_of(samples);
+    for (double& sample : samples) sample = std::abs(sample - median);
+    return {median, median_of(samples)};
+}
+
+void summarise_runs(Variant& variant) {
+    Outcome& outcome = variant.outcome;
+    std::map<StepId, std::vector<double>> samples;
+    std::map<StepId, uint64_t> commands;
+    std::vector<double> totals;
+    for (const std::vector<StepTime>& run : outcome.times) {
+        double& total = totals.emplace_back();
+        for (const StepTime& time : run) {
+            if (!outcome.steps.at(time.step).is_work) continue;
+            samples[time.step].push_back(time.seconds);
+            commands[time.step] = time.commands;
+            total += time.seconds;
+        }
+    }
+    if (samples.empty()) {
+        return outcome.add_failure(
+            error("nothing-to-time", {}, "no `run`, `fill` or `copy` step gave the device any work")
+                .help("`clpipe run --timings` also times `init`, `save` and `expect`"));
+    }
+    variant.total = summarise(totals);
+    std::map<std::string, unsigned> uses;
+    for (const auto& [id, seconds] : samples) {
+        const Name& step = outcome.steps.at(id).name;
+        const unsigned use = ++uses[step.text];
+        variant.steps.push_back({use == 1 ? step.text : fmt::format("{} #{}", step.text, use), step.span,
+                                 commands[id], summarise(seconds)});
+    }
+}
+
+/// The case's name, with the values that the command line has put in place of its own.
+std::string true_name(const Case& chosen, const Request& request) {
+    const std::vector<std::string_view> words = split(chosen.name.text, ',');
+    std::vector<std::string> parts(words.begin(), words.end());
+    for (const std::string& assignment : overrides_of(chosen, request)) {
+        const std::string start = assignment.substr(0, assignment.find('=') + 1);
+        const auto old =
+            std::ranges::find_if(parts, [&](const std::string& part) { return part.starts_with(start); });
+        (old != parts.end() ? *old : parts.emplace_back()) = assignment;
+    }
+    return fmt::format("{}", fmt::join(parts, ","));
+}
+
+/// Each task's title is the name of its variant. Cases that --set has made equal are timed once.
+std::vector<Task> cases_to_time(const std::shared_ptr<const Loaded>& loaded, const BenchSettings& settings) {
     Request request = settings.request;
-    for (const std::string& name : cases_to_time(*loaded.document, settings.request)) {
-        request.case_name = name;
-        report.progress("timing " + Variant{.name = name}.title());
-        ranking.variants.push_back(
-            measure_variant(loaded, request, settings.repeats, ranking.device, report));
-        ranking.abandoned = ranking.device.empty() || interrupting_signal() != 0;
-        if (ranking.abandoned) return ranking;
+    // Without poison, a variant that skips a write could pass on what an earlier run left in memory.
+    request.mode = {.poison = true, .profile = true, .discard_output = true};
+    request.repeats = settings.repeats;
+    const Case* only = chosen_case(request, *loaded->document);
+    std::vector<Task> tasks;
+    std::set<std::string> names;
+    for (const Case& each : loaded->document->cases) {
+        request.case_name = each.name.text;
+        const std::string name = true_name(each, request);
+        if ((only == nullptr || only == &each) && names.insert(name).second)
+            tasks.push_back({request, loaded, name});
     }
-    std::stable_sort(ranking.variants.begin(), ranking.variants.end(),
-                     [](const Variant& a, const Variant& b) {
-                         return a.timed() && (!b.timed() || a.total.median < b.total.median);
-                     });
-    return ranking;
+    if (tasks.empty()) tasks.push_back({request, loaded});
+    return tasks;
 }
 
-void show_ranking(const Ranking& ranking, const std::optional<Baseline>& baseline, Report& report) {
-    report.inform(fmt::format("device: {}\n", ranking.device.at("name").get<std::string>()));
-    report.print(bench_tables(ranking.variants, baseline));
+ExitStatus show_ranking(std::vector<Variant>& variants, const std::optional<Baseline>& baseline,
+                        const BenchSettings& settings, Report& report) {
+    const DeviceIdentity device = *variants.front().outcome.device;
+    std::ranges::stable_sort(variants, [](const Variant& a, const Variant& b) {
+        return a.timed() && (!b.timed() || a.total.median < b.total.median);
+    });
+    const bool any_timed = variants.front().timed();
+    Diagnostics diagnostics;
     Json cases = Json::array();
-    for (const Variant& variant : ranking.variants) cases.push_back(variant_json(variant));
-    report.set("device", ranking.device);
+    for (const Variant& variant : variants) {
+        // A variant that is left out has only its reason shown, unless all are.
+        if (variant.timed() || !any_timed) diagnostics.merge(variant.outcome.diagnostics);
+        cases.push_back(variant_json(variant));
+    }
+    diagnostics.attempt([&] {
+        if (!any_timed) return;
+        if (baseline) baseline->compare(variants, device.name, settings.margin_percent / 100, diagnostics);
+        // A slower run must not become the baseline that the next one passes against.
+        if (!settings.save_baseline.empty() && !diagnostics.has_errors())
+            save_baseline(settings.save_baseline, device, variants);
+    });
+    report.inform(device_notice(device));
+    report.print(bench_tables(variants, baseline.has_value()));
+    report.set("device", device_json(device));
     report.set("cases", std::move(cases));
-}
-
-/// A variant that is left out has only its reason shown, unless all are.
-Diagnostics diagnostics_to_show(const Ranking& ranking) {
-    Diagnostics shown;
-    for (const Variant& variant : ranking.variants) {
-        if (variant.timed() || !ranking.variants.front().timed()) shown.merge(variant.diagnostics);
-    }
-    return shown;
-}
-
-void use_baselines(const Ranking& ranking, const std::optional<Baseline>& baseline,
-                   const BenchSettings& settings, Diagnostics& diagnostics) {
-    if (baseline) {
-        compare_with_baseline(*baseline, ranking.device.at("name"), ranking.variants,
-                              settings.margin_percent / 100, diagnostics);
-    }
-    // A slower run must not become the baseline that the next one passes against.
-    if (!settings.save_baseline.empty() && !diagnostics.has_errors()) {
-        save_baseline(settings.save_baseline, ranking.device, ranking.variants);
-    }
+    report.diagnose(diagnostics);
+    return any_timed || diagnostics.has_errors() ? diagnostics.status() : ExitStatus::skipped;
 }
 
 }  // namespace
 
-ExitStatus bench_file(const Path& file, const BenchSettings& settings, Report& report) {
-    report.set("file", file.string());
-    const Loaded loaded = load(file);
-    if (!loaded.document) {
-        report.diagnose(loaded.diagnostics);
-        return ExitStatus::invalid;
-    }
+ExitStatus bench_file(const BenchSettings& settings, Report& report) {
+    report.set("file", settings.request.file.string());
+    const auto loaded = std::make_shared<const Loaded>(load(settings.request.file));
+    if (!loaded->document) return report.conclude(loaded->diagnostics);
     std::optional<Baseline> baseline;
-    if (!settings.baseline.empty()) baseline = load_baseline(settings.baseline);
+    if (!settings.baseline.empty()) baseline.emplace(settings.baseline);
 
-    const Ranking ranking = rank_cases(loaded, settings, report);
-    if (ranking.abandoned) {
-        report.diagnose(ranking.variants.back().diagnostics);
-        return ranking.variants.back().status;
-    }
-    show_ranking(ranking, baseline, report);
-    Diagnostics diagnostics = diagnostics_to_show(ranking);
-    const bool any_timed = ranking.variants.front().timed();
-    if (any_timed) diagnostics.attempt([&] { use_baselines(ranking, baseline, settings, diagnostics); });
-    report.diagnose(diagnostics);
-    return any_timed || diagnostics.has_errors() ? diagnostics.status() : ExitStatus::skipped;
+    const std::vector<Task> tasks = cases_to_time(loaded, settings);
+    std::vector<Variant> variants;
+    Pool(report, {.captures = true}).run(tasks, [&](size_t index, Answer answer) {
+        Variant& variant = variants.emplace_back(Variant{tasks[index].title, std::move(answer.outcome)});
+        if (variant.timed()) summarise_runs(variant);
+        // What keeps one case from the device would keep all the others too.
+        return variant.outcome.device.has_value();
+    });
+    if (interrupting_signal() != 0) return report.refuse(interruption());
+    if (!variants.back().outcome.device) return report.conclude(variants.back().outcome.diagnostics);
+    return show_ranking(variants, baseline, settings, report);
 }
 
 }  // namespace clpipe

@@ -1,15 +1,13 @@
-#include "commands/devices/devices.hpp"
-
 #include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 
 #include "base/text.hpp"
 #include "base/words.hpp"
-#include "commands/shared/live_device.hpp"
+#include "commands/commands.hpp"
 #include "device/profile_file.hpp"
 #include "device/select.hpp"
-#include "isolate/supervise.hpp"
+#include "isolate/pool.hpp"
 #include "opencl/device.hpp"
 
 namespace clpipe {
@@ -41,28 +39,27 @@ std::optional<size_t> default_index(const std::vector<DeviceProfile>& devices, R
 
 /// Makes the JSON document a profile too, so that `--profile` reads either.
 void set_profile_fields(std::span<const DeviceProfile> devices, Report& report) {
-    const Json profiles = Json::parse(export_profiles(devices));
-    for (const auto& field : profiles.items()) report.set(field.key(), field.value());
+    report.set_all(Json::parse(export_profiles(devices)));
 }
 
 void list_all(const std::vector<DeviceProfile>& devices, Report& report) {
     const std::optional<size_t> preset = default_index(devices, report);
     for (size_t i = 0; i < devices.size(); ++i) report.print(device_entry(devices[i], i, i == preset));
-    report.set("default_device", preset ? Json(*preset) : Json());
+    report.set("default_device", preset);
     set_profile_fields(devices, report);
 }
 
 }  // namespace
 
-ExitStatus show_devices(const std::string& selector, bool as_profile, Report& report) {
-    return supervise(report, std::nullopt, [&](Watch& watch) {
+ExitStatus show_devices(const Request& request, bool as_profile, Report& report) {
+    return supervise(report, request, [&](const Request& /*sent*/, Watch& watch) {
         watch.doing("starting the OpenCL drivers");
         const std::vector<DeviceProfile> devices = list_devices();
-        if (selector.empty() && !as_profile) {
+        if (request.device.empty() && !as_profile) {
             list_all(devices, watch);
             return ExitStatus::ok;
         }
-        const size_t index = select_device(devices, live_selector(selector));
+        const size_t index = select_device(devices, live_selector(request.device));
         const std::span chosen(&devices[index], 1);
         watch.print(as_profile ? export_profiles(chosen) : device_entry(devices[index], index, false));
         set_profile_fields(chosen, watch);

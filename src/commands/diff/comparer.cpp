@@ -9,22 +9,6 @@
 namespace clpipe {
 namespace {
 
-/// A view for each parameter of a launch, null where it is no memory; or else the one target.
-std::vector<const View*> operands_of(const Command& command) {
-    if (const auto* fill = std::get_if<Fill>(&command.work)) return {&fill->target};
-    if (const auto* copy = std::get_if<Copy>(&command.work)) return {&copy->target};
-    std::vector<const View*> views;
-    for (const Argument& argument : std::get<Launch>(command.work).arguments) {
-        views.push_back(argument.kind == Binding::Kind::memory ? &argument.memory : nullptr);
-    }
-    return views;
-}
-
-bool may_write(const Command& command, const View& view) {
-    return std::any_of(command.touches.begin(), command.touches.end(),
-                       [&](const Touch& touch) { return touch.writes && touch.resource == view.resource; });
-}
-
 bool at_same_point(const Halt& a, const Halt& b) {
     const auto same_pass = [](const LoopPass& x, const LoopPass& y) { return x.pass == y.pass; };
     return a.command.step->id == b.command.step->id &&
@@ -56,17 +40,17 @@ HostArray converted(const HostArray& array, const Type& type, const Span& span) 
 }  // namespace
 
 void Comparer::after(const Command& command, WalkState& state, ObservedRun& memory) {
-    if (!changes_data(command)) return;
+    if (!command.stays_on_device()) return;
     const Halt ours{pipeline_, command, state, memory};
     const Halt* theirs = follower_.advance();
     if (theirs == nullptr || !at_same_point(ours, *theirs)) diverge(&ours, theirs);
-    const std::vector<const View*> our_views = operands_of(command);
-    const std::vector<const View*> their_views = operands_of(theirs->command);
-    for (size_t i = 0; i < std::min(our_views.size(), their_views.size()); ++i) {
-        if (our_views[i] == nullptr || their_views[i] == nullptr) continue;
-        if (may_write(command, *our_views[i]) || may_write(theirs->command, *their_views[i])) {
-            compare_views(ours, *our_views[i], *theirs, *their_views[i]);
-        }
+    const std::vector<ViewUse> their_uses = theirs->command.views();
+    for (const ViewUse& use : command.views()) {
+        // Both runs come from one file. An argument may be null in just one of them.
+        const auto match = std::ranges::find(their_uses, use.view->span,
+                                             [](const ViewUse& each) { return each.view->span; });
+        if (match != their_uses.end() && (use.writes || match->writes))
+            compare_views(ours, *use.view, *theirs, *match->view);
     }
     ++commands_compared_;
 }
@@ -117,8 +101,7 @@ void Comparer::diverge(const Halt* ours, const Halt* theirs) {
 }
 
 void Comparer::stop_at(const Halt& halt, Diagnostic difference) {
-    step_ = halt.command.step->label;
-    position_ = halt.state.position();
+    difference_ = {difference.code, halt.command.step->label, halt.state.position()};
     fail(difference.exits(ExitStatus::wrong_result));
 }
 

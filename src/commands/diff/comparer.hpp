@@ -28,9 +28,14 @@ public:
     void finish();
 
     uint64_t commands_compared() const { return commands_compared_; }
-    /// The label and the pass of the step that differed; the label is empty if none did.
-    const std::string& step() const { return step_; }
-    const std::string& position() const { return position_; }
+
+    struct Difference {
+        Code code;
+        /// The step's label, and the pass.
+        std::string step;
+        std::string position;
+    };
+    const std::optional<Difference>& difference() const { return difference_; }
 
 private:
     void compare_views(const Halt& ours, const View& our_view, const Halt& theirs, const View& their_view);
@@ -41,8 +46,7 @@ private:
     Follower& follower_;
     DiffRules rules_;
     uint64_t commands_compared_ = 0;
-    std::string step_;
-    std::string position_;
+    std::optional<Difference> difference_;
 };
 
 }  // namespace clpipe

@@ -1,5 +1,3 @@
-#include "commands/diff/diff.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -7,33 +5,28 @@
 
 #include "base/text.hpp"
 #include "base/words.hpp"
+#include "commands/commands.hpp"
 #include "commands/diff/comparer.hpp"
-#include "commands/shared/live_device.hpp"
-#include "isolate/supervise.hpp"
+#include "isolate/pool.hpp"
 #include "report/json.hpp"
+#include "report/run.hpp"
 
 namespace clpipe {
 namespace {
 
 /// One of the two runs. Each has a context of its own, even on the same device.
 struct Side {
+    Engine& engine;
     Device& device;
     Job job;
 };
 
-Request second_request(const DiffSettings& settings) {
-    Request request = settings.request;
+Request second_request(Request request, const DiffSettings& settings) {
     if (!settings.against_device.empty()) request.device = settings.against_device;
     if (!settings.against_case.empty()) request.case_name = settings.against_case;
     request.assignments.insert(request.assignments.end(), settings.against_assignments.begin(),
                                settings.against_assignments.end());
     return request;
-}
-
-Side prepare_side(const Loaded& loaded, const Request& request, Watch& watch) {
-    const ResolveOptions resolving = resolve_options(request, *loaded.document);
-    Device& device = LiveDevice(request.device).get(watch, loaded.diagnostics);
-    return {device, prepare(loaded, device, resolving, request, watch)};
 }
 
 /// What sets `side` apart: "on NVIDIA H100 with tile=8". Empty when nothing does.
@@ -70,82 +63,86 @@ DiffRules rules_for(const Side& first, const Side& second, const DiffSettings& s
 }
 
 /// A failed `expect` does not end a run, and says nothing about how the two compare.
-void keep_what_ended_the_run(const Diagnostics& found, const std::string& run, Diagnostics& kept) {
-    for (Diagnostic diagnostic : found.all()) {
-        const bool is_from_expect = diagnostic.code == "mismatch" || diagnostic.code == "missing-golden";
-        if (is_from_expect) continue;
-        kept.add(diagnostic.code.name().starts_with("diff-") ? diagnostic
-                                                             : diagnostic.note("this happened " + run));
-    }
+Diagnostics what_ended(const std::string& run, Diagnostics found, const Comparer& comparer) {
+    found.revise([&](Diagnostic& each) {
+        if (!comparer.difference() || each.code != comparer.difference()->code)
+            each.note("this happened " + run);
+        return each.code != "mismatch" && each.code != "missing-golden";
+    });
+    return found;
 }
 
 Json side_json(const Side& side) {
-    return {{"device", device_json(side.device.profile())},
+    return {{"device", device_json(identity_of(side.device.profile()))},
             {"parameters", params_json(side.job.pipeline.params)}};
 }
 
-ExitStatus compare_sides(const Side& first, const Side& second, const DiffSettings& settings, Watch& watch) {
-    const DiffRules rules = rules_for(first, second, settings);
+ExitStatus compare_sides(const Side& first, const Side& second, const Request& request,
+                         const DiffRules& rules, Watch& watch) {
     watch.inform(printable_line(fmt::format("comparing the data {} and {}", rules.first, rules.second)) +
                  "\n");
-    // Poison makes the bytes that nothing writes equal on both sides.
-    RunOptions options{.poison = true, .discard_output = true};
-    Follower follower(second.job, second.device, options);
+    Follower follower(second.job, second.device, request.mode);
     Comparer comparer(first.job.pipeline, follower, rules);
+    RunOptions options{request.mode};
     options.observers = {&comparer};
     Diagnostics found;
-    execute(first.job, first.device, options, settings.request, watch, found);
+    first.engine.execute(first.job, request, options, found);
 
-    Diagnostics shown;
-    keep_what_ended_the_run(found, rules.first, shown);
+    Diagnostics shown = what_ended(rules.first, found, comparer);
     if (!shown.has_errors()) shown.attempt([&] { comparer.finish(); });
-    keep_what_ended_the_run(follower.diagnostics(), rules.second, shown);
+    shown.merge(what_ended(rules.second, follower.diagnostics(), comparer));
     watch.diagnose(shown);
     watch.set("commands_compared", comparer.commands_compared());
-    watch.set("difference", comparer.step().empty()
-                                ? Json()
-                                : Json{{"step", comparer.step()}, {"pass", comparer.position()}});
-    if (!shown.has_errors()) {
+    const auto& difference = comparer.difference();
+    watch.set("difference",
+              difference ? Json{{"step", difference->step}, {"pass", difference->position}} : Json());
+    if (!shown.has_errors())
         watch.print(
             fmt::format("no difference after any of {}\n", counted(comparer.commands_compared(), "command")));
-    }
     return shown.status();
 }
 
-ExitStatus diff_in_worker(const Path& file, const DiffSettings& settings, Watch& watch) {
-    const Loaded loaded = load(file);
-    if (!loaded.document) {
-        watch.diagnose(loaded.diagnostics);
-        return ExitStatus::invalid;
+ExitStatus diff_in_worker(const Request& request, const DiffSettings& settings, Watch& watch) {
+    Loaded loaded = load(request.file);
+    if (!loaded.document) return watch.conclude(loaded.diagnostics);
+    std::vector<Side> sides;
+    for (const Request& each : {request, second_request(request, settings)}) {
+        chosen_case(each, *loaded.document);
+        Engine& engine = watch.start_engine(each);
+        Device* device = engine.open(loaded.diagnostics);
+        if (device == nullptr) return watch.conclude(loaded.diagnostics);
+        sides.push_back({engine, *device, engine.prepare(loaded, each)});
     }
-    const Side first = prepare_side(loaded, settings.request, watch);
-    const Side second = prepare_side(loaded, second_request(settings), watch);
-    watch.set("runs", Json::array({side_json(first), side_json(second)}));
+    watch.set("runs", Json::array({side_json(sides[0]), side_json(sides[1])}));
     Diagnostics found;
-    for (const Side* side : {&first, &second}) {
-        for (const Diagnostic& each : side->job.diagnostics.all()) found.add(each);
+    for (Side& side : sides) {
+        side.job.diagnostics.drop_what_the_run_checks();
+        found.merge(side.job.diagnostics);
     }
-    watch.diagnose(found);
-    if (found.has_errors()) return found.status();
-    for (const Side* side : {&first, &second}) {
-        if (!side->job.unmet) continue;
-        watch.inform(skip_notice(side->job, side->device.profile()));
+    if (watch.conclude(found) != ExitStatus::ok) return found.status();
+    for (const Side& side : sides) {
+        if (!side.job.unmet) continue;
+        watch.inform(skip_notice(*side.job.unmet, side.device.profile().name));
         return ExitStatus::skipped;
     }
-    return compare_sides(first, second, settings, watch);
+    return compare_sides(sides[0], sides[1], request, rules_for(sides[0], sides[1], settings), watch);
 }
 
 }  // namespace
 
-ExitStatus diff_file(const Path& file, const DiffSettings& settings, Report& report) {
-    report.set("file", file.string());
+ExitStatus diff_file(const DiffSettings& settings, Report& report) {
+    report.set("file", settings.request.file.string());
     if (settings.against_device.empty() && settings.against_case.empty() &&
         settings.against_assignments.empty()) {
         fail(error("bad-option", {}, "diff needs to know how the second run differs from the first")
                  .help("give --against-device DEVICE, --against-set NAME=VALUE or --against-case NAME"));
     }
-    return supervise(report, settings.request.timeout,
-                     [&](Watch& watch) { return diff_in_worker(file, settings, watch); });
+    Request request = settings.request;
+    // Poison makes the bytes that nothing writes equal on both sides.
+    request.mode = {.poison = true, .discard_output = true};
+    return supervise(report, request, [&](const Request& sent, Watch& watch) {
+        return diff_in_worker(sent, settings, watch);
+    });
 }
 
 }  // namespace clpipe

@@ -2,12 +2,8 @@
 
 namespace clpipe {
 
-bool changes_data(const Command& command) {
-    return std::holds_alternative<Launch>(command.work) || std::holds_alternative<Fill>(command.work) ||
-           std::holds_alternative<Copy>(command.work);
-}
-
-Follower::Follower(const Job& job, Device& device, RunOptions options) : job_(job) {
+Follower::Follower(const Job& job, Device& device, const RunMode& mode) : job_(job) {
+    RunOptions options{mode};
     options.observers = {this};
     thread_ = std::thread([this, &device, options = std::move(options)] {
         await_turn(true);
@@ -31,7 +27,7 @@ const Halt* Follower::advance() {
 }
 
 void Follower::after(const Command& command, WalkState& state, ObservedRun& memory) {
-    if (!changes_data(command)) return;
+    if (!command.stays_on_device()) return;
     const Halt halt{job_.pipeline, command, state, memory};
     halt_ = &halt;
     pass_turn(false);

@@ -4,7 +4,7 @@
 #include <mutex>
 #include <thread>
 
-#include "commands/shared/job.hpp"
+#include "engine/engine.hpp"
 #include "execute/observer.hpp"
 
 namespace clpipe {
@@ -17,14 +17,11 @@ struct Halt {
     ObservedRun& memory;
 };
 
-/// It is a launch, a fill or a copy.
-bool changes_data(const Command& command);
-
 /// A run on a thread of its own that moves only inside `advance`. Another run can so keep step with
 /// it while neither stores its results, and no driver is ever called from two threads at once.
 class Follower : Observer {
 public:
-    Follower(const Job& job, Device& device, RunOptions options);
+    Follower(const Job& job, Device& device, const RunMode& mode);
     /// Abandons the run if it has not ended.
     ~Follower() override;
 

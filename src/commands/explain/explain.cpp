@@ -1,14 +1,12 @@
-#include "commands/explain/explain.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "base/catalog.hpp"
-#include "base/table.hpp"
 #include "base/text.hpp"
 #include "base/words.hpp"
+#include "commands/commands.hpp"
 
 namespace clpipe {
 namespace {
@@ -27,7 +25,7 @@ std::string summary_of(const CatalogEntry& entry) {
 }
 
 void list_topics(Report& report) {
-    std::vector<std::vector<std::string>> rows;
+    Rows rows;
     Json topics = Json::array();
     for (const CatalogEntry& entry : catalog()) {
         topics.push_back({{"code", topic_name(entry)}, {"summary", summary_of(entry)}});

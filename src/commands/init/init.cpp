@@ -6,8 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "commands/init/starter.hpp"
-#include "commands/shared/job.hpp"
-#include "isolate/supervise.hpp"
+#include "isolate/pool.hpp"
 
 namespace clpipe {
 namespace {
@@ -43,7 +42,7 @@ Diagnostics remaining_problems(const Path& path, const std::string& text) {
     DeviceProfile any_device;
     any_device.name = "any device";
     const Diagnostics found =
-        loaded.document ? prepare(loaded, any_device, {}).diagnostics : loaded.diagnostics;
+        loaded.document ? check_offline(loaded, {}, any_device).diagnostics : loaded.diagnostics;
     Diagnostics warnings;
     for (Diagnostic each : found.all()) {
         if (each.severity == Severity::error)
@@ -84,7 +83,8 @@ ExitStatus init_pipeline(const InitSettings& settings, Report& report) {
         fail(error("bad-option", {}, fmt::format("--output: '{}' exists already", settings.output.string()))
                  .help("pick another name, or remove that file first"));
     }
-    return supervise(report, std::nullopt, [&](Watch& watch) { return write_starter(settings, watch); });
+    return supervise(report, {},
+                     [&](const Request& /*sent*/, Watch& watch) { return write_starter(settings, watch); });
 }
 
 }  // namespace clpipe

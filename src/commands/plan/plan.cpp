@@ -1,15 +1,13 @@
-#include "commands/plan/plan.hpp"
-
 #include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 
 #include "base/text.hpp"
-#include "commands/shared/job.hpp"
-#include "commands/shared/live_device.hpp"
-#include "isolate/supervise.hpp"
+#include "commands/commands.hpp"
+#include "isolate/pool.hpp"
 #include "report/json.hpp"
 #include "report/plan.hpp"
+#include "report/run.hpp"
 
 namespace clpipe {
 namespace {
@@ -17,7 +15,7 @@ namespace {
 Json plan_document(const Plan& plan) {
     Json document{{"report_version", report_version},
                   {"file", plan.pipeline.path.string()},
-                  {"device", device_json(plan.device)},
+                  {"device", device_json(identity_of(plan.device))},
                   {"parameters", params_json(plan.pipeline.params)}};
     document.update(plan_json(plan));
     return document;
@@ -35,12 +33,11 @@ std::string plan_as(const Plan& plan, PlanFormat format) {
 
 ExitStatus show_plan(const Job& job, const DeviceProfile& device, PlanFormat format, Report& report) {
     report.diagnose(job.diagnostics);
-    if (job.status() == ExitStatus::skipped) report.inform(skip_notice(job, device));
+    if (job.status() == ExitStatus::skipped) report.inform(skip_notice(*job.unmet, device.name));
     if (job.status() != ExitStatus::ok) return job.status();
     const Plan plan = make_plan(job.pipeline, device);
     if (report.wants_json()) {
-        const Json document = plan_document(plan);
-        for (const auto& field : document.items()) report.set(field.key(), field.value());
+        report.set_all(plan_document(plan));
     } else {
         report.print(plan_as(plan, format));
     }
@@ -55,27 +52,25 @@ DeviceProfile only_profile(const Request& request) {
              .help("name one profile, or compare them with `clpipe validate`"));
 }
 
-ExitStatus plan_in_worker(const Path& file, const Request& request, PlanFormat format, Watch& watch) {
-    const Loaded loaded = load(file);
-    if (!loaded.document) {
-        watch.diagnose(loaded.diagnostics);
-        return ExitStatus::invalid;
-    }
-    const ResolveOptions options = resolve_options(request, *loaded.document);
+ExitStatus plan_in_worker(const Request& request, PlanFormat format, Watch& watch) {
+    Loaded loaded = load(request.file);
+    if (!loaded.document) return watch.conclude(loaded.diagnostics);
+    chosen_case(request, *loaded.document);
     if (!request.profiles.empty()) {
         const DeviceProfile profile = only_profile(request);
-        return show_plan(prepare(loaded, profile, options), profile, format, watch);
+        return show_plan(check_offline(loaded, request, profile), profile, format, watch);
     }
-    Device& device = LiveDevice(request.device).get(watch, loaded.diagnostics);
-    const Job job = prepare(loaded, device, options, request, watch);
-    return show_plan(job, device.profile(), format, watch);
+    Engine& engine = watch.start_engine(request);
+    const Device* device = engine.open(loaded.diagnostics);
+    if (device == nullptr) return watch.conclude(loaded.diagnostics);
+    return show_plan(engine.prepare(loaded, request), device->profile(), format, watch);
 }
 
 }  // namespace
 
-ExitStatus plan_file(const Path& file, const Request& request, PlanFormat format, Report& report) {
-    return supervise(report, request.timeout,
-                     [&](Watch& watch) { return plan_in_worker(file, request, format, watch); });
+ExitStatus plan_file(const Request& request, PlanFormat format, Report& report) {
+    return supervise(report, request,
+                     [&](const Request& sent, Watch& watch) { return plan_in_worker(sent, format, watch); });
 }
 
 }  // namespace clpipe

@@ -3,11 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstdlib>
-#include <nlohmann/json.hpp>
 
 #include "base/arithmetic.hpp"
-#include "base/text.hpp"
 
 namespace clpipe {
 namespace {
@@ -16,37 +13,12 @@ std::string staged_bytes(const GoldenUpdate& update) {
     return read_file(update.staged, update.span, saturated);
 }
 
-/// Two spellings of one file, such as "a/../g.npy" and "g.npy", give the same path.
-Path identity_of(const Path& path) {
-    std::error_code problem;
-    const Path real = std::filesystem::weakly_canonical(std::filesystem::absolute(path), problem);
-    return problem ? path : real;
-}
-
 }  // namespace
 
-StagingFolder::StagingFolder() {
-    std::error_code problem;
-    std::string pattern = (std::filesystem::temp_directory_path(problem) / "clpipe-goldens-XXXXXX").string();
-    if (!problem && mkdtemp(pattern.data()) == nullptr) problem.assign(errno, std::generic_category());
-    if (problem) {
-        fail(error("cannot-write", {}, "cannot make a temporary folder for new goldens: " + problem.message())
-                 .help("set TMPDIR to a folder that can be written")
-                 .exits(ExitStatus::broken));
-    }
-    path_ = pattern;
-}
-
-StagingFolder::~StagingFolder() {
-    std::error_code ignored;
-    std::filesystem::remove_all(path_, ignored);
-}
-
-void StagedGoldens::add(size_t owner, const std::string& label, ExitStatus status,
-                        const std::vector<GoldenUpdate>& updates) {
-    if (status != ExitStatus::ok) return;
-    for (const GoldenUpdate& update : updates)
-        by_path_[identity_of(update.path)].push_back({owner, label, update});
+void StagedGoldens::add(size_t owner, const std::string& label, const Outcome& outcome) {
+    if (outcome.status != ExitStatus::ok) return;
+    for (const GoldenUpdate& update : outcome.record->goldens)
+        by_path_[path_identity(update.path)].push_back({owner, label, update});
 }
 
 bool StagedGoldens::agree(const std::vector<Candidate>& candidates, const Complaint& complain) {
@@ -68,8 +40,8 @@ bool StagedGoldens::agree(const std::vector<Candidate>& candidates, const Compla
     return true;
 }
 
-std::vector<StagedGoldens::Change> StagedGoldens::commit(const Complaint& complain) const {
-    std::vector<Change> changes;
+std::vector<GoldenChange> StagedGoldens::commit(const Complaint& complain) const {
+    std::vector<GoldenChange> changes;
     for (const auto& [path, candidates] : by_path_) {
         const auto differs = [](const Candidate& each) { return each.update.differs; };
         if (std::none_of(candidates.begin(), candidates.end(), differs)) continue;
@@ -85,24 +57,6 @@ std::vector<StagedGoldens::Change> StagedGoldens::commit(const Complaint& compla
         }
     }
     return changes;
-}
-
-std::string changes_text(const std::vector<StagedGoldens::Change>& changes) {
-    if (changes.empty()) return "no golden changed\n";
-    std::string text;
-    for (const StagedGoldens::Change& change : changes) {
-        text += fmt::format("{} golden {}\n", change.is_new ? "created" : "updated",
-                            printable_line(change.path.string()));
-    }
-    return text;
-}
-
-Json changes_json(const std::vector<StagedGoldens::Change>& changes) {
-    Json list = Json::array();
-    for (const StagedGoldens::Change& change : changes) {
-        list.push_back({{"path", change.path.string()}, {"change", change.is_new ? "created" : "updated"}});
-    }
-    return list;
 }
 
 }  // namespace clpipe

@@ -76,11 +76,7 @@ public:
 
 private:
     /// Also keeps a link to a folder above from being followed for ever.
-    bool is_new(const Path& path) {
-        std::error_code problem;
-        const Path real = fs::canonical(path, problem);
-        return visited_.insert(problem ? path : real).second;
-    }
+    bool is_new(const Path& path) { return visited_.insert(path_identity(path)).second; }
 
     void add_folder(const Path& folder) {
         if (!is_new(folder)) return;

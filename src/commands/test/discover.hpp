@@ -3,8 +3,8 @@
 #include <memory>
 #include <string>
 #include <vector>
-
-#include "commands/shared/job.hpp"
+#include "engine/engine.hpp"
+#include "report/report.hpp"
 
 namespace clpipe {
 

@@ -5,15 +5,16 @@
 #include <vector>
 
 #include "base/words.hpp"
+#include "document/keys.hpp"
 
 namespace clpipe {
 namespace {
 
-using KeySet = std::set<std::string_view>;
+using KeyNames = std::set<std::string_view>;
 
 struct YamlKeys {
-    KeySet outermost;
-    KeySet anywhere;
+    KeyNames outermost;
+    KeyNames anywhere;
     bool has_outer_list = false;
 };
 
@@ -47,9 +48,13 @@ YamlKeys scan_keys(std::string_view text) {
     return keys;
 }
 
-bool holds_any(const KeySet& keys, std::initializer_list<std::string_view> wanted) {
-    return std::any_of(wanted.begin(), wanted.end(),
-                       [&](std::string_view key) { return keys.contains(key); });
+bool holds_any(const KeyNames& keys, std::initializer_list<std::string_view> wanted) {
+    return std::ranges::any_of(wanted, [&](std::string_view key) { return keys.contains(key); });
+}
+
+/// How many of `keys` are among `names`, or are slips for one of them.
+size_t count_near(const KeyNames& keys, const std::vector<std::string>& names) {
+    return std::ranges::count_if(keys, [&](std::string_view key) { return nearest(key, names).has_value(); });
 }
 
 }  // namespace
@@ -62,10 +67,15 @@ bool is_foreign_yaml(std::string text) {
     if (keys.outermost.empty() && !keys.has_outer_list) return false;
     if (holds_any(keys.outermost, {"clpipe", "kernels", "buffers", "samplers"})) return false;
     // Several CI services have `steps` at the top too, but not ours inside.
-    const bool has_steps =
-        std::any_of(keys.outermost.begin(), keys.outermost.end(),
-                    [](std::string_view key) { return nearest(key, {"steps"}).has_value(); });
-    return !has_steps || !holds_any(keys.anywhere, {"run", "fill", "save", "print", "expect", "assert"});
+    if (count_near(keys.outermost, {"steps"}) > 0 &&
+        holds_any(keys.anywhere, {"run", "fill", "save", "print", "expect", "assert"}))
+        return false;
+    // With every telling key misspelt, it takes most of the outer keys, and one more that few others use.
+    std::vector<std::string> sections;
+    for (const KeySpec& key : format_keys().pipeline.keys) sections.emplace_back(key.name);
+    return 2 * count_near(keys.outermost, sections) <= keys.outermost.size() ||
+           count_near(keys.anywhere, {"clpipe", "kernels", "buffers", "samplers", "run", "fill", "swap",
+                                      "save", "print", "expect", "assert", "equals", "golden"}) == 0;
 }
 
 }  // namespace clpipe

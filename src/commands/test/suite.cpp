@@ -1,17 +1,17 @@
-#include "commands/test/suite.hpp"
+#include <fmt/core.h>
 
-#include <fmt/format.h>
-
-#include <chrono>
+#include <algorithm>
+#include <nlohmann/json.hpp>
 #include <set>
 
 #include "base/text.hpp"
 #include "base/words.hpp"
+#include "commands/commands.hpp"
 #include "commands/run/goldens.hpp"
-#include "commands/test/runner.hpp"
 #include "commands/test/select.hpp"
-#include "commands/test/summary.hpp"
-#include "isolate/interrupt.hpp"
+#include "isolate/pool.hpp"
+#include "report/json.hpp"
+#include "report/suite.hpp"
 
 namespace clpipe {
 namespace {
@@ -35,96 +35,155 @@ std::vector<TestCase> chosen_cases(const SuiteSettings& settings, Report& report
     return cases;
 }
 
+/// Seconds for a case when neither `--timeout` nor its file gives a limit.
+constexpr double default_case_timeout = 120;
+
+using CaseKind = CaseResult::Kind;
+
+CaseResult result_before_running(const TestCase& test, const Request& request) {
+    if (test.chosen == nullptr) return {test.file};
+    return {test.file, test.chosen->name.text, overrides_of(*test.chosen, request)};
+}
+
 ExitStatus list_cases(const std::vector<TestCase>& cases, Report& report) {
     Json entries = Json::array();
     Diagnostics problems;
     for (const TestCase& test : cases) {
         report.print(printable_line(test.id()) + "\n");
-        entries.push_back(case_json(test));
+        entries.push_back(case_json(result_before_running(test, {})));
         if (test.is_malformed()) problems.merge(test.loaded->diagnostics);
     }
     report.set("cases", std::move(entries));
-    report.diagnose(problems);
-    return problems.status();
+    return report.conclude(problems);
+}
+
+Task task_for(const TestCase& test, Request request) {
+    request.file = test.file;
+    if (test.chosen != nullptr) request.case_name = test.chosen->name.text;
+    request.mode.out /= test.folder;
+    request.mode.poison = true;
+    request.mode.update_command = "clpipe test --update-golden";
+    // What a known fault produces is no reference.
+    if (test.expects_failure()) request.mode.update_golden = false;
+    return {std::move(request), test.loaded, test.id()};
+}
+
+Diagnostic unexpected_pass(const Case& chosen) {
+    return error("unexpected-pass", chosen.name.span,
+                 fmt::format("case '{}' passed, but it is marked `xfail: {}`", chosen.name.text,
+                             *chosen.expected_failure))
+        .help("if the fault is fixed, remove `xfail`")
+        .exits(ExitStatus::wrong_result);
+}
+
+Diagnostic refused_skip(const Name& unmet) {
+    return error("skip-refused", unmet.span,
+                 fmt::format("the case requires `{}`, which this device does not meet, and --no-skip is on",
+                             unmet.text))
+        .help("pick another --device, or leave the case out with --filter")
+        .exits(ExitStatus::wrong_result);
+}
+
+void mark_failed(CaseResult& result) {
+    const std::string& message = result.outcome.diagnostics.first_error()->message;
+    result.kind = CaseKind::failed;
+    result.reason = message.substr(0, message.find('\n'));
+}
+
+void judge_case(const TestCase& test, bool no_skip, CaseResult& result) {
+    Outcome& outcome = result.outcome;
+    // A case that never reached a device has not shown its known fault.
+    if (outcome.diagnostics.has_errors() && test.expects_failure() && outcome.device) {
+        result.kind = CaseKind::expected_failure;
+        result.reason = *test.chosen->expected_failure;
+        return;
+    }
+    if (outcome.status == ExitStatus::ok && test.expects_failure())
+        outcome.add_failure(unexpected_pass(*test.chosen));
+    if (outcome.status == ExitStatus::skipped && no_skip) outcome.add_failure(refused_skip(*outcome.unmet));
+    if (outcome.diagnostics.has_errors()) return mark_failed(result);
+    result.kind = outcome.unmet ? CaseKind::skipped : CaseKind::passed;
+    result.reason = outcome.unmet ? fmt::format("requires `{}`", outcome.unmet->text) : "";
 }
 
 class SuiteRun {
 public:
     SuiteRun(const std::vector<TestCase>& cases, const SuiteSettings& settings, Report& report)
-        : cases_(cases), settings_(settings), report_(report), results_(cases.size()) {
-        for (size_t i = 0; i < cases.size(); ++i) results_[i].test = &cases[i];
-    }
+        : cases_(cases), settings_(settings), report_(report) {}
 
     ExitStatus run() {
-        const InterruptScope interruptible;
-        const auto start = std::chrono::steady_clock::now();
+        const double start = host_clock();
         // Opened now, so that a bad path is refused before the suite takes its time.
         std::optional<AtomicFile> junit;
         if (!settings_.junit.empty()) junit.emplace(settings_.junit, Span());
-        RunSettings running = settings_.run;
-        std::optional<StagingFolder> staging;
-        if (running.options.update_golden) running.options.staging = staging.emplace().path();
-        run_cases(cases_, running, settings_.jobs, report_,
-                  [&](size_t index, CaseResult result) { return take(index, std::move(result)); });
+        std::vector<Task> tasks;
+        for (const TestCase& test : cases_) {
+            tasks.push_back(task_for(test, settings_.request));
+            results_.push_back(result_before_running(test, settings_.request));
+        }
+        Pool pool(report_, {.captures = true, .default_timeout = default_case_timeout}, settings_.jobs);
+        pool.run(tasks, std::bind_front(&SuiteRun::take, this));
         const bool interrupted = interrupting_signal() != 0;
-        if (settings_.run.options.update_golden && !interrupted) update_goldens();
-        summarise(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+        if (settings_.request.mode.update_golden && !interrupted) update_goldens();
+        summarise(host_clock() - start);
         if (junit) {
-            junit->append(suite_junit(results_, device_));
+            junit->append(junit_xml(results_, device_));
             junit->commit();
         }
-        return interrupted ? report_.refuse(interruption()) : suite_status(results_);
+        return interrupted ? report_.refuse(interruption()) : status();
     }
 
 private:
     /// False when no further case should start.
-    bool take(size_t index, CaseResult result) {
-        goldens_.add(index, result.test->id(), result.status, result.goldens);
-        decide_outcome(result, settings_.no_skip);
-        if (device_.is_null() && result.fields.contains("device")) {
-            device_ = result.fields["device"];
-            report_.inform("device: " + printable_line(device_["name"].get<std::string>()) + "\n");
-        }
+    bool take(size_t index, Answer answer) {
+        if (interrupting_signal() != 0) return false;
+        const TestCase& test = cases_[index];
+        CaseResult& result = results_[index];
+        result.outcome = std::move(answer.outcome);
+        result.seconds = answer.seconds;
+        result.output = std::move(answer.output);
+        result.errors = std::move(answer.errors);
+        goldens_.add(index, test.id(), result.outcome);
+        judge_case(test, settings_.no_skip, result);
+        if (!device_ && (device_ = result.outcome.device)) report_.inform(device_notice(*device_));
         show(result);
-        const bool failed = result.outcome == Outcome::failed;
         // What keeps the first sound file from reaching the device would stop every other case too.
-        const bool hopeless = device_.is_null() && !result.test->is_malformed();
-        results_[index] = std::move(result);
-        return !failed || !(settings_.fail_fast || hopeless);
+        const bool hopeless = !device_ && !test.is_malformed();
+        return result.kind != CaseKind::failed || !(settings_.fail_fast || hopeless);
     }
 
     void show(const CaseResult& result) {
         report_.print(case_line(result));
-        if (result.outcome == Outcome::expected_failure) return;
-        const bool failed = result.outcome == Outcome::failed;
+        if (result.kind == CaseKind::expected_failure) return;
+        const bool failed = result.kind == CaseKind::failed;
         if (failed) report_.print(captured_text(result));
         Diagnostics shown;
-        for (Diagnostic each : result.diagnostics.all()) {
-            if (!is_news(each)) continue;
-            if (const Case* chosen = result.test->chosen) each.note("in case '" + chosen->name.text + "'");
-            shown.add(each);
+        for (Diagnostic each : result.outcome.diagnostics.all()) {
+            if (is_news(each))
+                shown.add(result.case_name ? each.note("in case '" + *result.case_name + "'") : each);
+        }
+        for (const std::string& what : result.outcome.diagnostics.unchecked()) {
+            if (shown_.insert(result.file.string() + what).second) shown.not_checked(what);
         }
         if (failed && !shown.has_errors())
-            report_.print("      as above: " + printable_line(result.reason()) + "\n");
+            report_.print("      as above: " + printable_line(result.reason) + "\n");
         report_.diagnose(shown);
     }
 
     /// Keeps one mistake in a file from being shown again for each of its cases. Wrong results differ
     /// in their notes, so each is shown.
     bool is_news(const Diagnostic& diagnostic) {
-        const bool is_warning = diagnostic.severity == Severity::warning;
-        if (!is_warning && diagnostic.status != ExitStatus::invalid) return true;
-        const std::string place = diagnostic.span ? diagnostic.span.where() : "";
-        return shown_
-            .insert(std::string(diagnostic.code.name()) + place + (is_warning ? "" : diagnostic.message))
-            .second;
+        if (diagnostic.severity == Severity::warning) return shown_.insert(cause_of(diagnostic)).second;
+        return diagnostic.status != ExitStatus::invalid ||
+               shown_.insert(cause_of(diagnostic) + diagnostic.message).second;
     }
 
     void update_goldens() {
         Diagnostics problems;
         const auto changes = goldens_.commit([&](size_t index, const Diagnostic& problem) {
             problems.add(problem);
-            results_[index].add_failure(problem);
+            results_[index].outcome.add_failure(problem);
+            mark_failed(results_[index]);
         });
         report_.diagnose(problems);
         report_.print(changes_text(changes));
@@ -136,10 +195,20 @@ private:
         if (!report_.wants_json()) return;
         Json entries = Json::array();
         for (const CaseResult& result : results_) entries.push_back(result_json(result));
-        report_.set("device", device_);
+        report_.set("device", device_ ? device_json(*device_) : Json());
         report_.set("seconds", seconds);
         report_.set("summary", summary_json(results_));
         report_.set("cases", std::move(entries));
+    }
+
+    /// The highest among the failures; `skipped` if no case ran.
+    ExitStatus status() const {
+        if (count_of(results_, CaseKind::skipped) == results_.size()) return ExitStatus::skipped;
+        ExitStatus worst = ExitStatus::ok;
+        for (const CaseResult& each : results_) {
+            if (each.kind == CaseKind::failed) worst = std::max(worst, each.outcome.status);
+        }
+        return worst;
     }
 
     const std::vector<TestCase>& cases_;
@@ -147,7 +216,7 @@ private:
     Report& report_;
     std::vector<CaseResult> results_;
     StagedGoldens goldens_;
-    Json device_;
+    std::optional<DeviceIdentity> device_;
     std::set<std::string> shown_;
 };
 

@@ -12,8 +12,7 @@ void Findings::add(const std::string& label, const Diagnostics& diagnostics) {
     ++variant_count_;
     std::unordered_map<std::string, size_t> repeats;
     for (const Diagnostic& each : diagnostics.all()) {
-        const std::string kind = fmt::format("{} {} {}", each.code.name(), static_cast<int>(each.severity),
-                                             each.span ? each.span.where() : "");
+        const std::string kind = cause_of(each);
         const auto [entry, is_new] =
             index_.emplace(fmt::format("{} {}", kind, repeats[kind]++), causes_.size());
         if (is_new) causes_.push_back({each, {}});

@@ -231,7 +231,9 @@ std::unique_ptr<Observer> make_sanitizer(Oclgrind& oclgrind) {
     return std::make_unique<Sanitizer>(oclgrind);
 }
 
-Diagnostic blame_simulator(Diagnostic diagnostic, const Pipeline& pipeline) {
+void blame_simulator(Diagnostic& diagnostic, const Pipeline& pipeline) {
+    if (diagnostic.code == "mismatch")
+        diagnostic.note("Oclgrind computed this, and may be wrong; confirm it without --sanitize");
     constexpr auto about_the_device = std::to_array<Code>(
         {"allocation-size", "build-options", "constant-argument-count", "constant-buffer-size",
          "constant-table-size", "driver-error", "group-side", "group-size", "image-argument-count",
@@ -245,7 +247,7 @@ Diagnostic blame_simulator(Diagnostic diagnostic, const Pipeline& pipeline) {
         diagnostic.code == "compile-error"
             ? libclang_accepts
             : std::ranges::find(about_the_device, diagnostic.code) != about_the_device.end();
-    if (diagnostic.severity != Severity::error || !is_simulators) return diagnostic;
+    if (diagnostic.severity != Severity::error || !is_simulators) return;
     // The advice of the original is for a user who is at fault, and a driver's error code says nothing here.
     std::erase_if(diagnostic.remarks, [&](const Remark& remark) {
         return remark.kind == Remark::Kind::help || diagnostic.code == "driver-error";
@@ -253,7 +255,7 @@ Diagnostic blame_simulator(Diagnostic diagnostic, const Pipeline& pipeline) {
     diagnostic.message =
         fmt::format("Oclgrind cannot run this pipeline ({}): {}", diagnostic.code.name(), diagnostic.message);
     diagnostic.code = "sanitizer-failed";
-    return diagnostic.help("a real device may well run it; `--guard` and `--check-nan` work on any device")
+    diagnostic.help("a real device may well run it; `--guard` and `--check-nan` work on any device")
         .exits(ExitStatus::broken);
 }
 

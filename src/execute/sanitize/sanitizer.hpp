@@ -16,8 +16,8 @@ namespace clpipe {
 /// with `sanitizer-failed`.
 std::unique_ptr<Observer> make_sanitizer(Oclgrind& oclgrind);
 
-/// For each diagnostic from checking and building `pipeline` for Oclgrind. An error that is about what
-/// Oclgrind lacks becomes `sanitizer-failed`, since a real device may well run the pipeline.
-Diagnostic blame_simulator(Diagnostic diagnostic, const Pipeline& pipeline);
+/// For each diagnostic about `pipeline` on Oclgrind. An error that is about what Oclgrind lacks becomes
+/// `sanitizer-failed`, since a real device may well run the pipeline.
+void blame_simulator(Diagnostic& diagnostic, const Pipeline& pipeline);
 
 }  // namespace clpipe

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "engine/request.hpp"
+#include "report/report.hpp"
+
+// What each subcommand does, apart from parsing its options. A command asks an engine, which it keeps in a
+// worker, and hands the result to a renderer. Each has a folder of its own; `init` is declared in its folder.
+
+namespace clpipe {
+
+struct RunSettings {
+    Request request;
+    bool timings = false;
+    /// Empty for none.
+    Path trace;
+};
+
+ExitStatus run_file(const RunSettings& settings, Report& report);
+
+struct ValidateSettings {
+    Request request;
+    /// Warnings make a file invalid.
+    bool strict = false;
+    /// Checks the default parameters as well as the cases, because `run` would take those.
+    bool with_defaults = false;
+};
+
+ExitStatus validate_files(const std::vector<Path>& files, const ValidateSettings& settings, Report& report);
+
+enum class PlanFormat { text, json, dot, mermaid };
+
+/// A pipeline with errors gets those and no plan.
+ExitStatus plan_file(const Request& request, PlanFormat format, Report& report);
+
+struct SuiteSettings {
+    std::vector<Path> paths;
+    /// Each case writes to a folder of its own under `request.mode.out`.
+    Request request;
+    std::vector<std::string> filters;
+    /// "I/N"
+    std::string shard = "1/1";
+    size_t jobs = 1;
+    bool list = false;
+    bool fail_fast = false;
+    bool no_skip = false;
+    /// Empty for none.
+    Path junit;
+};
+
+ExitStatus run_suite(const SuiteSettings& settings, Report& report);
+
+struct DiffSettings {
+    /// The first run.
+    Request request;
+    /// How the second differs from it; what is empty stays the same.
+    std::string against_device;
+    std::string against_case;
+    std::vector<std::string> against_assignments;
+    Tolerance tolerance;
+    std::vector<std::string> ignored;
+};
+
+ExitStatus diff_file(const DiffSettings& settings, Report& report);
+
+struct BenchSettings {
+    Request request;
+    Repeats repeats;
+    /// Both may be empty.
+    Path baseline;
+    Path save_baseline;
+    double margin_percent = 10;
+};
+
+ExitStatus bench_file(const BenchSettings& settings, Report& report);
+
+/// Lists the live devices, or only the one that the request picks. With `as_profile` it prints that device,
+/// or else the default one, as a profile.
+ExitStatus show_devices(const Request& request, bool as_profile, Report& report);
+
+/// Prints the catalog's entry for a diagnostic code or an OpenCL error. An empty `topic` lists them all.
+void explain(std::string_view topic, Report& report);
+
+}  // namespace clpipe

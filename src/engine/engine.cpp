@@ -1,0 +1,225 @@
+#include "engine/engine.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/words.hpp"
+#include "execute/observer.hpp"
+#include "execute/sanitize/sanitizer.hpp"
+#include "frontend/reflect.hpp"
+
+namespace clpipe {
+namespace {
+
+/// A file's `timeout` is meant for its run, and says little about how long a cold build takes.
+constexpr double least_build_seconds = 60;
+
+Job resolve_and_walk(const Loaded& loaded, const Request& request, const DeviceProfile& device,
+                     bool offline) {
+    const Document& document = *loaded.document;
+    Job job{.diagnostics = loaded.diagnostics};
+    Resolution resolution = resolve(
+        document, device, {chosen_case(request, document), request.assignments, request.allow, offline},
+        job.diagnostics);
+    job.pipeline = std::move(resolution.pipeline);
+    if (resolution.unmet) job.unmet = {resolution.unmet->text, resolution.unmet->test->span};
+    if (!job.unmet) job.dry = dry_run(job.pipeline, device, job.diagnostics);
+    return job;
+}
+
+void check_all_sources(Job& job, const DeviceProfile& device) {
+    for (const Program& program : job.pipeline.programs) {
+        if (program.info) check_sources(job.pipeline, program, device, job.diagnostics);
+    }
+}
+
+void finish_checks(Job& job, const Document& document) {
+    // The parser warns before the file's `allow` is known.
+    job.diagnostics.revise([&](const Diagnostic& each) {
+        return each.severity == Severity::error || !job.pipeline.allow.covers(each.code);
+    });
+    job.diagnostics.sort_by_line(*document.source);
+}
+
+/// Leaves out what the run is about to settle: the checks that were put off, and warnings of a wrong result.
+void drop_predictions(Diagnostics& diagnostics) {
+    diagnostics.drop_what_the_run_checks();
+    diagnostics.revise([](const Diagnostic& each) {
+        return each.severity == Severity::error || each.status != ExitStatus::wrong_result;
+    });
+}
+
+void check_timer(const Device& device, const Request& request, Diagnostics& diagnostics,
+                 const AllowList& allow) {
+    if (!request.mode.profile || device.has_timer()) return;
+    const std::string message =
+        fmt::format("{} has no timer, so its commands cannot be timed", device.profile().name);
+    const std::string help = "pick another --device, or time the whole run";
+    if (request.repeats) return diagnostics.add(error("no-timer", {}, message).help(help));
+    diagnostics.report(warning("no-timer", {}, message).help(help), allow);
+}
+
+void add_times(const Pipeline& pipeline, Outcome& outcome) {
+    for (const StepTime& time : outcome.times.emplace_back(step_times(outcome.record->commands))) {
+        const Step& step = pipeline.steps[time.step];
+        const bool stays_on_device = std::holds_alternative<RunStep>(step.action) ||
+                                     std::holds_alternative<FillDecl>(step.action) ||
+                                     std::holds_alternative<CopyDecl>(step.action);
+        outcome.steps[time.step] = {{step.label, step.span}, stays_on_device && !step.is_init};
+    }
+}
+
+}  // namespace
+
+Loaded load(const Path& file) {
+    Loaded loaded;
+    loaded.document = load_document(file, loaded.diagnostics);
+    return loaded;
+}
+
+ExitStatus Job::status() const {
+    if (diagnostics.has_errors()) return diagnostics.status();
+    return unmet ? ExitStatus::skipped : ExitStatus::ok;
+}
+
+Job check_offline(const Loaded& loaded, const Request& request, const DeviceProfile& profile) {
+    Job job = resolve_and_walk(loaded, request, profile, true);
+    check_all_sources(job, profile);
+    finish_checks(job, *loaded.document);
+    return job;
+}
+
+Engine::Engine(const Request& request, Listener& listener) : listener_(listener) {
+    if (request.sanitize != Sanitize::off)
+        oclgrind_ = std::make_unique<Oclgrind>(request.sanitize == Sanitize::full);
+    device_ =
+        std::async(std::launch::async, [selector = oclgrind_ ? "Oclgrind" : live_selector(request.device)] {
+            return std::make_unique<Device>(selector);
+        });
+    libclang_ = std::async(std::launch::async, preload_libclang);
+}
+
+Device* Engine::open(Diagnostics& found) {
+    for (const Diagnostic& each : found.all()) listener_.found(each);
+    listener_.doing("starting the OpenCL driver");
+    try {
+        return &device();
+    } catch (const Failure& failure) {
+        if (found.has_errors()) {
+            found.not_checked("everything that needs a device, because " + failure.diagnostic().message);
+        } else {
+            found.add(failure.diagnostic());
+        }
+        return nullptr;
+    }
+}
+
+Job Engine::prepare(const Loaded& loaded, const Request& request) {
+    const Document& document = *loaded.document;
+    listener_.limit(request.timeout);
+    listener_.doing("checking the pipeline", {document.source});
+    if (std::ranges::any_of(document.resources, &ResourceDecl::is_image)) device().query_image_formats();
+    const DeviceProfile& profile = device().profile();
+    Job job = resolve_and_walk(loaded, request, profile, false);
+    if (!job.unmet) check_timer(device(), request, job.diagnostics, job.pipeline.allow);
+    if (job.status() == ExitStatus::ok && request.mode.guard && !oclgrind_)
+        check_guarded_allocations(job.pipeline, profile, job.diagnostics);
+    if (job.diagnostics.has_errors()) {
+        check_all_sources(job, profile);
+    } else if (!job.unmet) {
+        build(job, request);
+    }
+    finish_checks(job, document);
+    return job;
+}
+
+void Engine::build(Job& job, const Request& request) {
+    if (job.pipeline.timeout && !request.timeout)
+        listener_.limit(std::max(*job.pipeline.timeout, least_build_seconds));
+    for (const Diagnostic& each : job.diagnostics.all()) listener_.found(each);
+    const std::vector<Program>& programs = job.pipeline.programs;
+    std::vector<std::string> labels(programs.size());
+    std::ranges::transform(programs, labels.begin(), &Program::label);
+    if (!programs.empty()) listener_.doing("building " + listing(labels), programs[0].source.span);
+    job.built = build_pipeline(device(), job.pipeline, request.build, job.diagnostics);
+    if (job.diagnostics.has_errors()) return;
+    check_built(job.pipeline, device().profile(), job.dry, job.built.kernels, job.diagnostics);
+}
+
+RunRecord Engine::execute(const Job& job, const Request& request, RunOptions options,
+                          Diagnostics& diagnostics) {
+    const std::unique_ptr<Observer> sanitizer = oclgrind_ ? make_sanitizer(*oclgrind_) : nullptr;
+    if (sanitizer) {
+        options.observers.push_back(sanitizer.get());
+        options.poison = options.guard = false;
+    }
+    const auto start_clock = [&] {
+        listener_.limit(request.timeout ? request.timeout : job.pipeline.timeout);
+    };
+    options.before_second_run = start_clock;
+    options.print = [&](const std::string& text) { listener_.printed(text + "\n"); };
+    options.progress = listener_.executing(job.pipeline);
+    diagnostics = job.diagnostics.continued([this](const Diagnostic& each) { listener_.found(each); });
+    start_clock();
+    RunRecord record = clpipe::execute(device(), job.pipeline, job.built, job.dry, options, diagnostics);
+    listener_.limit(request.timeout);
+    listener_.doing("finishing the run");
+    return record;
+}
+
+void Engine::run_job(const Job& job, const Request& request, Outcome& outcome) {
+    const RunOptions options = run_options(request, job.pipeline);
+    const Repeats repeats = request.repeats.value_or(Repeats{0, 1});
+    for (uint64_t run = 0;
+         run < uint64_t{repeats.warm_up} + repeats.timed && !outcome.diagnostics.has_errors(); ++run) {
+        Diagnostics found;
+        outcome.record = execute(job, request, options, found);
+        outcome.diagnostics.merge(found);
+        if (options.profile && device().has_timer() && run >= repeats.warm_up)
+            add_times(job.pipeline, outcome);
+    }
+    if (request.timeline) return;
+    outcome.record->commands.clear();
+    outcome.record->phases.clear();
+}
+
+Outcome Engine::run(const Loaded& loaded, const Request& request) {
+    Outcome outcome{.diagnostics = loaded.diagnostics};
+    Diagnostics& diagnostics = outcome.diagnostics;
+    diagnostics.contain([&] {
+        if (!loaded.document) return;
+        const double called = host_clock();
+        // A wrong name needs no device to be told.
+        chosen_case(request, *loaded.document);
+        if (open(diagnostics) == nullptr) return;
+        outcome.device = identity_of(device().profile());
+        listener_.reached(outcome);
+
+        const double opened = host_clock();
+        const Job job = prepare(loaded, request);
+        const double prepared = host_clock();
+        diagnostics = job.diagnostics;
+        outcome.params = job.pipeline.params;
+        outcome.prepare_seconds = prepared - opened;
+        outcome.unmet = job.unmet;
+        if (job.status() == ExitStatus::ok) {
+            drop_predictions(diagnostics);
+            listener_.reached(outcome);
+            run_job(job, request, outcome);
+        }
+        if (outcome.record && request.timeline) {
+            outcome.record->phases.push_back({"start the driver, check and build", called, prepared});
+            outcome.record->phases.push_back({"execute", prepared, host_clock()});
+        }
+        if (!oclgrind_) return;
+        diagnostics.revise([&](Diagnostic& each) {
+            blame_simulator(each, job.pipeline);
+            return true;
+        });
+    });
+    outcome.status = outcome.unmet && !diagnostics.has_errors() ? ExitStatus::skipped : diagnostics.status();
+    return outcome;
+}
+
+}  // namespace clpipe

@@ -1,0 +1,96 @@
+#pragma once
+
+#include <future>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "engine/outcome.hpp"
+#include "engine/request.hpp"
+#include "execute/sanitize/oclgrind.hpp"
+
+// The engine takes a pipeline through every stage: load, resolve, check, build and execute. A `Request` goes
+// in and an `Outcome` comes out. It starts no process and prints nothing, so a driver's crash is the caller's
+// to contain; the commands do that by keeping their engines in workers.
+
+namespace clpipe {
+
+/// A document with what its parser reported.
+struct Loaded {
+    /// Absent when the file cannot be read as a pipeline at all.
+    std::optional<Document> document;
+    Diagnostics diagnostics;
+};
+
+Loaded load(const Path& file);
+
+/// One pipeline with one set of parameters on one device, checked as far as it can be before it runs.
+struct Job {
+    Pipeline pipeline;
+    /// The requirement that is false, as written.
+    std::optional<Name> unmet;
+    DryRun dry;
+    /// Only on a live device.
+    BuiltPipeline built;
+    /// They start with the parser's.
+    Diagnostics diagnostics;
+
+    /// That of the errors, or else `skipped` or `ok`. Only an `ok` job may be executed.
+    ExitStatus status() const;
+};
+
+/// Every check that needs no driver. It needs `loaded.document`, and fails with `unknown-case`.
+Job check_offline(const Loaded& loaded, const Request& request, const DeviceProfile& profile);
+
+/// Hears what an engine is doing. It is enough to tell what a crash or a hang has cut short.
+class Listener {
+public:
+    virtual ~Listener() = default;
+
+    /// `activity` completes "the run crashed while ...".
+    virtual void doing(const std::string& /*activity*/, const Span& /*place*/ = {}) {}
+    /// `pipeline` is about to be executed. The run keeps the result up to date, unless that is null.
+    virtual Progress* executing(const Pipeline& /*pipeline*/) { return nullptr; }
+    /// A stage starts that has a time limit of its own, if any. Only the listener can enforce it.
+    virtual void limit(std::optional<double> /*seconds*/) {}
+    /// The outcome so far: once the device is known, and again when the pipeline is ready to run.
+    virtual void reached(const Outcome& /*so_far*/) {}
+    /// A diagnostic as soon as it is known. Any thread may call it.
+    virtual void found(const Diagnostic& /*diagnostic*/) {}
+    /// The text of a `print` step, with its line end.
+    virtual void printed(const std::string& /*text*/) {}
+};
+
+/// One live device, with the programs that it has built, for any number of requests.
+class Engine {
+public:
+    /// Starts the driver and libclang in the background, so that the caller can parse meanwhile. Only the
+    /// request's `device` and `sanitize` count. The sanitizer must be the first driver of its process.
+    Engine(const Request& request, Listener& listener);
+
+    /// Does all that `request` asks, on the file that it names. What goes wrong is in the outcome.
+    Outcome run(const Request& request) { return run(load(request.file), request); }
+    Outcome run(const Loaded& loaded, const Request& request);
+
+    // The stages of `run`, for callers that stop early or go their own way.
+
+    /// Waits for the driver, and gives null if there is no such device. That is an error in `found`, unless
+    /// it has errors already: those need no device to be fixed.
+    Device* open(Diagnostics& found);
+    /// After `open`: every check, and the build. The device's compiler overrules libclang.
+    Job prepare(const Loaded& loaded, const Request& request);
+    /// Executes an `ok` job on fresh buffers, and gives what it finds in `diagnostics`.
+    RunRecord execute(const Job& job, const Request& request, RunOptions options, Diagnostics& diagnostics);
+
+private:
+    Device& device() const { return *device_.get(); }
+    void build(Job& job, const Request& request);
+    void run_job(const Job& job, const Request& request, Outcome& outcome);
+
+    Listener& listener_;
+    std::unique_ptr<Oclgrind> oclgrind_;
+    std::shared_future<std::unique_ptr<Device>> device_;
+    std::future<void> libclang_;
+};
+
+}  // namespace clpipe

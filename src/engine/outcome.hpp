@@ -1,0 +1,69 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/diagnostic.hpp"
+#include "device/profile.hpp"
+#include "opencl/record.hpp"
+#include "pipeline/pipeline.hpp"
+
+namespace clpipe {
+
+/// What tells a device from others, without its limits. A profile may lack all but the name.
+struct DeviceIdentity {
+    std::string name;
+    std::optional<std::string> type;
+    std::optional<std::string> vendor;
+    std::optional<std::string> version;
+    std::optional<std::string> platform;
+    std::optional<std::string> driver;
+};
+
+DeviceIdentity identity_of(const DeviceProfile& device);
+
+/// All the commands of one step in a timed run.
+struct StepTime {
+    StepId step;
+    uint64_t commands = 0;
+    double seconds = 0;
+    uint64_t bytes = 0;
+    /// The part of `seconds` that lies on the longest chain of dependent commands.
+    double critical_seconds = 0;
+};
+
+/// The steps that gave the device work, in the order of their ids.
+std::vector<StepTime> step_times(const std::vector<TimedCommand>& commands);
+
+struct TimedStep {
+    /// Its label and its place.
+    Name name;
+    /// The pipeline's own work, as opposed to preparing its inputs and checking its results.
+    bool is_work = false;
+};
+
+/// How a request ended. It is plain data and refers to no pipeline, so that it can come back from a worker.
+/// Each part is present as far as the request got.
+struct Outcome {
+    ExitStatus status = ExitStatus::ok;
+    Diagnostics diagnostics;
+    std::optional<DeviceIdentity> device;
+    /// The final value of each parameter.
+    std::optional<std::vector<Param>> params;
+    double prepare_seconds = 0;
+    /// The requirement that is false, as written.
+    std::optional<Name> unmet;
+    /// Of the last run. It has `commands` and `phases` only if the request asks for a timeline.
+    std::optional<RunRecord> record;
+    /// For each timed run.
+    std::vector<std::vector<StepTime>> times;
+    /// The steps in `times`.
+    std::map<StepId, TimedStep> steps;
+
+    /// Adds an error, and gives the outcome its status.
+    void add_failure(const Diagnostic& problem);
+};
+
+}  // namespace clpipe

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "isolate/interrupt.hpp"
+#include "isolate/worker.hpp"
+
+// Drivers crash and kernels hang, so commands keep them in worker processes, where that becomes a diagnostic
+// and `ExitStatus::broken`. The calling process, the supervisor, never starts a driver or a thread, which is
+// what makes it safe to fork. `Pool` deals out requests, `Worker` is the supervisor's handle on one process,
+// and `Watch` is that process's end of the `Channel`.
+
+namespace clpipe {
+
+struct Task {
+    Request request;
+    /// The request's file, if the caller has read it already. Otherwise the worker does.
+    std::shared_ptr<const Loaded> loaded;
+    /// For the progress line; may be empty.
+    std::string title;
+};
+
+/// Runs tasks in workers, each of which keeps its engine from task to task until one breaks it. While it
+/// exists, signals are only noted, and the goldens that its runs have staged are kept.
+class Pool {
+public:
+    /// With no `options.work`, a task is `Engine::run`.
+    Pool(Report& report, WorkerOptions options, size_t jobs = 1);
+    Pool(const Pool&) = delete;
+    Pool& operator=(const Pool&) = delete;
+    ~Pool();
+
+    /// Gets the index and the answer of each task as it ends. False starts no further task.
+    using Handler = std::function<bool(size_t index, Answer answer)>;
+    /// Call one of these, once. A signal ends the running tasks with `interrupted`, and starts no others.
+    void run(const std::vector<Task>& tasks, const Handler& handle);
+    Outcome run(const Request& request);
+
+private:
+    struct Seat;
+
+    void start(Seat& seat);
+    std::optional<Answer> attend(Seat& seat);
+    const Path& staging_folder();
+
+    InterruptScope interruptible_;
+    Report& report_;
+    WorkerOptions options_;
+    size_t jobs_;
+    Path staging_;
+};
+
+/// Runs `work` in one worker. What it reports, throws or writes reaches `report` as it happens. It gets the
+/// request with a folder for temporary files, may change the environment, and cannot change the caller's
+/// memory.
+ExitStatus supervise(Report& report, const Request& request,
+                     const std::function<ExitStatus(const Request&, Watch&)>& work);
+
+}  // namespace clpipe

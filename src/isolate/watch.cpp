@@ -1,0 +1,81 @@
+#include "isolate/watch.hpp"
+
+#include <unistd.h>
+
+#include <cstdio>
+#include <nlohmann/json.hpp>
+
+#include "isolate/activity.hpp"
+#include "isolate/wire.hpp"
+
+namespace clpipe {
+
+void Watch::serve(const Work& work) {
+    while (const std::optional<Json> request = channel_.receive(true)) {
+        Outcome outcome;
+        Diagnostics thrown;
+        thrown.contain([&] { outcome = work(request->get<Request>(), *this); });
+        if (thrown.has_errors()) outcome = {thrown.status(), thrown};
+        std::fflush(stdout);
+        tell({Message::done, outcome});
+    }
+    _exit(0);
+}
+
+void Watch::tell(const Json& message) {
+    const std::lock_guard lock(mutex_);
+    channel_.send(message);
+}
+
+/// Waits for the supervisor's answer, so that later output cannot overtake the message.
+void Watch::show(const Json& message) {
+    std::fflush(stdout);
+    const std::lock_guard lock(mutex_);
+    channel_.send(message);
+    channel_.receive(true);
+}
+
+void Watch::diagnose(const Diagnostics& diagnostics) {
+    show({Message::diagnose, diagnostics});
+}
+
+void Watch::print(std::string_view text) {
+    show({Message::print, text});
+}
+
+/// Takes the same way as a kernel's printf, which keeps the two in order.
+void Watch::output(std::string_view text) {
+    std::fwrite(text.data(), 1, text.size(), stdout);
+    std::fflush(stdout);
+}
+
+void Watch::inform(std::string_view text) {
+    show({Message::inform, text});
+}
+
+void Watch::set(const std::string& field, Json value) {
+    if (wants_json_) tell({Message::set, field, std::move(value)});
+}
+
+void Watch::doing(const std::string& activity, const Span& place) {
+    tell({Message::doing, activity, place});
+}
+
+Progress* Watch::executing(const Pipeline& pipeline) {
+    tell({Message::executing, Activity::outline(pipeline)});
+    return &progress_;
+}
+
+void Watch::limit(std::optional<double> seconds) {
+    tell({Message::limit, seconds});
+}
+
+void Watch::reached(const Outcome& so_far) {
+    show({Message::reached, so_far});
+}
+
+void Watch::found(const Diagnostic& diagnostic) {
+    tell({Message::found, diagnostic});
+}
+
+}  // namespace clpipe
