@@ -1,4 +1,4 @@
-"""What the README and docs/ show is true: pipelines validate, and links lead somewhere."""
+"""What the README and docs/ show is true: pipelines run as shown, and links lead somewhere."""
 
 import json
 import re
@@ -28,17 +28,46 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
+def write_sources(clpipe, page, folder):
+    """Writes each C block of the page that starts `// NAME.cl`."""
+    for _, source in FENCE.findall(page.read_text()):
+        if named := re.match(r"// ([\w/.-]+\.cl)\n", source):
+            clpipe.write(f"{folder}/{named[1]}", source)
+
+
+def block_after(page, block):
+    texts = [text for _, text in FENCE.findall(page.read_text())]
+    return texts[texts.index(block) + 1]
+
+
 @pytest.mark.parametrize("page, pipeline", blocks("yaml"))
 def test_a_pipeline_runs(clpipe, page, pipeline):
-    """It runs beside the project's kernels, and beside each C block of its page that starts `// NAME.cl`."""
+    """It runs beside the project's kernels, and beside those of its page."""
     shutil.copytree(ROOT / "kernels", clpipe.folder / "kernels")
     shutil.copytree(ROOT / "kernels", clpipe.folder / "pipelines")
     (clpipe.folder / "pipelines/kernels").symlink_to("../kernels")
-    for _, source in FENCE.findall(page.read_text()):
-        if named := re.match(r"// ([\w/.-]+\.cl)\n", source):
-            clpipe.write(f"pipelines/{named[1]}", source)
+    write_sources(clpipe, page, "pipelines")
     clpipe.write("pipelines/p.yaml", pipeline)
     clpipe("test", "pipelines/p.yaml", "--update-golden").clean()
+
+
+@pytest.mark.parametrize("page, pipeline", blocks("yaml fails"))
+def test_a_failing_pipeline_gives_the_error_below_it(clpipe, page, pipeline):
+    clpipe.write("p.yaml", pipeline)
+    clpipe("test", "p.yaml").check(1, block_after(page, pipeline))
+
+
+def test_the_readme_example_does_what_it_says(clpipe):
+    readme = ROOT / "README.md"
+    pipeline = next(text for language, text in FENCE.findall(readme.read_text()) if language == "yaml")
+    write_sources(clpipe, readme, ".")
+    clpipe.write("scale.yaml", pipeline)
+    clpipe("run", "scale.yaml").clean("passed: 1 check")
+    clpipe("test", "scale.yaml").clean("4 passed, 0 failed")
+
+    kernel = clpipe.folder / "scale.cl"
+    kernel.write_text(kernel.read_text().replace("if (i < count) ", ""))
+    clpipe("run", "scale.yaml").check(2, block_after(readme, pipeline))
 
 
 @pytest.mark.parametrize("page, fragment", blocks("yaml fragment"))
