@@ -19,9 +19,24 @@ foreach(folder IN LISTS CLPIPE_FOLDERS)
 endforeach()
 
 add_subdirectory(layer)
-add_subdirectory(e2e)
+include(e2e/tests.cmake)
 
 add_test(NAME examples COMMAND clpipe test ${PROJECT_SOURCE_DIR}/pipelines --no-skip --out examples)
+
+# Some codes need the sanitizer, so only a machine that has it can provoke them all.
+find_program(OCLGRIND oclgrind)
+if(OCLGRIND)
+  set(codes_seen ${CMAKE_CURRENT_BINARY_DIR}/codes-seen.txt)
+  get_directory_property(provoking TESTS)
+  set_property(TEST ${provoking} APPEND PROPERTY ENVIRONMENT CLPIPE_CODES_SEEN=${codes_seen})
+  set_tests_properties(${provoking} PROPERTIES FIXTURES_REQUIRED codes)
+  add_test(NAME codes.forget COMMAND ${CMAKE_COMMAND} -E rm -f ${codes_seen})
+  set_tests_properties(codes.forget PROPERTIES FIXTURES_SETUP codes)
+  add_test(NAME codes.seen
+           COMMAND ${CMAKE_COMMAND} -DRECORD=${codes_seen} -DPAGES=${PROJECT_SOURCE_DIR}/docs/diagnostics
+                   -P ${CMAKE_CURRENT_SOURCE_DIR}/codes_seen.cmake)
+  set_tests_properties(codes.seen PROPERTIES DEPENDS "${provoking}")
+endif()
 
 option(CLPIPE_FUZZ "Build the libFuzzer targets; tests/fuzz/CMakeLists.txt gives the flags" OFF)
 if(CLPIPE_FUZZ)

@@ -25,6 +25,11 @@ class Result:
     stdout: str
     stderr: str
 
+    def __post_init__(self):
+        """Records the codes that the binary has really given, for tests/codes_seen.cmake."""
+        with open(os.environ.get("CLPIPE_CODES_SEEN", os.devnull), "a") as record:
+            record.write("".join(f"{code}\n" for code in self.codes))
+
     @property
     def output(self):
         return self.stdout + self.stderr

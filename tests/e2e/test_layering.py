@@ -44,3 +44,15 @@ def test_no_two_headers_define_one_class():
     names = [name for path in (ROOT / "src").rglob("*.hpp")
              for name in re.findall(r"(?m)^(?:struct|class) (\w+)(?: final)?(?: : [^{;]*)? \{", path.read_text())]
     assert [name for name, count in Counter(names).items() if count > 1] == []
+
+
+def test_each_folder_introduces_itself_where_the_manual_says():
+    rows = re.findall(r"(?m)^\| `(\w+)` \| `(\w+\.hpp)` \|", (ROOT / "docs/architecture.md").read_text())
+    assert [folder for folder, _ in rows] == FOLDERS
+    openings = {folder: (ROOT / "src" / folder / name).read_text().partition("namespace")[0] for folder, name in rows}
+    assert [folder for folder, opening in openings.items() if opening.count("\n// ") < 2] == []
+
+
+def test_the_engine_knows_no_json_and_no_report():
+    assert [(path, header) for path, header in includes() if path.parts[0] == "engine" and "json" in header] == []
+    assert linked_by("engine").isdisjoint({"report", "isolate"})

@@ -2,7 +2,7 @@
 foreach(python IN ITEMS /usr/bin/python3 python3)
   execute_process(COMMAND ${python} -c "import pytest, xdist, numpy" RESULT_VARIABLE missing ERROR_QUIET)
   if(NOT missing)
-    add_test(NAME e2e COMMAND ${python} -B -m pytest -q -n auto -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR})
+    add_test(NAME e2e COMMAND ${python} -B -m pytest -q -n auto -p no:cacheprovider ${CMAKE_CURRENT_LIST_DIR})
     set_tests_properties(e2e PROPERTIES TIMEOUT 3000 ENVIRONMENT CLPIPE_BINARY=${PROJECT_BINARY_DIR}/clpipe)
     return()
   endif()
