@@ -15,22 +15,6 @@ bool can_round_to(const TypeInfo& type) {
     return type.is_numeric() && !is_floating(type.scalar) && size_of(type.scalar) < sizeof(double);
 }
 
-std::shared_ptr<const DataSource> open_whole(const DataSpec& spec, const DataTarget& target, Frame& frame,
-                                             bool checks_only) {
-    const bool is_computed =
-        std::holds_alternative<ValueData>(spec.form) || std::holds_alternative<FormulaData>(spec.form);
-    if (!target.rounds || !is_computed || !can_round_to(*target.layout.type)) {
-        return open_spec(spec, {target, frame, spec.span, checks_only});
-    }
-    TypeInfo doubles = *numeric_type(Scalar::f64, target.layout.type->count);
-    // Messages still speak of the declared type.
-    doubles.name = target.layout.type->name;
-    DataTarget exact = target;
-    exact.layout.type = std::make_shared<TypeInfo>(std::move(doubles));
-    const auto source = open_spec(spec, {exact, frame, spec.span, checks_only});
-    return converted({exact.layout, source, "the data", spec.span}, target, {.rounds = true});
-}
-
 uint64_t file_offset(const Value& value, const Span& span) {
     const Int offset = to_integer(value, span);
     if (offset < 0) {
@@ -43,15 +27,30 @@ uint64_t file_offset(const Value& value, const Span& span) {
 }  // namespace
 
 std::shared_ptr<const DataSource> open_spec(const DataSpec& spec, const DataRequest& request) {
-    return std::visit([&](const auto& form) { return open_form(form, request); }, spec.form);
+    const auto open_as = [&](const DataTarget& target) {
+        const DataRequest retargeted{target, request.frame, request.span, request.checks_only,
+                                     request.first_stream};
+        return std::visit([&](const auto& form) { return open_form(form, retargeted); }, spec.form);
+    };
+    const DataTarget& target = request.target;
+    const bool is_computed = std::holds_alternative<ValueData>(spec.form) ||
+                             std::holds_alternative<FormulaData>(spec.form) ||
+                             std::holds_alternative<RepeatData>(spec.form);
+    if (!target.rounds || !is_computed || !can_round_to(*target.layout.type)) return open_as(target);
+    TypeInfo doubles = *numeric_type(Scalar::f64, target.layout.type->count);
+    // Messages still speak of the declared type.
+    doubles.name = target.layout.type->name;
+    DataTarget exact = target;
+    exact.layout.type = std::make_shared<TypeInfo>(std::move(doubles));
+    return converted({exact.layout, open_as(exact), "the data", spec.span}, target, {.rounds = true});
 }
 
 std::shared_ptr<const DataSource> open_data(const DataSpec& spec, const DataTarget& target, Frame& frame) {
-    return open_whole(spec, target, frame, false);
+    return open_spec(spec, {target, frame, spec.span, false});
 }
 
 void check_data(const DataSpec& spec, const DataTarget& target, Frame& frame) {
-    open_whole(spec, target, frame, true);
+    open_spec(spec, {target, frame, spec.span, true});
 }
 
 Path input_path(const Text& text, const Path& folder) {

@@ -118,7 +118,9 @@ Value dot_product(Arguments x, const Span& span) {
 }
 
 Value vector_length(Arguments x, const Span& span) {
-    return Value::real(std::sqrt(to_real(dot_product(std::array{x[0], x[0]}, span), span)));
+    // In doubles, since the squares of integers may overflow.
+    const Value reals = apply_binary(Operator::multiply, x[0], Value::real(1), span);
+    return Value::real(std::sqrt(to_real(dot_product(std::array{reals, reals}, span), span)));
 }
 
 std::filesystem::path path_operand(const Value& value, const Span& span) {

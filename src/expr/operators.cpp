@@ -135,9 +135,13 @@ bool all_equal(const Value& left, const Value& right, const Span& span) {
     const Composite* b = right.parts();
     if (a == nullptr && b == nullptr)
         return to_boolean(apply_binary(Operator::equal, left, right, span), span);
-    return a != nullptr && b != nullptr &&
-           std::equal(a->items.begin(), a->items.end(), b->items.begin(), b->items.end(),
-                      [&](const Value& x, const Value& y) { return all_equal(x, y, span); });
+    if (a == nullptr || b == nullptr || a->items.size() != b->items.size()) return false;
+    const bool by_name = !a->names.empty() && !b->names.empty() && a->names != b->names;
+    for (size_t i = 0; i < a->items.size(); ++i) {
+        const Value* other = by_name ? b->field(a->names[i]) : &b->items[i];
+        if (other == nullptr || !all_equal(a->items[i], *other, span)) return false;
+    }
+    return true;
 }
 
 Value on_composites(Operator op, const Value& left, const Value& right, const Span& span) {

@@ -56,9 +56,9 @@ ImageInfo guess_image(const InputFile& file, const ArrayLayout& layout, bool pic
 }
 
 const Codec& codec_of(const DataFile& file) {
-    // In the order of `FileFormat`.
-    return *std::array{&npy_codec, &png_codec, &table_codec,
-                       &raw_codec}[static_cast<size_t>(format_of(file))];
+    const FileFormat format = format_of(file);
+    if (is_table(format)) return table_codec;
+    return format == FileFormat::npy ? npy_codec : format == FileFormat::png ? png_codec : raw_codec;
 }
 
 std::optional<FileFormat> format_by_extension(const Path& path) {
@@ -95,14 +95,14 @@ private:
 }  // namespace
 
 char separator_of(const DataFile& file) {
-    const bool goes_by_extension = file.format.value_or(FileFormat::table) == FileFormat::table;
-    const std::optional<FileFormat> format = goes_by_extension ? format_by_extension(file.path) : file.format;
+    const FileFormat format = format_of(file);
     return format == FileFormat::tsv ? '\t' : format == FileFormat::txt ? ' ' : ',';
 }
 
 FileFormat format_of(const DataFile& file) {
-    if (const auto format = file.format ? file.format : format_by_extension(file.path))
-        return *format >= FileFormat::csv ? FileFormat::table : *format;
+    const std::optional<FileFormat> named = format_by_extension(file.path);
+    if (file.format == FileFormat::table) return named && is_table(*named) ? *named : FileFormat::csv;
+    if (file.format || named) return file.format ? *file.format : *named;
     const std::string extension = lower_case(file.path.extension().string());
     // Nobody who writes one of these means raw bytes.
     for (const char* other : {".jpg", ".jpeg", ".gif", ".webp", ".tif", ".tiff", ".exr", ".npz", ".xlsx"}) {

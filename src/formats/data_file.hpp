@@ -23,7 +23,11 @@ struct DataFile {
     double scale = 1;
 };
 
-/// Gives `table` for every kind of table.
+inline bool is_table(FileFormat format) {
+    return format == FileFormat::table || format >= FileFormat::csv;
+}
+
+/// Never `table`, but the kind of table, so that the result stands for the file under any other name.
 FileFormat format_of(const DataFile& file);
 /// What a table is saved with. Reading finds the separator in the text.
 char separator_of(const DataFile& file);

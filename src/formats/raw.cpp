@@ -57,16 +57,20 @@ private:
 /// Binary data is made only of such characters by a rare chance, unless it is very short.
 bool looks_like_text(std::string start, bool is_for_floats) {
     constexpr size_t shortest_prose = 16;
+    // Windows writes UTF-16 when a program's output is redirected.
+    if (start.starts_with("\xff\xfe")) std::erase(start.erase(0, 2), '\0');
     // A character that the end of the sample cuts in two must not count against it.
     while (!start.empty() && (start.back() & 0x80) != 0) start.pop_back();
     std::replace(start.begin(), start.end(), '\r', '\n');
-    const size_t digits =
-        std::count_if(start.begin(), start.end(), [](char c) { return c >= '0' && c <= '9'; });
-    if (digits > 0 && start.find_first_not_of("0123456789+-.eE,; \t\n") == std::string::npos)
-        return start.size() > sizeof(short);
+    const size_t digits = std::ranges::count_if(start, [](char c) { return c >= '0' && c <= '9'; });
+    // Where the numbers begin. A header above them may be in any encoding.
+    const size_t body = start.find_last_not_of("0123456789+-.eE,; \t\n") + 1;
+    if (digits > 0 && body == 0) return start.size() > sizeof(short);
+    if (start.size() < shortest_prose) return false;
+    if (2 * body <= start.size() && 4 * digits >= start.size() && start.find('\n', body) != std::string::npos)
+        return true;
     // Kernels that hash or search text may well take prose as integers.
-    return start.size() >= shortest_prose && printable(start) == start &&
-           start.find_first_of(", \t\n") != std::string::npos &&
+    return printable(start) == start && start.find_first_of(", \t\n") != std::string::npos &&
            (is_for_floats || 4 * digits >= start.size());
 }
 

@@ -78,6 +78,9 @@ struct Member {
     Type type;
     uint64_t offset = 0;
     std::string path;
+
+    /// "pos.x"
+    std::string name() const { return path.substr(path.starts_with('.') ? 1 : 0); }
 };
 
 /// A field, or a lane named `x`, `y`, `z`, `w` or `s0` to `sf`.

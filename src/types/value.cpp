@@ -53,6 +53,11 @@ const Composite* Value::parts() const {
     return whole != nullptr ? whole->get() : nullptr;
 }
 
+const Value* Composite::field(std::string_view name) const {
+    const auto found = std::ranges::find(names, name);
+    return found == names.end() ? nullptr : &items[found - names.begin()];
+}
+
 Int to_integer(const Value& value, const Span& span) {
     if (const auto* number = std::get_if<Int>(&value.data)) return *number;
     const double number = to_real(value, span);

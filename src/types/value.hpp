@@ -50,6 +50,9 @@ struct Composite {
     std::vector<Value> items;
     /// One for each item of a mapping or a struct.
     std::vector<std::string> names;
+
+    /// Null when no item has that name.
+    const Value* field(std::string_view name) const;
 };
 
 // Each conversion takes a known value, and fails at `span` with the value in its message.

@@ -23,6 +23,7 @@ def npy_bytes(array):
 
 @pytest.mark.parametrize("contents, element", [
     (NUMBERS, "float"), (NUMBERS, "int2"), (b"1.5\n", "float"), ("time,°C\r\n1,20.5\r\n2,21\r\n".encode(), "float"),
+    ("t °C\n".encode("latin-1") + NUMBERS[1:], "float"), (NUMBERS[1:].decode().encode("utf-16"), "float"),
     (npy_bytes(np.ones(4, "f4")), "float")])
 def test_what_does_not_look_raw_is_doubted(clpipe, contents, element):
     (clpipe.folder / "data").write_bytes(contents)

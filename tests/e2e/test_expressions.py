@@ -113,3 +113,27 @@ def test_a_nan_that_does_not_decide_is_no_failure(clpipe):
     ("steps: [{while: 'not x[0]', max: 2, do: {print: 1}}]", 1), ("require: nan", 2), ("constraints: not nan", 2)])
 def test_no_other_condition_takes_a_nan_for_an_answer(clpipe, text, status):
     assert clpipe.run(NANS + text).check(status).codes == ["nan-condition"]
+
+
+def test_mappings_and_structs_go_by_name(clpipe):
+    clpipe.run("""
+        structs: {P: {a: int, b: int}}
+        let: {same: {b: 2, a: 1}, swapped: {b: 1, a: 2}, other: {a: 1, c: 2}, high: {b: 1000, a: 1}}
+        buffers:
+          p: {type: P, shape: 1, init: [{a: 1, b: 2}]}
+          q: {type: P, shape: 100, init: {random: [0, high]}}
+        steps:
+          - assert: p[0] == same and p[0] != swapped and p[0] != other and p[0] == [1, 2]
+          - assert: max(q.a) == 0 and max(q.b) > 500
+        """).clean()
+
+
+def test_the_length_of_large_integers(clpipe):
+    clpipe.run('steps: {assert: "length([3_000_000_000, 4_000_000_000]) == 5e9"}').clean()
+
+
+@pytest.mark.parametrize("data", ["{repeat: [@]}", "{fields: {x: @, y: i -> @}}"])
+def test_a_tolerance_rounds_fractions_in_every_computed_form(clpipe, data):
+    pipeline = "buffers: {p: {type: int2, shape: 2, init: 1}}\nsteps: {expect: p, equals: %s, abs: 0.1}" % data
+    clpipe.run(pipeline.replace("@", "1.2")).clean()
+    assert clpipe.run(pipeline.replace("@", "1.7")).check(1, "expected 2").codes == ["mismatch"]

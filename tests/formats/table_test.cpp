@@ -48,6 +48,8 @@ TEST_CASE("a table reads the same however it was saved") {
              "Run 5, second try\n\nx,y\n1.5,2\n-3,4000\n",
              "2024 results,\nx,y\n1.5,2\n-3,4000\n",
              "Results of run 5\nx y\n1.5 2\n-3 4000\n",
+             "\u00a01.5,2\u00a0\n\u00a0-3,4000\n",
+             "#NVIDIA A100\n#Note!\n1.5,2\n-3,4000\n",
              "Title\n1.5,2\n-3,4000\n",
              "\"a,\nb\",\"c \"\"d\"\"\"\n1.5,2\n-3,4000\n",
              "# 1;2;3\n1.5,2 # first\n#9,9\n-3,4000 #last\n",
@@ -56,6 +58,8 @@ TEST_CASE("a table reads the same however it was saved") {
         CHECK(table(text) == "[2, 2] 1.5 2 -3 4000");
     }
     CHECK(table("Mass, in kg\n1\n2\n") == "[2] 1 2");
+    CHECK(table("Report\n\"\"\nvalue\n1\n2\n") == "[2] 1 2");
+    CHECK(table("\u901a\u90531\n1\n2\n") == "[2] 1 2");
     CHECK(table("nan inf\nnan nan\n") == "[2, 2] nan inf nan nan");
     CHECK(table("value\n1\nnan\n") == "[2] 1 nan");
     CHECK(table("value\n1,5\n2\n", builtin_type("float"), "t.tsv") == "[2] 1.5 2");
@@ -79,6 +83,12 @@ TEST_CASE("no cell or row is dropped or shifted") {
     CHECK(table("1;2 3\n") == "not-a-number@1: '2 3' in column 2 is not a number");
     CHECK(table("N/A\n3\n") == "not-a-number@1: 'N/A' in column 1 is not a number");
     CHECK(table("1,2\n#DIV/0!,4\n") == "not-a-number@2: '#DIV/0!' in column 1 is not a number");
+    for (const std::string cell : {"#WERT!", "#ERROR!", "#NV", "#N/D", "#\u00bfNOMBRE?", "Err:502", "<0.5",
+                                   "~3", "\u20131", "\u22645", "\uff11", "\ufeff1"}) {
+        CHECK(table("value\n" + cell + "\n3\n") ==
+              "not-a-number@2: '" + cell + "' in column 1 is not a number");
+    }
+    CHECK(table("value\n\"\"\n3\n") == "empty-cell@2: the cell in column 1 is empty");
     CHECK(table("1,2\nTotal,3\n") == "not-a-number@2: 'Total' in column 1 is not a number");
     CHECK(table("1\n2.5\n", builtin_type("int")) == "value-does-not-fit@2: 2.5 does not fit in int");
     CHECK(contains(table(std::string("\xff\xfe"
@@ -135,6 +145,11 @@ TEST_CASE("a table without a type gets the first that holds it") {
     CHECK(layout("a.csv", "1,2\n3,4\n") == "int[2, 2]");
     CHECK(layout("b.csv", "1\n4000000000\n") == "long[2]");
     CHECK(layout("c.csv", "1,2.0\n") == "float[2]");
+    CHECK(layout("d.csv", "\"123,456,789\",\"1,234\"\n") == "int[2]");
+    CHECK(layout("e.csv", "5.000.000.000;1.234\n") == "long[2]");
+    CHECK(layout("f.csv", "1.000.000;1,234\n") == "float[2]");
+    CHECK(layout("g.csv", "1.000,2\n") == "float[2]");
+    CHECK(layout("h.csv", "1,1e-3\n") == "float[2]");
 }
 
 }  // namespace clpipe::test

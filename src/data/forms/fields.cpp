@@ -77,12 +77,10 @@ std::shared_ptr<const DataSource> open_form(const FieldsData& data, const DataRe
         const auto found = known.find(field.name.text);
         const auto [member, first_scalar] =
             found != known.end() ? found->second : lane_named(field.name, target.layout.type);
-        const DataTarget part{{member.type, target.layout.shape},
-                              target.name + member.path,
-                              {},
-                              target.folder,
-                              false,
-                              target.warn};
+        DataTarget part = target;
+        part.layout.type = member.type;
+        part.name += member.path;
+        part.image.reset();
         const uint64_t stream = request.first_stream + first_scalar;
         fields.push_back({member, open_spec(field.data, {part, request.frame, field.data.span,
                                                          request.checks_only, stream})});

@@ -175,14 +175,17 @@ private:
     Span span_;
 };
 
-/// A vector gives each lane a parameter of its own.
-RandomParameter parameter_for(const RandomParameter& whole, size_t leaf, size_t leaves) {
+/// A vector, a list or a mapping gives each scalar of an element a parameter of its own.
+RandomParameter parameter_for(const RandomParameter& whole, const std::vector<Member>& leaves, size_t leaf) {
     const Composite* parts = whole.value.parts();
     if (parts == nullptr) return whole;
-    if (parts->items.size() == leaves) return {parts->items[leaf], whole.span};
-    fail(error(
-             "wrong-count", whole.span,
-             fmt::format("this has {}, but an element has {}", counted(parts->items.size(), "value"), leaves))
+    if (parts->items.size() == leaves.size()) {
+        const Value* named = parts->names.empty() ? nullptr : parts->field(leaves[leaf].name());
+        return {named != nullptr ? *named : parts->items[leaf], whole.span};
+    }
+    fail(error("wrong-count", whole.span,
+               fmt::format("this has {}, but an element has {}", counted(parts->items.size(), "value"),
+                           leaves.size()))
              .help("give one number for all lanes, or one for each"));
 }
 
@@ -197,8 +200,8 @@ std::shared_ptr<const DataSource> open_form(const RandomData& data, const DataRe
     const std::vector<Member> members = leaves_of(request.target.layout.type);
     std::vector<RandomLeaf> leaves;
     for (size_t i = 0; i < members.size(); ++i) {
-        const RandomParameter first = parameter_for(firsts, i, members.size());
-        const RandomParameter second = parameter_for(seconds, i, members.size());
+        const RandomParameter first = parameter_for(firsts, members, i);
+        const RandomParameter second = parameter_for(seconds, members, i);
         const Scalar scalar = members[i].type->scalar;
         RandomLeaf leaf{members[i], {key, static_cast<uint32_t>(request.first_stream + i)}, {}};
         if (data.distribution == RandomData::Distribution::normal) {

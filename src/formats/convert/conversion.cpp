@@ -53,7 +53,7 @@ public:
             auto item = items.begin();
             for (const Member& part : parts_of(to)) match(*item++, part);
         } else {
-            const std::string part = from.path.empty() ? "" : fmt::format("'{}' in ", from.path.substr(1));
+            const std::string part = from.path.empty() ? "" : fmt::format("'{}' in ", from.name());
             fail_to_match(from.type, to.type, part + source_, span_);
         }
     }
@@ -85,10 +85,9 @@ private:
     }
 
     [[noreturn]] void fail_as_missing(const Member& from, const Member& wanted) const {
-        fail(
-            error("missing-field", span_, fmt::format("{} has no field '{}'", source_, wanted.path.substr(1)))
-                .note("it has " + listing(member_names(*from.type)))
-                .help("fields are matched by name; rename one of the two"));
+        fail(error("missing-field", span_, fmt::format("{} has no field '{}'", source_, wanted.name()))
+                 .note("it has " + listing(member_names(*from.type)))
+                 .help("fields are matched by name; rename one of the two"));
     }
 
     const std::string& source_;

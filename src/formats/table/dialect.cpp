@@ -126,7 +126,9 @@ bool is_title(const std::vector<Row>& rows, size_t at, size_t width) {
     const Row& row = rows[at];
     const auto next = std::find_if(rows.begin() + static_cast<ptrdiff_t>(at) + 1, rows.end(),
                                    [](const Row& each) { return !each.is_comment; });
-    if (next == rows.end() || row.width == 0) return false;
+    if (next == rows.end()) return false;
+    // A pair of quotes is a missing value, unless the header is still to come.
+    if (row.width == 0) return !has_numbers(*next);
     bool has_text = false;
     for (size_t column = 0; column < row.width; ++column) {
         const std::string_view cell = row.cell(column);
@@ -181,16 +183,16 @@ std::string loose_name(std::string_view name) {
 std::vector<std::vector<size_t>> columns_named(const Row& row, const std::vector<Member>& leaves) {
     std::unordered_map<std::string, std::vector<size_t>> exact;
     std::unordered_map<std::string, std::vector<size_t>> loose;
-    for (const Member& leaf : leaves) exact[column_name(leaf)];
+    for (const Member& leaf : leaves) exact[leaf.name()];
     for (size_t column = 0; column < row.width; ++column) {
         const auto taken = exact.find(std::string(row.cell(column)));
         (taken != exact.end() ? taken->second : loose[loose_name(row.cell(column))]).push_back(column);
     }
     std::vector<std::vector<size_t>> found;
     for (const Member& leaf : leaves) {
-        const std::vector<size_t>& same = exact[column_name(leaf)];
+        const std::vector<size_t>& same = exact[leaf.name()];
         // A column goes to one field only, even if `m` and `M` are both fields.
-        found.push_back(same.empty() ? std::exchange(loose[loose_name(column_name(leaf))], {}) : same);
+        found.push_back(same.empty() ? std::exchange(loose[loose_name(leaf.name())], {}) : same);
     }
     return found;
 }
@@ -221,7 +223,7 @@ std::optional<Header> find_header(std::span<const Row> rows, const Type& element
             if (found[i].size() > 1) {
                 fail(error("repeated-column", row.span_of(found[i][1], file),
                            fmt::format("columns {} and {} both name the field '{}'", found[i][0] + 1,
-                                       found[i][1] + 1, column_name(leaves[i])))
+                                       found[i][1] + 1, leaves[i].name()))
                          .help("rename the one that should not be read"));
             }
             header.columns.push_back(found[i][0]);
@@ -238,7 +240,7 @@ void check_is_no_header(const Row& heading, size_t columns, const Type& element,
     const auto found = columns_named(heading, leaves);
     std::vector<std::string> missing;
     for (size_t i = 0; i < leaves.size(); ++i) {
-        if (found[i].empty()) missing.push_back("'" + column_name(leaves[i]) + "'");
+        if (found[i].empty()) missing.push_back("'" + leaves[i].name() + "'");
     }
     if (heading.width != columns && missing.size() == leaves.size()) return;
     Span line = heading.span_of(0, file);
@@ -250,10 +252,6 @@ void check_is_no_header(const Row& heading, size_t columns, const Type& element,
 }
 
 }  // namespace
-
-std::string column_name(const Member& leaf) {
-    return leaf.path.substr(leaf.path.starts_with('.') ? 1 : 0);
-}
 
 TableDialect find_dialect(const InputFile& file, const Type& element) {
     TableDialect dialect;

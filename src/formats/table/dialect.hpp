@@ -25,7 +25,4 @@ struct TableDialect {
 /// names every field of `element`, which may be null, it is the header and picks the columns.
 TableDialect find_dialect(const InputFile& file, const Type& element);
 
-/// "pos.x"
-std::string column_name(const Member& leaf);
-
 }  // namespace clpipe

@@ -107,17 +107,23 @@ std::optional<Value> parse_cell(std::string_view cell, char mark, Scalar scalar)
 }
 
 bool is_spreadsheet_fault(std::string_view text) {
-    constexpr std::array<std::string_view, 8> faults{"#N/A",  "#DIV/0!", "#VALUE!", "#REF!",
-                                                     "#NUM!", "#NAME?",  "#NULL!",  "#SPILL!"};
-    return std::any_of(faults.begin(), faults.end(),
-                       [&](std::string_view fault) { return text.starts_with(fault); });
+    if (!text.starts_with('#')) return text.starts_with("Err:5");
+    // The words depend on the user's language, as in "#VALUE!" and "#WERT!", but their form does not.
+    const std::string_view word = text.substr(0, text.find_first_of(",;|\t "));
+    if (std::ranges::any_of(word, [](char letter) { return letter >= 'a' && letter <= 'z'; })) return false;
+    return word == "#NV" || word.starts_with("#N/") ||
+           (word.size() > 3 && (word.ends_with('!') || word.ends_with('?')));
 }
 
 bool looks_like_data(std::string_view cell) {
     constexpr std::array<std::string_view, 7> gaps{"na", "n/a", "null", "none", "?", "-", "--"};
     if (std::find(gaps.begin(), gaps.end(), lower_case(cell)) != gaps.end()) return true;
     if (parse_cell(cell, '.', Scalar::f64) || is_spreadsheet_fault(cell)) return true;
-    const size_t first = cell.find_first_not_of("+-.,($'\u2212\u20ac\u00a3\u00a0");
+    // Full-width digits
+    if (cell >= "\uff10" && cell < "\uff1a") return true;
+    // Signs, bounds as in "<0.5", currencies, and a byte order mark that joining two files left behind
+    const size_t first =
+        cell.find_first_not_of("+-.,('<>=~\u2212\u2013\u00b1\u2248\u2264\u2265$\u20ac\u00a3\u00a5\ufeff");
     return first != std::string_view::npos && are_digits(cell.substr(first, 1));
 }
 

@@ -54,7 +54,11 @@ private:
     }
 
     void add_cell(size_t begin, size_t end) {
-        const std::string_view cell = trimmed(text_.substr(begin, end - begin));
+        constexpr std::string_view no_break_space = "\u00a0";
+        std::string_view cell = trimmed(text_.substr(begin, end - begin));
+        // A table that was copied from a web page is padded with these.
+        while (cell.starts_with(no_break_space)) cell.remove_prefix(no_break_space.size());
+        while (cell.ends_with(no_break_space)) cell.remove_suffix(no_break_space.size());
         row_.cells.push_back(
             {static_cast<uint32_t>(cell.data() - text_.data()), static_cast<uint32_t>(cell.size())});
     }

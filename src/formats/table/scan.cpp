@@ -126,7 +126,8 @@ public:
         const auto holds = [&](Scalar scalar) {
             return least_ >= lowest_of(scalar) && greatest_ <= highest_of(scalar);
         };
-        index_.suited = has_fractions_       ? Scalar::f32
+        const bool has_fractions = has_reals_ || has_mark_[index_.decimal_mark == ',' ? 1 : 0];
+        index_.suited = has_fractions        ? Scalar::f32
                         : holds(Scalar::i32) ? Scalar::i32
                         : holds(Scalar::i64) ? Scalar::i64
                                              : Scalar::u64;
@@ -157,7 +158,7 @@ private:
         const char mark = evidence.mark == ',' ? ',' : '.';
         // What an ambiguous cell means is known only at the end, and it is checked when it is read.
         if (leaves_.empty() || evidence.is_ambiguous) {
-            note_range(number_in(row, column, mark, Scalar::i64, file_), evidence);
+            note_range(number_in(row, column, mark, Scalar::i64, file_), row.cell(column), mark);
         } else {
             std::array<std::byte, sizeof(double)> unused;
             const bool is_in_step = index_.width() == 1 || index_.width() % leaves_.size() == 0;
@@ -168,9 +169,14 @@ private:
         marks_.consider(evidence, row, column);
     }
 
-    void note_range(const Value& number, const MarkEvidence& evidence) {
+    void note_range(const Value& number, std::string_view cell, char mark) {
         const std::optional<Int> whole = exact_integer(number);
-        has_fractions_ = has_fractions_ || !whole || evidence.mark != 0;
+        // Only the end of the table shows whether the mark in "1,234" makes a fraction.
+        if (cell.find(mark) != std::string_view::npos) {
+            has_mark_[mark == ',' ? 1 : 0] = true;
+        } else if (!whole) {
+            has_reals_ = true;
+        }
         least_ = std::min(least_, whole.value_or(0));
         greatest_ = std::max(greatest_, whole.value_or(0));
     }
@@ -180,7 +186,10 @@ private:
     double scale_;
     MarkFinder marks_;
     TableIndex& index_;
-    bool has_fractions_ = false;
+    /// For the point and for the comma.
+    std::array<bool, 2> has_mark_{};
+    /// Such as `nan` or `1e-3`, which need no mark.
+    bool has_reals_ = false;
     Int least_ = 0;
     Int greatest_ = 0;
 };

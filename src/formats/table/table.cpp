@@ -185,7 +185,7 @@ private:
         std::string text;
         for (const Member& leaf : leaves_) {
             // A field that came from a .npy file may have any name.
-            const std::string name = column_name(leaf);
+            const std::string name = leaf.name();
             const bool is_plain = name.find_first_of("\",;|# \t") == std::string::npos;
             text += (is_plain ? name : '"' + replace_all(name, '"', "\"\"") + '"') + separator_;
         }
