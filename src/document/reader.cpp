@@ -7,8 +7,7 @@
 
 #include "base/words.hpp"
 #include "document/limits.hpp"
-#include "expr/lanes.hpp"
-#include "expr/number.hpp"
+#include "expr/lists.hpp"
 #include "expr/parse.hpp"
 
 namespace clpipe {

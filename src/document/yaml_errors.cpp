@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "base/words.hpp"
-#include "expr/syntax_hints.hpp"
+#include "expr/parse.hpp"
 
 namespace clpipe {
 namespace {

@@ -9,8 +9,7 @@
 #include "expr/evaluator.hpp"
 #include "expr/functions.hpp"
 #include "expr/list_tests.hpp"
-#include "expr/number.hpp"
-#include "expr/syntax_hints.hpp"
+#include "expr/parse.hpp"
 
 namespace clpipe {
 namespace {

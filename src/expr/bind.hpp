@@ -63,6 +63,9 @@ struct Dependencies {
 /// Adds those of `expr`, which may be null, without repeats.
 void collect_dependencies(const Expr& expr, Dependencies& into);
 
+/// Whether it has an index of the enclosing formula in it. `expr` may be null.
+bool uses_index(const Expr& expr);
+
 /// The `resource` node under `b`, `b[1:3]` or `b[4].pos`; null for any other bound expression.
 const ExprNode* selected_resource(const Expr& expr);
 /// `b[lo:hi]`, as against one element or a member.

@@ -6,7 +6,7 @@
 
 #include "base/diagnostic.hpp"
 #include "expr/functions.hpp"
-#include "expr/lanes.hpp"
+#include "expr/lists.hpp"
 #include "types/convert.hpp"
 
 namespace clpipe {
@@ -65,8 +65,8 @@ Value cast_value(const Type& type, std::span<const Value> arguments, const Span&
                  .help("a vector type has its width in its name, as in float2(1, 2)"));
     }
     if (arguments[0].parts() == nullptr) return cast_number(type->scalar, arguments[0], span);
-    return map_lanes(arguments, span,
-                     [&](std::span<const Value> lane) { return cast_value(type, lane, span); });
+    return map_items(arguments, span,
+                     [&](std::span<const Value> items) { return cast_value(type, items, span); });
 }
 
 }  // namespace clpipe

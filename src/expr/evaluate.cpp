@@ -8,7 +8,7 @@
 #include "base/diagnostic.hpp"
 #include "expr/evaluator.hpp"
 #include "expr/functions.hpp"
-#include "expr/lanes.hpp"
+#include "expr/lists.hpp"
 #include "types/convert.hpp"
 
 namespace clpipe {
@@ -17,7 +17,7 @@ namespace {
 bool condition_holds(const Value& value, const Span& span) {
     if (value.parts() != nullptr) {
         fail(error("wrong-type", span, "a condition needs one value, but this is a list")
-                 .help("combine its lanes with all(...) or any(...)"));
+                 .help("combine its items with all(...) or any(...)"));
     }
     return to_boolean(value, span);
 }
@@ -25,15 +25,12 @@ bool condition_holds(const Value& value, const Span& span) {
 Value member_value(const Value& whole, const ExprNode& node) {
     if (is_unknown(whole)) return {};
     const Composite* parts = whole.parts();
-    std::vector<std::string> names = parts != nullptr ? parts->names : std::vector<std::string>();
-    const auto named = std::find(names.begin(), names.end(), node.name);
-    if (named != names.end()) return parts->items[named - names.begin()];
-    // Arithmetic on vectors gives plain lists, whose lanes keep their names.
-    const Type lanes =
-        parts != nullptr && names.empty() ? numeric_type(Scalar::u8, parts->items.size()) : nullptr;
-    if (lanes) {
-        if (const auto lane = member_of({lanes, 0, ""}, node.name)) return parts->items[lane->offset];
-        names = member_names(*lanes);
+    std::vector<std::string> names;
+    if (parts != nullptr) {
+        if (const auto item = item_named(node.name, parts->names, parts->items.size()))
+            return parts->items[*item];
+        const Type vector = parts->names.empty() ? numeric_type(Scalar::u8, parts->items.size()) : nullptr;
+        names = vector ? member_names(*vector) : parts->names;
     }
     const Type type = type_of(whole);
     fail(error("unknown-field", name_span(node),

@@ -81,7 +81,7 @@ struct ExprNode {
         index,
     };
 
-    /// `==` between two lists is true if `all` lanes are equal, and `!=` if `any` differ.
+    /// `==` between two lists is true if `all` items are equal, and `!=` if `any` differ.
     enum class ListTest : uint8_t { none, all, any };
 
     Kind kind = Kind::constant;

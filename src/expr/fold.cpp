@@ -5,7 +5,7 @@
 #include "expr/bind.hpp"
 #include "expr/evaluator.hpp"
 #include "expr/functions.hpp"
-#include "expr/lanes.hpp"
+#include "expr/lists.hpp"
 
 namespace clpipe {
 namespace {
@@ -101,6 +101,10 @@ const ExprNode* selected_resource(const Expr& expr) {
         node = node->operands[0].get();
     }
     return node != nullptr && node->kind == ExprNode::Kind::resource ? node : nullptr;
+}
+
+bool uses_index(const Expr& expr) {
+    return expr && (expr->kind == ExprNode::Kind::index || std::ranges::any_of(expr->operands, uses_index));
 }
 
 bool is_slice(const Expr& bound) {

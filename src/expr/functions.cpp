@@ -10,7 +10,7 @@
 #include <numbers>
 
 #include "base/diagnostic.hpp"
-#include "expr/lanes.hpp"
+#include "expr/lists.hpp"
 
 namespace clpipe {
 namespace {
@@ -24,12 +24,8 @@ Value whole_number(double (*rounding)(double), const Value& value, const Span& s
                                                   : Value::real(rounded);
 }
 
-Int unsigned_part(Int x) {
-    return x < 0 ? -x : x;
-}
-
 Value absolute(Arguments x, const Span& span) {
-    if (const auto number = exact_integer(x[0])) return Value::integer(unsigned_part(*number));
+    if (const auto number = exact_integer(x[0])) return Value::integer(magnitude(*number));
     return Value::real(std::fabs(to_real(x[0], span)));
 }
 
@@ -62,14 +58,13 @@ Value clamped(Arguments x, const Span& span) {
 }
 
 Value ceiling_quotient(Arguments x, const Span& span) {
-    const Value a = Value::integer(to_integer(x[0], span));
-    const Value b = Value::integer(to_integer(x[1], span));
-    if (to_integer(b, span) == 0) {
+    const Int a = to_integer(x[0], span);
+    const Int b = to_integer(x[1], span);
+    if (b == 0) {
         fail(error("division-by-zero", span, fmt::format("this divides {} by zero", to_string(a)))
                  .help("give a divisor of at least 1, or rule 0 out under `constraints`"));
     }
-    const Int quotient = to_integer(apply_binary(Operator::floor_divide, a, b, span), span);
-    return Value::integer(quotient + (to_integer(a, span) % to_integer(b, span) != 0 ? 1 : 0));
+    return checked_integer(a / b + (a % b != 0 && (a < 0) == (b < 0) ? 1 : 0), span);
 }
 
 Value next_multiple(Arguments x, const Span& span) {
@@ -129,17 +124,17 @@ std::filesystem::path path_operand(const Value& value, const Span& span) {
 }
 
 constexpr Function real_function(std::string_view name, double (*unary)(double)) {
-    return {name, Function::Kind::lanewise, 1, 1, nullptr, unary, nullptr};
+    return {name, Function::Kind::itemwise, 1, 1, nullptr, unary, nullptr};
 }
 
 constexpr Function real_function2(std::string_view name, double (*binary)(double, double)) {
-    return {name, Function::Kind::lanewise, 2, 2, nullptr, nullptr, binary};
+    return {name, Function::Kind::itemwise, 2, 2, nullptr, nullptr, binary};
 }
 
 template <double (*rounding)(double)>
 Function rounding_function(std::string_view name) {
     const auto apply = [](Arguments x, const Span& span) { return whole_number(rounding, x[0], span); };
-    return {name, Function::Kind::lanewise, 1, 1, apply, rounding, nullptr};
+    return {name, Function::Kind::itemwise, 1, 1, apply, rounding, nullptr};
 }
 
 void add_real_functions(std::vector<Function>& table) {
@@ -202,10 +197,10 @@ void add_real_functions(std::vector<Function>& table) {
                  });
 }
 
-void add_lanewise_functions(std::vector<Function>& table) {
+void add_itemwise_functions(std::vector<Function>& table) {
     const auto add = [&](std::string_view name, unsigned count,
                          decltype(Function::apply) apply) -> Function& {
-        return table.emplace_back(Function{name, Function::Kind::lanewise, count, count, apply});
+        return table.emplace_back(Function{name, Function::Kind::itemwise, count, count, apply});
     };
     add("abs", 1, absolute).unary = ::fabs;
     add("sign", 1, sign_of).unary = real_sign;
@@ -246,9 +241,9 @@ std::optional<Int> multiply_add(Int x, Int y, Int z) {
 std::optional<Int> nearest_remainder(Int x, Int y, Int /*unused*/) {
     if (y == 0) return std::nullopt;
     const Int rest = x % y;
-    const Int excess = 2 * unsigned_part(rest) - unsigned_part(y);
+    const Int excess = 2 * magnitude(rest) - magnitude(y);
     if (excess < 0 || (excess == 0 && x / y % 2 == 0)) return rest;
-    return rest < 0 ? rest + unsigned_part(y) : rest - unsigned_part(y);
+    return rest < 0 ? rest + magnitude(y) : rest - magnitude(y);
 }
 
 void add_exact_forms(std::vector<Function>& table) {
@@ -256,8 +251,8 @@ void add_exact_forms(std::vector<Function>& table) {
     const auto add = [&](std::string_view name, decltype(Function::exact) exact) {
         std::ranges::find(table, name, &Function::name)->exact = exact;
     };
-    add("fabs", [](Int x, Int, Int) -> Whole { return unsigned_part(x); });
-    add("copysign", [](Int x, Int y, Int) -> Whole { return y < 0 ? -unsigned_part(x) : unsigned_part(x); });
+    add("fabs", [](Int x, Int, Int) -> Whole { return magnitude(x); });
+    add("copysign", [](Int x, Int y, Int) -> Whole { return y < 0 ? -magnitude(x) : magnitude(x); });
     add("fmin", [](Int x, Int y, Int) -> Whole { return std::min(x, y); });
     add("fmax", [](Int x, Int y, Int) -> Whole { return std::max(x, y); });
     add("fdim", [](Int x, Int y, Int) -> Whole { return std::max<Int>(x - y, 0); });
@@ -265,7 +260,7 @@ void add_exact_forms(std::vector<Function>& table) {
     add("remainder", nearest_remainder);
     add("ldexp", [](Int x, Int n, Int) { return integer_operation(Operator::shift_left, x, n); });
     add("logb", [](Int x, Int, Int) {
-        return x == 0 ? Whole() : Whole(Int{std::bit_width(static_cast<uint64_t>(unsigned_part(x)))} - 1);
+        return x == 0 ? Whole() : Whole(Int{std::bit_width(static_cast<uint64_t>(magnitude(x)))} - 1);
     });
     add("fma", multiply_add);
     add("mix", [](Int x, Int y, Int share) { return multiply_add(y - x, share, x); });
@@ -300,7 +295,7 @@ std::vector<Function> function_table() {
     for (const char* name : {"len", "sizeof", ".shape", ".width", ".height", ".depth"}) {
         table.push_back({name, Kind::geometry});
     }
-    add_lanewise_functions(table);
+    add_itemwise_functions(table);
     add_real_functions(table);
     add_exact_forms(table);
     return table;
@@ -322,14 +317,14 @@ const Function* find_function(std::string_view name) {
 
 Value call_function(const Function& function, std::span<const Value> arguments, const Span& span) {
     const bool whole = function.kind == Function::Kind::whole;
-    bool has_lanes = false;
+    bool has_lists = false;
     for (const Value& argument : arguments) {
         if (whole ? !argument.known() : is_unknown(argument)) return {};
-        has_lanes = has_lanes || argument.parts() != nullptr;
+        has_lists = has_lists || argument.parts() != nullptr;
     }
-    if (has_lanes && !whole) {
-        return map_lanes(arguments, span,
-                         [&](Arguments lane) { return call_function(function, lane, span); });
+    if (has_lists && !whole) {
+        return map_items(arguments, span,
+                         [&](Arguments items) { return call_function(function, items, span); });
     }
     if (const auto whole_result =
             function.exact != nullptr ? exact_result(function, arguments) : std::nullopt)

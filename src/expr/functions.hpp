@@ -11,12 +11,12 @@ namespace clpipe {
 
 struct Function {
     enum class Kind {
-        /// Takes numbers, and goes lane by lane over lists and vectors.
-        lanewise,
+        /// Takes numbers, and goes item by item over lists and vectors.
+        itemwise,
         /// Takes its arguments as they are.
         whole,
         /// `sum`, `mean`, `min`, `max`, `any` and `all`: one argument is reduced to a number.
-        /// `min` and `max` of several are lanewise, and `apply` takes two of them at a time.
+        /// `min` and `max` of several are itemwise, and `apply` takes two of them at a time.
         reduction,
         /// `if`, which evaluates only one branch.
         choice,
@@ -25,7 +25,7 @@ struct Function {
     };
 
     std::string_view name;
-    Kind kind = Kind::lanewise;
+    Kind kind = Kind::itemwise;
     unsigned least_arguments = 1;
     unsigned most_arguments = 1;
     /// Null when `unary` or `binary` says it all.
@@ -42,7 +42,7 @@ std::span<const Function> functions();
 /// Null when there is none. The names of `.shape`, `.width` and their kin start with the dot.
 const Function* find_function(std::string_view name);
 
-/// For a `lanewise` or `whole` function, or `min` or `max` of two. Unknown gives unknown.
+/// For a `itemwise` or `whole` function, or `min` or `max` of two. Unknown gives unknown.
 Value call_function(const Function& function, std::span<const Value> arguments, const Span& span);
 
 /// `type(arguments...)`. A fraction is cut off as in C, and a value out of range fails.

@@ -6,7 +6,6 @@
 #include <array>
 
 #include "base/diagnostic.hpp"
-#include "expr/number.hpp"
 #include "expr/parse.hpp"
 
 namespace clpipe {

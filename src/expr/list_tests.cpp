@@ -50,17 +50,12 @@ bool is_marked(const Expr& expr) {
     return expr && expr->list_test != ListTest::none;
 }
 
-bool has_formula_index(const Expr& expr) {
-    return expr &&
-           (expr->kind == ExprNode::Kind::index || std::ranges::any_of(expr->operands, has_formula_index));
+bool any_gives_list(std::span<const Expr> operands, Scope& scope) {
+    return std::ranges::any_of(operands, [&](const Expr& operand) { return gives_list(operand, scope); });
 }
 
-bool any_has_lanes(std::span<const Expr> operands, Scope& scope) {
-    return std::ranges::any_of(operands, [&](const Expr& operand) { return has_lanes(operand, scope); });
-}
-
-bool goes_lane_by_lane(const ExprNode& call) {
-    return call.function->kind == Function::Kind::lanewise ||
+bool goes_item_by_item(const ExprNode& call) {
+    return call.function->kind == Function::Kind::itemwise ||
            (call.function->kind == Function::Kind::reduction && call.operands.size() > 1);
 }
 
@@ -74,7 +69,7 @@ std::string misuse_of(const ExprNode& test, const ExprNode& node, Scope& scope) 
     using Kind = ExprNode::Kind;
     if (node.kind == Kind::unary || node.kind == Kind::binary) {
         if (is_arithmetic(node.op)) return "it is used in arithmetic";
-        return !is_lazy(node) && any_has_lanes(node.operands, scope) ? "it is combined with a list" : "";
+        return !is_lazy(node) && any_gives_list(node.operands, scope) ? "it is combined with a list" : "";
     }
     if (node.kind == Kind::subscript) return "it is used as an index";
     if (node.kind == Kind::cast)
@@ -84,7 +79,7 @@ std::string misuse_of(const ExprNode& test, const ExprNode& node, Scope& scope) 
     if (node.function->kind == Function::Kind::choice) {
         // A constant test, such as one of two shapes, picks a whole setting.
         const bool selects = &test == node.operands[0].get() && test.kind != Kind::constant &&
-                             any_has_lanes(node.operands, scope);
+                             any_gives_list(node.operands, scope);
         return selects ? "it chooses between lists" : "";
     }
     // all(a == b) and any(a != b) give the same either way.
@@ -95,7 +90,7 @@ std::string misuse_of(const ExprNode& test, const ExprNode& node, Scope& scope) 
 
 }  // namespace
 
-bool has_lanes(const Expr& expr, Scope& scope) {
+bool gives_list(const Expr& expr, Scope& scope) {
     using Kind = ExprNode::Kind;
     if (!expr || is_marked(expr)) return false;
     if (selected_resource(expr) != nullptr) {
@@ -112,13 +107,13 @@ bool has_lanes(const Expr& expr, Scope& scope) {
         case Kind::list: return operands.size() > 1;
         case Kind::subscript: return operands.back()->kind == Kind::range;
         case Kind::unary:
-        case Kind::binary: return any_has_lanes(operands, scope);
+        case Kind::binary: return any_gives_list(operands, scope);
         case Kind::cast:
-            return expr->type->element || (expr->type->is_numeric() && any_has_lanes(operands, scope));
+            return expr->type->element || (expr->type->is_numeric() && any_gives_list(operands, scope));
         case Kind::call:
             if (expr->function->kind == Function::Kind::choice)
-                return any_has_lanes(operands.subspan(1), scope);
-            return goes_lane_by_lane(*expr) && any_has_lanes(operands, scope);
+                return any_gives_list(operands.subspan(1), scope);
+            return goes_item_by_item(*expr) && any_gives_list(operands, scope);
         default: return false;
     }
 }
@@ -127,8 +122,8 @@ ListTest list_test_of(const ExprNode& node, Scope& scope) {
     using Kind = ExprNode::Kind;
     const std::vector<Expr>& operands = node.operands;
     if (node.kind == Kind::binary && (node.op == Operator::equal || node.op == Operator::not_equal)) {
-        if (operands[1]->value.is_number() || !has_lanes(operands[0], scope) ||
-            !has_lanes(operands[1], scope))
+        if (operands[1]->value.is_number() || !gives_list(operands[0], scope) ||
+            !gives_list(operands[1], scope))
             return ListTest::none;
         return node.op == Operator::equal ? ListTest::all : ListTest::any;
     }
@@ -138,7 +133,7 @@ ListTest list_test_of(const ExprNode& node, Scope& scope) {
     if (node.kind == Kind::unary && node.op == Operator::logical_not)
         return test == ListTest::all ? ListTest::any : ListTest::all;
     const bool combines = node.kind == Kind::binary && node.op >= Operator::bit_and &&
-                          node.op <= Operator::bit_xor && !any_has_lanes(operands, scope);
+                          node.op <= Operator::bit_xor && !any_gives_list(operands, scope);
     const bool converts = node.kind == Kind::cast ? node.type->kind == TypeInfo::Kind::scalar
                                                   : node.kind == Kind::call && node.name == "bool";
     return combines || converts ? test : ListTest::none;
@@ -156,7 +151,7 @@ void check_list_test_as_data(const Expr& data, bool is_formula, const Expr& targ
     if (!is_marked(data)) return;
     const SelectionForm form = form_of_selection(target, scope);
     if (form.has_parts) return warn_of_list_test(data, "it stands for every lane of a vector", scope);
-    if (form.has_elements && !(is_formula && has_formula_index(data)))
+    if (form.has_elements && !(is_formula && uses_index(data)))
         warn_of_list_test(data, "it stands for every element", scope);
 }
 
@@ -164,7 +159,7 @@ void warn_of_list_test(const Expr& expr, std::string_view use, Scope& scope) {
     if (!is_marked(expr)) return;
     scope.warn(warning("list-equality", expr->span,
                        fmt::format("this compares two lists as wholes and gives one answer, but {}", use))
-                   .help("for an answer in each lane, write `a - b == 0` or `a - b != 0`")
+                   .help("for an answer for each item, write `a - b == 0` or `a - b != 0`")
                    .help("if one answer is meant, write all(a == b) or any(a != b)"));
 }
 

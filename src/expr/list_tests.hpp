@@ -4,17 +4,17 @@
 
 namespace clpipe {
 
-// `a < b` and `a == 1` go lane by lane, but `a == b` between two lists gives one answer. Binding marks
-// that answer, and warns where it is used as if it had lanes. This goes by the tree and not by values,
+// `a < b` and `a == 1` go item by item, but `a == b` between two lists gives one answer. Binding marks
+// that answer, and warns where it is used as if it were a list. This goes by the tree and not by values,
 // so that it also works for device data in a dry run.
 
 /// Whether a bound expression is certain to give a list or a vector of several values.
-bool has_lanes(const Expr& expr, Scope& scope);
+bool gives_list(const Expr& expr, Scope& scope);
 
 /// The mark for a node whose operands are bound.
 ExprNode::ListTest list_test_of(const ExprNode& node, Scope& scope);
 
-/// Warns of the operands of `node` that it uses as if they had lanes.
+/// Warns of the operands of `node` that it uses as if they were lists.
 void check_list_tests(const ExprNode& node, Scope& scope);
 
 /// The same for the data of `target`, a resource or a slice: one value, or the body of a formula.

@@ -1,4 +1,3 @@
-#include "expr/number.hpp"
 
 #include <fmt/core.h>
 

@@ -7,7 +7,7 @@
 #include <cmath>
 
 #include "base/diagnostic.hpp"
-#include "expr/lanes.hpp"
+#include "expr/lists.hpp"
 
 namespace clpipe {
 namespace {
@@ -18,13 +18,11 @@ std::optional<Int> in_range(Int number) {
     return number >= min_int && number <= max_int ? std::optional(number) : std::nullopt;
 }
 
-uint64_t magnitude(Int number) {
-    return static_cast<uint64_t>(number < 0 ? -number : number);
-}
-
 std::optional<Int> integer_product(Int left, Int right) {
     uint64_t size = 0;
-    if (__builtin_mul_overflow(magnitude(left), magnitude(right), &size)) return std::nullopt;
+    if (__builtin_mul_overflow(static_cast<uint64_t>(magnitude(left)),
+                               static_cast<uint64_t>(magnitude(right)), &size))
+        return std::nullopt;
     return in_range((left < 0) != (right < 0) ? -Int{size} : Int{size});
 }
 
@@ -55,10 +53,6 @@ double floor_quotient(double left, double right) {
     return rest != 0 && (rest < 0) != (right < 0) ? quotient - 1 : quotient;
 }
 
-bool is_bitwise(Operator op) {
-    return op >= Operator::shift_left && op <= Operator::bit_xor;
-}
-
 [[noreturn]] void fail_as_overflow(const std::string& what, const Span& span) {
     fail(error("integer-overflow", span,
                fmt::format("{} overflows: integers range from {} to {}", what, to_string(min_int),
@@ -73,7 +67,7 @@ bool is_bitwise(Operator op) {
             error("division-by-zero", span, what + " divides by zero")
                 .help("guard it with if(divisor == 0, ..., ...), or rule the value out under `constraints`"));
     }
-    if (right < 0 && is_bitwise(op) && op <= Operator::shift_right) {
+    if (right < 0 && (op == Operator::shift_left || op == Operator::shift_right)) {
         fail(error("bad-operand", span, what + " shifts by a negative count").help("shift the other way"));
     }
     fail_as_overflow(what, span);
@@ -150,8 +144,9 @@ Value on_composites(Operator op, const Value& left, const Value& right, const Sp
         if (!left.known() || !right.known()) return {};
         return Value::boolean(all_equal(left, right, span) == (op == Operator::equal));
     }
-    return map_lanes(std::array{left, right}, span,
-                     [&](std::span<const Value> lane) { return apply_binary(op, lane[0], lane[1], span); });
+    return map_items(std::array{left, right}, span, [&](std::span<const Value> items) {
+        return apply_binary(op, items[0], items[1], span);
+    });
 }
 
 }  // namespace
@@ -161,6 +156,10 @@ std::string_view symbol_of(Operator op) {
         "+",  "-",  "*", "/",  "//", "%",  "**",  "<<", ">>",  "&", "|", "^",
         "==", "!=", "<", "<=", ">",  ">=", "and", "or", "not", "-", "~"};
     return symbols[static_cast<size_t>(op)];
+}
+
+bool is_bitwise(Operator op) {
+    return op >= Operator::shift_left && op <= Operator::bit_xor;
 }
 
 bool is_comparison(Operator op) {
@@ -225,8 +224,8 @@ std::partial_ordering compare_numbers(const Value& left, const Value& right, con
 Value apply_unary(Operator op, const Value& operand, const Span& span) {
     if (is_unknown(operand)) return {};
     if (operand.parts() != nullptr) {
-        return map_lanes({&operand, 1}, span,
-                         [&](std::span<const Value> lane) { return apply_unary(op, lane[0], span); });
+        return map_items({&operand, 1}, span,
+                         [&](std::span<const Value> items) { return apply_unary(op, items[0], span); });
     }
     if (op == Operator::logical_not) return Value::boolean(!to_boolean(operand, span));
     if (op == Operator::bit_not) return checked_integer(~to_integer(operand, span), span);

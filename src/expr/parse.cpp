@@ -8,7 +8,6 @@
 #include "base/diagnostic.hpp"
 #include "expr/lexer.hpp"
 #include "expr/operators.hpp"
-#include "expr/syntax_hints.hpp"
 
 namespace clpipe {
 namespace {

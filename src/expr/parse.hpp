@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "expr/expr.hpp"
+#include "types/value.hpp"
 
 namespace clpipe {
 
@@ -23,5 +24,21 @@ bool is_reserved_word(std::string_view text);
 /// Where `count` bytes of `text`, starting at `from`, stand in the file. `span` may hold escapes and
 /// line breaks that `text` lacks.
 Span locate(std::string_view text, const Span& span, size_t from, size_t count);
+
+/// The number that all of `word` spells, with no sign; nothing when it spells none.
+/// Fails for one that is ambiguous (`010`) or out of range.
+std::optional<Value> read_number(std::string_view word, const Span& span);
+
+/// `true` and `false` in YAML's three spellings.
+std::optional<bool> read_boolean(std::string_view word);
+
+/// `nan` and `inf`, also as YAML, JSON and C spell them.
+std::optional<double> read_non_finite(std::string_view word);
+
+constexpr const char* ternary_hint = "write if(condition, a, b) in place of `condition ? a : b`";
+constexpr const char* formula_hint = "a formula names its index first, as in `i -> 2 * i`";
+
+/// What to write for a name or a function that other languages have; null when there is no advice.
+const char* hint_for_name(std::string_view name);
 
 }  // namespace clpipe

@@ -2,12 +2,11 @@
 
 #include <array>
 #include <cmath>
-#include <cstring>
 
 #include "base/diagnostic.hpp"
 #include "expr/functions.hpp"
-#include "expr/lanes.hpp"
-#include "types/half.hpp"
+#include "expr/lists.hpp"
+#include "types/scalars.hpp"
 
 namespace clpipe {
 namespace {
@@ -38,82 +37,41 @@ struct Summary {
     Value greatest;
 };
 
-/// Where the scalars of one member lie within an element.
-struct ScalarPlaces {
-    const HostArray& array;
-    std::vector<uint64_t> offsets;
-};
-
-template <typename Stored, typename Visit>
-void for_each_stored(const ScalarPlaces& places, const Visit& visit) {
-    const uint64_t stride = places.array.layout.type->size;
-    const std::byte* element = places.array.data();
-    for (uint64_t left = places.array.layout.count(); left > 0; --left, element += stride) {
-        for (const uint64_t offset : places.offsets) {
-            Stored number;
-            std::memcpy(&number, element + offset, sizeof number);
-            visit(number);
-        }
-    }
-}
-
-template <typename Stored>
-Summary summarize_integers(const ScalarPlaces& places, Scalar scalar) {
-    Stored least = std::numeric_limits<Stored>::max();
-    Stored greatest = std::numeric_limits<Stored>::min();
-    Int total = 0;
-    uint64_t nonzero = 0;
-    for_each_stored<Stored>(places, [&](Stored number) {
-        total += number;
-        nonzero += number != 0 ? 1 : 0;
-        least = std::min(least, number);
-        greatest = std::max(greatest, number);
-    });
-    return {0, nonzero, 0, total, {}, {Int{least}, scalar}, {Int{greatest}, scalar}};
-}
-
-double widened(uint16_t half_bits) {
-    return from_half(half_bits);
-}
-
-double widened(double number) {
-    return number;
-}
-
-template <typename Stored>
-Summary summarize_reals(const ScalarPlaces& places, Scalar scalar) {
-    double least = std::numeric_limits<double>::infinity();
-    double greatest = -least;
-    CompensatedSum total;
+/// Of the scalars of type `T` that lie at `offsets` within each element.
+template <typename T>
+Summary summarize(const HostArray& array, const std::vector<uint64_t>& offsets, Scalar scalar) {
+    constexpr bool is_whole = std::is_integral_v<T>;
+    using Number = std::conditional_t<is_whole, T, double>;
+    using Limits = std::numeric_limits<Number>;
+    Number least = is_whole ? Limits::max() : Limits::infinity();
+    Number greatest = is_whole ? Limits::min() : -Limits::infinity();
+    Int integer_sum = 0;
+    CompensatedSum real_sum;
     uint64_t nonzero = 0;
     uint64_t nans = 0;
-    for_each_stored<Stored>(places, [&](Stored stored) {
-        const double number = widened(stored);
-        total.add(number);
-        nonzero += number != 0 ? 1 : 0;
-        nans += std::isnan(number) ? 1 : 0;
-        least = std::min(least, number);
-        greatest = std::max(greatest, number);
-    });
-    if (nans > 0) least = greatest = std::numeric_limits<double>::quiet_NaN();
-    return {0, nonzero, nans, 0, total, {least, scalar}, {greatest, scalar}};
-}
-
-Summary summarize(const ScalarPlaces& places, Scalar scalar) {
-    switch (scalar) {
-        case Scalar::i8: return summarize_integers<int8_t>(places, scalar);
-        case Scalar::u8: return summarize_integers<uint8_t>(places, scalar);
-        case Scalar::i16: return summarize_integers<int16_t>(places, scalar);
-        case Scalar::u16: return summarize_integers<uint16_t>(places, scalar);
-        case Scalar::i32: return summarize_integers<int32_t>(places, scalar);
-        case Scalar::u32: return summarize_integers<uint32_t>(places, scalar);
-        case Scalar::i64: return summarize_integers<int64_t>(places, scalar);
-        case Scalar::u64: return summarize_integers<uint64_t>(places, scalar);
-        case Scalar::f16: return summarize_reals<uint16_t>(places, scalar);
-        case Scalar::f32: return summarize_reals<float>(places, scalar);
-        case Scalar::f64: break;
+    const uint64_t stride = array.layout.type->size;
+    const std::byte* element = array.data();
+    for (uint64_t left = array.layout.count(); left > 0; --left, element += stride) {
+        for (const uint64_t offset : offsets) {
+            const auto number = static_cast<Number>(read_scalar<T>(element + offset));
+            if constexpr (is_whole) {
+                integer_sum += number;
+            } else {
+                real_sum.add(number);
+                nans += std::isnan(number) ? 1 : 0;
+            }
+            nonzero += number != 0 ? 1 : 0;
+            least = std::min(least, number);
+            greatest = std::max(greatest, number);
+        }
     }
-    return summarize_reals<double>(places, scalar);
+    const uint64_t count = array.layout.count() * offsets.size();
+    if constexpr (is_whole) {
+        return {count, nonzero, 0, integer_sum, {}, {Int{least}, scalar}, {Int{greatest}, scalar}};
+    } else {
+        if (nans > 0) least = greatest = Limits::quiet_NaN();
+        return {count, nonzero, nans, 0, real_sum, {least, scalar}, {greatest, scalar}};
+    }
 }
 
 void add_to_summary(Summary& summary, const Value& number, const Span& span) {
@@ -172,7 +130,7 @@ Value reduce_value(const Function& function, const Value& value, const Span& spa
         fail(
             error("wrong-type", span,
                   fmt::format("{}() needs a list, but this is one truth value", function.name))
-                .help("`==` between two lists gives one answer; count the equal lanes with sum(a - b == 0)"));
+                .help("`==` between two lists gives one answer; count the equal items with sum(a - b == 0)"));
     }
     Summary summary;
     for_each_leaf(value, [&](const Value& number) { add_to_summary(summary, number, span); });
@@ -181,10 +139,13 @@ Value reduce_value(const Function& function, const Value& value, const Span& spa
 
 Value reduce_array(const Function& function, const HostArray& array, const Member& member, const Span& span) {
     const std::vector<Member> leaves = leaves_of(member.type);
-    ScalarPlaces places{array, {}};
-    for (const Member& leaf : leaves) places.offsets.push_back(member.offset + leaf.offset);
-    Summary summary = leaves.empty() ? Summary{} : summarize(places, leaves[0].type->scalar);
-    summary.count = array.layout.count() * leaves.size();
+    if (leaves.empty()) return result_of(function, {}, span);
+    std::vector<uint64_t> offsets;
+    offsets.reserve(leaves.size());
+    for (const Member& leaf : leaves) offsets.push_back(member.offset + leaf.offset);
+    const Scalar scalar = leaves[0].type->scalar;
+    const Summary summary =
+        with_scalar(scalar, [&]<typename T>(T) { return summarize<T>(array, offsets, scalar); });
     return result_of(function, summary, span);
 }
 

@@ -8,7 +8,7 @@
 #include "base/words.hpp"
 #include "expr/evaluator.hpp"
 #include "expr/functions.hpp"
-#include "expr/lanes.hpp"
+#include "expr/lists.hpp"
 
 namespace clpipe {
 namespace {

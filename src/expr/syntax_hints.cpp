@@ -1,5 +1,3 @@
-#include "expr/syntax_hints.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -7,6 +5,8 @@
 #include <utility>
 
 #include "base/words.hpp"
+#include "expr/lexer.hpp"
+#include "expr/parse.hpp"
 
 namespace clpipe {
 namespace {

@@ -76,22 +76,6 @@ Diagnostic cannot_save(const DataFile& file, const std::string& reason) {
                  fmt::format("cannot save to '{}': {}", file.path.string(), reason));
 }
 
-/// The part of an array that one call of `write` brings.
-class WrittenPart final : public DataSource {
-public:
-    WrittenPart(uint64_t first, const std::byte* bytes, uint64_t size)
-        : first_(first), bytes_(bytes), size_(size) {}
-
-    void produce(Range elements, std::byte* out) const override {
-        std::memcpy(out, bytes_ + (elements.begin - first_) * size_, elements.size() * size_);
-    }
-
-private:
-    uint64_t first_;
-    const std::byte* bytes_;
-    uint64_t size_;
-};
-
 }  // namespace
 
 char separator_of(const DataFile& file) {
@@ -142,36 +126,30 @@ std::shared_ptr<const DataSource> open_file(const DataFile& file, const DataTarg
     return codec.open({std::make_shared<InputFile>(file), target, offset, file.scale});
 }
 
-ArrayWriter::ArrayWriter(DataFile file, std::unique_ptr<Encoder> encoder)
-    : file_(std::move(file)), encoder_(std::move(encoder)) {}
-
-ArrayWriter::~ArrayWriter() = default;
-
 void ArrayWriter::begin_array(const ArrayLayout& layout, double scale) {
     layout_ = layout;
-    scale_ = encoder_->take_scale(scale);
-    encoder_->begin_array(layout);
+    file_.scale = scale;
+    start_array();
 }
 
 void ArrayWriter::write(Range elements, const std::byte* bytes) {
-    if (scale_ == 1) return encoder_->write(elements, bytes);
+    if (file_.scale == 1 || scales_by_itself()) return encode(elements, bytes);
     const uint64_t size = layout_.type->size;
-    const auto part = std::make_shared<WrittenPart>(elements.begin, bytes, size);
-    const auto scaled = converted({layout_, part, "the data", file_.span}, {layout_, ""}, {{}, scale_, true});
+    const auto given = source_of([=](Range part, std::byte* out) {
+        std::memcpy(out, bytes + (part.begin - elements.begin) * size, part.size() * size);
+    });
+    const auto scaled =
+        converted({layout_, given, "the data", file_.span}, {layout_, ""}, {{}, file_.scale, true});
     const uint64_t length = std::min(4 * piece_length(size), elements.size());
     std::vector<std::byte> piece_bytes(length * size);
     for_each_piece(elements, length, [&](Range piece) {
         scaled->produce(piece, piece_bytes.data());
-        encoder_->write(piece, piece_bytes.data());
+        encode(piece, piece_bytes.data());
     });
 }
 
-void ArrayWriter::commit() {
-    encoder_->commit();
-}
-
 std::unique_ptr<ArrayWriter> create_file(const DataFile& file, const std::optional<ImageFormat>& image) {
-    return std::make_unique<ArrayWriter>(file, codec_of(file).create({file, image}));
+    return codec_of(file).create({file, image});
 }
 
 void check_savable(const DataFile& file, const ArrayLayout& layout, bool append,

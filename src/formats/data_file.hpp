@@ -41,27 +41,29 @@ ImageInfo image_info_of(const DataFile& file, const ChannelOrder* order, const C
 std::shared_ptr<const DataSource> open_file(const DataFile& file, const DataTarget& target,
                                             std::optional<uint64_t> offset = {});
 
-class Encoder;
-
 /// Writes one file atomically. Each `begin_array` after the first appends along the first axis.
 class ArrayWriter {
 public:
-    ArrayWriter(DataFile file, std::unique_ptr<Encoder> encoder);
-    ~ArrayWriter();
+    virtual ~ArrayWriter() = default;
 
     /// Every value of this array is multiplied by `scale`. Integers round to nearest.
     void begin_array(const ArrayLayout& layout, double scale);
     /// Takes the elements of the current array in any order and from any number of threads.
     void write(Range elements, const std::byte* bytes);
     /// Encodes what is left and renames the file into place.
-    void commit();
+    virtual void commit() = 0;
 
-private:
+protected:
+    explicit ArrayWriter(DataFile file) : file_(std::move(file)) {}
+
+    // Each format's part of `begin_array` and `write`. The elements come scaled, unless it does that itself.
+    virtual void start_array() = 0;
+    virtual void encode(Range elements, const std::byte* bytes) = 0;
+    virtual bool scales_by_itself() const { return false; }
+
+    /// With the scale and the layout of the current array.
     DataFile file_;
-    std::unique_ptr<Encoder> encoder_;
     ArrayLayout layout_;
-    /// What the encoder leaves to be done of the current array's scale.
-    double scale_ = 1;
 };
 
 /// Ignores `file.scale`: each array brings its own.

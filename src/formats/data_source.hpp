@@ -1,9 +1,11 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
 
+#include "base/diagnostic.hpp"
 #include "base/files.hpp"
 #include "types/array.hpp"
 #include "types/image.hpp"
@@ -24,6 +26,9 @@ public:
     /// Does ahead of time what `produce` would do on its first call, such as decoding a picture.
     virtual void prepare() const {}
 };
+
+/// A source that has only a `produce`.
+std::shared_ptr<const DataSource> source_of(std::function<void(Range elements, std::byte* out)> produce);
 
 /// Where data goes, and where its files are.
 struct DataTarget {

@@ -17,25 +17,13 @@ struct SaveRequest {
     std::optional<ImageFormat> image;
 };
 
-/// A format's part of an `ArrayWriter`, whose methods these mirror.
-class Encoder {
-public:
-    virtual ~Encoder() = default;
-
-    /// Returns the part of `scale` that the caller must apply to the values.
-    virtual double take_scale(double scale) { return scale; }
-    virtual void begin_array(const ArrayLayout& layout) = 0;
-    virtual void write(Range elements, const std::byte* bytes) = 0;
-    virtual void commit() = 0;
-};
-
 /// What each file format provides for the functions of data_file.hpp.
 struct Codec {
     ArrayLayout (*layout)(const InputPtr& input, const Type& type);
     std::shared_ptr<const DataSource> (*open)(const FileRequest& request);
     /// Fails if the format cannot hold `layout`. Null when it holds anything.
     void (*check)(const SaveRequest& request, const ArrayLayout& layout);
-    std::unique_ptr<Encoder> (*create)(const SaveRequest& request);
+    std::unique_ptr<ArrayWriter> (*create)(const SaveRequest& request);
 };
 
 extern const Codec npy_codec;
@@ -44,7 +32,7 @@ extern const Codec table_codec;
 extern const Codec raw_codec;
 
 template <typename Writer>
-std::unique_ptr<Encoder> make_encoder(const SaveRequest& request) {
+std::unique_ptr<ArrayWriter> make_writer(const SaveRequest& request) {
     return std::make_unique<Writer>(request);
 }
 

@@ -10,24 +10,6 @@
 #include <chrono>
 
 namespace clpipe {
-namespace {
-
-class FileElements final : public DataSource {
-public:
-    FileElements(InputPtr file, uint64_t start, uint64_t size)
-        : file_(std::move(file)), start_(start), size_(size) {}
-
-    void produce(Range elements, std::byte* out) const override {
-        file_->read(start_ + elements.begin * size_, {out, elements.size() * size_});
-    }
-
-private:
-    InputPtr file_;
-    uint64_t start_;
-    uint64_t size_;
-};
-
-}  // namespace
 
 // Without O_NONBLOCK, opening a named pipe would wait for a writer.
 InputFile::InputFile(DataFile file)
@@ -84,7 +66,9 @@ Diagnostic InputFile::damaged(const std::string& problem) const {
 }
 
 std::shared_ptr<const DataSource> file_elements(InputPtr file, uint64_t start, uint64_t element_size) {
-    return std::make_shared<FileElements>(std::move(file), start, element_size);
+    return source_of([=, file = std::move(file)](Range elements, std::byte* out) {
+        file->read(start + elements.begin * element_size, {out, elements.size() * element_size});
+    });
 }
 
 }  // namespace clpipe

@@ -11,25 +11,26 @@
 namespace clpipe {
 namespace {
 
-class RawWriter final : public Encoder {
+class RawWriter final : public ArrayWriter {
 public:
-    explicit RawWriter(const SaveRequest& request) : output_(request.file.path, request.file.span) {}
+    explicit RawWriter(const SaveRequest& request)
+        : ArrayWriter(request.file), output_(file_.path, file_.span) {}
 
-    void begin_array(const ArrayLayout& layout) override {
-        size_ = layout.type->size;
-        padding_.emplace(*layout.type);
-        part_ = {part_.end, part_.end + layout.bytes()};
+    void start_array() override {
+        padding_.emplace(*layout_.type);
+        part_ = {part_.end, part_.end + layout_.bytes()};
     }
 
-    void write(Range elements, const std::byte* bytes) override {
+    void encode(Range elements, const std::byte* bytes) override {
+        const uint64_t size = layout_.type->size;
         if (padding_->empty())
-            return output_.write_at(part_.begin + elements.begin * size_, {bytes, elements.size() * size_});
+            return output_.write_at(part_.begin + elements.begin * size, {bytes, elements.size() * size});
         // What a device leaves in padding differs from run to run, and the file should not.
-        for_each_piece(elements, 4 * piece_length(size_), [&](Range piece) {
-            const std::byte* const first = bytes + (piece.begin - elements.begin) * size_;
-            std::vector<std::byte> cleared(first, first + piece.size() * size_);
+        for_each_piece(elements, 4 * piece_length(size), [&](Range piece) {
+            const std::byte* const first = bytes + (piece.begin - elements.begin) * size;
+            std::vector<std::byte> cleared(first, first + piece.size() * size);
             padding_->clear(cleared.data(), piece.size());
-            output_.write_at(part_.begin + piece.begin * size_, cleared);
+            output_.write_at(part_.begin + piece.begin * size, cleared);
         });
     }
 
@@ -39,7 +40,6 @@ private:
     AtomicFile output_;
     /// Where the current array lies in the file.
     Range part_;
-    uint64_t size_ = 0;
     std::optional<Padding> padding_;
 };
 
@@ -125,6 +125,6 @@ std::shared_ptr<const DataSource> open_raw(const FileRequest& request) {
 
 }  // namespace
 
-const Codec raw_codec{raw_layout, open_raw, nullptr, make_encoder<RawWriter>};
+const Codec raw_codec{raw_layout, open_raw, nullptr, make_writer<RawWriter>};
 
 }  // namespace clpipe

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "base/arithmetic.hpp"
+#include "types/nd_range.hpp"
 
 namespace clpipe {
 namespace {
@@ -125,6 +126,15 @@ HostArray extract(const HostArray& array, const Member& member) {
         std::memcpy(part.element(i), array.element(i) + member.offset, member.type->size);
     }
     return part;
+}
+
+uint64_t volume(const Size3& size) {
+    return saturating_multiply(saturating_multiply(size[0], size[1]), size[2]);
+}
+
+std::string to_string(const Size3& size, unsigned dimensions) {
+    return dimensions == 1 ? std::to_string(size[0])
+                           : to_string(Shape(size.begin(), size.begin() + dimensions));
 }
 
 }  // namespace clpipe

@@ -1,5 +1,6 @@
 #include "types/convert.hpp"
 
+#include <CL/cl_half.h>
 #include <fmt/core.h>
 
 #include <bit>
@@ -40,17 +41,17 @@ void store_real(const Value& value, Scalar scalar, std::byte* out, const Span& s
     const double number = to_real(value, span);
     double kept = number;
     if (scalar == Scalar::f64) {
-        std::memcpy(out, &number, sizeof number);
+        write_scalar(out, number);
     } else if (scalar == Scalar::f32) {
         // Going through double would round a large integer twice.
         const auto* whole = std::get_if<Int>(&value.data);
         const float narrow = whole != nullptr ? static_cast<float>(*whole) : static_cast<float>(number);
-        std::memcpy(out, &narrow, sizeof narrow);
+        write_scalar(out, narrow);
         kept = narrow;
     } else {
-        const uint16_t bits = to_half(number);
-        std::memcpy(out, &bits, sizeof bits);
-        kept = from_half(bits);
+        const Half narrow(number);
+        write_scalar(out, narrow);
+        kept = static_cast<double>(narrow);
     }
     if (std::isinf(kept) && !std::isinf(number)) {
         fail(does_not_fit(value, scalar, span).help("use a wider type, or write inf if that is meant"));
@@ -111,6 +112,12 @@ void store_list(const Value& list, const TypeInfo& type, std::byte* out, const S
 }
 
 }  // namespace
+
+Half::Half(double number) : bits(cl_half_from_double(number, CL_HALF_RTE)) {}
+
+Half::operator double() const {
+    return cl_half_to_float(bits);
+}
 
 Int lowest_of(Scalar scalar) {
     return is_signed(scalar) ? -highest_of(scalar) - 1 : 0;

@@ -2,6 +2,7 @@
 
 #include <CL/cl.h>
 
+#include <algorithm>
 #include <array>
 
 #include "base/words.hpp"
@@ -53,11 +54,8 @@ constexpr std::array<ChannelType, 16> channel_type_table{{
 
 template <typename Row>
 const Row* find_row(std::span<const Row> table, std::string_view name) {
-    const std::string wanted = lower_case(name);
-    for (const Row& row : table) {
-        if (row.name == wanted) return &row;
-    }
-    return nullptr;
+    const auto found = std::ranges::find(table, lower_case(name), &Row::name);
+    return found == table.end() ? nullptr : &*found;
 }
 
 }  // namespace

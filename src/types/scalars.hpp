@@ -4,7 +4,6 @@
 #include <cstring>
 #include <type_traits>
 
-#include "types/half.hpp"
 #include "types/type.hpp"
 
 // Compiles a loop once for each generation of vector instructions, and picks one at load time.
@@ -24,8 +23,9 @@ struct Half {
     uint16_t bits;
 
     Half() = default;
-    explicit Half(double number) : bits(to_half(number)) {}
-    explicit operator double() const { return from_half(bits); }
+    /// Rounds to nearest, ties to even.
+    explicit Half(double number);
+    explicit operator double() const;
 };
 
 /// Calls `work` with a value of the C++ type that stands for `scalar`.

@@ -89,8 +89,7 @@ bool is_signed(Scalar scalar) {
 }
 
 const Field* TypeInfo::field(std::string_view wanted) const {
-    const auto found =
-        std::find_if(fields.begin(), fields.end(), [&](const Field& f) { return f.name == wanted; });
+    const auto found = std::ranges::find(fields, wanted, &Field::name);
     return found == fields.end() ? nullptr : &*found;
 }
 

@@ -61,7 +61,7 @@ buffers:
   v: {type: int2, shape: 4, init: 1}
 steps:
 """
-AS_IF_BY_LANE = [
+AS_IF_BY_ITEM = [
     "print: sum(c * (a == b))", "print: all(a != b)", "print: any(a == b)", "print: all(not a == b)",
     "print: 2 * same", "print: sum(int(a[1:] == b[1:]))", "print: (a + 1 == b) & (c > 0)", "print: c[a == b]",
     "print: if(a == b, a, c)", "print: one * (one == other)", "print: abs(v[0] != one)",
@@ -78,13 +78,13 @@ AS_ONE_ANSWER = [
 ]
 
 
-def test_one_answer_of_two_lists_warns_only_where_it_is_used_as_if_by_lane(clpipe):
+def test_one_answer_of_two_lists_warns_only_where_it_is_used_as_if_by_item(clpipe):
     def codes_of(steps):
         result = clpipe.validate(LISTS + "".join(f"- {step}\n" for step in steps), "--profile", "nvidia-h100")
         return result.check(0).codes
 
     assert codes_of(AS_ONE_ANSWER) == []
-    assert codes_of(AS_IF_BY_LANE) == ["list-equality"] * len(AS_IF_BY_LANE)
+    assert codes_of(AS_IF_BY_ITEM) == ["list-equality"] * len(AS_IF_BY_ITEM)
 
 
 NANS = "buffers: {x: {type: float, init: [nan, 0, 1]}}\n"

@@ -4,7 +4,6 @@
 #include <map>
 
 #include "data/forms/forms.hpp"
-#include "formats/convert/columns.hpp"
 #include "formats/convert/elements.hpp"
 
 namespace clpipe {

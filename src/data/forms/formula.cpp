@@ -5,7 +5,6 @@
 #include "data/forms/forms.hpp"
 #include "data/formula/block_program.hpp"
 #include "data/formula/snapshot.hpp"
-#include "formats/convert/columns.hpp"
 #include "formats/convert/elements.hpp"
 #include "types/convert.hpp"
 
@@ -39,7 +38,7 @@ void evaluate_element(const Expr& body, Frame& frame, const Shape& extents, cons
         const Value value = evaluate(body, frame, unflatten(element, extents));
         if (value.known()) store(value, *target.layout.type, out, body->span);
     } catch (const Failure& failure) {
-        fail_at(element_name(target, element), failure);
+        fail_at(failure, target, element);
     }
 }
 

@@ -9,7 +9,7 @@
 #include <numbers>
 
 #include "base/arithmetic.hpp"
-#include "formats/convert/columns.hpp"
+#include "formats/convert/elements.hpp"
 #include "types/scalars.hpp"
 
 namespace clpipe {

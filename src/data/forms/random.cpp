@@ -7,7 +7,6 @@
 #include "base/words.hpp"
 #include "data/forms/forms.hpp"
 #include "data/forms/philox.hpp"
-#include "formats/convert/columns.hpp"
 #include "formats/convert/elements.hpp"
 #include "types/convert.hpp"
 #include "types/scalars.hpp"
@@ -165,7 +164,7 @@ private:
             try {
                 store(Value::real(numbers[i]), to.scalar, to.first + i * to.stride, span_);
             } catch (const Failure& failure) {
-                fail_at(element_name(target_, block.begin + i, leaf.member.path), failure);
+                fail_at(failure, target_, block.begin + i, leaf.member.path);
             }
         }
     }

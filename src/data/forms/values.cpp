@@ -119,7 +119,7 @@ HostArray store_items(const Items& items, const std::vector<Member>& parts, uint
             store(*item.value, *part.type, array.element(element) + part.offset, item.source->span);
         } catch (const Failure& failure) {
             if (element >= target.layout.count()) throw;
-            fail_at(element_name(target, element, part.path), failure);
+            fail_at(failure, target, element, part.path);
         }
     }
     return array;

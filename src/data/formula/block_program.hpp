@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "data/formula/snapshot.hpp"
-#include "formats/convert/columns.hpp"
+#include "formats/convert/elements.hpp"
 
 namespace clpipe {
 

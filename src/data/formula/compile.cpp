@@ -2,6 +2,7 @@
 
 #include "base/diagnostic.hpp"
 #include "data/formula/emitter.hpp"
+#include "expr/lists.hpp"
 
 namespace clpipe {
 namespace {
@@ -28,9 +29,9 @@ std::vector<Member> compilable_parts(const Member& whole) {
     return parts_of(whole);
 }
 
-/// Applies `operation` to numbers, and lane by lane to anything larger.
+/// Applies `operation` to numbers, and item by item to anything larger.
 template <typename Operation>
-Term lane_by_lane(const std::vector<Term>& operands, const Operation& operation) {
+Term item_by_item(const std::vector<Term>& operands, const Operation& operation) {
     const auto form =
         std::find_if(operands.begin(), operands.end(), [](const Term& term) { return !term.number; });
     if (form == operands.end()) {
@@ -39,14 +40,14 @@ Term lane_by_lane(const std::vector<Term>& operands, const Operation& operation)
         return {operation(numbers)};
     }
     Term result{{}, {}, form->names};
-    for (size_t lane = 0; lane < form->items.size(); ++lane) {
-        std::vector<Term> lanes;
+    for (size_t i = 0; i < form->items.size(); ++i) {
+        std::vector<Term> items;
         for (const Term& term : operands) {
             require_compilable(term.number ||
                                (term.items.size() == form->items.size() && term.names == form->names));
-            lanes.push_back(term.number ? term : term.items[lane]);
+            items.push_back(term.number ? term : term.items[i]);
         }
-        result.items.push_back(lane_by_lane(lanes, operation));
+        result.items.push_back(item_by_item(items, operation));
     }
     return result;
 }
@@ -72,7 +73,7 @@ private:
             case Kind::constant: return constant(node.value);
             case Kind::index: return {index(node.slot)};
             case Kind::unary:
-                return lane_by_lane(operands(node), [&](Numbers x) { return emitter_.unary(node.op, x[0]); });
+                return item_by_item(operands(node), [&](Numbers x) { return emitter_.unary(node.op, x[0]); });
             case Kind::binary: return binary(node);
             case Kind::call: return call(node);
             case Kind::cast: return cast(*node.type, operands(node));
@@ -139,11 +140,11 @@ private:
                                          : emitter_.unary(Operator::logical_not, number_of(left));
             return choose(goes_on, branch(goes_on, node.operands[1]), left);
         }
-        // Two vectors are equal as a whole, not lane by lane.
+        // Two vectors are equal as a whole, not item by item.
         const bool is_equality = node.op == Operator::equal || node.op == Operator::not_equal;
         const std::vector<Term> sides = operands(node);
         require_compilable(!is_equality || sides[0].number || sides[1].number);
-        return lane_by_lane(sides, [&](Numbers x) { return emitter_.binary(node.op, x[0], x[1]); });
+        return item_by_item(sides, [&](Numbers x) { return emitter_.binary(node.op, x[0], x[1]); });
     }
 
     Term call(const ExprNode& node) {
@@ -154,21 +155,21 @@ private:
             return choose(test, yes, branch(emitter_.unary(Operator::logical_not, test), node.operands[2]));
         }
         const auto apply = [&](Numbers x) { return emitter_.call(function, x); };
-        if (function.kind == Function::Kind::lanewise) return lane_by_lane(operands(node), apply);
+        if (function.kind == Function::Kind::itemwise) return item_by_item(operands(node), apply);
         require_compilable(function.kind == Function::Kind::reduction && node.operands.size() > 1);
         Term extreme = term_of(node.operands[0]);
         for (const Expr& next : std::span(node.operands).subspan(1))
-            extreme = lane_by_lane({extreme, term_of(next)}, apply);
+            extreme = item_by_item({extreme, term_of(next)}, apply);
         return extreme;
     }
 
     Term cast(const TypeInfo& type, const std::vector<Term>& arguments) {
         const auto convert = [&](Numbers x) { return emitter_.cast(type.scalar, x[0]); };
         if (type.kind == TypeInfo::Kind::scalar && arguments.size() == 1)
-            return lane_by_lane(arguments, convert);
+            return item_by_item(arguments, convert);
         Term lanes;
         for (const Term& argument : arguments) {
-            lane_by_lane({argument},
+            item_by_item({argument},
                          [&](Numbers x) { return *lanes.items.emplace_back(Term{convert(x)}).number; });
         }
         if (lanes.items.size() == 1) lanes.items.assign(type.count, Term(lanes.items[0]));
@@ -177,12 +178,9 @@ private:
     }
 
     static Term member(const Term& whole, const std::string& name) {
-        const auto named = std::find(whole.names.begin(), whole.names.end(), name);
-        if (named != whole.names.end()) return whole.items[named - whole.names.begin()];
-        const Type lanes = whole.names.empty() ? numeric_type(Scalar::u8, whole.items.size()) : nullptr;
-        const std::optional<Member> lane = lanes ? member_of({lanes, 0, ""}, name) : std::nullopt;
-        require_compilable(lane.has_value());
-        return whole.items[lane->offset];
+        const std::optional<size_t> item = item_named(name, whole.names, whole.items.size());
+        require_compilable(item.has_value());
+        return whole.items[*item];
     }
 
     /// `expr` with zeros for the indices that pick its element, which go to `indices`.

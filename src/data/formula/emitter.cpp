@@ -161,7 +161,7 @@ Register Emitter::binary(Operator op, Register left, Register right) {
     if (is_comparison(op)) return compare(op, left, right);
     const bool is_total = op == Operator::add || op == Operator::subtract || op == Operator::multiply;
     if (!is_total && !is_real(right)) right = guarded(right, 1);
-    if (op >= Operator::shift_left && op <= Operator::bit_xor) {
+    if (is_bitwise(op)) {
         const Register whole = as_integer(left);
         return on_integers(op, whole, as_integer(right));
     }

@@ -1,4 +1,4 @@
-#include "data/formula/reach.hpp"
+#include "data/formula/snapshot.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -32,13 +32,8 @@ Comb comb_product(Comb a, Comb b) {
     const auto [low, high] =
         std::minmax({a.low * b.low, a.low * b.high(), a.high() * b.low, a.high() * b.high()});
     if (!b.is_constant()) return Comb::between(low, high);
-    const Int factor = b.low < 0 ? -b.low : b.low;
+    const Int factor = magnitude(b.low);
     return {low, a.width * factor, a.stride * factor, a.steps};
-}
-
-/// Rounds down. `divisor` is positive.
-Int floor_quotient(Int number, Int divisor) {
-    return number / divisor - (number % divisor < 0 ? 1 : 0);
 }
 
 std::optional<Comb> comb_operation(Operator op, const Comb& a, const Comb& b) {
@@ -64,8 +59,8 @@ std::optional<Comb> comb_operation(Operator op, const Comb& a, const Comb& b) {
         case Operator::floor_divide:
         case Operator::modulo: {
             if (constant == 0) return std::nullopt;
-            const Int first = floor_quotient(a.low, constant);
-            const Int last = floor_quotient(a.high(), constant);
+            const Int first = *integer_operation(Operator::floor_divide, a.low, constant);
+            const Int last = *integer_operation(Operator::floor_divide, a.high(), constant);
             if (op == Operator::floor_divide) return Comb::between(first, last);
             return first == last ? comb_sum(a, {-first * constant}) : Comb::between(0, constant - 1);
         }
@@ -162,7 +157,7 @@ Region box_region(Shape parent, std::vector<Range> ranges) {
 Region flat_region(const Comb& comb, uint64_t count, bool may_fold) {
     constexpr Int least_gain = 16;
     if (may_fold && comb.stride >= least_gain * (comb.width + 1) && count % comb.stride == 0) {
-        const Int row = floor_quotient(comb.low, comb.stride);
+        const Int row = *integer_operation(Operator::floor_divide, comb.low, comb.stride);
         const Int column = comb.low - row * comb.stride;
         const auto stride = static_cast<uint64_t>(comb.stride);
         if (column + comb.width < comb.stride) {
@@ -174,11 +169,6 @@ Region flat_region(const Comb& comb, uint64_t count, bool may_fold) {
 }
 
 }  // namespace
-
-bool uses_index(const Expr& expr) {
-    return expr && (expr->kind == ExprNode::Kind::index ||
-                    std::any_of(expr->operands.begin(), expr->operands.end(), uses_index));
-}
 
 Region reach_of(const Expr& selection, const Shape& extents, Frame& frame) {
     // Later subscripts only narrow what the first one picks.

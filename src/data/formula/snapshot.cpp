@@ -5,7 +5,6 @@
 #include <stdexcept>
 
 #include "base/diagnostic.hpp"
-#include "data/formula/reach.hpp"
 #include "expr/functions.hpp"
 
 namespace clpipe {

@@ -1,9 +1,8 @@
-#include "formats/convert/columns.hpp"
-
 #include <algorithm>
 #include <cmath>
 #include <limits>
 
+#include "formats/convert/elements.hpp"
 #include "types/scalars.hpp"
 
 namespace clpipe {

@@ -9,7 +9,6 @@
 
 #include "base/diagnostic.hpp"
 #include "base/words.hpp"
-#include "formats/convert/columns.hpp"
 #include "formats/convert/elements.hpp"
 #include "types/convert.hpp"
 
@@ -99,8 +98,8 @@ Shape squeezed(Shape shape) {
     return shape;
 }
 
-/// If `ends_inside`, the last axis of `wanted` lies inside an element or a pixel, and the rest may be flat by
-/// itself.
+/// `ends_inside` says that the last axis of `wanted` counts the lanes of a vector or the channels of a pixel.
+/// The other axes may then be flat, so that [6, 4] agrees with [2, 3, 4].
 bool shapes_agree(const Shape& found, const Shape& wanted, bool ends_inside) {
     if (element_count(found) != element_count(wanted)) return false;
     const Shape a = squeezed(found);
@@ -250,7 +249,7 @@ private:
             try {
                 store(value, move.to.type->scalar, out + move.to.offset, stored_.span);
             } catch (const Failure& failure) {
-                fail_at(element_name(target_, element, move.to.path), failure);
+                fail_at(failure, target_, element, move.to.path);
             }
         }
     }
@@ -265,28 +264,20 @@ private:
 };
 
 /// float3 has a fourth lane of padding, so its numbers cannot be regrouped where they lie.
-class UnpaddedLanes final : public DataSource {
-public:
-    explicit UnpaddedLanes(const StoredData& stored)
-        : source_(stored.source), size_(stored.layout.type->size), leaves_(leaves_of(stored.layout.type)) {}
-
-    void produce(Range scalars, std::byte* out) const override {
-        const uint64_t lanes = leaves_.size();
-        const Range elements{scalars.begin / lanes, divide_up(scalars.end, lanes)};
-        std::vector<std::byte> bytes(elements.size() * size_);
-        source_->produce(elements, bytes.data());
+std::shared_ptr<const DataSource> unpadded(const StoredData& stored) {
+    return source_of([stored, leaves = leaves_of(stored.layout.type)](Range scalars, std::byte* out) {
+        const uint64_t size = stored.layout.type->size;
+        const uint64_t each = leaves.size();
+        const Range elements{scalars.begin / each, divide_up(scalars.end, each)};
+        std::vector<std::byte> bytes(elements.size() * size);
+        stored.source->produce(elements, bytes.data());
         for (uint64_t i = scalars.begin; i < scalars.end; ++i) {
-            const Member& leaf = leaves_[i % lanes];
-            std::memcpy(out, &bytes[(i / lanes - elements.begin) * size_ + leaf.offset], leaf.type->size);
+            const Member& leaf = leaves[i % each];
+            std::memcpy(out, &bytes[(i / each - elements.begin) * size + leaf.offset], leaf.type->size);
             out += leaf.type->size;
         }
-    }
-
-private:
-    std::shared_ptr<const DataSource> source_;
-    uint64_t size_;
-    std::vector<Member> leaves_;
-};
+    });
+}
 
 /// Says so if `wanted` is a vector with the name that NumPy gives to the scalars of `stored`.
 std::optional<std::string> mistaken_vector(const TypeInfo& stored, const TypeInfo& wanted) {
@@ -353,7 +344,7 @@ std::shared_ptr<const DataSource> converted(StoredData stored, const DataTarget&
         const ArrayLayout parts = unpacked(stored.layout);
         if (parts.type->kind == TypeInfo::Kind::record)
             fail_to_match(stored.layout.type, target.layout.type, stored.name, stored.span);
-        stored.source = std::make_shared<UnpaddedLanes>(stored);
+        stored.source = unpadded(stored);
         stored.layout = parts;
     }
     return std::make_shared<ConvertedSource>(std::move(stored), target, options, plan.unit);

@@ -23,6 +23,15 @@ void find_gaps(const TypeInfo& type, uint64_t offset, uint64_t& end, std::vector
     }
 }
 
+class FunctionSource final : public DataSource {
+public:
+    explicit FunctionSource(std::function<void(Range, std::byte*)> produce) : produce_(std::move(produce)) {}
+    void produce(Range elements, std::byte* out) const override { produce_(elements, out); }
+
+private:
+    std::function<void(Range, std::byte*)> produce_;
+};
+
 }  // namespace
 
 Padding::Padding(const TypeInfo& type) : element_size_(type.size) {
@@ -45,18 +54,14 @@ ArrayLayout unpacked(ArrayLayout layout) {
     return layout;
 }
 
-std::string element_name(const DataTarget& target, uint64_t element, const std::string& member) {
+void fail_at(const Failure& failure, const DataTarget& target, uint64_t element, const std::string& member) {
     const Shape& shape = target.layout.shape;
-    const std::string index = shape.empty() ? "" : to_string(unflatten(element, shape));
     // The name of a field's target is like "particles.pos".
     const size_t field = target.name.ends_with(']') ? std::string::npos : target.name.find('.');
     std::string name = target.name;
-    return name.insert(std::min(field, name.size()), index) + member;
-}
-
-void fail_at(const std::string& element, const Failure& failure) {
+    if (!shape.empty()) name.insert(std::min(field, name.size()), to_string(unflatten(element, shape)));
     Diagnostic diagnostic = failure.diagnostic();
-    diagnostic.message += ", at " + element;
+    diagnostic.message += ", at " + name + member;
     fail(diagnostic);
 }
 
@@ -74,6 +79,10 @@ void for_each_task(const ArrayLayout& layout, const std::function<void(uint64_t,
     parallel_for(task_count(layout), core_count(), [&](uint64_t task) {
         work(task, {task * length, std::min((task + 1) * length, layout.count())});
     });
+}
+
+std::shared_ptr<const DataSource> source_of(std::function<void(Range, std::byte*)> produce) {
+    return std::make_shared<FunctionSource>(std::move(produce));
 }
 
 void produce_all(const DataSource& source, const HostArray& into) {

@@ -1,6 +1,5 @@
 #include <cstring>
 
-#include "formats/convert/columns.hpp"
 #include "formats/convert/conversion.hpp"
 #include "formats/convert/elements.hpp"
 #include "formats/formats.hpp"
@@ -10,15 +9,11 @@ namespace clpipe {
 namespace {
 
 /// Gathers row-major elements from a file whose first axis varies fastest.
-class FortranElements final : public DataSource {
-public:
-    FortranElements(const InputFile& file, const NpyHeader& header)
-        : bytes_(file.map()), start_(header.data_start), layout_(header.layout) {}
-
-    void produce(Range elements, std::byte* out) const override {
-        const uint64_t size = layout_.type->size;
-        const Shape& shape = layout_.shape;
-        const uint64_t rows = layout_.count() / shape.back();
+std::shared_ptr<const DataSource> fortran_elements(const InputFile& file, const NpyHeader& header) {
+    return source_of([bytes = file.map(), header](Range elements, std::byte* out) {
+        const uint64_t size = header.layout.type->size;
+        const Shape& shape = header.layout.shape;
+        const uint64_t rows = header.layout.count() / shape.back();
         for (uint64_t next = elements.begin; next < elements.end;) {
             const uint64_t count = std::min(shape.back() - next % shape.back(), elements.end - next);
             uint64_t position = 0;
@@ -26,44 +21,31 @@ public:
             for (size_t axis = shape.size(); axis-- > 0; rest /= shape[axis]) {
                 position = position * shape[axis] + rest % shape[axis];
             }
-            copy_strided(bytes_.get() + start_ + position * size, rows * size,
+            copy_strided(bytes.get() + header.data_start + position * size, rows * size,
                          out + (next - elements.begin) * size, size, size, count);
             next += count;
         }
-    }
+    });
+}
 
-private:
-    std::shared_ptr<const std::byte> bytes_;
-    uint64_t start_;
-    ArrayLayout layout_;
-};
-
-class SwappedElements final : public DataSource {
-public:
-    SwappedElements(std::shared_ptr<const DataSource> source, const NpyHeader& header)
-        : source_(std::move(source)), swapped_(header.swapped), size_(header.layout.type->size) {}
-
-    void produce(Range elements, std::byte* out) const override {
-        source_->produce(elements, out);
-        for (uint64_t i = 0; i < elements.size(); ++i, out += size_) {
-            for (const Range& number : swapped_) std::reverse(out + number.begin, out + number.end);
+std::shared_ptr<const DataSource> little_endian(std::shared_ptr<const DataSource> source,
+                                                const NpyHeader& header) {
+    return source_of([source = std::move(source), header](Range elements, std::byte* out) {
+        source->produce(elements, out);
+        for (uint64_t i = 0, size = header.layout.type->size; i < elements.size(); ++i, out += size) {
+            for (const Range& number : header.swapped) std::reverse(out + number.begin, out + number.end);
         }
-    }
-
-private:
-    std::shared_ptr<const DataSource> source_;
-    std::vector<Range> swapped_;
-    uint64_t size_;
-};
+    });
+}
 
 StoredData npy_contents(const InputPtr& input) {
     const NpyHeader header = read_npy_header(*input);
     const ArrayLayout& layout = header.layout;
     std::shared_ptr<const DataSource> source = file_elements(input, header.data_start, layout.type->size);
     if (header.fortran_order && layout.shape.size() > 1 && layout.count() > 0) {
-        source = std::make_shared<FortranElements>(*input, header);
+        source = fortran_elements(*input, header);
     }
-    if (!header.swapped.empty()) source = std::make_shared<SwappedElements>(source, header);
+    if (!header.swapped.empty()) source = little_endian(source, header);
     return {layout, source, input->name(), input->span()};
 }
 
@@ -82,21 +64,22 @@ Type opencl_layout_of(const Type& type, const InputFile& input) {
     return struct_type({type->name, input.span()}, std::move(fields));
 }
 
-class NpyWriter final : public Encoder {
+class NpyWriter final : public ArrayWriter {
 public:
-    explicit NpyWriter(const SaveRequest& request) : file_(request.file), output_(file_.path, file_.span) {}
+    explicit NpyWriter(const SaveRequest& request)
+        : ArrayWriter(request.file), output_(file_.path, file_.span) {}
 
-    void begin_array(const ArrayLayout& layout) override {
+    void start_array() override {
         if (!total_.type) {
-            leaves_ = leaves_of(layout.type);
+            leaves_ = leaves_of(layout_.type);
             for (const Member& leaf : leaves_) packed_size_ += leaf.type->size;
-            part_.end = format_npy_header(layout).size();
+            part_.end = format_npy_header(layout_).size();
         }
-        total_ = appended(total_, layout, file_);
-        part_ = {part_.end, part_.end + layout.count() * packed_size_};
+        total_ = appended(total_, layout_, file_);
+        part_ = {part_.end, part_.end + layout_.count() * packed_size_};
     }
 
-    void write(Range elements, const std::byte* bytes) override {
+    void encode(Range elements, const std::byte* bytes) override {
         const uint64_t size = total_.type->size;
         if (size == packed_size_)
             return output_.write_at(part_.begin + elements.begin * size, {bytes, elements.size() * size});
@@ -121,7 +104,6 @@ public:
     }
 
 private:
-    DataFile file_;
     AtomicFile output_;
     /// Where the current array lies in the file.
     Range part_;
@@ -143,6 +125,6 @@ std::shared_ptr<const DataSource> open_npy(const FileRequest& request) {
 
 }  // namespace
 
-const Codec npy_codec{npy_layout, open_npy, check_unions, make_encoder<NpyWriter>};
+const Codec npy_codec{npy_layout, open_npy, check_unions, make_writer<NpyWriter>};
 
 }  // namespace clpipe

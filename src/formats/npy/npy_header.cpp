@@ -132,10 +132,9 @@ private:
     }
 
     const Value& entry(const Value& dictionary, std::string_view key) const {
-        const Composite& parts = *dictionary.parts();
-        const auto found = std::find(parts.names.begin(), parts.names.end(), key);
-        require(found != parts.names.end());
-        return parts.items[found - parts.names.begin()];
+        const Value* found = dictionary.parts()->field(key);
+        require(found != nullptr);
+        return *found;
     }
 
     std::string read_dictionary() {

@@ -7,17 +7,63 @@
 #include <mutex>
 
 #include "base/words.hpp"
-#include "formats/convert/columns.hpp"
 #include "formats/convert/conversion.hpp"
 #include "formats/convert/elements.hpp"
 #include "formats/formats.hpp"
-#include "formats/png/pixels.hpp"
 #include "formats/png/samples.hpp"
 #include "types/convert.hpp"
 #include "types/scalars.hpp"
 
 namespace clpipe {
 namespace {
+
+/// Where one channel of a picture lies in the stored values of a pixel.
+struct PixelChannel {
+    /// Which of the pixel's values holds it, and from which bit.
+    unsigned value = 0;
+    unsigned shift = 0;
+    /// The stored value that means full intensity; 0 where values are plain numbers.
+    double white = 0;
+    /// Whether other channels share the value, so that `white` is also its mask.
+    bool packed = false;
+};
+
+std::vector<PixelChannel> packed_channels(std::string_view type) {
+    if (type == "unorm_short_565") return {{0, 11, 31, true}, {0, 5, 63, true}, {0, 0, 31, true}};
+    if (type == "unorm_short_555") return {{0, 10, 31, true}, {0, 5, 31, true}, {0, 0, 31, true}};
+    if (type == "unorm_int_101010") return {{0, 20, 1023, true}, {0, 10, 1023, true}, {0, 0, 1023, true}};
+    return {{0, 22, 1023, true}, {0, 12, 1023, true}, {0, 2, 1023, true}, {0, 0, 3, true}};
+}
+
+double white_of(const ChannelType& type) {
+    if (type.read_as != ChannelClass::floating) return 0;
+    return is_floating(type.stored) ? 1 : static_cast<double>(highest_of(type.stored));
+}
+
+/// For `values` numbers in each pixel, the channels in PNG's order: grey, grey and alpha, RGB or RGBA.
+/// A buffer has no `image`. A padding channel is left out.
+std::vector<PixelChannel> pixel_channels(const std::optional<ImageFormat>& image, uint64_t values) {
+    if (image && image->type->packed) return packed_channels(image->type->name);
+    const double white = image ? white_of(*image->type) : 0;
+    // A slice that leaves out some channels has no order.
+    std::string_view letters = std::string_view("rgba").substr(0, values);
+    if (image && values > 1 && values == image->order->channels) letters = image->order->name;
+    if (letters.starts_with('s')) letters.remove_prefix(1);
+    std::vector<PixelChannel> channels;
+    for (const char letter : {'r', 'g', 'b', 'a'}) {
+        const size_t value = letters.find(letter);
+        if (value != std::string_view::npos) channels.push_back({static_cast<unsigned>(value), 0, white});
+    }
+    return channels;
+}
+
+/// True when the channels are the values themselves, in order, and `white` needs no rescaling.
+bool is_plain(const std::vector<PixelChannel>& channels, uint64_t values, double white) {
+    for (size_t i = 0; i < channels.size(); ++i) {
+        if (channels[i].value != i || (channels[i].white != 0 && channels[i].white != white)) return false;
+    }
+    return channels.size() == values;
+}
 
 /// The stored values of each pixel, before they convert to the target's type.
 class PictureSource final : public DataSource {
@@ -262,31 +308,29 @@ private:
     uint64_t pixel_bytes_;
 };
 
-class PngWriter final : public Encoder {
+class PngWriter final : public ArrayWriter {
 public:
-    explicit PngWriter(SaveRequest request) : request_(std::move(request)) {}
+    explicit PngWriter(const SaveRequest& request) : ArrayWriter(request.file), image_(request.image) {}
 
     /// A picture is scaled on its way to samples, whose type is not that of the array.
-    double take_scale(double scale) override {
-        request_.file.scale = scale;
-        return 1;
+    bool scales_by_itself() const override { return true; }
+
+    void start_array() override {
+        check_savable(file_, layout_, array_.storage != nullptr, image_);
+        array_ = HostArray::allocate(layout_);
     }
 
-    void begin_array(const ArrayLayout& layout) override {
-        check_savable(request_.file, layout, array_.storage != nullptr, request_.image);
-        array_ = HostArray::allocate(layout);
-    }
-
-    void write(Range elements, const std::byte* bytes) override {
+    void encode(Range elements, const std::byte* bytes) override {
         std::memcpy(array_.element(elements.begin), bytes, elements.size() * array_.layout.type->size);
     }
 
     void commit() override {
-        write_file(request_.file.path, encode_png(Quantiser(request_, array_).samples()), request_.file.span);
+        const SaveRequest request{file_, image_};
+        write_file(file_.path, encode_png(Quantiser(request, array_).samples()), file_.span);
     }
 
 private:
-    SaveRequest request_;
+    std::optional<ImageFormat> image_;
     HostArray array_;
 };
 
@@ -296,6 +340,6 @@ void check_png(const SaveRequest& request, const ArrayLayout& layout) {
 
 }  // namespace
 
-const Codec png_codec{png_layout, open_png, check_png, make_encoder<PngWriter>};
+const Codec png_codec{png_layout, open_png, check_png, make_writer<PngWriter>};
 
 }  // namespace clpipe

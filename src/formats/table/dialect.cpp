@@ -1,4 +1,4 @@
-#include "formats/table/dialect.hpp"
+#include "formats/table/table.hpp"
 
 #include <fmt/core.h>
 

@@ -1,4 +1,4 @@
-#include "formats/table/scan.hpp"
+#include "formats/table/table.hpp"
 
 #include <fmt/core.h>
 
@@ -9,7 +9,6 @@
 #include "base/parallel.hpp"
 #include "base/words.hpp"
 #include "formats/table/numbers.hpp"
-#include "formats/table/totals.hpp"
 #include "types/convert.hpp"
 
 namespace clpipe {

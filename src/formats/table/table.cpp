@@ -8,59 +8,44 @@
 #include "formats/convert/conversion.hpp"
 #include "formats/convert/elements.hpp"
 #include "formats/formats.hpp"
-#include "formats/table/dialect.hpp"
-#include "formats/table/scan.hpp"
+#include "formats/table/table.hpp"
 #include "types/convert.hpp"
 
 namespace clpipe {
 namespace {
 
-class TableSource final : public DataSource {
-public:
-    TableSource(const FileRequest& request, std::shared_ptr<const TableIndex> index)
-        : input_(request.input),
-          index_(std::move(index)),
-          leaves_(leaves_of(request.target.layout.type)),
-          size_(request.target.layout.type->size),
-          offset_(request.offset.value_or(0)),
-          scale_(request.scale) {}
-
-    void produce(Range elements, std::byte* out) const override {
+std::shared_ptr<const DataSource> table_elements(const FileRequest& request,
+                                                 std::shared_ptr<const TableIndex> index) {
+    const Type& type = request.target.layout.type;
+    return source_of([input = request.input, index = std::move(index), leaves = leaves_of(type),
+                      size = type->size, offset = request.offset.value_or(0),
+                      scale = request.scale](Range elements, std::byte* out) {
         if (elements.size() == 0) return;
-        std::memset(out, 0, elements.size() * size_);
-        const uint64_t width = index_->width();
-        const uint64_t first = (offset_ + elements.begin) * leaves_.size();
-        const uint64_t count = elements.size() * leaves_.size();
+        std::memset(out, 0, elements.size() * size);
+        const uint64_t width = index->width();
+        const uint64_t first = (offset + elements.begin) * leaves.size();
         const RowPlace& from =
-            *std::prev(std::ranges::upper_bound(index_->checkpoints, first / width, {}, &RowPlace::number));
-        LineReader lines(*input_, from.start);
+            *std::prev(std::ranges::upper_bound(index->checkpoints, first / width, {}, &RowPlace::number));
+        LineReader lines(*input, from.start);
         Row narrow;
         std::shared_ptr<const Row> wide;
         for (uint64_t number = from.number; number < first / width; ++number)
-            read_scanned_row(lines, index_->dialect.separator, narrow);
-        for (uint64_t i = 0; i < count; ++i) {
+            read_scanned_row(lines, index->dialect.separator, narrow);
+        for (uint64_t i = 0, count = elements.size() * leaves.size(); i < count; ++i) {
             const uint64_t place = (first + i) % width;
             if (i == 0 || place == 0) {
-                if (index_->is_wide()) {
-                    wide = index_->wide_row((first + i) / width, *input_);
+                if (index->is_wide()) {
+                    wide = index->wide_row((first + i) / width, *input);
                 } else {
-                    read_scanned_row(lines, index_->dialect.separator, narrow);
+                    read_scanned_row(lines, index->dialect.separator, narrow);
                 }
             }
-            const Member& leaf = leaves_[i % leaves_.size()];
-            store_cell(wide ? *wide : narrow, index_->column(place), index_->decimal_mark, scale_,
-                       leaf.type->scalar, out + i / leaves_.size() * size_ + leaf.offset, *input_);
+            const Member& leaf = leaves[i % leaves.size()];
+            store_cell(wide ? *wide : narrow, index->column(place), index->decimal_mark, scale,
+                       leaf.type->scalar, out + i / leaves.size() * size + leaf.offset, *input);
         }
-    }
-
-private:
-    InputPtr input_;
-    std::shared_ptr<const TableIndex> index_;
-    std::vector<Member> leaves_;
-    uint64_t size_;
-    uint64_t offset_;
-    double scale_;
-};
+    });
+}
 
 /// One row or one column is flat.
 Shape shape_of_table(const TableIndex& index) {
@@ -149,28 +134,28 @@ std::shared_ptr<const DataSource> open_table(const FileRequest& request) {
         if (!may_be_one_column(*index) || index->rows != layout.count()) throw;
         fail(Diagnostic(failure.diagnostic()).note("if its commas are decimal marks, name the file .tsv"));
     }
-    return std::make_shared<TableSource>(request, index);
+    return table_elements(request, index);
 }
 
 /// Rows have no fixed length, so each array is gathered before any of it is written.
-class TableWriter final : public Encoder {
+class TableWriter final : public ArrayWriter {
 public:
     explicit TableWriter(const SaveRequest& request)
-        : file_(request.file), output_(file_.path, file_.span), separator_(separator_of(file_)) {}
+        : ArrayWriter(request.file), output_(file_.path, file_.span), separator_(separator_of(file_)) {}
 
-    void begin_array(const ArrayLayout& layout) override {
+    void start_array() override {
         const bool is_first = !total_.type;
-        total_ = appended(total_, layout, file_);
+        total_ = appended(total_, layout_, file_);
         if (is_first) {
-            leaves_ = leaves_of(layout.type);
+            leaves_ = leaves_of(layout_.type);
             write_header();
         } else {
             write_rows();
         }
-        array_ = HostArray::allocate(layout);
+        array_ = HostArray::allocate(layout_);
     }
 
-    void write(Range elements, const std::byte* bytes) override {
+    void encode(Range elements, const std::byte* bytes) override {
         std::memcpy(array_.element(elements.begin), bytes, elements.size() * total_.type->size);
     }
 
@@ -212,7 +197,6 @@ private:
         output_.append(text);
     }
 
-    DataFile file_;
     AtomicFile output_;
     char separator_;
     ArrayLayout total_;
@@ -222,6 +206,6 @@ private:
 
 }  // namespace
 
-const Codec table_codec{table_layout, open_table, check_unions, make_encoder<TableWriter>};
+const Codec table_codec{table_layout, open_table, check_unions, make_writer<TableWriter>};
 
 }  // namespace clpipe

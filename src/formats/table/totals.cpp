@@ -1,4 +1,4 @@
-#include "formats/table/totals.hpp"
+#include "formats/table/table.hpp"
 
 #include <algorithm>
 #include <array>

@@ -79,7 +79,7 @@ bool Resolver::constant_condition(const Expr& expr) {
 }
 
 void Resolver::note_assignment(uint32_t variable, const Expr& value) {
-    assigned_[variable] = {value->list_test, has_lanes(value, *this)};
+    assigned_[variable] = {value->list_test, gives_list(value, *this)};
 }
 
 void Resolver::warn(const Diagnostic& problem) {

@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "base/words.hpp"
-#include "expr/lanes.hpp"
+#include "expr/lists.hpp"
 #include "expr/operators.hpp"
 #include "pipeline/walk/host_state.hpp"
 

@@ -9,7 +9,7 @@
 #include <memory>
 
 #include "base/words.hpp"
-#include "expr/lanes.hpp"
+#include "expr/lists.hpp"
 #include "pipeline/walk/host_state.hpp"
 #include "pipeline/walk/launch_builder.hpp"
 

@@ -1,18 +1,106 @@
 #include "data/compare.hpp"
 
 #include <array>
+#include <bit>
 #include <cmath>
 #include <cstring>
+#include <limits>
 #include <numeric>
 #include <tuple>
 
-#include "data/comparison/judge.hpp"
-#include "formats/convert/columns.hpp"
 #include "formats/convert/elements.hpp"
+#include "formats/png/samples.hpp"
 #include "types/convert.hpp"
+#include "types/scalars.hpp"
 
 namespace clpipe {
 namespace {
+
+constexpr double infinite = std::numeric_limits<double>::infinity();
+/// No tolerance reaches from a NaN or an infinity to anything else.
+constexpr double widest_gap = std::numeric_limits<double>::max();
+
+/// Numbers the values of a type in order. Both zeros get the same number.
+template <typename T>
+auto rank_of(T number) {
+    if constexpr (std::is_integral_v<T>) {
+        return number;
+    } else {
+        using Bits =
+            std::conditional_t<sizeof(T) == 2, int16_t, std::conditional_t<sizeof(T) == 4, int32_t, int64_t>>;
+        const auto bits = std::bit_cast<Bits>(number);
+        return static_cast<Bits>(bits < 0 ? std::numeric_limits<Bits>::min() - bits : bits);
+    }
+}
+
+/// How many values of the type lie from one to the other.
+template <typename T>
+uint64_t steps_between(T got, T wanted) {
+    const auto a = rank_of(got);
+    const auto b = rank_of(wanted);
+    return a > b ? static_cast<uint64_t>(a) - static_cast<uint64_t>(b)
+                 : static_cast<uint64_t>(b) - static_cast<uint64_t>(a);
+}
+
+template <typename T>
+double gap_between(T got, T wanted) {
+    if (std::is_integral_v<T>) return static_cast<double>(steps_between(got, wanted));
+    const auto a = static_cast<double>(got);
+    const auto b = static_cast<double>(wanted);
+    // Written as selections between finished values, which vectorise where branches would not.
+    const double gap = std::abs(a - b);
+    const double gap_of_nans = (std::isnan(a) ? 0 : infinite) + (std::isnan(b) ? 0 : infinite);
+    const double undefined_gap = a == b ? 0 : gap_of_nans;
+    return std::isnan(gap) ? undefined_gap : gap;
+}
+
+template <typename T>
+bool judge_as(const std::byte* got, const std::byte* wanted, double abs, double rel, uint64_t ulp,
+              std::span<uint64_t> fails) {
+    uint64_t any = 0;
+    for (size_t i = 0; i < fails.size(); ++i) {
+        const auto a = read_scalar<T>(got + i * sizeof(T));
+        const auto b = read_scalar<T>(wanted + i * sizeof(T));
+        const double bound = abs + rel * std::abs(static_cast<double>(b));
+        const double finite_bound = bound < widest_gap ? bound : widest_gap;
+        fails[i] = gap_between(a, b) > (steps_between(a, b) <= ulp ? widest_gap : finite_bound) ? 1 : 0;
+        any |= fails[i];
+    }
+    return any != 0;
+}
+
+/// Sets `fails` to 1 where the numbers differ beyond `tolerance`, else to 0. True if any do.
+/// Here and below, `got` and `wanted` hold scalars with nothing between them.
+CLPIPE_VECTORISED bool judge(Scalar scalar, const std::byte* got, const std::byte* wanted,
+                             const Tolerance& tolerance, std::span<uint64_t> fails) {
+    return with_scalar(scalar, [&]<typename T>(T) {
+        return judge_as<T>(got, wanted, tolerance.abs, tolerance.rel, tolerance.ulp, fails);
+    });
+}
+
+/// |got - wanted|, which is 0 for two NaNs or two equal infinities, and infinite for one.
+CLPIPE_VECTORISED void find_distances(Scalar scalar, const std::byte* got, const std::byte* wanted,
+                                      std::span<double> distances) {
+    with_scalar(scalar, [=]<typename T>(T) {
+        for (size_t i = 0; i < distances.size(); ++i)
+            distances[i] =
+                gap_between(read_scalar<T>(got + i * sizeof(T)), read_scalar<T>(wanted + i * sizeof(T)));
+    });
+}
+
+/// The mismatch, without its place.
+Mismatch measure(Scalar scalar, const std::byte* got, const std::byte* wanted) {
+    Mismatch mismatch{0, "", load(scalar, got), load(scalar, wanted)};
+    find_distances(scalar, got, wanted, {&mismatch.absolute, 1});
+    const double size = std::abs(to_real(mismatch.wanted, {}));
+    mismatch.relative = std::isfinite(size) ? mismatch.absolute / size : infinite;
+    if (is_floating(scalar) && std::isfinite(size) && std::isfinite(to_real(mismatch.got, {}))) {
+        mismatch.ulp = with_scalar(scalar, [=]<typename T>(T) {
+            return steps_between(read_scalar<T>(got), read_scalar<T>(wanted));
+        });
+    }
+    return mismatch;
+}
 
 /// One scalar of one element.
 struct Spot {
@@ -156,6 +244,54 @@ private:
     uint64_t size_;
 };
 
+/// Larger data is shrunk to this side, each pixel showing the worst of the elements under it.
+constexpr uint64_t max_map_side = 4096;
+
+/// The error at each pixel: positive where an element fails, and negative where all that differ pass.
+class ErrorMap {
+public:
+    ErrorMap(const ArrayLayout& layout, uint64_t height, uint64_t width)
+        : width_(width),
+          per_pixel_(layout.count() / (height * width)),
+          row_step_(divide_up(height, max_map_side)),
+          column_step_(divide_up(width, max_map_side)),
+          shape_{divide_up(height, row_step_), divide_up(width, column_step_), 3},
+          errors_(shape_[0] * shape_[1]) {}
+
+    void add(uint64_t element, double distance, bool fails) {
+        const uint64_t pixel = element / per_pixel_;
+        double& error = errors_[pixel / width_ / row_step_ * shape_[1] + pixel % width_ / column_step_];
+        error = fails ? std::max(error, distance) : error > 0 ? error : std::min(error, -distance);
+        if (fails && std::isfinite(distance)) largest_ = std::max(largest_, distance);
+    }
+
+    HostArray picture() const {
+        HostArray samples = HostArray::allocate({numeric_type(Scalar::u8), shape_});
+        for (size_t pixel = 0; pixel < errors_.size(); ++pixel) {
+            const auto colour = colour_of(errors_[pixel]);
+            std::copy(colour.begin(), colour.end(), reinterpret_cast<uint8_t*>(samples.element(3 * pixel)));
+        }
+        return samples;
+    }
+
+private:
+    /// Even the least failure is bright, so that a single pixel is seen.
+    std::array<uint8_t, 3> colour_of(double error) const {
+        if (error == 0) return {0, 0, 0};
+        if (error < 0) return {0, 0, 96};
+        if (std::isinf(error)) return {255, 0, 255};
+        return {255, static_cast<uint8_t>(255 * (error / largest_)), 0};
+    }
+
+    uint64_t width_;
+    uint64_t per_pixel_;
+    uint64_t row_step_;
+    uint64_t column_step_;
+    Shape shape_;
+    std::vector<double> errors_;
+    double largest_ = 0;
+};
+
 }  // namespace
 
 bool Tolerance::limits_elements() const {
@@ -200,6 +336,34 @@ std::optional<Mismatch> find_nan(const HostArray& array) {
         }
     }
     return found;
+}
+
+bool save_heat_map(const HostArray& got, const DataSource& wanted, const Tolerance& tolerance,
+                   const Path& path) {
+    Shape shape = got.layout.shape;
+    if (shape.size() > 2 && shape.back() <= 4) shape.pop_back();
+    if (shape.size() < 2 || shape.size() > 3 || got.layout.count() == 0) return false;
+    // The layers of a volume lie one below another.
+    ErrorMap map(got.layout, element_count(shape) / shape.back(), shape.back());
+    const uint64_t size = got.layout.type->size;
+    const std::vector<Member> leaves = leaves_of(got.layout.type);
+    std::vector<std::byte> expected(piece_length(size) * size);
+    for_each_piece({0, got.layout.count()}, piece_length(size), [&](Range piece) {
+        wanted.produce(piece, expected.data());
+        for (uint64_t element = piece.begin; element < piece.end; ++element) {
+            for (const Member& leaf : leaves) {
+                const std::byte* const a = got.element(element) + leaf.offset;
+                const std::byte* const b = &expected[(element - piece.begin) * size + leaf.offset];
+                double distance = 0;
+                uint64_t fails = 0;
+                find_distances(leaf.type->scalar, a, b, {&distance, 1});
+                if (distance != 0)
+                    map.add(element, distance, judge(leaf.type->scalar, a, b, tolerance, {&fails, 1}));
+            }
+        }
+    });
+    write_file(path, encode_png(map.picture()));
+    return true;
 }
 
 }  // namespace clpipe

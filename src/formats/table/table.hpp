@@ -5,9 +5,31 @@
 #include <mutex>
 #include <vector>
 
-#include "formats/table/dialect.hpp"
+#include "formats/table/rows.hpp"
 
 namespace clpipe {
+
+// A table is read in three steps. `find_dialect` guesses from its first lines how it is written. `scan_table`
+// checks every cell and notes where rows start. With that index, any thread can read any range of rows.
+
+/// How a table is written, as its first lines show, and which of its columns are wanted.
+struct TableDialect {
+    char separator = blank_separator;
+    /// Where the rows of numbers start.
+    LinePosition body;
+    size_t columns = 0;
+    /// For each scalar of an element, its column. Empty when all columns are read in order.
+    std::vector<size_t> picked;
+    /// The row that `columns` was counted in.
+    Row model;
+    /// The last line above the body that is not a comment, if any.
+    std::optional<Row> heading;
+};
+
+/// Guesses from the start of the file, in three steps. The lines vote on the separator. The rows with numbers
+/// vote on the width, and the first of them that is no title starts the body. Then, if a row above the body
+/// names every field of `element`, which may be null, it is the header and picks the columns.
+TableDialect find_dialect(const InputFile& file, const Type& element);
 
 struct RowPlace {
     /// Among the rows of numbers, from 0.
@@ -51,5 +73,16 @@ void read_scanned_row(LineReader& lines, char separator, Row& row);
 /// Converts the cell in `column` and writes it to `out`.
 void store_cell(const Row& row, size_t column, char decimal_mark, double scale, Scalar scalar, std::byte* out,
                 const InputFile& file);
+
+/// Whether `row` has a word such as "Total" or "mean". Only then is it worth looking for totals.
+bool has_summary_word(const Row& row);
+/// Whether `row` leaves a column empty that `first` uses for a label.
+bool lacks_label(const Row& row, const Row& first, const TableDialect& dialect);
+
+/// The rows that sum up other rows. A word alone proves nothing, since "sum" may name a kernel and "Total" a
+/// company, so the numbers must agree: in at least half of the columns that are read, the row holds the sum
+/// or the mean of the rows above it (all, or those since the last such row), or as the first row, of those
+/// below.
+std::vector<RowPlace> find_totals(const InputFile& file, const TableIndex& index);
 
 }  // namespace clpipe

@@ -23,11 +23,15 @@ inline bool is_nan(const Value& value) {
     return number != nullptr && std::isnan(*number);
 }
 
-using LaneOperation = std::function<Value(std::span<const Value>)>;
+using ItemOperation = std::function<Value(std::span<const Value>)>;
 
 /// Applies `operation` to the first item of each composite among `arguments`, then to the second,
 /// and so on. Any other argument is repeated. At least one must be a composite.
-Value map_lanes(std::span<const Value> arguments, const Span& span, const LaneOperation& operation);
+Value map_items(std::span<const Value> arguments, const Span& span, const ItemOperation& operation);
+
+/// Where the field or the lane `name` is among `count` items with these `names`. Arithmetic on vectors gives
+/// plain lists, so a list of a vector's length has lanes too.
+std::optional<size_t> item_named(std::string_view name, const std::vector<std::string>& names, size_t count);
 
 /// Calls `visit` with each part of `value` that is not a composite.
 void for_each_leaf(const Value& value, const std::function<void(const Value&)>& visit);

@@ -1,6 +1,8 @@
-#include "expr/lanes.hpp"
+#include "expr/lists.hpp"
 
 #include <fmt/core.h>
+
+#include <algorithm>
 
 #include "base/diagnostic.hpp"
 #include "base/words.hpp"
@@ -26,7 +28,7 @@ const Composite& common_form(std::span<const Value> arguments, const Span& span)
             fail(error("wrong-count", span,
                        fmt::format("one side has {}, but the other has {}",
                                    counted(form->items.size(), "value"), parts->items.size()))
-                     .help("lists and vectors combine lane by lane, so give both the same length"));
+                     .help("lists and vectors combine item by item, so give both the same length"));
         }
         if (form != nullptr && form->names != parts->names) {
             fail(error("wrong-type", span, "the two sides do not have the same fields")
@@ -50,20 +52,27 @@ Value make_list(Composite parts, const Span& span) {
     return Value::composite(std::move(parts));
 }
 
-Value map_lanes(std::span<const Value> arguments, const Span& span, const LaneOperation& operation) {
+Value map_items(std::span<const Value> arguments, const Span& span, const ItemOperation& operation) {
     const Composite& form = common_form(arguments, span);
     Composite result{nullptr, {}, form.names};
     result.items.reserve(form.items.size());
-    std::vector<Value> lane(arguments.begin(), arguments.end());
+    std::vector<Value> items(arguments.begin(), arguments.end());
     uint64_t values = 0;
     for (size_t i = 0; i < form.items.size() && values <= max_list_values; ++i) {
         for (size_t k = 0; k < arguments.size(); ++k) {
-            if (const Composite* parts = arguments[k].parts()) lane[k] = parts->items[i];
+            if (const Composite* parts = arguments[k].parts()) items[k] = parts->items[i];
         }
-        result.items.push_back(operation(lane));
+        result.items.push_back(operation(items));
         if (const Composite* inner = result.items.back().parts()) fits_in_list(*inner, 1, values);
     }
     return make_list(std::move(result), span);
+}
+
+std::optional<size_t> item_named(std::string_view name, const std::vector<std::string>& names, size_t count) {
+    if (const auto found = std::ranges::find(names, name); found != names.end()) return found - names.begin();
+    const Type bytes = names.empty() ? numeric_type(Scalar::u8, count) : nullptr;
+    const std::optional<Member> lane = bytes ? member_of({bytes}, name) : std::nullopt;
+    return lane ? std::optional(lane->offset) : std::nullopt;
 }
 
 void for_each_leaf(const Value& value, const std::function<void(const Value&)>& visit) {
