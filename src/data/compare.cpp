@@ -294,10 +294,6 @@ private:
 
 }  // namespace
 
-bool Tolerance::limits_elements() const {
-    return !psnr || abs != 0 || rel != 0 || ulp != 0 || mismatches != 0;
-}
-
 Comparison compare(const HostArray& got, const DataSource& wanted, const Tolerance& tolerance) {
     wanted.prepare();
     const Comparer comparer(got, wanted, tolerance);

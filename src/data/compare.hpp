@@ -17,7 +17,7 @@ struct Tolerance {
     uint64_t mismatches = 0;
 
     /// False when `psnr` is all that is given, so that any number of elements may differ.
-    bool limits_elements() const;
+    bool limits_elements() const { return !psnr || abs != 0 || rel != 0 || ulp != 0 || mismatches != 0; }
     /// For `DataTarget::rounds`.
     bool allows_rounding() const { return abs > 0 || rel > 0 || ulp > 0 || psnr; }
 };

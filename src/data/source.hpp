@@ -1,3 +1,7 @@
+// This folder makes and judges the data that a pipeline describes. `open_data` turns a `DataSpec` into a
+// `DataSource`, with one `open_form` for each form (see forms/). formula/ compiles formulas so that they work
+// on a block of elements at a time, and compare.hpp compares a result with what is expected.
+
 #pragma once
 
 #include <memory>
@@ -5,10 +9,6 @@
 #include "document/data_spec.hpp"
 #include "expr/evaluate.hpp"
 #include "formats/data_source.hpp"
-
-// This folder makes and judges the data that a pipeline describes. `open_data` turns a `DataSpec` into a
-// `DataSource`, with one function in forms/ for each form. formula/ compiles formulas so that they work on a
-// block of elements at a time, and compare.hpp sets a result against a source.
 
 namespace clpipe {
 

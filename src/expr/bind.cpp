@@ -69,12 +69,8 @@ private:
 
     Expr find(const Name& name) {
         for (uint32_t slot = 0; slot < indices_.size(); ++slot) {
-            if (indices_[slot].text != name.text) continue;
-            ExprNode index;
-            index.kind = Kind::index;
-            index.slot = slot;
-            index.name = name.text;
-            return make_expr(std::move(index));
+            if (indices_[slot].text == name.text)
+                return make_expr({.kind = Kind::index, .slot = slot, .name = name.text});
         }
         return scope_.find(name);
     }

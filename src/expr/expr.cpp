@@ -29,12 +29,8 @@ Expr make_expr(ExprNode node) {
 }
 
 Expr make_expr(ExprNode::Kind kind, Span span, std::vector<Expr> operands, std::string name) {
-    ExprNode node;
-    node.kind = kind;
-    node.span = std::move(span);
-    node.operands = std::move(operands);
-    node.name = std::move(name);
-    return make_expr(std::move(node));
+    return make_expr(
+        {.kind = kind, .span = std::move(span), .name = std::move(name), .operands = std::move(operands)});
 }
 
 Expr constant_expr(Value value, Span span) {

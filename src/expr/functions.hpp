@@ -45,9 +45,6 @@ const Function* find_function(std::string_view name);
 /// For a `itemwise` or `whole` function, or `min` or `max` of two. Unknown gives unknown.
 Value call_function(const Function& function, std::span<const Value> arguments, const Span& span);
 
-/// `type(arguments...)`. A fraction is cut off as in C, and a value out of range fails.
-Value cast_value(const Type& type, std::span<const Value> arguments, const Span& span);
-
 // `function` is a reduction. Each takes in every lane of a vector. Integer sums are exact, and
 // floating-point sums are compensated, so the order of the elements hardly matters.
 

@@ -2,7 +2,6 @@
 
 #include <string_view>
 
-#include "base/diagnostic.hpp"
 #include "types/value.hpp"
 
 namespace clpipe {
@@ -56,8 +55,5 @@ private:
     /// Tells the member in `x.inf` from YAML's `.inf`.
     bool after_operand_ = false;
 };
-
-/// Says that `token` stands where `wanted` should, and what a C or Python programmer likely meant.
-Diagnostic unexpected_token(const Token& token, const Token& previous, std::string_view wanted);
 
 }  // namespace clpipe

@@ -8,6 +8,8 @@
 
 namespace clpipe {
 
+// Values that are made of several: how they are built, picked from, and worked on item by item.
+
 constexpr uint64_t max_list_values = 4'000'000;
 constexpr unsigned max_list_depth = 64;
 
@@ -30,10 +32,10 @@ using ItemOperation = std::function<Value(std::span<const Value>)>;
 Value map_items(std::span<const Value> arguments, const Span& span, const ItemOperation& operation);
 
 /// Where the field or the lane `name` is among `count` items with these `names`. Arithmetic on vectors gives
-/// plain lists, so a list of a vector's length has lanes too.
+/// plain lists, so the items of a list as long as a vector also go by `x`, `y` and so on.
 std::optional<size_t> item_named(std::string_view name, const std::vector<std::string>& names, size_t count);
 
-/// Calls `visit` with each part of `value` that is not a composite.
-void for_each_leaf(const Value& value, const std::function<void(const Value&)>& visit);
+/// `type(arguments...)`. A fraction is cut off as in C, and a value out of range fails.
+Value cast_value(const Type& type, std::span<const Value> arguments, const Span& span);
 
 }  // namespace clpipe

@@ -88,15 +88,11 @@ std::optional<Value> signed_number(std::string_view word, const Span& span) {
 std::optional<Value> written_product(std::string_view text, const Span& span) {
     const bool only_arithmetic = text.find_first_not_of("0123456789_. ()*<+-/") == std::string_view::npos;
     if (!only_arithmetic || text.find_first_of("*<") == std::string_view::npos) return std::nullopt;
+    // An underscore that is not between digits would be a name.
     Expr expr;
-    if (!Diagnostics().attempt([&] { expr = parse_expr(text, span); })) return std::nullopt;
-    const auto has_name = [](const auto& self, const Expr& node) -> bool {
-        for (const Expr& operand : node->operands) {
-            if (self(self, operand)) return true;
-        }
-        return !node->name.empty();
-    };
-    return has_name(has_name, expr) ? std::nullopt : std::optional(evaluate_constant(expr));
+    if (!without_underscores(text) || !Diagnostics().attempt([&] { expr = parse_expr(text, span); }))
+        return std::nullopt;
+    return evaluate_constant(expr);
 }
 
 }  // namespace

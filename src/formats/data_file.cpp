@@ -27,8 +27,8 @@ const ChannelOrder* usual_channel_order(const Shape& shape, bool picture) {
     return find_channel_order(channels <= 1 ? "r" : channels == 2 && !picture ? "rg" : "rgba");
 }
 
-/// The parts of `declared` that are not null are kept. The last axis of a `picture` is its channels whatever
-/// the order, since PNG channels convert.
+/// The image that holds data of `layout`, with the order and the type of `declared` where they are not null.
+/// A `picture` is a PNG file, whose channels convert to any order.
 ImageInfo guess_image(const InputFile& file, const ArrayLayout& layout, bool picture, ImageFormat declared) {
     if (layout.type->kind != TypeInfo::Kind::scalar) {
         fail(error("data-type", file.span(),

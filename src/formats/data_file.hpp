@@ -1,14 +1,14 @@
+// This folder moves arrays between files and memory, and knows nothing of expressions or devices.
+// Each format (npy/, png/, table/, raw.cpp) is a `Codec`. Reading gives a `DataSource`, from which any thread
+// can take any range of elements, so only a picture is held whole; convert/ turns what a file stores
+// into the type and shape that is wanted. Writing goes through an `ArrayWriter`.
+
 #pragma once
 
 #include <memory>
 #include <optional>
 
 #include "formats/data_source.hpp"
-
-// This folder moves arrays between files and memory, and knows nothing of expressions or devices.
-// Each format (npy/, png/, table/, raw.cpp) is a `Codec`. Reading gives a `DataSource`, from which any thread
-// can take any range of elements, so no file is ever held whole; convert/ turns what a file stores
-// into the type and shape that is wanted. Writing goes through an `ArrayWriter`.
 
 namespace clpipe {
 

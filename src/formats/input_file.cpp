@@ -1,4 +1,4 @@
-#include "formats/input_file.hpp"
+#include "formats/formats.hpp"
 
 #include <fcntl.h>
 #include <fmt/core.h>

@@ -85,11 +85,6 @@ void store_mapping(const Composite& mapping, const TypeInfo& type, std::byte* ou
     }
 }
 
-void add_numbers(const Value& value, std::vector<const Value*>& numbers) {
-    if (value.parts() == nullptr) return numbers.push_back(&value);
-    for (const Value& item : value.parts()->items) add_numbers(item, numbers);
-}
-
 void store_list(const Value& list, const TypeInfo& type, std::byte* out, const Span& span) {
     const std::vector<Value>& items = list.parts()->items;
     const uint64_t parts = type.kind == TypeInfo::Kind::record ? type.fields.size() : type.count;
@@ -99,7 +94,7 @@ void store_list(const Value& list, const TypeInfo& type, std::byte* out, const S
         });
     }
     std::vector<const Value*> numbers;
-    add_numbers(list, numbers);
+    for_each_leaf(list, [&](const Value& number) { numbers.push_back(&number); });
     if (numbers.size() != leaf_count(type)) {
         fail(error("wrong-count", span,
                    fmt::format("{} takes {}, but this has {}", type.name, counted(leaf_count(type), "value"),

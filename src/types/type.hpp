@@ -1,3 +1,7 @@
+// This folder describes data, and knows nothing of files, expressions or devices: OpenCL C types with their
+// layout (here), arrays and slices of them (array.hpp), image formats (image.hpp), the values of expressions
+// (value.hpp), and checked conversion between values and bytes (convert.hpp).
+
 #pragma once
 
 #include <cstdint>
@@ -8,10 +12,6 @@
 #include <vector>
 
 #include "base/source.hpp"
-
-// This folder describes data, and knows nothing of files, expressions or devices: OpenCL C types with their
-// layout (here), arrays and slices of them (array.hpp), image formats (image.hpp), the values of expressions
-// (value.hpp), and checked conversion between values and bytes (convert.hpp).
 
 namespace clpipe {
 

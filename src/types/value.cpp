@@ -84,6 +84,11 @@ bool to_boolean(const Value& value, const Span& span) {
     return to_real(value, span) != 0;
 }
 
+void for_each_leaf(const Value& value, const std::function<void(const Value&)>& visit) {
+    if (value.parts() == nullptr) return visit(value);
+    for (const Value& item : value.parts()->items) for_each_leaf(item, visit);
+}
+
 Type type_of(const Value& value) {
     if (const Composite* whole = value.parts()) return whole->type;
     return value.scalar ? numeric_type(*value.scalar) : nullptr;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -61,6 +62,9 @@ struct Composite {
 Int to_integer(const Value& value, const Span& span);
 double to_real(const Value& value, const Span& span);
 bool to_boolean(const Value& value, const Span& span);
+
+/// Calls `visit` with each part of `value` that is not a composite.
+void for_each_leaf(const Value& value, const std::function<void(const Value&)>& visit);
 
 /// The type that a cast or a load gave the value, or null.
 Type type_of(const Value& value);

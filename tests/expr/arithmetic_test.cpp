@@ -16,6 +16,8 @@ TEST_CASE("division and remainder round down") {
                   {"1 / 0.0", "inf"},
                   {"cdiv(7, 2)", "4"},
                   {"cdiv(-7, 2)", "-3"},
+                  {"cdiv(7, -2)", "-3"},
+                  {"cdiv(-7, -2)", "4"},
                   {"round_up(1e3, 256)", "1024"},
                   {"-1 >> 70", "-1"},
                   {"true + true", "2"},

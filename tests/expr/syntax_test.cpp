@@ -95,6 +95,9 @@ TEST_CASE("a parameter is a number only when all of it is one") {
         CHECK(std::get<Text>(literal(text).data).text == text);
     }
     CHECK(to_string(literal("-0x10")) == "-16");
+    CHECK(to_string(literal("1_000 * 2")) == "2000");
+    CHECK(to_string(literal("_ * 2")) == "_ * 2");
+    CHECK(to_string(literal("(1)._ * 2")) == "(1)._ * 2");
     CHECK(to_string(literal("1 << 20")) == "1048576");
     CHECK(to_string(literal("\"007\"")) == "007");
     CHECK(contains(failure_of([&] { literal("007"); }), "bad-number"));

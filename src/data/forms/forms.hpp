@@ -13,8 +13,8 @@ struct DataRequest {
     Span span;
     /// Only the checks are wanted. The result is then never used, and may be null.
     bool checks_only = false;
-    /// The random stream of the target's first scalar: its position in the struct that the target is a field
-    /// of.
+    /// Each scalar of a struct has its own random stream. For a field, this is the stream of its first
+    /// scalar.
     uint64_t first_stream = 0;
 };
 

@@ -185,7 +185,7 @@ RandomParameter parameter_for(const RandomParameter& whole, const std::vector<Me
     fail(error("wrong-count", whole.span,
                fmt::format("this has {}, but an element has {}", counted(parts->items.size(), "value"),
                            leaves.size()))
-             .help("give one number for all lanes, or one for each"));
+             .help("give one number for all lanes or fields, or one for each"));
 }
 
 }  // namespace

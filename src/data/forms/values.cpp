@@ -46,7 +46,7 @@ private:
 /// A value with the expression that it came from, so that an error can point at one item.
 struct Listed {
     const Value* value = nullptr;
-    /// That of the enclosing list, where the item has none of its own.
+    /// The enclosing list's expression, if the item was computed and not written out.
     const ExprNode* source = nullptr;
 };
 

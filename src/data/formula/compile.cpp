@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "base/diagnostic.hpp"
-#include "data/formula/emitter.hpp"
+#include "data/formula/block_program.hpp"
 #include "expr/lists.hpp"
 
 namespace clpipe {

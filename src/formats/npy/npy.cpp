@@ -1,4 +1,5 @@
-#include <cstring>
+
+#include <algorithm>
 
 #include "formats/convert/conversion.hpp"
 #include "formats/convert/elements.hpp"

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "formats/input_file.hpp"
+#include "formats/formats.hpp"
 
 namespace clpipe {
 

@@ -130,7 +130,7 @@ private:
     mutable HostArray samples_;
 };
 
-/// No image order has three 8-bit channels, and kernels read pixels four bytes at a time.
+/// Colour gets four values in each pixel, since no image order has three 8-bit channels.
 uint64_t usual_values(const PngInfo& info) {
     return info.has_colour() ? 4 : info.channels;
 }

@@ -6,7 +6,6 @@
 
 #include <array>
 #include <csetjmp>
-#include <cstring>
 
 namespace clpipe {
 namespace {

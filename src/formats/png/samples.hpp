@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "formats/input_file.hpp"
+#include "formats/formats.hpp"
 
 namespace clpipe {
 

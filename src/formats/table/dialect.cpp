@@ -9,7 +9,7 @@
 
 #include "base/words.hpp"
 #include "formats/convert/elements.hpp"
-#include "formats/table/numbers.hpp"
+#include "formats/table/rows.hpp"
 
 namespace clpipe {
 namespace {
@@ -140,7 +140,7 @@ bool is_title(const std::vector<Row>& rows, size_t at, size_t width) {
     return has_text && (!has_numbers(*next) || (row.width != width && !starts_with_number));
 }
 
-/// The first row of data. It stands unless a header that names the fields is found.
+/// The first row of data, going by which rows have numbers. A header that names the fields overrides it.
 size_t find_body(const std::vector<Row>& rows, size_t width) {
     bool is_under_header = false;
     for (size_t at = 0; at < rows.size(); ++at) {

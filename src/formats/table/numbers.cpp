@@ -1,4 +1,4 @@
-#include "formats/table/numbers.hpp"
+#include "formats/table/rows.hpp"
 
 #include <algorithm>
 #include <array>

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "base/words.hpp"
-#include "formats/table/numbers.hpp"
 
 namespace clpipe {
 namespace {

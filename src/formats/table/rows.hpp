@@ -1,11 +1,14 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "formats/input_file.hpp"
+#include "formats/formats.hpp"
+#include "types/value.hpp"
 
+// From text to rows of cells, and from cells to numbers.
 // libcsv does not fit here: it gives no positions for errors, and has neither comments nor
 // columns that are lined up with runs of blanks.
 
@@ -66,5 +69,26 @@ bool is_comment_line(std::string_view line);
 bool read_row(LineReader& lines, char separator, Row& row);
 /// The same, passing over comments too.
 bool read_data_row(LineReader& lines, char separator, Row& row);
+
+/// What one cell shows about the decimal mark of its table.
+struct MarkEvidence {
+    /// '.', ',', or 0 if the cell has no mark.
+    char mark = 0;
+    /// The cell is like "1,234", so its mark might separate thousands instead.
+    bool is_ambiguous = false;
+    /// The cell is like "1.234,5" or "1.234.567", which separates thousands beyond doubt.
+    bool has_groups = false;
+};
+
+MarkEvidence evidence_in(std::string_view cell);
+
+/// The number in `cell`, read with the decimal `mark`, and as exactly as `scalar` can hold it.
+std::optional<Value> parse_cell(std::string_view cell, char mark, Scalar scalar);
+
+/// Whether `text` starts with what a spreadsheet writes for a failed formula, such as "#N/A".
+bool is_spreadsheet_fault(std::string_view text);
+
+/// Whether `cell` was meant as data rather than as a title or a name: "1.5", but also "1.5x" and "N/A".
+bool looks_like_data(std::string_view cell);
 
 }  // namespace clpipe

@@ -8,7 +8,7 @@
 
 #include "base/parallel.hpp"
 #include "base/words.hpp"
-#include "formats/table/numbers.hpp"
+#include "formats/table/rows.hpp"
 #include "types/convert.hpp"
 
 namespace clpipe {
@@ -30,7 +30,7 @@ Value number_in(const Row& row, size_t column, char mark, Scalar scalar, const I
 }
 
 /// A cell that shows which decimal mark the table uses.
-struct Witness {
+struct MarkedCell {
     Span span;
     std::string text;
     char mark = 0;
@@ -47,7 +47,7 @@ public:
 
     void consider(const MarkEvidence& evidence, const Row& row, size_t column) {
         has_groups_ = has_groups_ || evidence.has_groups;
-        Witness& kept = (evidence.is_ambiguous ? doubtful_ : certain_)[evidence.mark == ',' ? 1 : 0];
+        MarkedCell& kept = (evidence.is_ambiguous ? doubtful_ : certain_)[evidence.mark == ',' ? 1 : 0];
         if (evidence.mark == 0 || kept.mark != 0) return;
         kept = {row.span_of(column, file_), std::string(row.cell(column)), evidence.mark};
         if (certain_[0].mark != 0 && certain_[1].mark != 0)
@@ -64,7 +64,7 @@ public:
         }
         // Semicolons are there because commas are the decimal marks.
         const char usual = separator == ';' ? ',' : '.';
-        const Witness& odd = doubtful_[usual == ',' ? 0 : 1];
+        const MarkedCell& odd = doubtful_[usual == ',' ? 0 : 1];
         if (odd.mark == 0) return usual;
         std::string whole = odd.text;
         std::erase(whole, odd.mark);
@@ -77,7 +77,7 @@ public:
     }
 
 private:
-    [[noreturn]] static void fail_as_mixed(const Witness& odd, const Witness& other) {
+    [[noreturn]] static void fail_as_mixed(const MarkedCell& odd, const MarkedCell& other) {
         fail(error("ambiguous-number", odd.span,
                    fmt::format("'{}' has a {}, but '{}' has a decimal {}", odd.text, mark_name(odd.mark),
                                other.text, mark_name(other.mark)))
@@ -87,8 +87,8 @@ private:
 
     const InputFile& file_;
     /// For the point and for the comma.
-    std::array<Witness, 2> certain_;
-    std::array<Witness, 2> doubtful_;
+    std::array<MarkedCell, 2> certain_;
+    std::array<MarkedCell, 2> doubtful_;
     bool has_groups_ = false;
 };
 

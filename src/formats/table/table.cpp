@@ -71,7 +71,7 @@ Shape unfolded(const Shape& table, const Shape& wanted) {
     return table;
 }
 
-/// Only of a row that the request reads.
+/// Warns of the first total among the rows that the request reads.
 void warn_of_totals(const TableIndex& index, const FileRequest& request) {
     const InputFile& input = *request.input;
     const ArrayLayout& layout = request.target.layout;

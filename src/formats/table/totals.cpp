@@ -6,7 +6,7 @@
 #include <tuple>
 
 #include "base/words.hpp"
-#include "formats/table/numbers.hpp"
+#include "formats/table/rows.hpp"
 
 namespace clpipe {
 namespace {
