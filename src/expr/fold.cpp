@@ -107,10 +107,4 @@ bool uses_index(const Expr& expr) {
     return expr && (expr->kind == ExprNode::Kind::index || std::ranges::any_of(expr->operands, uses_index));
 }
 
-bool is_slice(const Expr& bound) {
-    const auto is_range = [](const Expr& index) { return index && index->kind == ExprNode::Kind::range; };
-    return bound->kind == ExprNode::Kind::subscript && bound->operands[0]->kind == ExprNode::Kind::resource &&
-           std::any_of(bound->operands.begin(), bound->operands.end(), is_range);
-}
-
 }  // namespace clpipe

@@ -4,7 +4,6 @@
 #include <string_view>
 
 #include "expr/expr.hpp"
-#include "types/value.hpp"
 
 namespace clpipe {
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <numeric>
 
 #include "base/diagnostic.hpp"
@@ -214,6 +215,11 @@ std::optional<Range> range_of(const Expr& index, uint64_t extent, Evaluator& eva
                  .help("the second number is the end, not a count"));
     }
     return Range{*begin, *end};
+}
+
+bool is_slice(const Expr& bound) {
+    return bound->kind == ExprNode::Kind::subscript && bound->operands[0]->kind == ExprNode::Kind::resource &&
+           std::ranges::any_of(bound->operands, is_range);
 }
 
 Picked Evaluator::pick(const Expr& expr) {

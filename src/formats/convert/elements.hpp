@@ -10,7 +10,6 @@
 
 #include "base/diagnostic.hpp"
 #include "formats/data_source.hpp"
-#include "types/type.hpp"
 
 namespace clpipe {
 

@@ -1,5 +1,3 @@
-#include "formats/table/table.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -9,7 +7,7 @@
 
 #include "base/words.hpp"
 #include "formats/convert/elements.hpp"
-#include "formats/table/rows.hpp"
+#include "formats/table/table.hpp"
 
 namespace clpipe {
 namespace {

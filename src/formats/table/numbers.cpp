@@ -1,11 +1,10 @@
-#include "formats/table/rows.hpp"
-
 #include <algorithm>
 #include <array>
 #include <charconv>
 #include <string>
 
 #include "base/words.hpp"
+#include "formats/table/rows.hpp"
 
 namespace clpipe {
 namespace {

@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "formats/formats.hpp"
-#include "types/value.hpp"
 
 // From text to rows of cells, and from cells to numbers.
 // libcsv does not fit here: it gives no positions for errors, and has neither comments nor

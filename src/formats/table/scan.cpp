@@ -1,5 +1,3 @@
-#include "formats/table/table.hpp"
-
 #include <fmt/core.h>
 
 #include <array>
@@ -8,7 +6,7 @@
 
 #include "base/parallel.hpp"
 #include "base/words.hpp"
-#include "formats/table/rows.hpp"
+#include "formats/table/table.hpp"
 #include "types/convert.hpp"
 
 namespace clpipe {

@@ -1,3 +1,5 @@
+#include "formats/table/table.hpp"
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -8,7 +10,6 @@
 #include "formats/convert/conversion.hpp"
 #include "formats/convert/elements.hpp"
 #include "formats/formats.hpp"
-#include "formats/table/table.hpp"
 #include "types/convert.hpp"
 
 namespace clpipe {

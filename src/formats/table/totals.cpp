@@ -1,12 +1,10 @@
-#include "formats/table/table.hpp"
-
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <tuple>
 
 #include "base/words.hpp"
-#include "formats/table/rows.hpp"
+#include "formats/table/table.hpp"
 
 namespace clpipe {
 namespace {
