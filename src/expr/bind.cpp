@@ -9,8 +9,7 @@
 #include "expr/evaluator.hpp"
 #include "expr/functions.hpp"
 #include "expr/list_tests.hpp"
-#include "expr/number.hpp"
-#include "expr/syntax_hints.hpp"
+#include "expr/parse.hpp"
 
 namespace clpipe {
 namespace {
@@ -70,12 +69,8 @@ private:
 
     Expr find(const Name& name) {
         for (uint32_t slot = 0; slot < indices_.size(); ++slot) {
-            if (indices_[slot].text != name.text) continue;
-            ExprNode index;
-            index.kind = Kind::index;
-            index.slot = slot;
-            index.name = name.text;
-            return make_expr(std::move(index));
+            if (indices_[slot].text == name.text)
+                return make_expr({.kind = Kind::index, .slot = slot, .name = name.text});
         }
         return scope_.find(name);
     }

@@ -5,7 +5,7 @@
 #include "expr/bind.hpp"
 #include "expr/evaluator.hpp"
 #include "expr/functions.hpp"
-#include "expr/lanes.hpp"
+#include "expr/lists.hpp"
 
 namespace clpipe {
 namespace {
@@ -103,10 +103,8 @@ const ExprNode* selected_resource(const Expr& expr) {
     return node != nullptr && node->kind == ExprNode::Kind::resource ? node : nullptr;
 }
 
-bool is_slice(const Expr& bound) {
-    const auto is_range = [](const Expr& index) { return index && index->kind == ExprNode::Kind::range; };
-    return bound->kind == ExprNode::Kind::subscript && bound->operands[0]->kind == ExprNode::Kind::resource &&
-           std::any_of(bound->operands.begin(), bound->operands.end(), is_range);
+bool uses_index(const Expr& expr) {
+    return expr && (expr->kind == ExprNode::Kind::index || std::ranges::any_of(expr->operands, uses_index));
 }
 
 }  // namespace clpipe

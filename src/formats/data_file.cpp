@@ -27,8 +27,8 @@ const ChannelOrder* usual_channel_order(const Shape& shape, bool picture) {
     return find_channel_order(channels <= 1 ? "r" : channels == 2 && !picture ? "rg" : "rgba");
 }
 
-/// The parts of `declared` that are not null are kept. The last axis of a `picture` is its channels whatever
-/// the order, since PNG channels convert.
+/// The image that holds data of `layout`, with the order and the type of `declared` where they are not null.
+/// A `picture` is a PNG file, whose channels convert to any order.
 ImageInfo guess_image(const InputFile& file, const ArrayLayout& layout, bool picture, ImageFormat declared) {
     if (layout.type->kind != TypeInfo::Kind::scalar) {
         fail(error("data-type", file.span(),
@@ -56,9 +56,9 @@ ImageInfo guess_image(const InputFile& file, const ArrayLayout& layout, bool pic
 }
 
 const Codec& codec_of(const DataFile& file) {
-    // In the order of `FileFormat`.
-    return *std::array{&npy_codec, &png_codec, &table_codec,
-                       &raw_codec}[static_cast<size_t>(format_of(file))];
+    const FileFormat format = format_of(file);
+    if (is_table(format)) return table_codec;
+    return format == FileFormat::npy ? npy_codec : format == FileFormat::png ? png_codec : raw_codec;
 }
 
 std::optional<FileFormat> format_by_extension(const Path& path) {
@@ -76,33 +76,17 @@ Diagnostic cannot_save(const DataFile& file, const std::string& reason) {
                  fmt::format("cannot save to '{}': {}", file.path.string(), reason));
 }
 
-/// The part of an array that one call of `write` brings.
-class WrittenPart final : public DataSource {
-public:
-    WrittenPart(uint64_t first, const std::byte* bytes, uint64_t size)
-        : first_(first), bytes_(bytes), size_(size) {}
-
-    void produce(Range elements, std::byte* out) const override {
-        std::memcpy(out, bytes_ + (elements.begin - first_) * size_, elements.size() * size_);
-    }
-
-private:
-    uint64_t first_;
-    const std::byte* bytes_;
-    uint64_t size_;
-};
-
 }  // namespace
 
 char separator_of(const DataFile& file) {
-    const bool goes_by_extension = file.format.value_or(FileFormat::table) == FileFormat::table;
-    const std::optional<FileFormat> format = goes_by_extension ? format_by_extension(file.path) : file.format;
+    const FileFormat format = format_of(file);
     return format == FileFormat::tsv ? '\t' : format == FileFormat::txt ? ' ' : ',';
 }
 
 FileFormat format_of(const DataFile& file) {
-    if (const auto format = file.format ? file.format : format_by_extension(file.path))
-        return *format >= FileFormat::csv ? FileFormat::table : *format;
+    const std::optional<FileFormat> named = format_by_extension(file.path);
+    if (file.format == FileFormat::table) return named && is_table(*named) ? *named : FileFormat::csv;
+    if (file.format || named) return file.format ? *file.format : *named;
     const std::string extension = lower_case(file.path.extension().string());
     // Nobody who writes one of these means raw bytes.
     for (const char* other : {".jpg", ".jpeg", ".gif", ".webp", ".tif", ".tiff", ".exr", ".npz", ".xlsx"}) {
@@ -142,36 +126,30 @@ std::shared_ptr<const DataSource> open_file(const DataFile& file, const DataTarg
     return codec.open({std::make_shared<InputFile>(file), target, offset, file.scale});
 }
 
-ArrayWriter::ArrayWriter(DataFile file, std::unique_ptr<Encoder> encoder)
-    : file_(std::move(file)), encoder_(std::move(encoder)) {}
-
-ArrayWriter::~ArrayWriter() = default;
-
 void ArrayWriter::begin_array(const ArrayLayout& layout, double scale) {
     layout_ = layout;
-    scale_ = encoder_->take_scale(scale);
-    encoder_->begin_array(layout);
+    file_.scale = scale;
+    start_array();
 }
 
 void ArrayWriter::write(Range elements, const std::byte* bytes) {
-    if (scale_ == 1) return encoder_->write(elements, bytes);
+    if (file_.scale == 1 || scales_by_itself()) return encode(elements, bytes);
     const uint64_t size = layout_.type->size;
-    const auto part = std::make_shared<WrittenPart>(elements.begin, bytes, size);
-    const auto scaled = converted({layout_, part, "the data", file_.span}, {layout_, ""}, {{}, scale_, true});
+    const auto given = source_of([=](Range part, std::byte* out) {
+        std::memcpy(out, bytes + (part.begin - elements.begin) * size, part.size() * size);
+    });
+    const auto scaled =
+        converted({layout_, given, "the data", file_.span}, {layout_, ""}, {{}, file_.scale, true});
     const uint64_t length = std::min(4 * piece_length(size), elements.size());
     std::vector<std::byte> piece_bytes(length * size);
     for_each_piece(elements, length, [&](Range piece) {
         scaled->produce(piece, piece_bytes.data());
-        encoder_->write(piece, piece_bytes.data());
+        encode(piece, piece_bytes.data());
     });
 }
 
-void ArrayWriter::commit() {
-    encoder_->commit();
-}
-
 std::unique_ptr<ArrayWriter> create_file(const DataFile& file, const std::optional<ImageFormat>& image) {
-    return std::make_unique<ArrayWriter>(file, codec_of(file).create({file, image}));
+    return codec_of(file).create({file, image});
 }
 
 void check_savable(const DataFile& file, const ArrayLayout& layout, bool append,

@@ -11,25 +11,26 @@
 namespace clpipe {
 namespace {
 
-class RawWriter final : public Encoder {
+class RawWriter final : public ArrayWriter {
 public:
-    explicit RawWriter(const SaveRequest& request) : output_(request.file.path, request.file.span) {}
+    explicit RawWriter(const SaveRequest& request)
+        : ArrayWriter(request.file), output_(file_.path, file_.span) {}
 
-    void begin_array(const ArrayLayout& layout) override {
-        size_ = layout.type->size;
-        padding_.emplace(*layout.type);
-        part_ = {part_.end, part_.end + layout.bytes()};
+    void start_array() override {
+        padding_.emplace(*layout_.type);
+        part_ = {part_.end, part_.end + layout_.bytes()};
     }
 
-    void write(Range elements, const std::byte* bytes) override {
+    void encode(Range elements, const std::byte* bytes) override {
+        const uint64_t size = layout_.type->size;
         if (padding_->empty())
-            return output_.write_at(part_.begin + elements.begin * size_, {bytes, elements.size() * size_});
+            return output_.write_at(part_.begin + elements.begin * size, {bytes, elements.size() * size});
         // What a device leaves in padding differs from run to run, and the file should not.
-        for_each_piece(elements, 4 * piece_length(size_), [&](Range piece) {
-            const std::byte* const first = bytes + (piece.begin - elements.begin) * size_;
-            std::vector<std::byte> cleared(first, first + piece.size() * size_);
+        for_each_piece(elements, 4 * piece_length(size), [&](Range piece) {
+            const std::byte* const first = bytes + (piece.begin - elements.begin) * size;
+            std::vector<std::byte> cleared(first, first + piece.size() * size);
             padding_->clear(cleared.data(), piece.size());
-            output_.write_at(part_.begin + piece.begin * size_, cleared);
+            output_.write_at(part_.begin + piece.begin * size, cleared);
         });
     }
 
@@ -39,7 +40,6 @@ private:
     AtomicFile output_;
     /// Where the current array lies in the file.
     Range part_;
-    uint64_t size_ = 0;
     std::optional<Padding> padding_;
 };
 
@@ -57,16 +57,20 @@ private:
 /// Binary data is made only of such characters by a rare chance, unless it is very short.
 bool looks_like_text(std::string start, bool is_for_floats) {
     constexpr size_t shortest_prose = 16;
+    // Windows writes UTF-16 when a program's output is redirected.
+    if (start.starts_with("\xff\xfe")) std::erase(start.erase(0, 2), '\0');
     // A character that the end of the sample cuts in two must not count against it.
     while (!start.empty() && (start.back() & 0x80) != 0) start.pop_back();
     std::replace(start.begin(), start.end(), '\r', '\n');
-    const size_t digits =
-        std::count_if(start.begin(), start.end(), [](char c) { return c >= '0' && c <= '9'; });
-    if (digits > 0 && start.find_first_not_of("0123456789+-.eE,; \t\n") == std::string::npos)
-        return start.size() > sizeof(short);
+    const size_t digits = std::ranges::count_if(start, [](char c) { return c >= '0' && c <= '9'; });
+    // Where the numbers begin. A header above them may be in any encoding.
+    const size_t body = start.find_last_not_of("0123456789+-.eE,; \t\n") + 1;
+    if (digits > 0 && body == 0) return start.size() > sizeof(short);
+    if (start.size() < shortest_prose) return false;
+    if (2 * body <= start.size() && 4 * digits >= start.size() && start.find('\n', body) != std::string::npos)
+        return true;
     // Kernels that hash or search text may well take prose as integers.
-    return start.size() >= shortest_prose && printable(start) == start &&
-           start.find_first_of(", \t\n") != std::string::npos &&
+    return printable(start) == start && start.find_first_of(", \t\n") != std::string::npos &&
            (is_for_floats || 4 * digits >= start.size());
 }
 
@@ -121,6 +125,6 @@ std::shared_ptr<const DataSource> open_raw(const FileRequest& request) {
 
 }  // namespace
 
-const Codec raw_codec{raw_layout, open_raw, nullptr, make_encoder<RawWriter>};
+const Codec raw_codec{raw_layout, open_raw, nullptr, make_writer<RawWriter>};
 
 }  // namespace clpipe

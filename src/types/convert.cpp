@@ -1,5 +1,6 @@
 #include "types/convert.hpp"
 
+#include <CL/cl_half.h>
 #include <fmt/core.h>
 
 #include <bit>
@@ -40,17 +41,17 @@ void store_real(const Value& value, Scalar scalar, std::byte* out, const Span& s
     const double number = to_real(value, span);
     double kept = number;
     if (scalar == Scalar::f64) {
-        std::memcpy(out, &number, sizeof number);
+        write_scalar(out, number);
     } else if (scalar == Scalar::f32) {
         // Going through double would round a large integer twice.
         const auto* whole = std::get_if<Int>(&value.data);
         const float narrow = whole != nullptr ? static_cast<float>(*whole) : static_cast<float>(number);
-        std::memcpy(out, &narrow, sizeof narrow);
+        write_scalar(out, narrow);
         kept = narrow;
     } else {
-        const uint16_t bits = to_half(number);
-        std::memcpy(out, &bits, sizeof bits);
-        kept = from_half(bits);
+        const Half narrow(number);
+        write_scalar(out, narrow);
+        kept = static_cast<double>(narrow);
     }
     if (std::isinf(kept) && !std::isinf(number)) {
         fail(does_not_fit(value, scalar, span).help("use a wider type, or write inf if that is meant"));
@@ -84,11 +85,6 @@ void store_mapping(const Composite& mapping, const TypeInfo& type, std::byte* ou
     }
 }
 
-void add_numbers(const Value& value, std::vector<const Value*>& numbers) {
-    if (value.parts() == nullptr) return numbers.push_back(&value);
-    for (const Value& item : value.parts()->items) add_numbers(item, numbers);
-}
-
 void store_list(const Value& list, const TypeInfo& type, std::byte* out, const Span& span) {
     const std::vector<Value>& items = list.parts()->items;
     const uint64_t parts = type.kind == TypeInfo::Kind::record ? type.fields.size() : type.count;
@@ -98,7 +94,7 @@ void store_list(const Value& list, const TypeInfo& type, std::byte* out, const S
         });
     }
     std::vector<const Value*> numbers;
-    add_numbers(list, numbers);
+    for_each_leaf(list, [&](const Value& number) { numbers.push_back(&number); });
     if (numbers.size() != leaf_count(type)) {
         fail(error("wrong-count", span,
                    fmt::format("{} takes {}, but this has {}", type.name, counted(leaf_count(type), "value"),
@@ -111,6 +107,12 @@ void store_list(const Value& list, const TypeInfo& type, std::byte* out, const S
 }
 
 }  // namespace
+
+Half::Half(double number) : bits(cl_half_from_double(number, CL_HALF_RTE)) {}
+
+Half::operator double() const {
+    return cl_half_to_float(bits);
+}
 
 Int lowest_of(Scalar scalar) {
     return is_signed(scalar) ? -highest_of(scalar) - 1 : 0;

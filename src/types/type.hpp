@@ -1,3 +1,7 @@
+// This folder describes data, and knows nothing of files, expressions or devices: OpenCL C types with their
+// layout (here), arrays and slices of them (array.hpp), image formats (image.hpp), the values of expressions
+// (value.hpp), and checked conversion between values and bytes (convert.hpp).
+
 #pragma once
 
 #include <cstdint>
@@ -8,10 +12,6 @@
 #include <vector>
 
 #include "base/source.hpp"
-
-// This folder describes data, and knows nothing of files, expressions or devices: OpenCL C types with their
-// layout (here), arrays and slices of them (array.hpp), image formats (image.hpp), the values of expressions
-// (value.hpp), and checked conversion between values and bytes (convert.hpp).
 
 namespace clpipe {
 
@@ -78,6 +78,9 @@ struct Member {
     Type type;
     uint64_t offset = 0;
     std::string path;
+
+    /// "pos.x"
+    std::string name() const { return path.substr(path.starts_with('.') ? 1 : 0); }
 };
 
 /// A field, or a lane named `x`, `y`, `z`, `w` or `s0` to `sf`.

@@ -53,6 +53,11 @@ const Composite* Value::parts() const {
     return whole != nullptr ? whole->get() : nullptr;
 }
 
+const Value* Composite::field(std::string_view name) const {
+    const auto found = std::ranges::find(names, name);
+    return found == names.end() ? nullptr : &items[found - names.begin()];
+}
+
 Int to_integer(const Value& value, const Span& span) {
     if (const auto* number = std::get_if<Int>(&value.data)) return *number;
     const double number = to_real(value, span);
@@ -77,6 +82,11 @@ double to_real(const Value& value, const Span& span) {
 
 bool to_boolean(const Value& value, const Span& span) {
     return to_real(value, span) != 0;
+}
+
+void for_each_leaf(const Value& value, const std::function<void(const Value&)>& visit) {
+    if (value.parts() == nullptr) return visit(value);
+    for (const Value& item : value.parts()->items) for_each_leaf(item, visit);
 }
 
 Type type_of(const Value& value) {

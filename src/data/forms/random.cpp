@@ -7,7 +7,6 @@
 #include "base/words.hpp"
 #include "data/forms/forms.hpp"
 #include "data/forms/philox.hpp"
-#include "formats/convert/columns.hpp"
 #include "formats/convert/elements.hpp"
 #include "types/convert.hpp"
 #include "types/scalars.hpp"
@@ -165,7 +164,7 @@ private:
             try {
                 store(Value::real(numbers[i]), to.scalar, to.first + i * to.stride, span_);
             } catch (const Failure& failure) {
-                fail_at(element_name(target_, block.begin + i, leaf.member.path), failure);
+                fail_at(failure, target_, block.begin + i, leaf.member.path);
             }
         }
     }
@@ -175,15 +174,18 @@ private:
     Span span_;
 };
 
-/// A vector gives each lane a parameter of its own.
-RandomParameter parameter_for(const RandomParameter& whole, size_t leaf, size_t leaves) {
+/// A vector, a list or a mapping gives each scalar of an element a parameter of its own.
+RandomParameter parameter_for(const RandomParameter& whole, const std::vector<Member>& leaves, size_t leaf) {
     const Composite* parts = whole.value.parts();
     if (parts == nullptr) return whole;
-    if (parts->items.size() == leaves) return {parts->items[leaf], whole.span};
-    fail(error(
-             "wrong-count", whole.span,
-             fmt::format("this has {}, but an element has {}", counted(parts->items.size(), "value"), leaves))
-             .help("give one number for all lanes, or one for each"));
+    if (parts->items.size() == leaves.size()) {
+        const Value* named = parts->names.empty() ? nullptr : parts->field(leaves[leaf].name());
+        return {named != nullptr ? *named : parts->items[leaf], whole.span};
+    }
+    fail(error("wrong-count", whole.span,
+               fmt::format("this has {}, but an element has {}", counted(parts->items.size(), "value"),
+                           leaves.size()))
+             .help("give one number for all lanes or fields, or one for each"));
 }
 
 }  // namespace
@@ -197,8 +199,8 @@ std::shared_ptr<const DataSource> open_form(const RandomData& data, const DataRe
     const std::vector<Member> members = leaves_of(request.target.layout.type);
     std::vector<RandomLeaf> leaves;
     for (size_t i = 0; i < members.size(); ++i) {
-        const RandomParameter first = parameter_for(firsts, i, members.size());
-        const RandomParameter second = parameter_for(seconds, i, members.size());
+        const RandomParameter first = parameter_for(firsts, members, i);
+        const RandomParameter second = parameter_for(seconds, members, i);
         const Scalar scalar = members[i].type->scalar;
         RandomLeaf leaf{members[i], {key, static_cast<uint32_t>(request.first_stream + i)}, {}};
         if (data.distribution == RandomData::Distribution::normal) {

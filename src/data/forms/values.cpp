@@ -46,7 +46,7 @@ private:
 /// A value with the expression that it came from, so that an error can point at one item.
 struct Listed {
     const Value* value = nullptr;
-    /// That of the enclosing list, where the item has none of its own.
+    /// The enclosing list's expression, if the item was computed and not written out.
     const ExprNode* source = nullptr;
 };
 
@@ -119,7 +119,7 @@ HostArray store_items(const Items& items, const std::vector<Member>& parts, uint
             store(*item.value, *part.type, array.element(element) + part.offset, item.source->span);
         } catch (const Failure& failure) {
             if (element >= target.layout.count()) throw;
-            fail_at(element_name(target, element, part.path), failure);
+            fail_at(failure, target, element, part.path);
         }
     }
     return array;

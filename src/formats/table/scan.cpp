@@ -1,5 +1,3 @@
-#include "formats/table/scan.hpp"
-
 #include <fmt/core.h>
 
 #include <array>
@@ -8,8 +6,7 @@
 
 #include "base/parallel.hpp"
 #include "base/words.hpp"
-#include "formats/table/numbers.hpp"
-#include "formats/table/totals.hpp"
+#include "formats/table/table.hpp"
 #include "types/convert.hpp"
 
 namespace clpipe {
@@ -31,7 +28,7 @@ Value number_in(const Row& row, size_t column, char mark, Scalar scalar, const I
 }
 
 /// A cell that shows which decimal mark the table uses.
-struct Witness {
+struct MarkedCell {
     Span span;
     std::string text;
     char mark = 0;
@@ -48,7 +45,7 @@ public:
 
     void consider(const MarkEvidence& evidence, const Row& row, size_t column) {
         has_groups_ = has_groups_ || evidence.has_groups;
-        Witness& kept = (evidence.is_ambiguous ? doubtful_ : certain_)[evidence.mark == ',' ? 1 : 0];
+        MarkedCell& kept = (evidence.is_ambiguous ? doubtful_ : certain_)[evidence.mark == ',' ? 1 : 0];
         if (evidence.mark == 0 || kept.mark != 0) return;
         kept = {row.span_of(column, file_), std::string(row.cell(column)), evidence.mark};
         if (certain_[0].mark != 0 && certain_[1].mark != 0)
@@ -65,7 +62,7 @@ public:
         }
         // Semicolons are there because commas are the decimal marks.
         const char usual = separator == ';' ? ',' : '.';
-        const Witness& odd = doubtful_[usual == ',' ? 0 : 1];
+        const MarkedCell& odd = doubtful_[usual == ',' ? 0 : 1];
         if (odd.mark == 0) return usual;
         std::string whole = odd.text;
         std::erase(whole, odd.mark);
@@ -78,7 +75,7 @@ public:
     }
 
 private:
-    [[noreturn]] static void fail_as_mixed(const Witness& odd, const Witness& other) {
+    [[noreturn]] static void fail_as_mixed(const MarkedCell& odd, const MarkedCell& other) {
         fail(error("ambiguous-number", odd.span,
                    fmt::format("'{}' has a {}, but '{}' has a decimal {}", odd.text, mark_name(odd.mark),
                                other.text, mark_name(other.mark)))
@@ -88,8 +85,8 @@ private:
 
     const InputFile& file_;
     /// For the point and for the comma.
-    std::array<Witness, 2> certain_;
-    std::array<Witness, 2> doubtful_;
+    std::array<MarkedCell, 2> certain_;
+    std::array<MarkedCell, 2> doubtful_;
     bool has_groups_ = false;
 };
 
@@ -126,7 +123,8 @@ public:
         const auto holds = [&](Scalar scalar) {
             return least_ >= lowest_of(scalar) && greatest_ <= highest_of(scalar);
         };
-        index_.suited = has_fractions_       ? Scalar::f32
+        const bool has_fractions = has_reals_ || has_mark_[index_.decimal_mark == ',' ? 1 : 0];
+        index_.suited = has_fractions        ? Scalar::f32
                         : holds(Scalar::i32) ? Scalar::i32
                         : holds(Scalar::i64) ? Scalar::i64
                                              : Scalar::u64;
@@ -157,7 +155,7 @@ private:
         const char mark = evidence.mark == ',' ? ',' : '.';
         // What an ambiguous cell means is known only at the end, and it is checked when it is read.
         if (leaves_.empty() || evidence.is_ambiguous) {
-            note_range(number_in(row, column, mark, Scalar::i64, file_), evidence);
+            note_range(number_in(row, column, mark, Scalar::i64, file_), row.cell(column), mark);
         } else {
             std::array<std::byte, sizeof(double)> unused;
             const bool is_in_step = index_.width() == 1 || index_.width() % leaves_.size() == 0;
@@ -168,9 +166,14 @@ private:
         marks_.consider(evidence, row, column);
     }
 
-    void note_range(const Value& number, const MarkEvidence& evidence) {
+    void note_range(const Value& number, std::string_view cell, char mark) {
         const std::optional<Int> whole = exact_integer(number);
-        has_fractions_ = has_fractions_ || !whole || evidence.mark != 0;
+        // Only the end of the table shows whether the mark in "1,234" makes a fraction.
+        if (cell.find(mark) != std::string_view::npos) {
+            has_mark_[mark == ',' ? 1 : 0] = true;
+        } else if (!whole) {
+            has_reals_ = true;
+        }
         least_ = std::min(least_, whole.value_or(0));
         greatest_ = std::max(greatest_, whole.value_or(0));
     }
@@ -180,7 +183,10 @@ private:
     double scale_;
     MarkFinder marks_;
     TableIndex& index_;
-    bool has_fractions_ = false;
+    /// For the point and for the comma.
+    std::array<bool, 2> has_mark_{};
+    /// Such as `nan` or `1e-3`, which need no mark.
+    bool has_reals_ = false;
     Int least_ = 0;
     Int greatest_ = 0;
 };

@@ -1,12 +1,10 @@
-#include "formats/table/totals.hpp"
-
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <tuple>
 
 #include "base/words.hpp"
-#include "formats/table/numbers.hpp"
+#include "formats/table/table.hpp"
 
 namespace clpipe {
 namespace {

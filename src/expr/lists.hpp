@@ -8,6 +8,8 @@
 
 namespace clpipe {
 
+// Values that are made of several: how they are built, picked from, and worked on item by item.
+
 constexpr uint64_t max_list_values = 4'000'000;
 constexpr unsigned max_list_depth = 64;
 
@@ -23,13 +25,17 @@ inline bool is_nan(const Value& value) {
     return number != nullptr && std::isnan(*number);
 }
 
-using LaneOperation = std::function<Value(std::span<const Value>)>;
+using ItemOperation = std::function<Value(std::span<const Value>)>;
 
 /// Applies `operation` to the first item of each composite among `arguments`, then to the second,
 /// and so on. Any other argument is repeated. At least one must be a composite.
-Value map_lanes(std::span<const Value> arguments, const Span& span, const LaneOperation& operation);
+Value map_items(std::span<const Value> arguments, const Span& span, const ItemOperation& operation);
 
-/// Calls `visit` with each part of `value` that is not a composite.
-void for_each_leaf(const Value& value, const std::function<void(const Value&)>& visit);
+/// Where the field or the lane `name` is among `count` items with these `names`. Arithmetic on vectors gives
+/// plain lists, so the items of a list as long as a vector also go by `x`, `y` and so on.
+std::optional<size_t> item_named(std::string_view name, const std::vector<std::string>& names, size_t count);
+
+/// `type(arguments...)`. A fraction is cut off as in C, and a value out of range fails.
+Value cast_value(const Type& type, std::span<const Value> arguments, const Span& span);
 
 }  // namespace clpipe
