@@ -9,6 +9,7 @@ namespace clpipe {
 Action define_init(CLI::App& command) {
     struct InitArguments {
         InitSettings settings;
+        Request request;
         std::vector<std::string> sources;
         std::vector<std::string> includes;
         std::string output;
@@ -23,17 +24,27 @@ Action define_init(CLI::App& command) {
     add_repeatable(command, "-D,--define", arguments->settings.defines, "NAME=VALUE", "Define a macro");
     add_repeatable(command, "-I,--include", arguments->includes, "FOLDER", "Search this folder for headers");
     command
+        .add_option("--std", arguments->settings.standard,
+                    "The version of OpenCL C, such as CL3.0; by default one that compiles")
+        ->type_name("VERSION");
+    add_profile_option(command, arguments->request)
+        ->description("Fit the starter to a device's profile; `all` is every built-in one");
+    add_device_option(command, arguments->request);
+    command.get_option("--device")
+        ->description("Fit the starter to this device: an index, a type or part of a name");
+    command
         .add_option("-o,--output", arguments->output, "Write a new file, with paths as seen from its folder")
         ->type_name("FILE");
-    add_examples(command, {"clpipe init blur.cl > blur.yaml",
-                           "clpipe init src/blur.cl -D RADIUS=3 -o tests/blur.yaml"});
+    add_examples(command,
+                 {"clpipe init blur.cl > blur.yaml", "clpipe init src/blur.cl -D RADIUS=3 -o tests/blur.yaml",
+                  "clpipe init scan.cl --std CL3.0 --device gpu > scan.yaml"});
 
     return [arguments](Report& report) {
         InitSettings& settings = arguments->settings;
         settings.sources.assign(arguments->sources.begin(), arguments->sources.end());
         settings.includes.assign(arguments->includes.begin(), arguments->includes.end());
         settings.output = arguments->output;
-        return init_pipeline(settings, report);
+        return init_pipeline(settings, arguments->request, report);
     };
 }
 
