@@ -1,4 +1,4 @@
-"""The rows of the table: what each program is asked to do, and clpipe's targets."""
+"""The rows that compare clpipe with other programs: what each program is asked to do."""
 
 import importlib.util
 import math
@@ -16,7 +16,6 @@ class Setup:
     clpipe: Path
     baselines: Path
     device: str
-    is_gpu: bool
     folder: Path
 
 
@@ -28,14 +27,6 @@ class Program:
     commands: list[list[str]]
     extrapolate: float = 1
     check: list[str] | None = None
-
-
-@dataclass(frozen=True)
-class Target:
-    """clpipe takes at most `factor` times as long as the program `against`, or without one, `factor` seconds."""
-
-    factor: float
-    against: str | None = None
 
 
 @dataclass(frozen=True)
@@ -52,8 +43,6 @@ class Row:
     title: str
     count: int
     trial: Callable[[Setup, int], Trial]
-    on_cpu: tuple[Target, ...] = ()
-    on_gpu: tuple[Target, ...] = ()
     execution_only: bool = False
     effort: float = 1
     multiple: int = 1
@@ -116,45 +105,40 @@ cases: [matrix: {{amount: {list(range(count))}}}]
                   Program("one run each", singly, count / len(singly))])
 
 
-def validate(setup: Setup, path: Path) -> Trial:
-    return Trial([Program("clpipe", [[str(setup.clpipe), "validate", str(path), "--profile", "nvidia-h100"]])])
+def validate(setup: Setup, path: Path) -> list[str]:
+    return [str(setup.clpipe), "validate", str(path), "--profile", "nvidia-h100"]
 
 
 def validate_example(setup: Setup, _count: int) -> Trial:
-    return validate(setup, HERE.parent / "pipelines" / "matmul.yaml")
+    return Trial([Program("clpipe", [validate(setup, HERE.parent / "pipelines" / "matmul.yaml")])])
 
 
-def validate_steps(setup: Setup, count: int) -> Trial:
+def many_steps(count: int) -> str:
     buffers = "".join(f"  b{index}: {{type: uint, shape: 256, init: 0}}\n" for index in range(16))
     steps = "".join(f"  - {{run: add, args: [b{step % 16}, b{(5 * step + 1) % 16}, {step}], global: 256}}\n"
                     for step in range(count))
-    return validate(setup, write_pipeline(setup, "steps.yaml", f"buffers:\n{buffers}steps:\n{steps}"))
+    return f"buffers:\n{buffers}steps:\n{steps}"
 
 
-LIKE_PLAIN = (Target(1.05, "plain"),)
-LIKE_NUMPY = (Target(1, "NumPy"),)
-TEN_TIMES = (Target(1 / 10, "one run each"),)
+def validate_steps(setup: Setup, count: int) -> Trial:
+    return Trial([Program("clpipe", [validate(setup, write_pipeline(setup, "steps.yaml", many_steps(count)))])])
+
 
 ROWS = [
-    Row("tiny", "Tiny pipeline", 1, against_hosts("launches"),
-        (Target(1, "plain"),), (Target(1.1, "plain"),), effort=2),
-    Row("launches", "{:,} launches", 100_000, against_hosts("launches"), LIKE_PLAIN, LIKE_PLAIN),
-    Row("swap", "{:,} launches with a swap and a changing scalar", 100_000, against_hosts("swap"),
-        LIKE_PLAIN, LIKE_PLAIN),
+    Row("tiny", "Tiny pipeline", 1, against_hosts("launches"), effort=2),
+    Row("launches", "{:,} launches", 100_000, against_hosts("launches")),
+    Row("swap", "{:,} launches with a swap and a changing scalar", 100_000, against_hosts("swap")),
     Row("million", "{:,} such launches, for their memory", 1_000_000, swap_alone, effort=0.1),
-    Row("flag", "{:,} passes with a flag read back", 20_000, against_hosts("flag"), LIKE_PLAIN, LIKE_PLAIN),
-    Row("chains", "8 chains of {:,} small kernels, execution only", 250, against_hosts("chains"),
-        on_gpu=(Target(1 / 6, "plain"), Target(1.1, "expert")), execution_only=True),
+    Row("flag", "{:,} passes with a flag read back", 20_000, against_hosts("flag")),
+    Row("chains", "8 chains of {:,} small kernels", 250, against_hosts("chains"), execution_only=True),
     Row("stream", "{:,} floats from .npy through a kernel to .npy", 1 << 29, against_hosts("stream", "in.npy"),
-        (Target(1, "plain"),), (Target(1 / 2.5, "plain"),), multiple=256),
-    Row("frames", "{:,} PNG frames loaded, filtered and saved", 200, against_hosts("frames", "in"),
-        on_gpu=(Target(1 / 4, "plain"),), effort=0.5),
-    Row("random", "{:,} random floats", 1 << 26, against_numpy("random"), LIKE_NUMPY, LIKE_NUMPY),
-    Row("formula", "{:,} floats from a formula", 1 << 26, against_numpy("formula"), LIKE_NUMPY, LIKE_NUMPY),
-    Row("compare", "{:,} floats compared", 1 << 26, against_numpy("compare"), LIKE_NUMPY, LIKE_NUMPY),
-    Row("cases", "{:,} small test cases", 500, cases, TEN_TIMES, TEN_TIMES, effort=0.5),
-    Row("validate", "An example validated offline", 1, validate_example, (Target(0.1),), (Target(0.1),), effort=2),
-    Row("steps", "{:,} steps validated offline", 10_000, validate_steps, (Target(1),), (Target(1),)),
-    Row("more-steps", "{:,} steps validated offline", 100_000, validate_steps, (Target(10),), (Target(10),),
-        effort=0.1),
+        multiple=256),
+    Row("frames", "{:,} PNG frames loaded, filtered and saved", 200, against_hosts("frames", "in"), effort=0.5),
+    Row("random", "{:,} random floats", 1 << 26, against_numpy("random")),
+    Row("formula", "{:,} floats from a formula", 1 << 26, against_numpy("formula")),
+    Row("compare", "{:,} floats compared", 1 << 26, against_numpy("compare")),
+    Row("cases", "{:,} small test cases", 500, cases, effort=0.5),
+    Row("validate", "An example validated offline", 1, validate_example, effort=2),
+    Row("steps", "{:,} steps validated offline", 10_000, validate_steps),
+    Row("more-steps", "{:,} steps validated offline", 100_000, validate_steps, effort=0.1),
 ]

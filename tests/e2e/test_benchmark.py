@@ -9,14 +9,30 @@ import pytest
 from conftest import BINARY, ROOT
 
 
-@pytest.mark.skipif(not (BINARY.parent / "bench" / "bench_plain").exists(), reason="needs -DCLPIPE_BENCH=ON")
-def test_every_row_at_a_tiny_scale(clpipe):
-    pytest.importorskip("PIL")
-    options = ["--build", BINARY.parent, "--scale", "0.001", "--repeats", "1", "--scratch", ".", "--json", "r.json"]
+def run_table(clpipe, table):
+    """Runs one table at a tiny scale, and gives its rows of JSON."""
+    options = ["--build", BINARY.parent, "--clpipe", BINARY, "--rows", table, "--scale", "0.001", "--repeats", "1",
+               "--scratch", ".", "--json", "r.json"]
     done = subprocess.run([sys.executable, "-B", ROOT / "bench" / "run.py", *options], cwd=clpipe.folder,
                           env=clpipe.env, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stderr
     rows = json.loads((clpipe.folder / "r.json").read_text())["rows"]
-    assert len(rows) == 15 == done.stdout.count("\n| ") - 1
-    assert {"clpipe", "plain", "expert"} <= set(rows["stream"]["programs"])
+    lines = [line for line in done.stdout.splitlines() if line.startswith("| ")][1:]
+    assert [line.split(" | ")[1] for line in lines] == [row["timed"] for row in rows.values()]
     assert all(program["median"] > 0 for row in rows.values() for program in row["programs"].values())
+    return rows
+
+
+@pytest.mark.skipif(not (BINARY.parent / "bench" / "bench_plain").exists(), reason="needs -DCLPIPE_BENCH=ON")
+def test_the_rows_beside_other_programs(clpipe):
+    pytest.importorskip("PIL")
+    rows = run_table(clpipe, "speed")
+    assert len(rows) == 15
+    assert {"clpipe", "plain", "expert"} <= set(rows["stream"]["programs"])
+    assert [name for name, row in rows.items() if row["timed"] == "execution only"] == ["chains"]
+
+
+def test_the_rows_at_two_sizes(clpipe):
+    rows = run_table(clpipe, "growth")
+    assert len(rows) == 11
+    assert all(set(row["programs"]) == {"a tenth", "clpipe"} for row in rows.values())
