@@ -19,8 +19,8 @@ bool Budget::admits_pass(const WalkState& state) {
 uint64_t Budget::steps_in(const Block& block) const {
     uint64_t steps = block.size();
     for (const StepId id : block) {
-        const auto* group = std::get_if<DoStep>(&pipeline_.steps[id].action);
-        if (group != nullptr && !group->while_test && !group->until_test) steps += steps_in(group->body);
+        const Step& step = pipeline_.steps[id];
+        if (step.role() == Step::Role::group) steps += steps_in(*step.body());
     }
     return steps;
 }

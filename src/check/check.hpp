@@ -1,6 +1,13 @@
+// The rules: everything that can be found wrong with a resolved pipeline without running it.
+//
+// `dry_run` walks the pipeline with no device, as the executor will, and applies the rules to the
+// declarations and to each command. `check_built` adds what only a driver knows about a built kernel.
+// Where device data decides a value, or a loop is too long for the dry run, the executor applies the same
+// `CommandRules` before each enqueue. The rules themselves are plain functions, listed in rules.hpp. A rule
+// never guesses a limit that the profile lacks: it lists the check as not done.
+
 #pragma once
 
-#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -8,14 +15,6 @@
 #include "device/profile.hpp"
 #include "pipeline/walk.hpp"
 #include "schedule/scheduler.hpp"
-
-// The rules: everything that can be found wrong with a resolved pipeline without running it.
-//
-// `dry_run` walks the pipeline with no device, as the executor will, and applies the rules to the
-// declarations and to each command. `check_built` adds what only a driver knows about a built kernel.
-// Where device data decides a value, or a loop is too long for the dry run, a `CommandChecker` applies the
-// same rules during the run, before each enqueue. The rules themselves are plain functions, listed in
-// rules.hpp. A rule never guesses a limit that the profile lacks: it lists the check as not done.
 
 namespace clpipe {
 
@@ -38,10 +37,11 @@ struct DryRun {
 };
 
 /// Runs every rule that needs no built program. It works on a pipeline with errors too.
-/// `ProgramInfo::errors` and `missing_features` are left to `check_sources`.
+/// What a device's own compiler would settle is left to `check_sources`.
 DryRun dry_run(const Pipeline& pipeline, const DeviceProfile& device, Diagnostics& diagnostics);
 
-/// Reports why a program would not build. For a profile, or after a live compiler has refused it.
+/// Reports why a program would not build, and lists what only a compiler can judge. For a profile, or after a
+/// live compiler has refused it.
 void check_sources(const Pipeline& pipeline, const Program& program, const DeviceProfile& device,
                    Diagnostics& diagnostics);
 
@@ -71,21 +71,5 @@ struct BuiltKernel {
 /// `kernels` parallels `Pipeline::kernels`.
 void check_built(const Pipeline& pipeline, const DeviceProfile& device, const DryRun& dry,
                  const std::vector<BuiltKernel>& kernels, Diagnostics& diagnostics);
-
-/// The rules on single commands, for a real run whose dry run was not complete.
-class CommandChecker {
-public:
-    /// Warnings go to `diagnostics`.
-    CommandChecker(const Pipeline& pipeline, const DeviceProfile& device, Diagnostics& diagnostics);
-    ~CommandChecker();
-
-    /// Fails with the first error that is not allowed. A launch like an earlier one costs little.
-    /// Given `walk`, a warning notes its pass.
-    void check(const Command& command, const Placement& placement, const WalkState* walk = nullptr);
-
-private:
-    struct State;
-    std::unique_ptr<State> state_;
-};
 
 }  // namespace clpipe

@@ -1,7 +1,5 @@
-#include "check/command_rules.hpp"
-
 #include "base/overloaded.hpp"
-#include "check/check.hpp"
+#include "check/rules.hpp"
 
 namespace clpipe {
 namespace {
@@ -45,7 +43,7 @@ Fingerprint bounds_fingerprint(const LaunchSite& site) {
 }  // namespace
 
 void CommandRules::check(const Command& command, const Placement& placement) {
-    if (!placement.races.empty()) check_races(context_, *command.step, placement);
+    if (!placement.races.empty() || placement.may_race) check_races(context_, *command.step, placement);
     std::visit(Overloaded{
                    [&](const Launch& launch) {
                        if (!command.repeated) check_launch({context_.pipeline, *command.step, launch});
@@ -78,22 +76,6 @@ void CommandRules::check_launch(const LaunchSite& site) {
     } else {
         out_of_bounds_.insert(site.step.id);
     }
-}
-
-struct CommandChecker::State {
-    RuleContext context;
-    CommandRules rules{context};
-};
-
-CommandChecker::CommandChecker(const Pipeline& pipeline, const DeviceProfile& device,
-                               Diagnostics& diagnostics)
-    : state_(new State{{pipeline, device, diagnostics, RuleContext::OnError::stop}}) {}
-
-CommandChecker::~CommandChecker() = default;
-
-void CommandChecker::check(const Command& command, const Placement& placement, const WalkState* walk) {
-    state_->context.look_at(command.step, walk);
-    state_->rules.check(command, placement);
 }
 
 }  // namespace clpipe

@@ -3,9 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "base/overloaded.hpp"
 #include "check/check.hpp"
-#include "check/command_rules.hpp"
 #include "check/dry_walk.hpp"
 #include "check/initialization.hpp"
 
@@ -22,7 +20,7 @@ void check_declarations(RuleContext& context) {
         check_language_version(context, program);
         check_constant_tables(context, program);
         check_global_variables(context, program);
-        for (const std::string& what : program.info->not_checked) context.not_checked(what);
+        for (const std::string& what : program.info->not_understood) context.not_checked(what);
     }
     for (const Kernel& kernel : pipeline.kernels) {
         if (kernel.info->not_analysed.empty()) continue;
@@ -32,28 +30,18 @@ void check_declarations(RuleContext& context) {
 }
 
 /// Device data decides nothing that a rule looks at.
-bool is_fully_known(const LaunchSite& site) {
-    for (size_t i = 0; i < site.arity(); ++i) {
-        const Argument& argument = site.launch.arguments[i];
-        const bool matters =
-            argument.kind != Binding::Kind::value || site.kernel.parameters[i].affects_bounds;
-        if ((matters && !argument.known) || (site.memory(i) != nullptr && !argument.memory.exact))
+bool is_fully_known(const Pipeline& pipeline, const Command& command) {
+    if (std::ranges::any_of(command.views(), [](const ViewUse& use) { return !use.view->exact; }))
+        return false;
+    const auto* launch = std::get_if<Launch>(&command.work);
+    if (launch == nullptr) return true;
+    const std::vector<Parameter>& parameters = pipeline.kernels[launch->kernel].info->parameters;
+    for (size_t i = 0; i < parameters.size(); ++i) {
+        const Argument& argument = launch->arguments[i];
+        if (!argument.known && (argument.kind != Binding::Kind::value || parameters[i].affects_bounds))
             return false;
     }
-    return site.launch.global_known && site.launch.local_known;
-}
-
-bool is_fully_known(const Pipeline& pipeline, const Command& command) {
-    return std::visit(
-        Overloaded{
-            [](const NoWork&) { return true; },
-            [&](const Launch& launch) { return is_fully_known(LaunchSite(pipeline, *command.step, launch)); },
-            [](const Fill& fill) { return fill.target.exact; },
-            [](const Copy& copy) { return copy.source.exact && copy.target.exact; },
-            [](const Print& print) { return !print.source || print.source->exact; },
-            [](const OneOf<Save, Expect, ReadBack> auto& reader) { return reader.source.exact; },
-        },
-        command.work);
+    return launch->global_known && launch->local_known;
 }
 
 /// Ends the walk at a step that will end the real run.
@@ -61,16 +49,9 @@ struct RunWillFail : std::exception {};
 
 class DryRunner : public DryWalk {
 public:
-    explicit DryRunner(RuleContext& context)
-        : DryWalk(context, {}), in_uncertain_pass_(pipeline_.steps.size()) {
+    explicit DryRunner(RuleContext& context) : DryWalk(context, {}) {
         result_.signals.resize(pipeline_.steps.size());
         result_.peaks.resize(pipeline_.steps.size());
-        for (const Step& step : pipeline_.steps) {
-            const auto* set = std::get_if<SetStep>(&step.action);
-            if (set == nullptr) continue;
-            for (const SetStep::Assignment& assignment : set->assignments)
-                assigned_.insert(assignment.variable);
-        }
     }
 
     DryRun run() {
@@ -88,59 +69,56 @@ public:
         rules_.check(command, placement);
         initialization_.follow(command);
         if (!command.repeated) record(command);
-        result_.complete = result_.complete && command.certain;
+        result_.complete = result_.complete && command.certain && !placement.may_race;
         if (result_.complete && std::holds_alternative<Launch>(command.work)) ++result_.checked_launches;
     }
 
-    void failed(const Diagnostic& diagnostic, const Step& step) override {
+    void failed(const Diagnostic& diagnostic, const Step& step, WalkState& state) override {
         context_.look_at(&step);
-        context_.budget.charge_costly_work();
-        const bool certain = is_certain(step);
         result_.complete = false;
         if (diagnostic.status != ExitStatus::wrong_result)
-            return context_.report_failure(diagnostic, certain);
+            return context_.report_failure(diagnostic, state.is_certain());
+        context_.budget.charge_costly_work();
         // An earlier error may be what made it false.
-        if (certain && !context_.has_errors()) foresee(diagnostic, step);
+        if (state.is_certain() && !context_.has_errors()) foresee(diagnostic, step);
     }
 
     bool begin_pass(WalkState& state) override {
-        const LoopPass& pass = state.loops().back();
-        const auto* loop = std::get_if<DoStep>(&pass.loop->action);
-        in_uncertain_pass_[pass.loop->id] =
-            loop == nullptr
-                ? !pass.passes || !pass.value.known()
-                : may_be_unknown(loop->while_test) || (pass.pass > 0 && may_be_unknown(loop->until_test));
         if (context_.budget.admits_pass(state)) return true;
-        context_.not_checked(
+        context_.left_to_run(
             fmt::format("the loop on line {} from {} on: the budget of {} steps is spent, so a run checks "
                         "these before each enqueue",
                         state.loops().back().loop->span.line(), state.position(), Budget::total));
         return false;
     }
 
-    void opaque(const Step& step) override {
+    std::optional<Path> finish_saves(const Step& loop) override {
+        context_.left_to_run("the passes of " + step_mention(loop) +
+                             " over any files that an earlier step saves");
+        return std::nullopt;
+    }
+
+    void uncertain(const Step& step, WalkState& state) override {
         result_.complete = false;
-        initialization_.assume_written_by(step);
-        data_.assume_saved_by(step);
+        for (const Step& each : pipeline_.subtree(step)) {
+            const auto* swap = std::get_if<SwapStep>(&each.action);
+            if (swap == nullptr) continue;
+            initialization_.assume_written(state.resource(swap->first));
+            initialization_.assume_written(state.resource(swap->second));
+            // The passes of a loop are ordered anyway.
+            if (pipeline_.order == Order::explicit_events && step.condition)
+                context_.left_to_run("missing events across " + step_mention(each) +
+                                     ", which may not happen");
+        }
+    }
+
+    void opaque(const Step& step, WalkState& state) override {
+        DryWalk::opaque(step, state);
+        result_.complete = false;
+        initialization_.assume_written_by(step, state);
     }
 
 private:
-    /// Whether `test` may take its value from device data, directly or through a `set`.
-    bool may_be_unknown(const Expr& test) const {
-        if (!has_read_back_ && result_.complete) return false;
-        Dependencies needs;
-        collect_dependencies(test, needs);
-        return !needs.resources.empty() ||
-               std::ranges::any_of(needs.variables, [&](uint32_t each) { return assigned_.contains(each); });
-    }
-
-    /// No device data can keep the run from reaching `step` in the current pass.
-    bool is_certain(const Step& step) const {
-        if (may_be_unknown(step.condition)) return false;
-        return !step.parent ||
-               (!in_uncertain_pass_[*step.parent] && is_certain(pipeline_.steps[*step.parent]));
-    }
-
     void record(const Command& command) {
         if (const auto* launch = std::get_if<Launch>(&command.work)) {
             LaunchPeak& peak = result_.peaks[command.step->id];
@@ -155,7 +133,7 @@ private:
         // A value is also unknown when it has an error or needs what the profile lacks, which has been said.
         if (!has_read_back_ || context_.has_errors() || !needs_device_data_.insert(command.step->id).second)
             return;
-        context_.not_checked(
+        context_.left_to_run(
             fmt::format("the values that {} takes from device data: a run checks them before the enqueue",
                         step_mention(*command.step)));
     }
@@ -164,17 +142,13 @@ private:
     [[noreturn]] void foresee(Diagnostic diagnostic, const Step& step) {
         diagnostic.severity = Severity::warning;
         context_.report(diagnostic.note("a run will fail here, whatever the device computes"));
-        context_.not_checked("the steps after " + step_mention(step) + ", which ends the run");
+        context_.left_to_run("the steps after " + step_mention(step) + ", which ends the run");
         throw RunWillFail();
     }
 
     CommandRules rules_{context_};
     Initialization initialization_{context_};
     std::unordered_set<StepId> needs_device_data_;
-    /// The variables that some `set` assigns.
-    std::unordered_set<uint32_t> assigned_;
-    /// By loop: device data may decide whether its current pass happens.
-    std::vector<bool> in_uncertain_pass_;
     DryRun result_;
 };
 

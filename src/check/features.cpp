@@ -182,6 +182,7 @@ void check_sources(const Pipeline& pipeline, const Program& program, const Devic
     }
     check_compiler(context, program.source);
     for (const Diagnostic& problem : program.info->errors) context.report(problem);
+    for (const std::string& what : program.info->not_checked) context.not_checked(what);
 }
 
 }  // namespace clpipe

@@ -100,6 +100,10 @@ bool share_elements(const Region& a, const Region& b) {
 void check_races(RuleContext& context, const Step& step, const Placement& placement) {
     for (const Edge& race : placement.races)
         context.report(missing_event(context.pipeline, step, race), race.from.step);
+    if (!placement.may_race || context.allows("missing-event")) return;
+    context.left_to_run(
+        fmt::format("missing events on '{}': clpipe knows only roughly which parts the steps use",
+                    context.pipeline.resources[*placement.may_race].name.text));
 }
 
 void check_aliases(RuleContext& context, const LaunchSite& site) {

@@ -18,28 +18,6 @@ std::vector<Range> followed_runs(const Region& region) {
     return region.run_count() > most_runs_followed ? std::vector{region.hull()} : region.runs();
 }
 
-/// The selections that `step` may write; nothing when it may write anything.
-std::optional<std::vector<Expr>> targets_of(const Step& step) {
-    using Targets = std::optional<std::vector<Expr>>;
-    return std::visit(
-        Overloaded{
-            [](const RunStep& run) -> Targets {
-                std::vector<Expr> bound;
-                for (const Binding& binding : run.bindings) {
-                    if (binding.kind == Binding::Kind::memory) bound.push_back(binding.expr);
-                }
-                return run.partial ? Targets() : bound;
-            },
-            [](const FillDecl& fill) -> Targets { return std::vector{fill.target}; },
-            [](const CopyDecl& copy) -> Targets { return std::vector{copy.target}; },
-            [](const OneOf<SaveDecl, PrintDecl, ExpectDecl, AssertDecl, SwapStep, SetStep> auto&) -> Targets {
-                return std::vector<Expr>();
-            },
-            [](const OneOf<ForStep, DoStep, OpaqueStep> auto&) -> Targets { return {}; },
-        },
-        step.action);
-}
-
 /// Whether some work-item certainly makes `access`. The bounds analysis tells, if it is given no bytes
 /// behind argument `i`: every access that it can follow is then out of bounds.
 bool has_witness(const LaunchSite& site, std::vector<ArgumentFacts> facts, size_t i, const Span& access) {
@@ -88,23 +66,51 @@ Diagnostic never_written(const Pipeline& pipeline, const View& view, const std::
 
 }  // namespace
 
+void RangeSet::add(Range range) {
+    if (!first_gap(range)) return;
+    auto touching = begin_by_end_.lower_bound(range.begin);
+    while (touching != begin_by_end_.end() && touching->second <= range.end) {
+        range = {std::min(range.begin, touching->second), std::max(range.end, touching->first)};
+        touching = begin_by_end_.erase(touching);
+    }
+    begin_by_end_.emplace(range.end, range.begin);
+}
+
+bool RangeSet::overlaps(const Range& range) const {
+    const auto next = begin_by_end_.upper_bound(range.begin);
+    return next != begin_by_end_.end() && next->second < range.end;
+}
+
+std::optional<Range> RangeSet::first_gap(const Range& range) const {
+    Range gap = range;
+    auto next = begin_by_end_.upper_bound(range.begin);
+    if (next != begin_by_end_.end() && next->second <= range.begin) gap.begin = (next++)->first;
+    if (next != begin_by_end_.end()) gap.end = std::min(gap.end, next->second);
+    return gap.begin < gap.end ? std::optional(gap) : std::nullopt;
+}
+
 Initialization::Initialization(RuleContext& context)
     : context_(context), written_(context.pipeline.resources.size()) {
     // An `init` with an error of its own must not cause a second one.
     for (size_t i = 0; i < written_.size(); ++i) written_[i].whole = context.pipeline.resources[i].has_init;
-    has_swaps_ = std::ranges::any_of(context.pipeline.steps, [](const Step& step) {
-        return std::holds_alternative<SwapStep>(step.action);
-    });
 }
 
-void Initialization::assume_written_by(const Step& step) {
-    const auto targets = targets_of(step);
-    // After a swap, a name does not tell which memory it stands for.
-    if (!targets || (has_swaps_ && !targets->empty())) {
-        anything_may_be_written_ = true;
-        return;
-    }
-    for (const Expr& target : *targets) written_[selected_resource(target)->slot].whole = true;
+void Initialization::assume_written_by(const Step& step, const WalkState& state) {
+    const auto assume = [&](const Expr& target) {
+        assume_written(state.resource(Slot(selected_resource(target)->slot)));
+    };
+    std::visit(Overloaded{
+                   [&](const RunStep& run) {
+                       anything_may_be_written_ = anything_may_be_written_ || run.partial;
+                       for (const Binding& binding : run.bindings) {
+                           if (binding.kind == Binding::Kind::memory) assume(binding.expr);
+                       }
+                   },
+                   [&](const OneOf<FillDecl, CopyDecl> auto& writer) { assume(writer.target); },
+                   [](const OneOf<SaveDecl, PrintDecl, ExpectDecl, AssertDecl, SwapStep, SetStep> auto&) {},
+                   [&](const OneOf<ForStep, DoStep, OpaqueStep> auto&) { anything_may_be_written_ = true; },
+               },
+               step.action);
 }
 
 void Initialization::follow(const Command& command) {
@@ -120,8 +126,7 @@ void Initialization::follow(const Command& command) {
                        read_some(command, copy.source);
                        write(copy.target);
                    },
-                   [&](const Save& save) { read_all(command, save.source); },
-                   [&](const Expect& expect) { read_all(command, expect.source); },
+                   [&](const OneOf<Save, Expect> auto& reader) { read_all(command, reader.source); },
                    [&](const Print& print) {
                        if (print.source) read_some(command, *print.source);
                    },

@@ -4,10 +4,22 @@
 #include <optional>
 #include <vector>
 
-#include "check/range_set.hpp"
 #include "check/rules.hpp"
 
 namespace clpipe {
+
+/// A set of numbers, kept as the fewest ranges.
+class RangeSet {
+public:
+    void add(Range range);
+    bool overlaps(const Range& range) const;
+    /// The first stretch of `range` that the set does not hold.
+    std::optional<Range> first_gap(const Range& range) const;
+
+private:
+    /// From each range's end to its beginning.
+    std::map<uint64_t, uint64_t> begin_by_end_;
+};
 
 /// Reports reads of elements that nothing can have written. For each resource it keeps the elements that
 /// may have been written so far. Wherever it is in doubt it counts more as written, so doubt can hide a
@@ -18,7 +30,9 @@ public:
 
     void follow(const Command& command);
     /// For a step whose commands are not known.
-    void assume_written_by(const Step& step);
+    void assume_written_by(const Step& step, const WalkState& state);
+    /// Also for memory whose name may stand for another after an uncertain swap.
+    void assume_written(ResourceId resource) { written_[resource].whole = true; }
     /// Reports the uncertain reads of what no step at all writes.
     void finish();
 
@@ -44,7 +58,6 @@ private:
     RuleContext& context_;
     std::vector<Written> written_;
     std::map<ResourceId, Suspect> suspects_;
-    bool has_swaps_ = false;
     bool anything_may_be_written_ = false;
 };
 

@@ -26,7 +26,7 @@ void report_allocation(RuleContext& context, const Resource& resource, uint64_t 
                        : fmt::format("{} elements of {}",
                                      (limit - std::min(limit, 2 * band_bytes)) / element.size, element.name);
     context.report(
-        error("allocation-size", size_span(resource),
+        error("allocation-size", resource.shape_span,
               fmt::format("'{}' is {}, but {} allows {} in one allocation", resource.name.text,
                           size_text(allocated_bytes(resource, band_bytes), band_bytes), context.device.name,
                           limit))
@@ -65,7 +65,7 @@ void check_total_memory(RuleContext& context, const std::vector<const Resource*>
     }
     const Resource& largest = **std::ranges::max_element(resources, {}, bytes);
     context.report(
-        error("total-memory", size_span(largest),
+        error("total-memory", largest.shape_span,
               fmt::format("the buffers and images add up to {}, but {} has {}", size_text(total, band_bytes),
                           context.device.name, *limit))
             .note(fmt::format("the largest is '{}', with {}", largest.name.text, bytes_text(bytes(&largest))))

@@ -16,6 +16,7 @@ void RuleContext::report(const Diagnostic& diagnostic, std::optional<uint64_t> c
 }
 
 void RuleContext::report_failure(const Diagnostic& diagnostic, bool certain) {
+    budget.charge_costly_work();
     if (!certain) return report(diagnostic);
     diagnostics_.insist(at_position(diagnostic, position()), pipeline.allowed_in(step_));
 }
@@ -83,10 +84,6 @@ uint64_t bytes_of(const std::vector<StaticData>& variables) {
     uint64_t bytes = 0;
     for (const StaticData& variable : variables) bytes = saturating_add(bytes, variable.bytes);
     return bytes;
-}
-
-Span size_span(const Resource& resource) {
-    return resource.shape_span ? resource.shape_span : resource.name.span;
 }
 
 }  // namespace clpipe

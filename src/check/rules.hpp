@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <unordered_set>
 #include <vector>
 
 #include "check/budget.hpp"
@@ -12,10 +13,6 @@
 #include "schedule/scheduler.hpp"
 
 namespace clpipe {
-
-/// For a case of `std::visit` that several kinds share. Unlike a bare `auto`, it does not take a new kind.
-template <typename Kind, typename... Kinds>
-concept OneOf = (std::same_as<Kind, Kinds> || ...);
 
 /// What every rule is given: the pipeline, the device's limits, and the way to report.
 class RuleContext {
@@ -51,6 +48,8 @@ public:
     /// Lists `what` as not checked because the profile lacks `property`.
     void lacks(std::string_view property, std::string_view what);
     void not_checked(const std::string& what) { diagnostics_.not_checked(what); }
+    /// The same for what a run checks as it goes.
+    void left_to_run(const std::string& what) { diagnostics_.not_checked(what); }
 
 private:
     std::string position() const { return walk_ != nullptr ? walk_->position() : ""; }
@@ -105,16 +104,12 @@ bool misses_feature(const Program& program, std::string_view feature);
 
 uint64_t bytes_of(const View& view, const Pipeline& pipeline);
 uint64_t bytes_of(const std::vector<StaticData>& variables);
-/// Where its shape or size is written, or else its name.
-Span size_span(const Resource& resource);
 
 // Rules on declarations, which run once.
 
 /// Each buffer counts with `band_bytes` more on either side.
 void check_allocations(RuleContext& context, uint64_t band_bytes = 0);
 void check_image_declarations(RuleContext& context);
-/// OpenCL must have the order and type as a pair, and the device must list it.
-void check_image_format(RuleContext& context, const Resource& image);
 void check_sampler_declarations(RuleContext& context);
 void check_language_version(RuleContext& context, const Program& program);
 void check_constant_tables(RuleContext& context, const Program& program);
@@ -129,8 +124,6 @@ void check_constant_arguments(RuleContext& context, const LaunchSite& site);
 void check_local_memory(RuleContext& context, const LaunchSite& site);
 void check_nd_range(RuleContext& context, const LaunchSite& site);
 void check_image_arguments(RuleContext& context, const LaunchSite& site);
-/// The device must list the format for the access qualifier of parameter `i`.
-void check_format_access(RuleContext& context, const LaunchSite& site, size_t i);
 void check_api_version(RuleContext& context, const LaunchSite& site);
 void check_sampling(RuleContext& context, const LaunchSite& site);
 
@@ -143,5 +136,23 @@ bool check_bounds(RuleContext& context, const LaunchSite& site);
 
 void check_copy(RuleContext& context, const Copy& copy);
 void check_races(RuleContext& context, const Step& step, const Placement& placement);
+
+/// Applies the rules that need only one command, and never twice to the same facts.
+class CommandRules {
+public:
+    explicit CommandRules(RuleContext& context) : context_(context) {}
+
+    void check(const Command& command, const Placement& placement);
+
+private:
+    void check_launch(const LaunchSite& site);
+
+    RuleContext& context_;
+    Answered launches_;
+    /// By kernel and not by step, since steps often repeat each other.
+    Answered within_bounds_;
+    /// By step: its accesses have been reported, so later passes need no analysis.
+    std::unordered_set<StepId> out_of_bounds_;
+};
 
 }  // namespace clpipe

@@ -6,6 +6,8 @@
 
 #include "base/arithmetic.hpp"
 #include "base/overloaded.hpp"
+#include "check/rules.hpp"
+#include "data/source.hpp"
 #include "execute/host/expectations.hpp"
 #include "execute/host/saver.hpp"
 #include "execute/run.hpp"
@@ -18,8 +20,8 @@ bool is_a(const Command& command) {
     return std::holds_alternative<Kind>(command.work);
 }
 
-/// The last stage of a real walk. It opens each command's data, has it placed and checked, and performs
-/// it now or through the backlog.
+/// The last stage of a real walk. It opens data, has each command placed and checked, and performs it
+/// now or through the backlog.
 class Executor : public Visitor, ObservedRun {
 public:
     Executor(Run& run, const DeviceProfile& device, const DryRun& dry, Progress& progress,
@@ -28,6 +30,7 @@ public:
           is_serial_(run.session.is_serial()),
           progress_(progress),
           scheduler_(run.pipeline, {is_serial_ ? 1 : max_queues, run.options.profile}),
+          rule_context_(run.pipeline, device, run.diagnostics, RuleContext::OnError::stop),
           checked_launches_(dry.checked_launches),
           saver_(run, threads_, std::move(forecast)),
           expectations_(run,
@@ -35,7 +38,7 @@ public:
                             for (Observer* observer : run_.options.observers) observer->judged(check, *this);
                         }),
           dumped_(run.options.dump.begin(), run.options.dump.end()) {
-        if (!dry.complete) checker_.emplace(run.pipeline, device, run.diagnostics);
+        if (!dry.complete) rules_.emplace(rule_context_);
     }
 
     /// Walks the pipeline and waits for its end. What ends it early is reported.
@@ -94,7 +97,24 @@ public:
         }
     }
 
-    void failed(const Diagnostic& diagnostic, const Step& step) override {
+    std::shared_ptr<const DataSource> open(const DataToOpen& data, WalkState& state) override {
+        note_current(data.step);
+        DataTarget target = data_target(data.view, run_.pipeline, data.rounds);
+        target.warn = [&](const Diagnostic& found) {
+            run_.diagnostics.report(at_position(found, state.position()), data.step.allow);
+        };
+        try {
+            if (data.spec != nullptr) return open_described(data, target, state);
+            return run_.options.update_golden ? nullptr
+                                              : open_golden(saved_golden(data, target.warn), target);
+        } catch (const Failure&) {
+            throw;
+        } catch (...) {
+            end_run_at({&data.step, state.position()});
+        }
+    }
+
+    void failed(const Diagnostic& diagnostic, const Step& step, WalkState& /*state*/) override {
         backlog_.drain();
         if (std::holds_alternative<AssertDecl>(step.action) &&
             diagnostic.status == ExitStatus::wrong_result) {
@@ -120,27 +140,19 @@ public:
         return step.id != run_.options.stop_after;
     }
 
-    void opaque(const Step& step) override {
+    void opaque(const Step& step, WalkState& /*state*/) override {
         throw std::logic_error(step_phrase(step) + " was left unresolved");
     }
 
-    bool finish_saves() override {
+    std::optional<Path> finish_saves(const Step& /*loop*/) override {
         backlog_.drain();
         saver_.settle();
-        return true;
+        return saver_.folder();
     }
 
-    Path saves_folder() override { return saver_.folder(); }
     bool has_saved(const Path& path) override { return saver_.find(path) != nullptr; }
 
 private:
-    /// What a command takes from the host.
-    struct Input {
-        /// Null for a command that has none, and for a golden that is missing or is being updated.
-        std::shared_ptr<const DataSource> data;
-        std::vector<DataFile> files;
-    };
-
     const Pipeline& pipeline() const override { return run_.pipeline; }
     Diagnostics& diagnostics() override { return run_.diagnostics; }
     DeviceSession& session() override { return run_.session; }
@@ -173,74 +185,48 @@ private:
     void note_current(const Step& step) { progress_.current.store(step.id + 1, std::memory_order_relaxed); }
 
     void dispatch(const Command& command, WalkState& state) {
-        // Opening data may issue read-backs, so it comes before the placement.
-        const Input input = open_input(command, state);
         const Placement& placement = place(command, state);
-        if (loads_ahead(command, input)) return load_ahead(command, placement, input, state);
-        // A file that waited its turn would stay open, and data from the device would stay mapped.
-        if (is_a<Expect>(command) || !input.files.empty()) backlog_.drain();
-        if (backlog_.is_empty()) return perform(command, placement, input, origin_of(command, state));
-        backlog_.add(
-            {{command.step, state.position()}, [this, command, placement, input](const StepPass& origin) {
-                 perform(command, placement, input, origin);
-             }});
-    }
-
-    Input open_input(const Command& command, WalkState& state) {
-        Input input;
         const auto* fill = std::get_if<Fill>(&command.work);
-        const auto* expect = std::get_if<Expect>(&command.work);
-        if (fill == nullptr && expect == nullptr) return input;
-        const Warn warn = [&](const Diagnostic& found) {
-            run_.diagnostics.report(at_position(found, state.position()), command.step->allow);
-        };
-        const auto open = [&](const DataSpec& spec, DataTarget target) {
-            const std::optional<DataSpec> redirected = find_files(spec, state, input.files);
-            target.warn = warn;
-            input.data = open_data(redirected ? *redirected : spec, target, state);
-        };
-        if (fill != nullptr) {
-            filling_ = fill->target.resource;
-            open(*fill->data, data_target(fill->target, run_.pipeline));
-            filling_.reset();
-        } else if (expect->equals != nullptr) {
-            open(*expect->equals, expected_target(*expect, run_.pipeline));
-        } else if (!run_.options.update_golden) {
-            input.data = open_golden(with_saved_golden(*expect, warn), run_.pipeline, warn);
-        }
-        return input;
+        if (fill != nullptr && loads_ahead(*fill))
+            return load_ahead(*fill, placement, {command.step, state.position()});
+        // A file that waited its turn would stay open, and data from the device would stay mapped.
+        if (is_a<Expect>(command) || (fill != nullptr && !fill->data.files.empty())) backlog_.drain();
+        if (backlog_.is_empty()) return perform(command, placement, origin_of(command, state));
+        backlog_.add({{command.step, state.position()}, [this, command, placement](const StepPass& origin) {
+                          perform(command, placement, origin);
+                      }});
     }
 
-    /// Lists the files of `spec`. If the run has saved any of them, gives a copy that reads what was saved.
-    std::optional<DataSpec> find_files(const DataSpec& spec, Frame& frame, std::vector<DataFile>& files) {
-        bool is_saved = false;
-        for_each_file(spec, [&](const FileData& file) {
-            const Path path =
-                input_path(std::get<Text>(render(file.path, frame).data), run_.pipeline.folder());
-            const Saver::File* saved = await_save(path);
-            is_saved = is_saved || saved != nullptr;
-            files.push_back({saved != nullptr ? saved->path : path, file.format, file.path.span});
-        });
-        if (!is_saved) return std::nullopt;
-        DataSpec copy = spec;
-        auto next = files.begin();
-        for_each_file(copy, [&](FileData& file) { file.path.parts = {{absolute((next++)->path).string()}}; });
-        return copy;
+    /// Reads what the run has saved in place of any file that the data names.
+    std::shared_ptr<const DataSource> open_described(const DataToOpen& data, const DataTarget& target,
+                                                     Frame& frame) {
+        DataSpec spec = *data.spec;
+        auto next = data.files.begin();
+        walk_data(
+            spec, [](const Expr&, const std::vector<Name>&) {},
+            [&](FileData& file) {
+                if (const Saver::File* saved = await_save((next++)->path))
+                    file.path.parts = {{absolute(saved->path).string()}};
+            });
+        if (std::holds_alternative<FillDecl>(data.step.action)) filling_ = data.view.resource;
+        std::shared_ptr<const DataSource> source = open_data(spec, target, frame);
+        filling_.reset();
+        return source;
     }
 
-    Expect with_saved_golden(Expect expect, const Warn& warn) {
-        const Saver::File* saved = await_save(expect.golden.path);
-        if (saved == nullptr) return expect;
-        if (saved->source == expect.source.resource) {
-            warn(warning("golden-is-output", expect.golden.span,
+    DataFile saved_golden(const DataToOpen& data, const Warn& warn) {
+        const DataFile& golden = data.files.front();
+        const Saver::File* saved = await_save(golden.path);
+        if (saved == nullptr) return golden;
+        if (saved->source == data.view.resource) {
+            warn(warning("golden-is-output", golden.span,
                          fmt::format("the run has saved '{}' itself, so it is compared with its own output",
-                                     expect.golden.path.string()))
+                                     golden.path.string()))
                      .note("it is saved here", saved->saved_by->span)
                      .help("give the golden a path of its own; to compare with the save, write `equals: "
                            "{file: ...}`"));
         }
-        expect.golden.path = saved->path;
-        return expect;
+        return {saved->path, golden.format, golden.span};
     }
 
     /// Completes the file that the run saves in place of the input `path`; null if there is none.
@@ -256,8 +242,9 @@ private:
         const Placement& placement = scheduler_.place(command);
         if (checked_launches_ > 0 && is_a<Launch>(command)) {
             --checked_launches_;
-        } else if (checker_) {
-            checker_->check(command, placement, &state);
+        } else if (rules_) {
+            rule_context_.look_at(command.step, &state);
+            rules_->check(command, placement);
         }
         return placement;
     }
@@ -268,45 +255,40 @@ private:
         return {command.step, needs_position ? state.position() : std::string()};
     }
 
-    bool loads_ahead(const Command& command, const Input& input) const {
+    bool loads_ahead(const Fill& fill) const {
         // Handing less than this to a thread costs more than reading it.
         constexpr uint64_t least_bytes = 16 << 10;
-        const auto* fill = std::get_if<Fill>(&command.work);
-        if (is_serial_ || fill == nullptr || !std::holds_alternative<FileData>(fill->data->form))
-            return false;
-        const uint64_t bytes = layout_of(fill->target, run_.pipeline).bytes();
-        return bytes >= least_bytes && suits_a_thread(input.files.front(), bytes);
+        if (is_serial_ || !fill.data.is_file) return false;
+        const uint64_t bytes = layout_of(fill.target, run_.pipeline).bytes();
+        return bytes >= least_bytes && suits_a_thread(fill.data.files.front(), bytes);
     }
 
-    void load_ahead(const Command& command, const Placement& placement, const Input& input,
-                    const WalkState& state) {
-        const View& target = std::get<Fill>(command.work).target;
+    void load_ahead(const Fill& fill, const Placement& placement, StepPass pass) {
+        const View& target = fill.target;
         const HostArray data = HostArray::allocate(layout_of(target, run_.pipeline));
-        const auto load = [&run = run_, slot = target.slot, data, source = input.data] {
+        const auto load = [&run = run_, slot = target.slot, data, source = fill.data.source] {
             const PhaseTimer timer(run, "load", run.pipeline.resources[slot].name.text);
             source->produce({0, data.layout.count()}, data.data());
         };
         const auto write = [this, placement, target, data](const StepPass& origin) {
             run_.session.write({&placement, origin.position}, target, data);
         };
-        backlog_.add({{command.step, state.position()}, write, threads_.submit(load), data.layout.bytes()});
+        backlog_.add({std::move(pass), write, threads_.submit(load), data.layout.bytes()});
     }
 
-    void perform(const Command& command, const Placement& placement, const Input& input,
-                 const StepPass& origin) {
+    void perform(const Command& command, const Placement& placement, const StepPass& origin) {
         const Turn turn{&placement, origin.position};
-        std::visit(
-            Overloaded{
-                [&](const Launch& work) { launch(turn, command, work); },
-                [&](const Fill& work) { fill(turn, work.target, *input.data); },
-                [&](const Copy& work) { run_.session.copy(turn, work.source, work.target); },
-                [&](const Save& work) { saver_.save(work, placement, origin); },
-                [&](const Print& work) { print(turn, work); },
-                [&](const Expect& work) { expectations_.judge(work, input.data.get(), placement, origin); },
-                [](const ReadBack& /*comes through `read`*/) {},
-                [](const NoWork& /*work*/) {},
-            },
-            command.work);
+        std::visit(Overloaded{
+                       [&](const Launch& work) { launch(turn, command, work); },
+                       [&](const Fill& work) { fill(turn, work.target, *work.data.source); },
+                       [&](const Copy& work) { run_.session.copy(turn, work.source, work.target); },
+                       [&](const Save& work) { saver_.save(work, placement, origin); },
+                       [&](const Print& work) { print(turn, work); },
+                       [&](const Expect& work) { expectations_.judge(work, placement, origin); },
+                       [](const ReadBack& /*comes through `read`*/) {},
+                       [](const NoWork& /*work*/) {},
+                   },
+                   command.work);
     }
 
     void launch(const Turn& turn, const Command& command, const Launch& work) {
@@ -351,7 +333,9 @@ private:
     const bool is_serial_;
     Progress& progress_;
     Scheduler scheduler_;
-    std::optional<CommandChecker> checker_;
+    RuleContext rule_context_;
+    /// Absent when the dry run has checked everything.
+    std::optional<CommandRules> rules_;
     /// How many of the coming launches the dry run has checked.
     uint64_t checked_launches_;
     FileThreads threads_;

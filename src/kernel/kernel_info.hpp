@@ -119,7 +119,10 @@ struct ProgramInfo {
     std::vector<Diagnostic> errors;
     /// False when an error may have hidden a kernel or falsified a signature or a layout.
     bool declarations_intact = true;
+    /// What only the device's compiler can judge, so that building the program settles it.
     std::vector<std::string> not_checked;
+    /// What stays unchecked even then.
+    std::vector<std::string> not_understood;
 };
 
 }  // namespace clpipe

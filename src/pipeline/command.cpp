@@ -8,14 +8,8 @@ namespace clpipe {
 
 bool Command::stays_on_device() const {
     return std::visit(Overloaded{
-                          [](const Launch&) { return true; },
-                          [](const Fill&) { return true; },
-                          [](const Copy&) { return true; },
-                          [](const NoWork&) { return false; },
-                          [](const Save&) { return false; },
-                          [](const Print&) { return false; },
-                          [](const Expect&) { return false; },
-                          [](const ReadBack&) { return false; },
+                          [](const OneOf<Launch, Fill, Copy> auto&) { return true; },
+                          [](const OneOf<NoWork, Save, Print, Expect, ReadBack> auto&) { return false; },
                       },
                       work);
 }
@@ -42,17 +36,11 @@ std::vector<ViewUse> Command::views() const {
                           [](const Copy& copy) {
                               return Uses{{&copy.source, false}, {&copy.target, true}};
                           },
-                          [](const Save& save) {
-                              return Uses{{&save.source, false}};
-                          },
                           [](const Print& print) {
                               return print.source ? Uses{{&*print.source, false}} : Uses();
                           },
-                          [](const Expect& expect) {
-                              return Uses{{&expect.source, false}};
-                          },
-                          [](const ReadBack& read) {
-                              return Uses{{&read.source, false}};
+                          [](const OneOf<Save, Expect, ReadBack> auto& reader) {
+                              return Uses{{&reader.source, false}};
                           },
                       },
                       work);
@@ -68,10 +56,10 @@ std::string to_string(const View& view, const Pipeline& pipeline) {
            (view.member ? view.member->path : "");
 }
 
-DataTarget data_target(const View& view, const Pipeline& pipeline) {
+DataTarget data_target(const View& view, const Pipeline& pipeline, bool rounds) {
     const std::optional<ImageInfo>& image = pipeline.resources[view.resource].image;
     return {layout_of(view, pipeline), to_string(view, pipeline),
-            image ? std::optional(image->format) : std::nullopt, pipeline.folder()};
+            image ? std::optional(image->format) : std::nullopt, pipeline.folder(), rounds};
 }
 
 }  // namespace clpipe

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <optional>
 #include <string>
 #include <variant>
@@ -52,10 +53,20 @@ struct Launch {
     bool local_known = true;
 };
 
-/// `data` is bound, and is to be opened in the walk's frame before the command returns.
+/// The data that a `fill` or an `expect` takes from the host.
+struct HostData {
+    Span span;
+    /// The files that it reads. In a dry run a path is empty when it is unknown.
+    std::vector<DataFile> files;
+    /// It is one file, with no other form of data around it.
+    bool is_file = false;
+    /// What `Visitor::open` gave.
+    std::shared_ptr<const DataSource> source;
+};
+
 struct Fill {
     View target;
-    const DataSpec* data = nullptr;
+    HostData data;
 };
 
 /// Both sides have as many bytes. A region of an image is a box of whole pixels.
@@ -79,10 +90,11 @@ struct Print {
 
 struct Expect {
     View source;
-    /// Null for a golden, whose path is empty in a dry run when unknown.
-    const DataSpec* equals = nullptr;
-    DataFile golden;
+    HostData wanted;
+    bool is_golden = false;
     Tolerance tolerance;
+
+    const DataFile& golden() const { return wanted.files.front(); }
 };
 
 /// An expression needs device data.
@@ -129,6 +141,6 @@ struct Command {
 };
 
 /// Where the data of a `fill` or an `expect` goes.
-DataTarget data_target(const View& view, const Pipeline& pipeline);
+DataTarget data_target(const View& view, const Pipeline& pipeline, bool rounds = false);
 
 }  // namespace clpipe

@@ -7,23 +7,22 @@
 namespace clpipe {
 
 const Block* Step::body() const {
-    if (const auto* loop = std::get_if<ForStep>(&action)) return &loop->body;
-    if (const auto* block = std::get_if<DoStep>(&action)) return &block->body;
-    return nullptr;
+    return std::visit(
+        Overloaded{
+            [](const OneOf<ForStep, DoStep> auto& block) { return &block.body; },
+            [](const OneOf<OpaqueStep, RunStep, FillDecl, CopyDecl, SaveDecl, PrintDecl, ExpectDecl,
+                           AssertDecl, SwapStep, SetStep> auto&) -> const Block* { return nullptr; },
+        },
+        action);
 }
 
 Step::Role Step::role() const {
     return std::visit(Overloaded{
                           [](const OpaqueStep&) { return Role::opaque; },
-                          [](const RunStep&) { return Role::device_work; },
-                          [](const FillDecl&) { return Role::device_work; },
-                          [](const CopyDecl&) { return Role::device_work; },
-                          [](const SaveDecl&) { return Role::output; },
-                          [](const PrintDecl&) { return Role::output; },
-                          [](const ExpectDecl&) { return Role::check; },
-                          [](const AssertDecl&) { return Role::check; },
-                          [](const SwapStep&) { return Role::host_state; },
-                          [](const SetStep&) { return Role::host_state; },
+                          [](const OneOf<RunStep, FillDecl, CopyDecl> auto&) { return Role::device_work; },
+                          [](const OneOf<SaveDecl, PrintDecl> auto&) { return Role::output; },
+                          [](const OneOf<ExpectDecl, AssertDecl> auto&) { return Role::check; },
+                          [](const OneOf<SwapStep, SetStep> auto&) { return Role::host_state; },
                           [](const ForStep&) { return Role::loop; },
                           [](const DoStep& block) { return block.test() ? Role::loop : Role::group; },
                       },
@@ -32,16 +31,36 @@ Step::Role Step::role() const {
 
 std::vector<uint32_t> Step::variables_set() const {
     std::vector<uint32_t> variables;
-    if (const auto* loop = std::get_if<ForStep>(&action)) variables.push_back(loop->variable);
-    if (const auto* set = std::get_if<SetStep>(&action)) {
-        for (const SetStep::Assignment& assignment : set->assignments)
-            variables.push_back(assignment.variable);
-    }
+    std::visit(Overloaded{
+                   [&](const ForStep& loop) { variables.push_back(loop.variable); },
+                   [&](const SetStep& set) {
+                       for (const SetStep::Assignment& each : set.assignments)
+                           variables.push_back(each.variable);
+                   },
+                   [](const OneOf<OpaqueStep, RunStep, FillDecl, CopyDecl, SaveDecl, PrintDecl, ExpectDecl,
+                                  AssertDecl, SwapStep, DoStep> auto&) {},
+               },
+               action);
     return variables;
 }
 
 bool Pipeline::checks_results() const {
     return std::ranges::find(steps, Step::Role::check, &Step::role) != steps.end();
+}
+
+std::vector<Field> fields_with_padding(const TypeInfo& record) {
+    std::vector<Field> fields;
+    uint64_t end = 0;
+    const auto pad_to = [&](uint64_t offset) {
+        if (offset > end) fields.push_back({"", array_type(numeric_type(Scalar::u8), offset - end), end, {}});
+    };
+    for (const Field& field : record.fields) {
+        pad_to(field.offset);
+        fields.push_back(field);
+        end = std::max(end, field.offset + field.type->size);
+    }
+    pad_to(record.size);
+    return fields;
 }
 
 }  // namespace clpipe

@@ -8,6 +8,7 @@
 
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -23,6 +24,7 @@ namespace clpipe {
 struct Resource : ResourceShape {
     Name name;
     Access access = Access::read_write;
+    /// These two are the name's where the declaration leaves the key out.
     Span type_span;
     Span shape_span;
     Span access_span;
@@ -71,10 +73,17 @@ struct Pipeline {
     Block body;
 
     Path folder() const { return path.parent_path(); }
+    /// `step` and those inside it at any depth.
+    std::span<const Step> subtree(const Step& step) const {
+        return std::span(steps).subspan(step.id, step.descendants + 1);
+    }
     /// `step` may be null.
     const AllowList& allowed_in(const Step* step) const { return step != nullptr ? step->allow : allow; }
     /// It has an `expect` or an `assert`.
     bool checks_results() const;
 };
+
+/// The fields of a struct in order, with the padding between them as fields with no name.
+std::vector<Field> fields_with_padding(const TypeInfo& record);
 
 }  // namespace clpipe

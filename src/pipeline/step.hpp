@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <optional>
 #include <string>
 #include <utility>
@@ -12,6 +13,10 @@
 #include "types/type.hpp"
 
 namespace clpipe {
+
+/// For a case of `std::visit` that several kinds share. Unlike a bare `auto`, it does not take a new kind.
+template <typename Kind, typename... Kinds>
+concept OneOf = (std::same_as<Kind, Kinds> || ...);
 
 /// Indices into the tables of a `Pipeline`.
 using StepId = Id<struct Step>;
@@ -33,8 +38,6 @@ struct Binding {
     /// What a value is stored as: the parameter's type, or the cast's under `reinterpret`.
     Type type;
     uint32_t sampler = 0;
-    /// A buffer under `reinterpret`.
-    bool reinterpreted = false;
 };
 
 // Every expression in a step is bound. A kind of step that needs nothing more is its declaration.
@@ -62,6 +65,8 @@ struct SetStep {
         Expr value;
     };
     std::vector<Assignment> assignments;
+    /// A `swap` of two variables: both values are taken before either is assigned.
+    bool is_swap = false;
 };
 
 struct ForStep {
@@ -93,6 +98,8 @@ struct Step {
     bool is_init = false;
     Span span;
     std::optional<StepId> parent;
+    /// The steps inside it at any depth. They take the ids after its own.
+    uint32_t descendants = 0;
     Expr condition;
     std::vector<StepId> after;
     /// Into `Pipeline::queues`.
@@ -105,6 +112,9 @@ struct Step {
     /// The steps inside a loop or a group; null for any other step.
     const Block* body() const;
     Block* body() { return const_cast<Block*>(std::as_const(*this).body()); }
+
+    /// It is `other`, or has it inside.
+    bool holds(StepId other) const { return other >= id && other <= id + descendants; }
 
     enum class Role { opaque, device_work, output, check, host_state, group, loop };
     Role role() const;

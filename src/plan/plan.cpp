@@ -6,6 +6,7 @@
 #include <map>
 
 #include "base/arithmetic.hpp"
+#include "base/words.hpp"
 
 namespace clpipe {
 namespace {
@@ -64,24 +65,9 @@ std::vector<Type> Plan::structs() const {
 std::string frequency_text(const PlanNode& node) {
     if (!node.certain)
         return node.is_loop ? "passes known only in a run" : "how often is known only in a run";
-    if (node.is_loop) return fmt::format("{} {}", node.count, node.count == 1 ? "pass" : "passes");
+    if (node.is_loop) return counted(node.count, "pass");
     if (node.count == 1) return "";
     return node.count == 0 ? "never" : fmt::format("{} times", node.count);
-}
-
-std::vector<Field> fields_with_padding(const TypeInfo& record) {
-    std::vector<Field> fields;
-    uint64_t end = 0;
-    const auto pad_to = [&](uint64_t offset) {
-        if (offset > end) fields.push_back({"", array_type(numeric_type(Scalar::u8), offset - end), end, {}});
-    };
-    for (const Field& field : record.fields) {
-        pad_to(field.offset);
-        fields.push_back(field);
-        end = std::max(end, field.offset + field.type->size);
-    }
-    pad_to(record.size);
-    return fields;
 }
 
 }  // namespace clpipe

@@ -1,3 +1,7 @@
+// What `clpipe plan` shows: the commands that a run would enqueue, with their queues and edges. The planner
+// walks the pipeline with no device and folds all the passes of a step into one node, so a plan is as long as
+// the file and not as long as the run. Rendering is left to the report folder.
+
 #pragma once
 
 #include <optional>
@@ -7,10 +11,6 @@
 
 #include "device/profile.hpp"
 #include "schedule/scheduler.hpp"
-
-// What `clpipe plan` shows: the commands that a run would enqueue, with their queues and edges. The planner
-// walks the pipeline with no device and folds all the passes of a step into one node, so a plan is as long as
-// the file and not as long as the run. Rendering is left to the report folder.
 
 namespace clpipe {
 
@@ -91,18 +91,5 @@ Plan make_plan(const Pipeline& pipeline, const DeviceProfile& device);
 
 /// "50 passes", "3 times" or "never"; empty for a step that happens exactly once.
 std::string frequency_text(const PlanNode& node);
-
-/// The fields of a struct in order, with the padding between them as fields with no name.
-std::vector<Field> fields_with_padding(const TypeInfo& record);
-
-// How the planner describes a node.
-
-/// The kind and the title of the node for `step`, as far as they are known before it happens.
-PlanNode outline_of(const Step& step, const Pipeline& pipeline);
-
-/// Folds the values of one more execution into `node`.
-void add_execution(PlanNode& node, const Command& command, const Pipeline& pipeline);
-
-void add_detail(std::vector<PlanDetail>& details, std::string_view name, const std::string& value);
 
 }  // namespace clpipe

@@ -11,6 +11,10 @@ namespace {
 constexpr size_t most_stretches = 16384;
 constexpr int64_t credit_per_touch = 32;
 
+Exactness exactness_of(const Touch& touch) {
+    return touch.approximate ? Exactness::approximate : Exactness::exact;
+}
+
 }  // namespace
 
 void TicketSet::thin(uint64_t keep_from) {
@@ -37,15 +41,14 @@ void ByteHistory::find_hazards(const Touch& touch, std::vector<Hazard>& hazards)
         credit_ -= 1 + std::ssize(stretch.writers.tickets()) + std::ssize(stretch.readers.tickets());
         const Range shared{std::max(begin, touch.bytes.begin),
                            std::min(at == stretches_.end() ? size_ : at->first, touch.bytes.end)};
-        const bool exact = stretch.exact && !touch.approximate;
-        for (const Ticket& writer : stretch.writers.tickets()) {
-            hazards.push_back({{writer, touch.writes ? Reason::write_after_write : Reason::read_after_write,
-                                touch.resource, shared},
-                               exact});
-        }
-        if (!touch.writes) continue;
-        for (const Ticket& reader : stretch.readers.tickets())
-            hazards.push_back({{reader, Reason::write_after_read, touch.resource, shared}, exact});
+        const auto add = [&](const TicketSet& earlier, Reason reason, Exactness exactness) {
+            for (const Ticket& ticket : earlier.tickets())
+                hazards.push_back(
+                    {{ticket, reason, touch.resource, shared}, std::max(exactness, exactness_of(touch))});
+        };
+        add(stretch.writers, touch.writes ? Reason::write_after_write : Reason::read_after_write,
+            stretch.of_writers);
+        if (touch.writes) add(stretch.readers, Reason::write_after_read, stretch.of_readers);
     }
     if (credit_ >= 0) return;
     merge(first, at);
@@ -57,29 +60,22 @@ void ByteHistory::record(const Touch& touch, const Ticket& ticket, uint64_t keep
     const auto end = split_at(touch.bytes.end);
     if (touch.writes) {
         if (stretches_.size() > 1) stretches_.erase(std::next(first), end);
-        first->second.writers.clear();
-        first->second.readers.clear();
-        first->second.exact = true;
-    }
-    for (auto at = first; at != end; ++at) {
-        Stretch& stretch = at->second;
-        stretch.exact = stretch.exact && !touch.approximate;
-        if (touch.writes)
-            stretch.writers.add(ticket, saturated);
-        else
-            stretch.readers.add(ticket, keep_from);
+        Stretch& stretch = first->second;
+        stretch.writers.clear();
+        stretch.writers.add(ticket, saturated);
+        stretch.of_writers = exactness_of(touch);
+        stretch.readers.clear();
+        stretch.of_readers = Exactness::exact;
+    } else {
+        for (auto at = first; at != end; ++at) {
+            at->second.readers.add(ticket, keep_from);
+            at->second.of_readers = std::max(at->second.of_readers, exactness_of(touch));
+        }
     }
     if (stretches_.size() <= most_stretches) return;
     for (auto pair = stretches_.begin(); pair != stretches_.end() && std::next(pair) != stretches_.end();
          ++pair)
         merge(pair, std::next(pair, 2));
-}
-
-std::optional<StepId> ByteHistory::last_writer(uint64_t byte) const {
-    const std::vector<Ticket>& writers = std::prev(stretches_.upper_bound(byte))->second.writers.tickets();
-    const auto latest = std::max_element(
-        writers.begin(), writers.end(), [](const Ticket& a, const Ticket& b) { return a.serial < b.serial; });
-    return latest == writers.end() ? std::nullopt : std::optional(latest->step);
 }
 
 ByteHistory::Stretches::iterator ByteHistory::split_at(uint64_t byte) {
@@ -90,7 +86,7 @@ ByteHistory::Stretches::iterator ByteHistory::split_at(uint64_t byte) {
 }
 
 void ByteHistory::merge(Stretches::iterator first, Stretches::iterator end) {
-    Stretch merged{.exact = false};
+    Stretch merged{.of_writers = Exactness::merged, .of_readers = Exactness::merged};
     for (auto at = first; at != end; ++at) {
         for (const Ticket& writer : at->second.writers.tickets()) merged.writers.add(writer, saturated);
         for (const Ticket& reader : at->second.readers.tickets()) merged.readers.add(reader, saturated);

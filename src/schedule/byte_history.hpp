@@ -1,17 +1,24 @@
 #pragma once
 
 #include <map>
-#include <optional>
 #include <vector>
 
 #include "schedule/scheduler.hpp"
 
 namespace clpipe {
 
+/// How far a hazard can be trusted. Later values are worse.
+enum class Exactness {
+    exact,
+    /// The two commands may not touch the same bytes after all.
+    approximate,
+    /// The earlier command also stands for others on its queue, which are forgotten.
+    merged,
+};
+
 struct Hazard {
     Edge edge;
-    /// The two commands certainly touch the same bytes.
-    bool exact = true;
+    Exactness exactness = Exactness::exact;
 };
 
 /// Commands that a later one may have to follow. Queues are in order, so the latest on each queue
@@ -56,21 +63,22 @@ private:
 ///
 /// Reads remove nothing, so wide reads of many small stretches would take quadratic time. Each touch
 /// therefore earns a fixed credit, and a search that overdraws it merges the stretches that it went
-/// through. A merged stretch gives more edges than are needed, never fewer, and is no longer `exact`.
+/// through. A merged stretch gives more edges than are needed, never fewer, but can hide a race.
 class ByteHistory {
 public:
     explicit ByteHistory(uint64_t size) : size_(size) { stretches_[0]; }
 
+    uint64_t size() const { return size_; }
     void find_hazards(const Touch& touch, std::vector<Hazard>& hazards);
     /// `keep_from` is as for `TicketSet::add`.
     void record(const Touch& touch, const Ticket& ticket, uint64_t keep_from);
-    std::optional<StepId> last_writer(uint64_t byte) const;
 
 private:
     struct Stretch {
         TicketSet writers;
         TicketSet readers;
-        bool exact = true;
+        Exactness of_writers = Exactness::exact;
+        Exactness of_readers = Exactness::exact;
     };
     /// By first byte; each reaches to the next.
     using Stretches = std::map<uint64_t, Stretch>;

@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
+#include "base/overloaded.hpp"
 #include "schedule/byte_history.hpp"
 #include "schedule/queue_picker.hpp"
 #include "schedule/written_edges.hpp"
@@ -30,6 +32,31 @@ void drop_repeated_edges(std::vector<Edge>& edges) {
     edges.resize(kept);
 }
 
+/// The commands that have used something which is ordered as a whole.
+struct Users {
+    TicketSet readers;
+    TicketSet writers;
+
+    void clear() {
+        readers.clear();
+        writers.clear();
+    }
+};
+
+/// How a command gets at a part of a buffer.
+enum class Route { sub_buffer, buffer, mapping };
+
+Route route_of(const Command& command, const Touch& touch) {
+    return std::visit(Overloaded{
+                          [](const Launch&) { return Route::sub_buffer; },
+                          [](const OneOf<NoWork, Copy> auto&) { return Route::buffer; },
+                          [&](const OneOf<Fill, Save, Print, Expect, ReadBack> auto&) {
+                              return touch.bytes.size() < least_mapped_bytes ? Route::buffer : Route::mapping;
+                          },
+                      },
+                      command.work);
+}
+
 }  // namespace
 
 class Scheduler::State {
@@ -38,13 +65,13 @@ public:
         : pipeline_(pipeline),
           explain_(options.explain),
           explicit_(pipeline.order == Order::explicit_events),
-          buffers_(pipeline.resources.size()),
-          variables_(pipeline.programs.size(), ByteHistory(1)),
+          part_users_(pipeline.resources.size()),
+          variables_(pipeline.programs.size()),
           written_(pipeline, options.explain),
           queues_(options.queues, pipeline.queues.size()) {
-        histories.reserve(pipeline.resources.size());
+        histories_.reserve(pipeline.resources.size());
         for (const Resource& resource : pipeline.resources)
-            histories.emplace_back(resource.broken ? 0 : resource.layout.bytes());
+            histories_.emplace_back(resource.broken ? 0 : resource.layout.bytes());
     }
 
     const Placement& place(const Command& command) {
@@ -52,6 +79,7 @@ public:
         placement_.waits.clear();
         placement_.edges.clear();
         placement_.races.clear();
+        placement_.may_race.reset();
         placement_.ticket = {0, 0, step.id};
         follow_passes(command);
         const bool has_written_edges = written_.concerns(step);
@@ -67,8 +95,8 @@ public:
         const auto* launch = std::get_if<Launch>(&command.work);
         const Kernel* kernel = launch != nullptr ? &pipeline_.kernels[launch->kernel] : nullptr;
         add_hazards(command, on_device);
-        implied_.clear();
-        for (const Touch& touch : command.touches) use_buffer(touch, kernel != nullptr);
+        joins_.clear();
+        for (const Touch& touch : command.touches) use_part(command, touch);
         if (kernel != nullptr) use_variables(*kernel);
         const bool kernel_prints = kernel != nullptr && kernel->info->may_print;
         const bool prints = kernel_prints || std::holds_alternative<Print>(command.work);
@@ -81,22 +109,24 @@ public:
 
         const Ticket& ticket = placement_.ticket;
         const uint64_t keep_from = explain_ ? 0 : explicit_ ? pass_start_ : saturated;
-        for (const Touch& touch : command.touches) histories[touch.resource].record(touch, ticket, keep_from);
-        for (const auto& [history, touch] : implied_)
-            history->record(touch, ticket, explain_ ? 0 : saturated);
+        for (const Touch& touch : command.touches)
+            histories_[touch.resource].record(touch, ticket, keep_from);
+        for (TicketSet* users : joins_) users->add(ticket, saturated);
         if (kernel_prints) last_printf_ = ticket;
         if (prints && last_printf_.serial != 0) last_output_ = ticket;
         if (has_written_edges) written_.record(step, ticket, on_device && step.queue);
         return placement_;
     }
 
-    std::vector<ByteHistory> histories;
-
 private:
     bool needs_enqueue(const Command& command) const {
-        if (const auto* print = std::get_if<Print>(&command.work))
-            return print->source || last_printf_.serial != 0;
-        return !std::holds_alternative<NoWork>(command.work);
+        return std::visit(
+            Overloaded{
+                [](const NoWork&) { return false; },
+                [&](const Print& print) { return print.source || last_printf_.serial != 0; },
+                [](const OneOf<Launch, Fill, Copy, Save, Expect, ReadBack> auto&) { return true; },
+            },
+            command.work);
     }
 
     /// Whatever came before a pass began or ended, the `init` fills included, is ordered as written.
@@ -110,57 +140,79 @@ private:
 
     void add_hazards(const Command& command, bool on_device) {
         hazards_.clear();
-        for (const Touch& touch : command.touches) histories[touch.resource].find_hazards(touch, hazards_);
+        for (const Touch& touch : command.touches) histories_[touch.resource].find_hazards(touch, hazards_);
         if (explicit_) written_.extend_paths(!on_device, hazards_);
         for (const Hazard& hazard : hazards_) {
             placement_.edges.push_back(hazard.edge);
-            if (explicit_ && on_device && hazard.exact && !written_.leads_to_latest(hazard.edge.from))
-                placement_.races.push_back(hazard.edge);
+            if (explicit_ && on_device) judge_race(hazard);
         }
         if (!placement_.races.empty()) drop_repeated_edges(placement_.races);
     }
 
-    /// A kernel gets a slice as a sub-buffer, but every other command goes through the buffer itself,
-    /// and may map it. OpenCL leaves it undefined to use a buffer beside one of its sub-buffers
-    /// (clCreateSubBuffer), or while any part of it is mapped, unless both sides only read. So such a
-    /// command is ordered as if it touched the whole buffer.
-    void use_buffer(Touch touch, bool is_launch) {
-        std::optional<ByteHistory>& buffer = buffers_[touch.resource];
-        if (!is_launch) {
-            const Resource& resource = pipeline_.resources[touch.resource];
-            if (resource.image || touch.bytes.size() == 0) return;
-            const Range whole{0, resource.layout.bytes()};
-            if (!buffer && touch.bytes.size() < whole.size()) buffer = histories[touch.resource];
-            touch.bytes = whole;
-            const bool is_next_row = buffer && !implied_.empty() && implied_.back().first == &*buffer &&
-                                     implied_.back().second.writes == touch.writes;
-            if (is_next_row) return;
+    void judge_race(const Hazard& hazard) {
+        const Ticket& earlier = hazard.edge.from;
+        if (earlier.serial < pass_start_) return;
+        if (hazard.exactness != Exactness::merged && written_.leads_to_latest(earlier)) return;
+        if (hazard.exactness == Exactness::exact) {
+            placement_.races.push_back(hazard.edge);
+        } else {
+            placement_.may_race = hazard.edge.resource;
         }
-        if (buffer) use(*buffer, touch, Reason::same_buffer);
     }
 
-    /// All the variables of a program count as one byte.
+    /// Unless both sides only read, OpenCL leaves it undefined to use a buffer beside one of its sub-buffers
+    /// (clCreateSubBuffer), or while any part of it is mapped (clEnqueueMapBuffer). So separate parts may be
+    /// used together only by two kernels, or by two transfers that map nothing. A use of the whole buffer
+    /// needs nothing here, since it has a hazard with every part.
+    void use_part(const Command& command, const Touch& touch) {
+        std::array<Users, 3>& by_route = part_users_[touch.resource];
+        if (touch.bytes.size() == histories_[touch.resource].size()) {
+            if (touch.writes) std::ranges::for_each(by_route, &Users::clear);
+            return;
+        }
+        if (pipeline_.resources[touch.resource].image || touch.bytes.size() == 0) return;
+        const Route route = route_of(command, touch);
+        Users& own = by_route[static_cast<size_t>(route)];
+        if (!join(own, touch.writes)) return;
+        for (const Users& others : by_route) {
+            if (&others != &own || route == Route::mapping)
+                follow(others, touch.writes, Reason::same_buffer, touch.resource);
+        }
+    }
+
     void use_variables(const Kernel& kernel) {
-        if (!kernel.info->may_read_variables && !kernel.info->may_write_variables) return;
-        const Touch touch{.bytes = {0, 1}, .writes = kernel.info->may_write_variables};
-        use(variables_[kernel.program], touch, Reason::program_variables);
+        const bool writes = kernel.info->may_write_variables;
+        if (!writes && !kernel.info->may_read_variables) return;
+        Users& users = variables_[kernel.program];
+        follow(users, writes, Reason::program_variables, {});
+        if (writes) users.clear();
+        join(users, writes);
     }
 
-    void use(ByteHistory& history, const Touch& touch, Reason reason) {
-        hazards_.clear();
-        history.find_hazards(touch, hazards_);
-        for (const Hazard& hazard : hazards_)
-            placement_.edges.push_back({hazard.edge.from, reason, touch.resource});
-        implied_.emplace_back(&history, touch);
+    void follow(const Users& users, bool writes, Reason reason, ResourceId resource) {
+        for (const Ticket& writer : users.writers.tickets())
+            placement_.edges.push_back({writer, reason, resource});
+        if (!writes) return;
+        for (const Ticket& reader : users.readers.tickets())
+            placement_.edges.push_back({reader, reason, resource});
+    }
+
+    /// False when the command has just joined them, as for the next row of a rectangle.
+    bool join(Users& users, bool writes) {
+        TicketSet* side = writes ? &users.writers : &users.readers;
+        if (!joins_.empty() && joins_.back() == side) return false;
+        joins_.push_back(side);
+        return true;
     }
 
     const Pipeline& pipeline_;
     bool explain_;
     bool explicit_;
-    /// By resource: its history as `use_buffer` sees it. Absent while that equals the one in `histories`.
-    std::vector<std::optional<ByteHistory>> buffers_;
+    /// Both by resource. The users of its parts are by `Route`, and go back to the last write of the whole.
+    std::vector<ByteHistory> histories_;
+    std::vector<std::array<Users, 3>> part_users_;
     /// By program.
-    std::vector<ByteHistory> variables_;
+    std::vector<Users> variables_;
     Ticket last_printf_;
     Ticket last_output_;
     WrittenEdges written_;
@@ -172,8 +224,8 @@ private:
     // Kept between calls only to save allocations.
     Placement placement_;
     std::vector<Hazard> hazards_;
-    /// The command's touches of `buffers_` and `variables_`. They give edges, but never races.
-    std::vector<std::pair<ByteHistory*, Touch>> implied_;
+    /// The sets that the command enters once it has its ticket.
+    std::vector<TicketSet*> joins_;
 };
 
 Scheduler::Scheduler(const Pipeline& pipeline, SchedulerOptions options)
@@ -183,10 +235,6 @@ Scheduler::~Scheduler() = default;
 
 const Placement& Scheduler::place(const Command& command) {
     return state_->place(command);
-}
-
-std::optional<StepId> Scheduler::last_writer(ResourceId resource, uint64_t byte) const {
-    return state_->histories[resource].last_writer(byte);
 }
 
 std::string describe(const Edge& edge, const Pipeline& pipeline) {

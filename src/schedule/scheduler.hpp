@@ -27,7 +27,7 @@ enum class Reason {
     write_after_write,
     after,
     named_queue,
-    /// Other bytes of one buffer, where a transfer uses the buffer itself rather than a sub-buffer.
+    /// Separate parts of one buffer, which OpenCL does not allow to be used together in these two ways.
     same_buffer,
     /// The global variables of one program.
     program_variables,
@@ -57,9 +57,13 @@ struct Placement {
     std::vector<Edge> edges;
     /// Under `order: explicit`, hazards with no path between the two steps. They are in `edges` too.
     std::vector<Edge> races;
+    /// A resource on which `races` may lack one, because its history or the command's bytes are not exact.
+    std::optional<ResourceId> may_race;
 };
 
 constexpr uint32_t max_queues = 8;
+/// The host moves less than this without mapping the buffer.
+constexpr uint64_t least_mapped_bytes = 1 << 20;
 
 struct SchedulerOptions {
     /// At most `max_queues`.
@@ -77,8 +81,6 @@ public:
 
     /// Takes every command of a walk, `NoWork` and `ReadBack` included. Valid until the next call.
     const Placement& place(const Command& command);
-    /// The step that last wrote the byte, if any did.
-    std::optional<StepId> last_writer(ResourceId resource, uint64_t byte) const;
 
 private:
     class State;

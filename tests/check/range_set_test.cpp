@@ -1,4 +1,4 @@
-#include "check/range_set.hpp"
+#include "check/initialization.hpp"
 
 #include <random>
 #include <vector>

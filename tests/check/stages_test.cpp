@@ -1,6 +1,7 @@
 #include <cstring>
 
 #include "check/check.hpp"
+#include "check/rules.hpp"
 #include "device/profile_file.hpp"
 #include "support/resolved.hpp"
 
@@ -36,17 +37,22 @@ struct Checked : test::Resolved {
 class CheckedRun : public Visitor {
 public:
     CheckedRun(const Checked& checked, int value)
-        : pipeline_(checked.pipeline()), checker_(pipeline_, checked.device, shown), value_(value) {
+        : pipeline_(checked.pipeline()),
+          context_(pipeline_, checked.device, shown, RuleContext::OnError::stop),
+          value_(value) {
         walk(pipeline_, *this);
     }
 
-    void issue(const Command& command, WalkState& /*state*/) override { checker_.check(command, {}); }
+    void issue(const Command& command, WalkState& /*state*/) override {
+        context_.look_at(command.step);
+        rules_.check(command, {});
+    }
     std::optional<HostArray> read(const Command& command, WalkState& /*state*/) override {
         HostArray array = HostArray::allocate(layout_of(std::get<ReadBack>(command.work).source, pipeline_));
         std::memcpy(array.data(), &value_, sizeof value_);
         return array;
     }
-    void failed(const Diagnostic& diagnostic, const Step& /*step*/) override {
+    void failed(const Diagnostic& diagnostic, const Step& /*step*/, WalkState& /*state*/) override {
         code = diagnostic.code.name();
     }
 
@@ -55,7 +61,8 @@ public:
 
 private:
     const Pipeline& pipeline_;
-    CommandChecker checker_;
+    RuleContext context_;
+    CommandRules rules_{context_};
     int value_;
 };
 

@@ -59,3 +59,32 @@ def test_a_false_assertion_shows_both_sides_and_ends_the_run(clpipe):
 """).check(1, "the left side is 312 and the right side is 100")
     assert result.codes == ["assertion"]
     assert not (clpipe.folder / "a.npy").exists()
+
+
+def test_a_swap_that_device_data_decides_causes_no_false_alarm_and_hides_no_race(clpipe):
+    pipeline = """
+        order: explicit
+        params: {swaps: 0}
+        buffers: {a: {type: int, shape: 4, init: 0}, b: {like: a}, c: {like: a}, flag: {type: int, init: [swaps]}}
+        steps:
+          - {fill: a, with: 1}
+          - {if: "flag[0] > 0", swap: [a, b]}
+          - @"""
+    clpipe.run(pipeline.replace("@", "{expect: a, equals: 1}")).clean("1 check")
+    clpipe.run(pipeline.replace("@", "{fill: b, with: 2}")).clean()
+    racing = pipeline.replace("@", "{copy: a, to: c}")
+    clpipe.validate(racing).clean("not checked: missing events across 'swap a and b'")
+    assert clpipe.run(racing).check(2).codes == ["missing-event"]
+
+
+def test_an_input_whose_path_is_device_data_is_listed_as_not_checked(clpipe):
+    clpipe.validate(HEAD + "steps: [{fill: a, with: {file: 'f${n[0]}.npy'}}]").clean("only a run knows its path")
+
+
+def test_a_race_on_a_rectangle_of_very_many_rows_is_listed_as_not_checked(clpipe):
+    pipeline = """
+        order: explicit
+        buffers: {a: {type: int, shape: [5000, 4], init: 0}, b: {like: a}}
+        steps: [{id: first, fill: "a[:, 0:2]", with: 1}, {copy: a, to: b@}]"""
+    clpipe.validate(pipeline.replace("@", "")).clean("not checked: missing events on 'a'")
+    assert "not checked" not in clpipe.validate(pipeline.replace("@", ", after: first")).clean().output

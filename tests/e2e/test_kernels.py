@@ -167,3 +167,22 @@ def test_out_of_bounds_has_a_witness_and_its_twin_is_silent(clpipe, body, fault,
 
     validate(fault).check(2, witness)
     validate(cure).clean()
+
+
+def test_a_define_from_the_word_yes_gets_a_warning(clpipe):
+    def run(value, define):
+        return clpipe.run(f"params: {{fast: {value}}}\n" + pipeline_of(
+            f"- {{code: 'kernel void k(global int* a) {{}}', defines: {{FAST: {define}}}}}"))
+    assert run("Yes", "fast").check(0, "FAST is defined as the word `Yes`").codes == ["define-word"]
+    run("true", "fast").clean()
+    run("yes", "{text: '${fast}'}").clean()
+
+
+def test_what_only_a_compiler_can_judge_is_listed_until_one_has_built_it(clpipe):
+    pipeline = pipeline_of(inline("""
+        #ifndef POCL_DEVICE_ADDRESS_BITS
+        #error unknown vendor
+        #endif
+        kernel void k(global int* a) {}"""))
+    clpipe.validate(pipeline, *GPU).clean("not checked: the vendor's code")
+    assert "not checked" not in clpipe.validate(pipeline).clean().output

@@ -88,3 +88,16 @@ def test_portability_table(clpipe):
     assert rows["nvidia-h100"] == "valid"
     assert rows["amd-gfx1010"] == "invalid: group-size"
     assert rows["apple-m1"] == "invalid: missing-feature, group-size"
+
+
+def test_a_plan_gives_no_count_that_device_data_decides(clpipe):
+    text = plan(clpipe, pipeline="""
+        buffers: {a: {type: int, shape: 1, init: 5}}
+        steps:
+          - set: {left: "a[0]", spare: 1}
+          - swap: [left, spare]
+          - {while: spare > 0, do: [{set: {spare: spare - 1}}]}
+          - {if: "a[0] > 9", assert: left == 1}""").stdout
+    assert "swap left and spare  (line 4)" in text, text
+    assert "while spare > 0  (line 5, passes known only in a run)" in text, text
+    assert "assert left == 1  (line 6, how often is known only in a run)" in text, text

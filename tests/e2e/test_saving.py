@@ -95,3 +95,19 @@ def test_a_loop_over_files_lists_what_the_run_saved(clpipe):
         np.save(clpipe.folder / stale, np.ones((2, 2), np.int32))
     clpipe("run", "sub/p.yaml", "--out", "out").clean()
     clpipe("bench", "sub/p.yaml", "--repeats", "1").check(0)
+
+
+def test_a_loop_over_files_lists_a_save_from_an_earlier_pass(clpipe):
+    clpipe.run(pipeline(
+        "{set: {found: 0}}",
+        "{for: t in range(3), do: [{if: t > 0, for: f in files('f*.npy'), do: {set: {found: found + 1}}}, "
+        "{save: a, to: 'f${t}.npy'}]}", "{assert: found == 3}"), "--out", "out").clean("1 check")
+
+
+def test_the_dry_run_does_not_count_files_that_a_save_may_add_to(clpipe):
+    np.save(clpipe.folder / "f0.npy", np.ones((2, 2), np.int32))
+    count = ["{save: a, to: f1.npy}", "{set: {n: 0}}", "{for: f in files('f*.npy'), do: {set: {n: n + 1}}}"]
+    clpipe.validate(pipeline(*count, "{assert: n == 2}")).clean("not checked: the passes of 'for f'")
+    kernel = "kernels: [{code: 'kernel void k(global int2* p) { p[get_global_id(0) + 1] = 1; }'}]\n"
+    result = clpipe.run(kernel + pipeline(*count, "{run: k, args: [a], global: n}"), "--out", "out")
+    assert result.check(2, "writes p[2]").codes == ["out-of-bounds"]

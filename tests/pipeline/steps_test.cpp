@@ -43,7 +43,10 @@ public:
     std::optional<HostArray> read(const Command& /*command*/, WalkState& /*state*/) override {
         return std::nullopt;
     }
-    void failed(const Diagnostic& diagnostic, const Step& /*step*/) override {
+    void failed(const Diagnostic& diagnostic, const Step& /*step*/, WalkState& /*state*/) override {
+        note(diagnostic);
+    }
+    void note(const Diagnostic& diagnostic) {
         trace += std::string(diagnostic.code.name()) + ": " + diagnostic.message;
         if (!diagnostic.remarks.empty() && diagnostic.remarks[0].message.starts_with("at "))
             trace += " " + diagnostic.remarks[0].message;
@@ -76,7 +79,7 @@ private:
 std::string outcome(const std::string& steps, const std::string& more = "") {
     const test::Resolved resolved(declarations + more + "steps: [" + steps + "]");
     Tracer tracer(resolved.pipeline());
-    for (const Diagnostic& each : resolved.diagnostics.all()) tracer.failed(each, {});
+    for (const Diagnostic& each : resolved.diagnostics.all()) tracer.note(each);
     if (tracer.trace.empty()) walk(resolved.pipeline(), tracer);
     return tracer.trace.substr(0, tracer.trace.size() - 2);
 }

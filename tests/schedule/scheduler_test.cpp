@@ -34,7 +34,9 @@ public:
         issue(command, state);
         return std::nullopt;
     }
-    void failed(const Diagnostic& diagnostic, const Step& /*step*/) override { FAIL(diagnostic.message); }
+    void failed(const Diagnostic& diagnostic, const Step& /*step*/, WalkState& /*state*/) override {
+        FAIL(diagnostic.message);
+    }
 
     Scheduler scheduler;
     std::vector<Placed> placed;
@@ -103,10 +105,11 @@ bool all_conflicts_ordered(const std::vector<Placed>& placed, const Ancestors& f
 }
 
 /// Whether the device runs the last of `steps` after the one before, and with no error in either order.
-bool is_ordered(const std::string& declarations, const std::string& steps) {
+bool is_ordered(const std::string& declarations, const std::string& steps,
+                const std::string& buffers = three_buffers) {
     std::vector<bool> answers;
     for (const char* order : {"order: inferred\n", "order: explicit\n"}) {
-        const test::Resolved resolved(three_buffers + declarations + order + "steps: [" + steps + "]");
+        const test::Resolved resolved(buffers + declarations + order + "steps: [" + steps + "]");
         REQUIRE(test::summary(resolved.diagnostics).empty());
         const Placer placer(resolved.pipeline(), {});
         CHECK(placer.placed.back().placement.races.empty());
@@ -160,7 +163,7 @@ extra q0; left: lists it in `after`
 )");
 }
 
-TEST_CASE("a transfer overlaps no other use of its buffer unless both read, but sub-buffers overlap") {
+TEST_CASE("separate parts of a buffer are ordered only between a kernel and a transfer, unless both read") {
     const auto ordered = [](const std::string& first, const std::string& second) {
         const auto step = [](const std::string& form, const char* slice) {
             return "{" + fmt::format(fmt::runtime(form), slice) + "}";
@@ -172,10 +175,14 @@ TEST_CASE("a transfer overlaps no other use of its buffer unless both read, but 
     const std::string fill = "fill: {}, with: i -> i";
     const std::string copy = "copy: {}, to: 'b[0:32]'";
     const std::string save = "save: {}, to: a.npy";
-    for (const std::string& other : {put, get, fill, copy, save}) {
-        INFO(other);
-        CHECK(ordered(fill, other));
-        CHECK(ordered(other, fill));
+    for (const std::string& kernel : {put, get}) {
+        CHECK(ordered(fill, kernel));
+        CHECK(ordered(kernel, fill));
+    }
+    for (const std::string& transfer : {fill, copy, save}) {
+        INFO(transfer);
+        CHECK_FALSE(ordered(fill, transfer));
+        CHECK_FALSE(ordered(transfer, fill));
     }
     for (const std::string& reader : {copy, save}) {
         CHECK(ordered(put, reader));
@@ -185,6 +192,42 @@ TEST_CASE("a transfer overlaps no other use of its buffer unless both read, but 
     CHECK_FALSE(ordered(put, put));
     CHECK_FALSE(ordered(put, get));
     CHECK_FALSE(ordered(copy, save));
+}
+
+TEST_CASE("a part large enough to be mapped overlaps no other use of its buffer, unless both read") {
+    const auto ordered = [](const std::string& steps) {
+        return is_ordered("", steps, "buffers: {a: {type: char, shape: 1 << 22}, b: {like: a}}\n");
+    };
+    const std::string small = "{fill: 'a[(1 << 22) - 4:]', with: 1}, ";
+    const std::string large = "{save: 'a[0:1 << 20]', to: a.npy}, ";
+    CHECK(ordered(small + large));
+    CHECK(ordered(large + small));
+    CHECK(ordered("{fill: 'a[1 << 20:]', with: i -> 1}, " + large));
+    CHECK_FALSE(ordered("{print: 'a[1 << 20:]'}, " + large));
+    CHECK_FALSE(ordered(small + "{save: 'a[1:1 << 20]', to: a.npy}"));
+    CHECK_FALSE(ordered(small + "{copy: 'a[0:1 << 20]', to: 'b[0:1 << 20]'}"));
+}
+
+TEST_CASE("a race that a merged history may hide is owned up to") {
+    const auto last_of = [](size_t writers) {
+        std::string steps;
+        std::string ids;
+        for (size_t i = 0; i < writers; ++i) {
+            steps += fmt::format("{{id: w{0}, fill: 'a[{0}:{0} + 1]', with: 1}}, ", i);
+            if (i > 0) ids += fmt::format("w{}, ", i);
+        }
+        steps += "{id: most, if: false, print: 1, after: [w0, " + ids + "]}, ";
+        for (size_t i = 0; i < writers; ++i) steps += "{copy: a, to: b, queue: q, after: most}, ";
+        const test::Resolved resolved(
+            "buffers: {a: {type: int, shape: 2000}, b: {like: a}, c: {like: a}}\norder: explicit\nsteps: [" +
+            steps + "{copy: a, to: c, after: [" + ids + "]}]");
+        REQUIRE(test::summary(resolved.diagnostics).empty());
+        return Placer(resolved.pipeline(), {}).placed.back().placement;
+    };
+    const Placement exact = last_of(20);
+    CHECK((exact.races.size() == 1 && !exact.may_race));
+    const Placement merged = last_of(1000);
+    CHECK((merged.races.empty() && merged.may_race == ResourceId(0)));
 }
 
 TEST_CASE("a race that is allowed is still waited for") {
@@ -329,5 +372,4 @@ steps:
     CHECK(std::any_of(edges.begin(), edges.end(), [&](const Edge& edge) {
         return edge.from.queue == writer.queue && edge.from.serial >= writer.serial;
     }));
-    CHECK(placer.scheduler.last_writer(ResourceId(0), 20) == writer.step);
 }

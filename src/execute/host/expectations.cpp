@@ -17,24 +17,17 @@ Diagnostic missing_golden(const DataFile& golden, const std::string& update_comm
 
 }  // namespace
 
-DataTarget expected_target(const Expect& expect, const Pipeline& pipeline) {
-    DataTarget target = data_target(expect.source, pipeline);
-    target.rounds = expect.tolerance.allows_rounding();
-    return target;
-}
-
-void Expectations::judge(const Expect& expect, const DataSource* wanted, const Placement& placement,
-                         const StepPass& origin) {
+void Expectations::judge(const Expect& expect, const Placement& placement, const StepPass& origin) {
     const View& view = expect.source;
     const std::string& name = run_.pipeline.resources[view.slot].name.text;
     const HostArray got = run_.session.borrow({&placement, origin.position}, view);
     const PhaseTimer timer(run_, "compare", name);
-    const bool is_golden = expect.equals == nullptr;
-    const bool updates = is_golden && run_.options.update_golden;
+    const DataSource* wanted = expect.wanted.source.get();
+    const bool updates = expect.is_golden && run_.options.update_golden;
     const bool is_missing = wanted == nullptr && !updates;
     // Comparing no elements proves nothing.
     if (got.layout.count() > 0 || is_missing) ++run_.record.checks;
-    if (is_missing) return report(missing_golden(expect.golden, run_.options.update_command), origin);
+    if (is_missing) return report(missing_golden(expect.golden(), run_.options.update_command), origin);
     if (updates) {
         if (!run_.options.discard_output) stage_golden(expect, got);
         return announce_({origin, expect, got});
@@ -46,8 +39,9 @@ void Expectations::judge(const Expect& expect, const DataSource* wanted, const P
                           view.region, origin.step->span);
     if (comparison.first) note_writer(view, comparison.first->element, placement, mismatch);
     announce_({origin, expect, got, &comparison, &mismatch});
-    if (is_golden && !run_.options.discard_output && failures_[origin.step->id].count < most_failures_shown)
-        save_evidence(expect, got, *wanted, mismatch);
+    if (expect.is_golden && !run_.options.discard_output &&
+        failures_[origin.step->id].count < most_failures_shown)
+        save_evidence(expect, got, mismatch);
     report(mismatch, origin);
 }
 
@@ -86,32 +80,28 @@ void Expectations::report_repeats() {
     }
 }
 
-std::shared_ptr<const DataSource> open_golden(const Expect& expect, const Pipeline& pipeline, Warn warn) {
+std::shared_ptr<const DataSource> open_golden(const DataFile& golden, const DataTarget& target) {
     std::error_code problem;
-    if (!exists(expect.golden.path, problem) && !problem) return nullptr;
-    DataTarget target = expected_target(expect, pipeline);
-    target.warn = std::move(warn);
-    return open_file(expect.golden, target);
+    return !exists(golden.path, problem) && !problem ? nullptr : open_file(golden, target);
 }
 
 /// A golden of another shape, or one that cannot be read, is replaced like any other that differs.
-bool Expectations::differs(const Expect& expect, const HostArray& got) const {
+bool Expectations::differs(const Expect& expect, const HostArray& got, const Path& path) const {
     bool passed = false;
     Diagnostics().attempt([&] {
-        const auto wanted = open_golden(expect, run_.pipeline, {});
+        const auto wanted = open_golden(
+            {path}, data_target(expect.source, run_.pipeline, expect.tolerance.allows_rounding()));
         passed = wanted && compare(got, *wanted, expect.tolerance).passed;
     });
     return !passed;
 }
 
 void Expectations::save_as(const Expect& expect, const HostArray& got, const Path& path) const {
-    DataFile file = expect.golden;
-    file.path = path;
-    save_array(file, got, data_target(expect.source, run_.pipeline).image);
+    save_array({path, {}, expect.golden().span}, got, data_target(expect.source, run_.pipeline).image);
 }
 
 void Expectations::stage_golden(const Expect& expect, const HostArray& got) {
-    const DataFile& golden = expect.golden;
+    const DataFile& golden = expect.golden();
     std::vector<GoldenUpdate>& updates = run_.record.goldens;
     const auto [entry, is_new] = staged_.emplace(path_identity(golden.path), updates.size());
     if (is_new) {
@@ -120,13 +110,11 @@ void Expectations::stage_golden(const Expect& expect, const HostArray& got) {
         const Path staged = folder / fmt::format(".golden-{}-{}{}", getpid(), updates.size(),
                                                  golden.path.extension().string());
         save_as(expect, got, staged);
-        updates.push_back({golden.path, staged, golden.span, differs(expect, got)});
+        updates.push_back({golden.path, staged, golden.span, differs(expect, got, golden.path)});
         return;
     }
     const GoldenUpdate& first = updates[entry->second];
-    Expect again = expect;
-    again.golden.path = first.staged;
-    if (!differs(again, got)) return;
+    if (!differs(expect, got, first.staged)) return;
     Diagnostic conflict =
         error("golden-conflict", golden.span,
               fmt::format("this run would write different data to '{}' twice", golden.path.string()));
@@ -135,9 +123,8 @@ void Expectations::stage_golden(const Expect& expect, const HostArray& got) {
         "give each its own file; in a loop, put the variable in the path, as in frame_${t}.npy"));
 }
 
-void Expectations::save_evidence(const Expect& expect, const HostArray& got, const DataSource& wanted,
-                                 Diagnostic& mismatch) {
-    const Path& golden = expect.golden.path;
+void Expectations::save_evidence(const Expect& expect, const HostArray& got, Diagnostic& mismatch) {
+    const Path& golden = expect.golden().path;
     const std::string stem = (run_.options.out / golden.stem()).lexically_normal().string();
     const Path actual = stem + ".actual" + golden.extension().string();
     const Path heat_map = stem + ".error.png";
@@ -146,7 +133,7 @@ void Expectations::save_evidence(const Expect& expect, const HostArray& got, con
         save_as(expect, got, actual);
         run_.record.saved.push_back(actual);
         mismatch.note(fmt::format("the actual data is in '{}'", actual.string()));
-        if (save_heat_map(got, wanted, expect.tolerance, heat_map)) {
+        if (save_heat_map(got, *expect.wanted.source, expect.tolerance, heat_map)) {
             run_.record.saved.push_back(heat_map);
             mismatch.note(fmt::format("a heat map of the error is in '{}'", heat_map.string()));
         }

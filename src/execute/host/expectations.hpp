@@ -8,11 +8,8 @@
 
 namespace clpipe {
 
-/// Where the expected data goes, be it `equals` or a golden.
-DataTarget expected_target(const Expect& expect, const Pipeline& pipeline);
-
 /// Null when the file does not exist.
-std::shared_ptr<const DataSource> open_golden(const Expect& expect, const Pipeline& pipeline, Warn warn);
+std::shared_ptr<const DataSource> open_golden(const DataFile& golden, const DataTarget& target);
 
 /// Carries out `expect` steps, and looks after their goldens. A failure is reported, and the run goes on.
 class Expectations {
@@ -21,9 +18,8 @@ public:
     Expectations(Run& run, std::function<void(const JudgedExpect&)> announce)
         : run_(run), announce_(std::move(announce)) {}
 
-    /// `wanted` is null for a golden that is missing or is being updated.
-    void judge(const Expect& expect, const DataSource* wanted, const Placement& placement,
-               const StepPass& origin);
+    /// Its data has no source if it is a golden that is missing or is being updated.
+    void judge(const Expect& expect, const Placement& placement, const StepPass& origin);
     /// Says how often a step in a loop has failed, since only its first failures are shown.
     void report_repeats();
 
@@ -37,10 +33,9 @@ private:
     void report(const Diagnostic& failure, const StepPass& origin);
     void note_writer(const View& view, uint64_t element, const Placement& placement,
                      Diagnostic& mismatch) const;
-    void save_evidence(const Expect& expect, const HostArray& got, const DataSource& wanted,
-                       Diagnostic& mismatch);
+    void save_evidence(const Expect& expect, const HostArray& got, Diagnostic& mismatch);
     void stage_golden(const Expect& expect, const HostArray& got);
-    bool differs(const Expect& expect, const HostArray& got) const;
+    bool differs(const Expect& expect, const HostArray& got, const Path& path) const;
     void save_as(const Expect& expect, const HostArray& got, const Path& path) const;
 
     Run& run_;

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "base/overloaded.hpp"
 #include "frontend/source/source_map.hpp"
 
 namespace clpipe {
@@ -29,40 +28,26 @@ public:
     Forecaster(const Pipeline& pipeline, const RunOptions& options, SaveForecast& forecast)
         : pipeline_(pipeline), options_(options), forecast_(forecast), saved_(pipeline, options) {}
 
-    void issue(const Command& command, WalkState& state) override {
-        const auto read_data = [&](const DataSpec& spec) {
-            for_each_file(spec, [&](const FileData& file) {
-                const Value path = render(file.path, state);
-                note_read(path.known() ? input_path(std::get<Text>(path.data), pipeline_.folder()) : Path());
-            });
-        };
-        std::visit(Overloaded{
-                       [&](const Save& save) { note_save(save, std::get<SaveDecl>(command.step->action)); },
-                       [&](const Fill& fill) { read_data(*fill.data); },
-                       [&](const Expect& expect) {
-                           expect.equals != nullptr ? read_data(*expect.equals)
-                                                    : note_read(expect.golden.path);
-                       },
-                       [](const NoWork& /*work*/) {},
-                       [](const Launch& /*work*/) {},
-                       [](const Copy& /*work*/) {},
-                       [](const Print& /*work*/) {},
-                       [](const ReadBack& /*work*/) {},
-                   },
-                   command.work);
+    void issue(const Command& command, WalkState& /*state*/) override {
+        if (const auto* save = std::get_if<Save>(&command.work))
+            note_save(*save, std::get<SaveDecl>(command.step->action));
+    }
+
+    std::shared_ptr<const DataSource> open(const DataToOpen& data, WalkState& /*state*/) override {
+        for (const DataFile& file : data.files) note_read(file.path);
+        return nullptr;
     }
 
     std::optional<HostArray> read(const Command& /*command*/, WalkState& /*state*/) override {
         return std::nullopt;
     }
-    void failed(const Diagnostic& /*diagnostic*/, const Step& /*step*/) override {}
     /// Only device data may end a loop that is endless here.
     bool begin_pass(WalkState& /*state*/) override { return ++passes_ <= 1 << 20; }
     bool finished(const Step& step, WalkState& /*state*/) override { return step.id != options_.stop_after; }
-    void opaque(const Step& /*step*/) override { give_up(); }
-    bool finish_saves() override {
+    void opaque(const Step& /*step*/, WalkState& /*state*/) override { give_up(); }
+    std::optional<Path> finish_saves(const Step& /*loop*/) override {
         give_up();
-        return false;
+        return std::nullopt;
     }
 
 private:

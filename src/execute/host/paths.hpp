@@ -11,15 +11,6 @@
 
 namespace clpipe {
 
-/// The `file` forms in `spec`, those of its fields included.
-template <typename Spec, typename Visit>
-void for_each_file(Spec& spec, const Visit& visit) {
-    if (auto* file = std::get_if<FileData>(&spec.form)) visit(*file);
-    if (auto* fields = std::get_if<FieldsData>(&spec.form)) {
-        for (auto& field : fields->fields) for_each_file(field.data, visit);
-    }
-}
-
 /// The pipeline file, its kernel files and what they include, which no output may replace.
 class SourceFiles {
 public:

@@ -97,7 +97,7 @@ std::shared_ptr<ArrayWriter> Saver::writer_for(File& file, const Save& save) {
                  .help("read the file only after its last save, or keep the data in a buffer"));
     }
     try {
-        return create_file({file.path, format_of(save.file), save.file.span},
+        return create_file({file.path, save.file.format, save.file.span},
                            data_target(save.source, run_.pipeline).image);
     } catch (const Failure& failure) {
         // The driver and the threads hold some descriptors too.

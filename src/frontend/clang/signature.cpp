@@ -184,8 +184,8 @@ KernelInfo read_signature(const Unit& unit, const KernelDeclaration& declared, T
     if (!declared.required_sizes.empty()) {
         info.required_group = evaluate_sizes(unit, declared.required_sizes);
         if (!info.required_group)
-            program.not_checked.push_back("the reqd_work_group_size of '" + info.name +
-                                          "': libclang cannot evaluate it");
+            program.not_understood.push_back("the reqd_work_group_size of '" + info.name +
+                                             "': libclang cannot evaluate it");
     }
     const std::vector<Cursor> variables = definitions_within_reach(kernel);
     info.local_data = static_data_among(unit, variables, ClangSpace::local);

@@ -7,7 +7,6 @@
 namespace clpipe {
 namespace {
 
-constexpr uint64_t least_mapped_bytes = 1 << 20;
 /// Below this, pinning the chunks takes longer than they save.
 constexpr uint64_t least_staged_bytes = 16 << 20;
 /// More only contend for the file: on an H100 with 16 cores, 16 threads took a fifth longer.

@@ -80,11 +80,7 @@ void check_operands(const Action& action, Resolver& resolver) {
                        for (const auto& [variable, value] : set.assignments)
                            resolver.note_assignment(variable, value);
                    },
-                   [](const OpaqueStep&) {},
-                   [](const RunStep&) {},
-                   [](const PrintDecl&) {},
-                   [](const SwapStep&) {},
-                   [](const ForStep&) {},
+                   [](const OneOf<OpaqueStep, RunStep, PrintDecl, SwapStep, ForStep> auto&) {},
                },
                action);
 }
@@ -123,8 +119,7 @@ Action ActionResolver::resolve_init(const ResourceDecl& declaration, const Step&
 
 Action ActionResolver::unbound(const StepDecl& declaration) {
     return std::visit(Overloaded{
-                          [](const BrokenDecl&) -> Action { return OpaqueStep{}; },
-                          [](const RunDecl&) -> Action { return OpaqueStep{}; },
+                          [](const OneOf<BrokenDecl, RunDecl> auto&) -> Action { return OpaqueStep{}; },
                           [&](const SwapDecl& swap) -> Action { return resolve_swap(swap); },
                           [&](const SetDecl& set) -> Action {
                               SetStep step;
@@ -214,7 +209,11 @@ Action ActionResolver::resolve_swap(const SwapDecl& declaration) {
     const auto is_variable = [&](const Name& name) {
         return resolver_.index_of(name.text, Resolver::Symbol::Kind::variable).has_value();
     };
-    if (is_variable(declaration.first) && is_variable(declaration.second)) return swap_variables(declaration);
+    if (is_variable(declaration.first) && is_variable(declaration.second)) {
+        return SetStep{{{variable_slot(declaration.first), resolver_.find(declaration.second)},
+                        {variable_slot(declaration.second), resolver_.find(declaration.first)}},
+                       true};
+    }
     const SwapStep swap{resolver_.resource_slot(declaration.first),
                         resolver_.resource_slot(declaration.second)};
     const Resource& a = resolver_.resource(swap.first, declaration.first.span);
@@ -226,19 +225,6 @@ Action ActionResolver::resolve_swap(const SwapDecl& declaration) {
                fmt::format("'{}' is {}, but '{}' is {}", a.name.text, swap_description(a), b.name.text,
                            swap_description(b)))
              .help(fmt::format("declare '{}' as `{{like: {}}}`", b.name.text, a.name.text)));
-}
-
-SetStep ActionResolver::swap_variables(const SwapDecl& declaration) {
-    std::vector<std::string>& variables = resolver_.pipeline.variables;
-    const auto spare = static_cast<uint32_t>(variables.size());
-    variables.push_back("the old " + declaration.first.text);
-    const Expr old_first = make_expr({.kind = ExprNode::Kind::variable,
-                                      .slot = spare,
-                                      .span = declaration.first.span,
-                                      .name = variables.back()});
-    return {{{spare, resolver_.find(declaration.first)},
-             {variable_slot(declaration.first), resolver_.find(declaration.second)},
-             {variable_slot(declaration.second), old_first}}};
 }
 
 uint32_t ActionResolver::variable_slot(const Name& name) const {

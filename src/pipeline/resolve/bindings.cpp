@@ -106,7 +106,7 @@ private:
                          : fmt::format("this is a slice of {}", noun));
         }
         if (!resource.image && parameter_.type && !reinterpreted_) check_element_type(resource);
-        return {.kind = Binding::Kind::memory, .span = span_, .expr = bound, .reinterpreted = reinterpreted_};
+        return {.kind = Binding::Kind::memory, .span = span_, .expr = bound};
     }
 
     void check_element_type(const Resource& buffer) {

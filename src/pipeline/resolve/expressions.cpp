@@ -33,14 +33,9 @@ public:
     void operator()(Template& text) { all(text.parts); }
     void operator()(Template::Part& part) { all(part.expr); }
 
-    void operator()(DataSpec& data) { all(data.form); }
-    void operator()(ValueData& data) { all(data.value); }
-    void operator()(FormulaData& data) { visit_(data.body, data.indices); }
-    void operator()(RepeatData& data) { all(data.pattern); }
-    void operator()(RandomData& data) { all(data.first, data.second, data.seed); }
-    void operator()(FieldsData& data) { all(data.fields); }
-    void operator()(FieldData& field) { all(field.data); }
-    void operator()(FileData& data) { all(data.path, data.offset, data.scale); }
+    void operator()(DataSpec& data) {
+        walk_data(data, visit_, [](const FileData&) {});
+    }
 
     void operator()(OpaqueStep& /*step*/) {}
     void operator()(SwapStep& /*step*/) {}
@@ -82,17 +77,6 @@ const ExprNode* spread_resource(const Expr& expr) {
     return nullptr;
 }
 
-void collect_assignments(const Block& block, const Pipeline& pipeline,
-                         std::multimap<uint32_t, Expr>& assigned) {
-    for (const StepId id : block) {
-        const Step& step = pipeline.steps[id];
-        if (step.body() != nullptr) collect_assignments(*step.body(), pipeline, assigned);
-        const auto* set = std::get_if<SetStep>(&step.action);
-        if (set == nullptr) continue;
-        for (const auto& [variable, value] : set->assignments) assigned.emplace(variable, value);
-    }
-}
-
 }  // namespace
 
 Expr bind_in_step(const Expr& expr, const Step& step, Scope& scope, const std::vector<Name>& indices) {
@@ -114,11 +98,16 @@ void require_one_answer(const Expr& condition) {
                                resource->name)));
 }
 
-void require_loop_limit(const DoStep& loop, const Pipeline& pipeline) {
-    const Expr& test = loop.test();
-    if (!test || loop.max) return;
+void require_loop_limit(const Step& step, const Pipeline& pipeline) {
+    const auto* loop = std::get_if<DoStep>(&step.action);
+    if (loop == nullptr || !loop->test() || loop->max) return;
+    const Expr& test = loop->test();
     std::multimap<uint32_t, Expr> assigned;
-    collect_assignments(loop.body, pipeline, assigned);
+    for (const Step& inner : pipeline.subtree(step)) {
+        const auto* set = std::get_if<SetStep>(&inner.action);
+        if (set == nullptr) continue;
+        for (const auto& [variable, value] : set->assignments) assigned.emplace(variable, value);
+    }
     Dependencies needs;
     collect_dependencies(test, needs);
     // The list grows as it is followed.

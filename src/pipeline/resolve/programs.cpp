@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "data/source.hpp"
@@ -46,6 +48,14 @@ Define resolve_define(const DefineDecl& define, Resolver& resolver) {
                  .help(fmt::format("write `{}: {{text: {}}}`", define.name.text, expr->name)));
     }
     const Value value = resolver.constant(expr);
+    const auto* text = std::get_if<Text>(&value.data);
+    constexpr auto truth_words = std::to_array<std::string_view>({"yes", "no", "on", "off"});
+    if (text != nullptr && std::ranges::count(truth_words, lower_case(text->text)) > 0) {
+        resolver.warn(warning("define-word", expr->span,
+                              fmt::format("{0} is defined as the word `{1}`, which `#if {0}` reads as 0",
+                                          define.name.text, text->text))
+                          .help("write true or false; if the kernel does know that word, use {text: ...}"));
+    }
     return {define.name, c_literal(value, expr->span)};
 }
 
@@ -74,6 +84,7 @@ void require_structs_header(const ProgramInfo& info, const Document& document) {
             fail(error("compile-error", problem.span, problem.message)
                      .note("the pipeline declares it here", declared.name.span)
                      .help("add #include \"clpipe/structs.h\" at the top of the source"));
+#include "base/words.hpp"
         }
     }
 }

@@ -6,6 +6,7 @@
 #include <array>
 #include <unordered_map>
 
+#include "base/overloaded.hpp"
 #include "expr/parse.hpp"
 #include "pipeline/resolve/steps.hpp"
 
@@ -131,14 +132,15 @@ void Resolver::declare_variables(const std::vector<StepDecl>& steps) {
     const auto add = [&](const Name& name) {
         declare(name, Symbol::Kind::variable, pipeline.variables.size());
     };
+    const Overloaded add_variables{
+        [&](const SetDecl& set) { std::ranges::for_each(set.assignments, add, &NamedExpr::name); },
+        [&](const ForDecl& loop) { add(loop.variable); },
+        [&](const BrokenDecl& broken) { std::ranges::for_each(broken.variables, add); },
+        [](const OneOf<RunDecl, FillDecl, CopyDecl, SaveDecl, PrintDecl, ExpectDecl, AssertDecl, SwapDecl,
+                       DoDecl> auto&) {},
+    };
     for (const StepDecl& step : steps) {
-        if (const auto* set = std::get_if<SetDecl>(&step.action)) {
-            for (const NamedExpr& assignment : set->assignments) add(assignment.name);
-        } else if (const auto* loop = std::get_if<ForDecl>(&step.action)) {
-            add(loop->variable);
-        } else if (const auto* broken = std::get_if<BrokenDecl>(&step.action)) {
-            std::ranges::for_each(broken->variables, add);
-        }
+        std::visit(add_variables, step.action);
         if (const auto* inside = steps_inside(step)) declare_variables(*inside);
     }
 }

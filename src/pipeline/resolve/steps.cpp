@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/catalog.hpp"
+#include "base/overloaded.hpp"
 
 namespace clpipe {
 namespace {
@@ -157,8 +158,8 @@ private:
     void adopt(StepId id, Block body) {
         Step& step = pipeline_.steps[id];
         if (step.body() != nullptr) *step.body() = std::move(body);
-        if (const auto* block = std::get_if<DoStep>(&step.action))
-            resolver_.diagnostics.attempt([&] { require_loop_limit(*block, pipeline_); });
+        step.descendants = static_cast<uint32_t>(pipeline_.steps.size() - id - 1);
+        resolver_.diagnostics.attempt([&] { require_loop_limit(step, pipeline_); });
     }
 
     void link(Step& step, const std::vector<Name>& names) {
@@ -179,8 +180,7 @@ private:
                                : unknown.suggest(name.text, known));
         }
         const Step& target = pipeline_.steps[found->second];
-        for (std::optional<StepId> inside = step.id; inside; inside = pipeline_.steps[*inside].parent) {
-            if (*inside != target.id) continue;
+        if (target.holds(step.id)) {
             fail(
                 error("event-cycle", name.span, fmt::format("a cycle: '{}' would wait for itself", name.text))
                     .help("remove it from `after`"));
@@ -206,10 +206,14 @@ private:
 }  // namespace
 
 const std::vector<StepDecl>* steps_inside(const StepDecl& step) {
-    if (const auto* loop = std::get_if<ForDecl>(&step.action)) return &loop->body;
-    if (const auto* block = std::get_if<DoDecl>(&step.action)) return &block->body;
-    if (const auto* broken = std::get_if<BrokenDecl>(&step.action)) return &broken->body;
-    return nullptr;
+    using Steps = std::vector<StepDecl>;
+    return std::visit(
+        Overloaded{
+            [](const OneOf<ForDecl, DoDecl, BrokenDecl> auto& block) { return &block.body; },
+            [](const OneOf<RunDecl, FillDecl, CopyDecl, SaveDecl, PrintDecl, ExpectDecl, AssertDecl, SwapDecl,
+                           SetDecl> auto&) -> const Steps* { return nullptr; },
+        },
+        step.action);
 }
 
 void resolve_steps(Resolver& resolver) {

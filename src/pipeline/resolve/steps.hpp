@@ -38,9 +38,9 @@ void for_each_expression(Action& action, const ExprVisitor& visit);
 /// Fails if a bound condition, which may be null, would give an answer for each element of a resource.
 void require_one_answer(const Expr& condition);
 
-/// Fails if `loop` has no `max` although its test reads device data, itself or through variables
+/// Fails if `step` is a loop with no `max` although its test reads device data, itself or through variables
 /// that the loop sets.
-void require_loop_limit(const DoStep& loop, const Pipeline& pipeline);
+void require_loop_limit(const Step& step, const Pipeline& pipeline);
 
 /// Fills in the bindings of `run`, and adds every mistake in them to `problems`.
 void bind_arguments(const RunDecl& declaration, const KernelInfo& kernel, const Step& step,
@@ -62,7 +62,6 @@ private:
     Action resolve_run(const RunDecl& declaration, Step& step, Diagnostics& problems);
     Kernel find_kernel(const Name& name);
     Action resolve_swap(const SwapDecl& declaration);
-    SetStep swap_variables(const SwapDecl& declaration);
     uint32_t variable_slot(const Name& name) const;
 
     Resolver& resolver_;

@@ -52,27 +52,24 @@ unsigned nesting_of(const TypeInfo& type) {
 }
 
 Type within_size_limit(Type type, const Span& span) {
-    if (type->size <= largest_element_bytes && nesting_of(*type) > deepest_element) {
-        fail(error(
-                 "element-too-large", span,
-                 fmt::format("{} has more than {} levels of structs and arrays", type->name, deepest_element))
-                 .help("flatten the inner structs"));
+    if (type->size > largest_element_bytes) {
+        fail(error("element-too-large", span,
+                   fmt::format("{} is {} bytes, but an element may have {}", type->name, type->size,
+                               largest_element_bytes))
+                 .help("put the large array in a buffer of its own"));
     }
-    if (type->size <= largest_element_bytes) return type;
+    if (nesting_of(*type) <= deepest_element) return type;
     fail(error("element-too-large", span,
-               fmt::format("{} is {} bytes, but an element may have {}", type->name, type->size,
-                           largest_element_bytes))
-             .help("put the large array in a buffer of its own"));
+               fmt::format("{} has more than {} levels of structs and arrays", type->name, deepest_element))
+             .help("flatten the inner structs"));
 }
 
 void require_c_identifier(const Name& name) {
     constexpr std::string_view keywords =
-        " auto bool break case const constant continue default do else enum extern false for generic global "
-        "goto"
-        " half if inline kernel local private read_only read_write register restrict return signed sizeof "
-        "static"
-        " struct switch true typedef union unsigned void volatile while write_only char short int long float "
-        "double ";
+        " auto bool break case char const constant continue default do double else enum extern false float"
+        " for generic global goto half if inline int kernel local long private read_only read_write register"
+        " restrict return short signed sizeof static struct switch true typedef union unsigned void volatile"
+        " while write_only ";
     if (keywords.find(" " + name.text + " ") == std::string_view::npos) return;
     fail(error("bad-name", name.span, fmt::format("'{}' is a keyword of OpenCL C", name.text))
              .help("choose another name"));
@@ -89,17 +86,10 @@ uint64_t resolve_alignment(const Expr& align, Resolver& resolver) {
 
 std::vector<std::string> layout_rows(const std::string& heading, const TypeInfo& type) {
     std::vector<std::string> rows{heading, "offset  bytes"};
-    uint64_t end = 0;
-    const auto pad_to = [&](uint64_t offset) {
-        if (offset > end) rows.push_back(fmt::format("{:6}  {:5}  (padding)", end, offset - end));
-    };
-    for (const Field& field : type.fields) {
-        pad_to(field.offset);
-        rows.push_back(
-            fmt::format("{:6}  {:5}  {}: {}", field.offset, field.type->size, field.name, field.type->name));
-        end = std::max(end, field.offset + field.type->size);
+    for (const Field& field : fields_with_padding(type)) {
+        rows.push_back(fmt::format("{:6}  {:5}  {}", field.offset, field.type->size,
+                                   field.name.empty() ? "(padding)" : field.name + ": " + field.type->name));
     }
-    pad_to(type.size);
     rows.push_back(fmt::format("{:6}  {:5}  in all", "", type.size));
     return rows;
 }

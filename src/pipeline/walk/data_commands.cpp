@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "base/words.hpp"
+#include "data/source.hpp"
 #include "expr/lanes.hpp"
 #include "expr/operators.hpp"
 #include "pipeline/walk/host_state.hpp"
@@ -73,9 +74,25 @@ void require_matching_sides(const Copy& copy, const HostState& state) {
     }
 }
 
-Command writing(Command command, const HostState& state) {
-    const auto is_empty = [](const ViewUse& use) { return use.view->region.count() == 0; };
-    return std::ranges::any_of(command.views(), is_empty) ? Command{} : state.transfer(std::move(command));
+DataFile input_file(const Template& path, std::optional<FileFormat> format, HostState& state) {
+    const Value text = render(path, state);
+    return {text.known() ? input_path(std::get<Text>(text.data), state.pipeline.folder()) : Path(), format,
+            path.span};
+}
+
+HostData host_data(const DataSpec& spec, const View& view, bool rounds, HostState& state) {
+    HostData data{spec.span, {}, std::holds_alternative<FileData>(spec.form)};
+    walk_data(
+        spec, [](const Expr&, const std::vector<Name>&) {},
+        [&](const FileData& file) { data.files.push_back(input_file(file.path, file.format, state)); });
+    data.source = state.visitor.open({*state.step, view, &spec, data.files, rounds}, state);
+    return data;
+}
+
+HostData host_data(const Template& golden, const View& view, bool rounds, HostState& state) {
+    HostData data{golden.span, {input_file(golden, std::nullopt, state)}, true};
+    data.source = state.visitor.open({*state.step, view, nullptr, data.files, rounds}, state);
+    return data;
 }
 
 /// A fill from another buffer of the same layout need not pass through the host.
@@ -153,9 +170,11 @@ void explain_falsehood(const Expr& condition, Frame& frame, Diagnostic& failure)
 Command command_for(const FillDecl& fill, HostState& state) {
     View target = state.view(fill.target);
     require_whole_elements(target, state.pipeline);
+    if (target.region.count() == 0) return {};
     if (auto source = device_source(fill, target, state))
-        return writing({.work = Copy{*source, target}}, state);
-    return writing({.work = Fill{std::move(target), &fill.data}}, state);
+        return state.transfer({.work = Copy{*source, target}});
+    HostData data = host_data(fill.data, target, false, state);
+    return state.transfer({.work = Fill{std::move(target), std::move(data)}});
 }
 
 Command command_for(const CopyDecl& copy, HostState& state) {
@@ -163,10 +182,12 @@ Command command_for(const CopyDecl& copy, HostState& state) {
     require_whole_elements(sides.source, state.pipeline);
     require_whole_elements(sides.target, state.pipeline);
     require_matching_sides(sides, state);
-    return writing({.work = std::move(sides)}, state);
+    if (sides.source.region.count() == 0 || sides.target.region.count() == 0) return {};
+    return state.transfer({.work = std::move(sides)});
 }
 
 Command command_for(const SaveDecl& save, HostState& state) {
+    state.may_have_saved = true;
     Save work{state.view(save.source), {output_path(save.path, state), save.format, save.path.span}};
     if (const auto append = known_value(save.append, state))
         work.append = to_boolean(*append, save.append->span);
@@ -191,14 +212,13 @@ Command command_for(const PrintDecl& print, HostState& state) {
 
 Command command_for(const ExpectDecl& expect, HostState& state) {
     Expect work{state.view(expect.source),
-                std::get_if<DataSpec>(&expect.wanted),
                 {},
+                std::holds_alternative<Template>(expect.wanted),
                 evaluate_tolerance(expect.tolerance, state)};
-    if (const auto* golden = std::get_if<Template>(&expect.wanted)) {
-        const Value path = render(*golden, state);
-        if (path.known()) work.golden.path = input_path(std::get<Text>(path.data), state.pipeline.folder());
-        work.golden.span = golden->span;
-    }
+    const auto open = [&](const auto& wanted) {
+        return host_data(wanted, work.source, work.tolerance.allows_rounding(), state);
+    };
+    work.wanted = std::visit(open, expect.wanted);
     return state.transfer({.work = std::move(work)});
 }
 

@@ -32,7 +32,6 @@ HostState::HostState(const Pipeline& walked, Visitor& receiver)
     std::iota(resources_.begin(), resources_.end(), ResourceId());
     std::vector<bool> in_loop(pipeline.steps.size());
     for (const Step& each : pipeline.steps) {
-        if (!first_save && std::holds_alternative<SaveDecl>(each.action)) first_save = each.id;
         in_loop[each.id] = each.role() == Step::Role::loop || (each.parent && in_loop[*each.parent]);
         for (const uint32_t variable : each.variables_set())
             variables_[variable].changes_in_loops |= in_loop[each.id];
@@ -70,17 +69,21 @@ std::string HostState::position() const {
 }
 
 void HostState::forget(const Step& changer) {
-    for (const uint32_t variable : changer.variables_set()) assign(variable, {});
-    all_may_be_set_ = all_may_be_set_ || changer.role() == Step::Role::opaque;
-    if (const auto* names = std::get_if<SwapStep>(&changer.action)) {
+    for (const Step& each : pipeline.subtree(changer)) {
+        for (const uint32_t variable : each.variables_set()) assign(variable, {});
+        all_may_be_set_ = all_may_be_set_ || each.role() == Step::Role::opaque;
+        may_have_saved = may_have_saved || std::holds_alternative<SaveDecl>(each.action);
+        const auto* names = std::get_if<SwapStep>(&each.action);
+        if (names == nullptr) continue;
         const Resource& a = pipeline.resources[resources_[names->first]];
         const Resource& b = pipeline.resources[resources_[names->second]];
         const bool matters = a.layout.shape != b.layout.shape || a.access != b.access ||
                              unsettled_[names->first] || unsettled_[names->second];
         unsettled_[names->first] = unsettled_[names->second] = matters;
+        // What the names stand for is now a guess, so no later command may be said to race with an earlier
+        // one.
+        ++epoch;
     }
-    if (changer.body() == nullptr) return;
-    for (const StepId inner : *changer.body()) forget(pipeline.steps[inner]);
 }
 
 void HostState::enter_uncertain() {
@@ -116,28 +119,29 @@ Command HostState::transfer(Command command) const {
 Command& HostState::stamp(Command& command) const {
     command.step = step;
     command.epoch = epoch;
-    command.certain = hidden_.empty();
+    command.certain = is_certain();
     return command;
 }
 
 std::optional<HostArray> HostState::read(uint32_t slot, const Region& region, const Span& span) {
-    return read_back({resources_[slot], Slot(slot), region, std::nullopt, true, span}, true);
+    const View source{resources_[slot], Slot(slot), region, std::nullopt, true, span};
+    return read_back(source, true, source);
 }
 
 std::optional<HostArray> HostState::read_some(uint32_t slot, const Span& span) {
-    return read_back(whole_view(Slot(slot), span), false);
+    const View whole = whole_view(Slot(slot), span);
+    return read_back(whole, false, whole);
 }
 
 std::optional<HostArray> HostState::read_window(uint32_t slot, const Region& region, const Span& span) {
-    Command command{.work =
-                        ReadBack{{resources_[slot], Slot(slot), region, std::nullopt, true, span}, false}};
-    add_touches(whole_view(Slot(slot), span), false, pipeline, command.touches);
-    return visitor.read(stamp(command), *this);
+    return read_back({resources_[slot], Slot(slot), region, std::nullopt, true, span}, false,
+                     whole_view(Slot(slot), span));
 }
 
-std::optional<HostArray> HostState::read_back(const View& source, bool uses_all) {
-    if (source.region.count() == 0) return HostArray::allocate(layout_of(source, pipeline));
-    Command command = transfer({.work = ReadBack{source, uses_all}});
+std::optional<HostArray> HostState::read_back(const View& source, bool uses_all, const View& touched) {
+    if (touched.region.count() == 0) return HostArray::allocate(layout_of(source, pipeline));
+    Command command{.work = ReadBack{source, uses_all}};
+    add_touches(touched, false, pipeline, command.touches);
     return visitor.read(stamp(command), *this);
 }
 

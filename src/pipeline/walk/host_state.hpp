@@ -1,3 +1,6 @@
+// The parts of a walk. walk.cpp follows the blocks and loops, with `HostState` for what they change. A step
+// that does work gets its command from a `LaunchBuilder`, or from a `command_for` in data_commands.cpp.
+
 #pragma once
 
 #include <optional>
@@ -20,6 +23,7 @@ public:
     const std::vector<LoopPass>& loops() const override { return passes; }
     std::string position() const override;
     ResourceId resource(Slot slot) const override { return resources_[slot]; }
+    bool is_certain() const override { return hidden_.empty(); }
 
     void assign(uint32_t variable, Value value);
     void swap(const SwapStep& names) { std::swap(resources_[names.first], resources_[names.second]); }
@@ -46,11 +50,10 @@ public:
     const Step* step = nullptr;
     std::vector<LoopPass> passes;
     uint64_t epoch = 0;
-    /// The first `save` in the text.
-    std::optional<StepId> first_save;
+    bool may_have_saved = false;
 
 private:
-    std::optional<HostArray> read_back(const View& source, bool uses_all);
+    std::optional<HostArray> read_back(const View& source, bool uses_all, const View& touched);
 
     struct Variable {
         std::optional<Value> value;
@@ -66,6 +69,34 @@ private:
     std::vector<bool> unsettled_;
     /// For each open uncertain stretch, what it has replaced of the variables that change in loops.
     std::vector<std::vector<std::pair<uint32_t, Variable>>> hidden_;
+};
+
+/// Keeps the launch of one step up to date, working out again only what can have changed.
+class LaunchBuilder {
+public:
+    LaunchBuilder(const RunStep& run, const Pipeline& pipeline);
+
+    /// Null for a launch of size 0. A bad range fails; a bad argument is added to `problems` and
+    /// left unknown, so that the others are still checked.
+    Command* update(HostState& state, std::vector<Diagnostic>& problems);
+
+private:
+    Launch& launch() { return std::get<Launch>(command_.work); }
+    // Each is true if it changed something.
+    bool update_range(HostState& state);
+    bool update_argument(size_t index, HostState& state);
+    bool update_memory(size_t index, HostState& state);
+    bool update_value(const Binding& binding, Argument& argument, HostState& state);
+    bool update_local(size_t index, HostState& state);
+    void update_touches(const Pipeline& pipeline);
+
+    const RunStep& run_;
+    const KernelInfo& kernel_;
+    Command command_;
+    bool constant_range_ = true;
+    /// `command_` is the previous launch.
+    bool built_ = false;
+    std::vector<std::byte> scratch_;
 };
 
 // The commands of the steps that move or look at data. A fill or a copy of nothing is `NoWork`.

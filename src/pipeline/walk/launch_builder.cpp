@@ -1,5 +1,3 @@
-#include "pipeline/walk/launch_builder.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -7,6 +5,7 @@
 #include <utility>
 
 #include "base/words.hpp"
+#include "pipeline/walk/host_state.hpp"
 #include "types/convert.hpp"
 
 namespace clpipe {

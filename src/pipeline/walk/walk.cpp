@@ -11,7 +11,6 @@
 #include "base/words.hpp"
 #include "expr/lanes.hpp"
 #include "pipeline/walk/host_state.hpp"
-#include "pipeline/walk/launch_builder.hpp"
 
 namespace clpipe {
 namespace {
@@ -26,6 +25,8 @@ struct LoopValues {
     Int first = 0;
     Int step = 1;
     std::vector<Value> listed;
+    /// A dry run has found these files, but a run may find those of its own saves too.
+    bool may_be_more = false;
 
     Value at(uint64_t pass) const {
         return listed.empty() ? Value::integer(first + step * pass) : listed[pass];
@@ -84,12 +85,11 @@ LoopValues values_of(const ForDecl::Files& files, HostState& state) {
     const bool anchored =
         pattern.from_command_line || pattern.text.starts_with('/') || state.pipeline.folder().empty();
     const std::string folder = anchored ? "" : (state.pipeline.folder() / "").string();
-    const bool after_save = state.first_save && *state.first_save < state.step->id;
-    const bool more_may_come = after_save && !state.visitor.finish_saves();
+    const std::optional<Path> saves = state.may_have_saved ? state.visitor.finish_saves(*state.step) : Path();
     std::vector<std::string> found = matching_files(folder, pattern.text);
     // What the run has saved counts as if it lay beside the pipeline, wherever --out points.
-    if (const Path saves = state.visitor.saves_folder(); after_save && !saves.empty()) {
-        for (std::string& file : matching_files((saves / "").string(), pattern.text)) {
+    if (saves && !saves->empty()) {
+        for (std::string& file : matching_files((*saves / "").string(), pattern.text)) {
             if (state.visitor.has_saved(folder + file)) found.push_back(std::move(file));
         }
     }
@@ -98,11 +98,11 @@ LoopValues values_of(const ForDecl::Files& files, HostState& state) {
         return strverscmp(a.c_str(), b.c_str()) < 0;
     });
     found.erase(std::unique(found.begin(), found.end()), found.end());
-    LoopValues values;
+    LoopValues values{.may_be_more = !saves};
     for (std::string& file : found)
         values.listed.emplace_back().data = Text{std::move(file), pattern.from_command_line};
     if (!values.listed.empty()) values.count = values.listed.size();
-    if (values.count || more_may_come) return values;
+    if (values.count || values.may_be_more) return values;
     fail(error("no-files", files.pattern.span, fmt::format("no file matches '{}{}'", folder, pattern.text))
              .help("a pattern is relative to the pipeline file, unless it comes from --set"));
 }
@@ -152,6 +152,11 @@ private:
 
     void perform(const SetStep& set, const Step& step) {
         guarded(step, [&] {
+            if (set.is_swap) {
+                Value second = evaluate(set.assignments[1].value, state_);
+                state_.assign(set.assignments[0].variable, evaluate(set.assignments[0].value, state_));
+                return state_.assign(set.assignments[1].variable, std::move(second));
+            }
             for (const auto& assignment : set.assignments)
                 state_.assign(assignment.variable, evaluate(assignment.value, state_));
         });
@@ -164,7 +169,7 @@ private:
         Command* command = nullptr;
         guarded(step, [&] { command = builder->update(state_, problems); });
         for (const Diagnostic& problem : problems) report(problem, step);
-        if (run.partial || !problems.empty()) visitor_.opaque(step);
+        if (run.partial || !problems.empty()) visitor_.opaque(step, state_);
         if (command != nullptr) guarded(step, [&] { issue(*command); });
         if (state_.passes.empty()) builder.reset();
     }
@@ -173,6 +178,8 @@ private:
         LoopValues values;
         const auto take = [&](const auto& form) { values = values_of(form, state_); };
         if (!guarded(step, [&] { std::visit(take, loop.over); })) return;
+        // The files that it lacks may come before those that it has, and after them.
+        if (values.may_be_more) doubt(step);
         state_.passes.push_back({&step, 0, values.count, {}});
         if (!values.count) run_uncertain_passes(step, 0, uncertain_passes);
         for (uint64_t pass = 0; pass < values.count.value_or(0); ++pass) {
@@ -180,6 +187,7 @@ private:
             if (!run_pass(step, pass)) break;
         }
         state_.passes.pop_back();
+        if (values.may_be_more) doubt(step);
     }
 
     void perform(const DoStep& loop, const Step& step) {
@@ -241,7 +249,12 @@ private:
         state_.enter_uncertain();
         work();
         state_.leave_uncertain();
+        doubt(step);
+    }
+
+    void doubt(const Step& step) {
         state_.forget(step);
+        visitor_.uncertain(step, state_);
     }
 
     /// Nothing when the condition is unknown or has failed.
@@ -273,12 +286,12 @@ private:
 
     void report(Diagnostic problem, const Step& step) {
         if (!problem.span) problem.span = step.span;
-        visitor_.failed(at_position(std::move(problem), state_.position()), step);
+        visitor_.failed(at_position(std::move(problem), state_.position()), step, state_);
     }
 
     void give_up(const Step& step) {
         state_.forget(step);
-        visitor_.opaque(step);
+        visitor_.opaque(step, state_);
     }
 
     Visitor& visitor_;
