@@ -21,14 +21,31 @@ public:
     explicit Budget(const Pipeline& pipeline) : pipeline_(pipeline) {}
 
     /// Charges the pass that `state` is about to begin. A first pass is always admitted.
-    bool admits_pass(const WalkState& state);
+    bool admits_pass(const WalkState& state) {
+        // What an outermost loop may spend even when earlier ones have used up the total.
+        constexpr uint64_t least_per_loop = 1'000;
+        const LoopPass& innermost = state.loops().back();
+        if (innermost.pass == 0 && state.loops().size() == 1) spent_before_loop_ = spent_;
+        const bool admitted =
+            innermost.pass == 0 || spent_ < total || spent_ - spent_before_loop_ < least_per_loop;
+        spent_ += std::max<uint64_t>(steps_in(*innermost.loop->body()), 1);
+        return admitted;
+    }
     /// For what a command costs beyond its step: a rectangle is scheduled row by row.
     void charge(const Command& command) { spent_ += command.touches.size() / 8; }
     /// For a bounds analysis, a look into a file, or a failure.
     void charge_costly_work() { spent_ += 50; }
 
 private:
-    uint64_t steps_in(const Block& block) const;
+    /// An inner loop pays for its own passes.
+    uint64_t steps_in(const Block& block) const {
+        uint64_t steps = block.size();
+        for (const StepId id : block) {
+            const Step& step = pipeline_.steps[id];
+            if (step.role() == Step::Role::group) steps += steps_in(*step.body());
+        }
+        return steps;
+    }
 
     const Pipeline& pipeline_;
     uint64_t spent_ = 0;

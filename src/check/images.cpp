@@ -269,7 +269,7 @@ void check_image_declarations(RuleContext& context) {
         check_image_size(context, resource);
         check_image_format(context, resource);
     }
-    const std::vector<Sampler>& samplers = context.pipeline.samplers;
+    const std::vector<SamplerDecl>& samplers = context.pipeline.samplers;
     if (!samplers.empty()) check_image_support(context, samplers.front().name, "a sampler");
 }
 

@@ -13,7 +13,7 @@ namespace {
 struct UsedSampler {
     SamplerInfo info;
     /// Null for a constant in the source.
-    const Sampler* declared = nullptr;
+    const SamplerDecl* declared = nullptr;
     Span span;
 
     std::string name() const { return declared != nullptr ? "'" + declared->name.text + "'" : "its sampler"; }
@@ -28,7 +28,7 @@ std::optional<UsedSampler> sampler_of(const LaunchSite& site, const ImageCall& c
     if (!call.sampler_parameter) return std::nullopt;
     const Argument& argument = site.launch.arguments[*call.sampler_parameter];
     if (argument.kind != Binding::Kind::sampler) return std::nullopt;
-    const Sampler& sampler = site.pipeline.samplers[argument.sampler];
+    const SamplerDecl& sampler = site.pipeline.samplers[argument.sampler];
     return UsedSampler{sampler.info, &sampler, site.run.bindings[*call.sampler_parameter].span};
 }
 
@@ -121,7 +121,7 @@ void check_sampler_count(RuleContext& context, const LaunchSite& site) {
 }  // namespace
 
 void check_sampler_declarations(RuleContext& context) {
-    for (const Sampler& sampler : context.pipeline.samplers)
+    for (const SamplerDecl& sampler : context.pipeline.samplers)
         check_addressing(context, {sampler.info, &sampler, sampler.name.span});
 }
 

@@ -66,9 +66,11 @@ public:
 
     void issue(const Command& command, WalkState& state) override {
         note_current(*command.step);
-        if (run_.options.discard_output && is_a<Print>(command)) return;
-        if (const auto* save = std::get_if<Save>(&command.work); save != nullptr && !saver_.announce(*save))
+        const auto* save = std::get_if<Save>(&command.work);
+        if (save != nullptr ? !saver_.announce(*save) : run_.options.discard_output && is_a<Print>(command)) {
+            has_left_out_output_ = true;
             return;
+        }
         try {
             dispatch(command, state);
             if (!is_serial_ || is_a<NoWork>(command)) return;
@@ -121,7 +123,7 @@ public:
             ++run_.record.checks;
             ++run_.record.failed_checks;
         }
-        // `report` finds it there already.
+        // Added here for the note that `allow` does not apply. `report` then drops it as a repeat.
         run_.diagnostics.insist(diagnostic, step.allow, {.most_shown = saturated});
         throw RunEnded(diagnostic);
     }
@@ -244,7 +246,8 @@ private:
             --checked_launches_;
         } else if (rules_) {
             rule_context_.look_at(command.step, &state);
-            rules_->check(command, placement);
+            // A `print` or a `save` that was left out may be what orders two steps.
+            rules_->check(command, has_left_out_output_ ? Placement() : placement);
         }
         return placement;
     }
@@ -346,6 +349,7 @@ private:
     std::optional<ResourceId> filling_;
     /// What the names in `RunOptions::dump` stand for.
     std::vector<ResourceId> dumped_;
+    bool has_left_out_output_ = false;
     bool driver_failed_ = false;
 };
 

@@ -33,11 +33,6 @@ struct Resource : ResourceShape {
     bool broken = false;
 };
 
-struct Sampler {
-    Name name;
-    SamplerInfo info;
-};
-
 struct Program {
     /// Its `name`, or else its last file, or "inline code".
     std::string label;
@@ -65,7 +60,7 @@ struct Pipeline {
     std::vector<Program> programs;
     std::vector<Kernel> kernels;
     std::vector<Resource> resources;
-    std::vector<Sampler> samplers;
+    std::vector<SamplerDecl> samplers;
     std::vector<std::string> variables;
     std::vector<std::string> queues;
     /// Every step at any depth. `body` lists the outermost, the `init` fills first.

@@ -85,14 +85,6 @@ void add_launch(PlanNode& node, const Launch& launch, const Pipeline& pipeline) 
         std::max(node.local_bytes, bytes_of(site.kernel.local_data) + site.local_argument_bytes());
 }
 
-std::string set_title(const SetStep& set, const Pipeline& pipeline) {
-    std::vector<std::string> names;
-    names.reserve(set.assignments.size());
-    for (const SetStep::Assignment& assignment : set.assignments)
-        names.push_back(pipeline.variables[assignment.variable]);
-    return (set.is_swap ? "swap " : "set ") + listing(names);
-}
-
 /// The kind and the title of the node for `step`.
 PlanNode outline_of(const Step& step, const Pipeline& pipeline) {
     const auto name = [&](uint32_t slot) { return pipeline.resources[slot].name.text; };
@@ -120,7 +112,12 @@ PlanNode outline_of(const Step& step, const Pipeline& pipeline) {
             [&](const SwapStep& swap) {
                 return node("swap", fmt::format("swap {} and {}", name(swap.first), name(swap.second)));
             },
-            [&](const SetStep& set) { return node("set", set_title(set, pipeline)); },
+            [&](const SetStep& set) {
+                std::vector<std::string> names;
+                for (const uint32_t variable : step.variables_set())
+                    names.push_back(pipeline.variables[variable]);
+                return node("set", (set.is_swap ? "swap " : "set ") + listing(names));
+            },
             [&](const ForStep& loop) {
                 return node("loop", "for " + pipeline.variables[loop.variable], true);
             },

@@ -238,23 +238,26 @@ const Placement& Scheduler::place(const Command& command) {
 }
 
 std::string describe(const Edge& edge, const Pipeline& pipeline) {
-    if (edge.reason == Reason::after) return "lists it in `after`";
-    if (edge.reason == Reason::named_queue) {
-        return fmt::format("follows it on the queue '{}'",
-                           pipeline.queues[pipeline.steps[edge.from.step].queue.value_or(0)]);
+    const auto name = [&] { return pipeline.resources[edge.resource].name.text; };
+    const auto part = [&] {
+        const ArrayLayout& layout = pipeline.resources[edge.resource].layout;
+        if (edge.bytes.size() == layout.bytes()) return name();
+        return fmt::format("{}[{}:{}]", name(), edge.bytes.begin / layout.type->size,
+                           edge.bytes.end / layout.type->size);
+    };
+    switch (edge.reason) {
+        case Reason::read_after_write: return fmt::format("reads '{}' after it is written", part());
+        case Reason::write_after_read: return fmt::format("writes '{}' after it is read", part());
+        case Reason::write_after_write: return fmt::format("writes '{}' after it is written", part());
+        case Reason::after: return "lists it in `after`";
+        case Reason::same_buffer:
+            return fmt::format("shares '{}' with it, and a transfer holds the whole buffer", name());
+        case Reason::program_variables: return "shares the variables of its program";
+        case Reason::output: return "prints after it";
+        case Reason::named_queue: break;
     }
-    if (edge.reason == Reason::program_variables) return "shares the variables of its program";
-    if (edge.reason == Reason::output) return "prints after it";
-    const Resource& resource = pipeline.resources[edge.resource];
-    if (edge.reason == Reason::same_buffer)
-        return fmt::format("shares '{}' with it, and a transfer holds the whole buffer", resource.name.text);
-    const uint64_t size = resource.layout.type->size;
-    const bool whole = edge.bytes.size() == resource.layout.bytes();
-    const std::string part =
-        whole ? "" : fmt::format("[{}:{}]", edge.bytes.begin / size, edge.bytes.end / size);
-    return fmt::format("{} '{}{}' after it is {}",
-                       edge.reason == Reason::read_after_write ? "reads" : "writes", resource.name.text, part,
-                       edge.reason == Reason::write_after_read ? "read" : "written");
+    return fmt::format("follows it on the queue '{}'",
+                       pipeline.queues[pipeline.steps[edge.from.step].queue.value_or(0)]);
 }
 
 }  // namespace clpipe

@@ -88,3 +88,9 @@ def test_a_race_on_a_rectangle_of_very_many_rows_is_listed_as_not_checked(clpipe
         steps: [{id: first, fill: "a[:, 0:2]", with: 1}, {copy: a, to: b@}]"""
     clpipe.validate(pipeline.replace("@", "")).clean("not checked: missing events on 'a'")
     assert "not checked" not in clpipe.validate(pipeline.replace("@", ", after: first")).clean().output
+
+
+def test_a_run_that_leaves_out_prints_sees_no_race_where_one_orders_two_steps(clpipe):
+    clpipe.write("p.yaml", HEAD + """order: explicit
+steps: [{run: add, args: [a, 1], global: "n[0]"}, {print: a}, {fill: a, with: 2}]""")
+    clpipe("bench", "p.yaml", "--repeats", "1").clean()

@@ -41,7 +41,7 @@ public:
     std::optional<HostArray> read(const Command& /*command*/, WalkState& /*state*/) override {
         return std::nullopt;
     }
-    /// Only device data may end a loop that is endless here.
+    /// Bounds the walk, since a loop may be very long.
     bool begin_pass(WalkState& /*state*/) override { return ++passes_ <= 1 << 20; }
     bool finished(const Step& step, WalkState& /*state*/) override { return step.id != options_.stop_after; }
     void opaque(const Step& /*step*/, WalkState& /*state*/) override { give_up(); }

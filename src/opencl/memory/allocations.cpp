@@ -66,7 +66,7 @@ Allocations::Allocations(Device::Handles& device, const Pipeline& pipeline, uint
             fmt::format("allocating {} bytes for '{}'", resource.layout.bytes(), resource.name.text);
         all_.push_back(calling_driver(subject, resource.name.span, [&] { return allocate(resource); }));
     }
-    for (const Sampler& sampler : pipeline.samplers) {
+    for (const SamplerDecl& sampler : pipeline.samplers) {
         samplers_.push_back(calling_driver("sampler '" + sampler.name.text + "'", sampler.name.span,
                                            [&] { return create_sampler(device.context(), sampler.info); }));
     }

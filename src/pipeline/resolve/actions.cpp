@@ -90,134 +90,24 @@ std::string swap_description(const Resource& resource) {
     return fmt::format("a {} image of {}", name_of(resource.image->kind), to_string(resource.image->format));
 }
 
-}  // namespace
-
-ActionResolver::ActionResolver(Resolver& resolver) : resolver_(resolver) {
-    for (uint32_t i = 0; i < resolver.pipeline.programs.size(); ++i) {
-        const Program& program = resolver.pipeline.programs[i];
-        if (!program.info) continue;
-        for (const KernelInfo& kernel : program.info->kernels) {
-            kernels_[kernel.name].push_back({i, &kernel});
-            if (const auto& prefix = resolver.document.programs[i].name)
-                kernels_[prefix->text + "." + kernel.name].push_back({i, &kernel});
-        }
-    }
+uint32_t variable_slot(const Name& name, const Resolver& resolver) {
+    if (const auto slot = resolver.index_of(name.text, Resolver::Symbol::Kind::variable)) return *slot;
+    throw AlreadyReported();
 }
 
-Action ActionResolver::resolve(const StepDecl& declaration, Step& step, Diagnostics& problems) {
-    if (!step.has_id) step.label = label_of(declaration);
-    if (const auto* run = std::get_if<RunDecl>(&declaration.action)) return resolve_run(*run, step, problems);
-    Action action;
-    problems.attempt([&] { action = bound(unbound(declaration), step, problems); });
-    return action;
-}
-
-Action ActionResolver::resolve_init(const ResourceDecl& declaration, const Step& step) {
-    const Expr target = make_expr(ExprNode::Kind::name, declaration.name.span, {}, declaration.name.text);
-    return bound(FillDecl{target, *declaration.init}, step, resolver_.diagnostics);
-}
-
-Action ActionResolver::unbound(const StepDecl& declaration) {
-    return std::visit(Overloaded{
-                          [](const OneOf<BrokenDecl, RunDecl> auto&) -> Action { return OpaqueStep{}; },
-                          [&](const SwapDecl& swap) -> Action { return resolve_swap(swap); },
-                          [&](const SetDecl& set) -> Action {
-                              SetStep step;
-                              for (const NamedExpr& each : set.assignments) {
-                                  if (!each.value) throw AlreadyReported();
-                                  step.assignments.push_back({variable_slot(each.name), each.value});
-                              }
-                              return step;
-                          },
-                          [&](const ForDecl& loop) -> Action {
-                              return ForStep{variable_slot(loop.variable), loop.over, {}};
-                          },
-                          [](const DoDecl& loop) -> Action {
-                              return DoStep{{}, loop.while_test, loop.until_test, loop.max};
-                          },
-                          [](const auto& same) -> Action { return same; },
-                      },
-                      declaration.action);
-}
-
-Action ActionResolver::bound(Action action, const Step& step, Diagnostics& problems) {
-    bool whole = true;
-    for_each_expression(action, [&](Expr& expr, const std::vector<Name>& indices) {
-        whole = problems.attempt([&] { expr = bind_in_step(expr, step, resolver_, indices); }) && whole;
-    });
-    return whole && problems.attempt([&] { check_operands(action, resolver_); }) ? action : OpaqueStep{};
-}
-
-Action ActionResolver::resolve_run(const RunDecl& declaration, Step& step, Diagnostics& problems) {
-    Action action = bound(RunStep{.form = declaration.form,
-                                  .size = declaration.size,
-                                  .local = declaration.local,
-                                  .offset = declaration.offset},
-                          step, problems);
-    Kernel kernel;
-    const bool found = problems.attempt([&] {
-        const Name name{resolver_.constant_text(declaration.kernel).text, declaration.kernel.span};
-        if (!step.has_id) step.label += " " + name.text;
-        kernel = find_kernel(name);
-    });
-    if (!found) return OpaqueStep{};
-
-    RunStep unusable;
-    RunStep& run = std::holds_alternative<RunStep>(action) ? std::get<RunStep>(action) : unusable;
-    Diagnostics mistakes;
-    bind_arguments(declaration, *kernel.info, step, resolver_, run, mistakes);
-    const Program& program = resolver_.pipeline.programs[kernel.program];
-    if (mistakes.has_errors() && !program.info->declarations_intact) {
-        report_broken_program(program, resolver_.diagnostics);
-        return OpaqueStep{};
-    }
-    problems.merge(mistakes);
-
-    std::vector<Kernel>& kernels = resolver_.pipeline.kernels;
-    const auto [entry, is_new] = kernel_ids_.try_emplace({kernel.program, kernel.info}, kernels.size());
-    if (is_new) kernels.push_back(kernel);
-    run.kernel = entry->second;
-    return action;
-}
-
-Kernel ActionResolver::find_kernel(const Name& name) {
-    const auto found = kernels_.find(name.text);
-    const std::vector<Kernel> matches = found != kernels_.end() ? found->second : std::vector<Kernel>();
-    if (matches.size() == 1) return matches.front();
-    if (matches.empty()) {
-        resolver_.blame_broken_programs();
-        std::vector<std::string> candidates;
-        const auto has_dot = [](const std::string& text) { return text.find('.') != std::string::npos; };
-        for (auto each = kernels_.begin(); each != kernels_.end() && resolver_.suggests(); ++each) {
-            if (has_dot(name.text) || !has_dot(each->first)) candidates.push_back(each->first);
-        }
-        Diagnostic unknown =
-            error("unknown-kernel", name.span, fmt::format("there is no kernel '{}'", name.text));
-        fail(kernels_.empty() ? unknown.help("list its source under `kernels`, and declare it `kernel void`")
-                              : unknown.suggest(name.text, candidates));
-    }
-    Diagnostic ambiguous = error("ambiguous-kernel", name.span,
-                                 fmt::format("{} sources have a kernel '{}'", matches.size(), name.text));
-    for (const Kernel& match : matches)
-        ambiguous.note("one is in this entry", resolver_.document.programs[match.program].span);
-    fail(ambiguous.help(
-        fmt::format("give each entry of `kernels` a `name` of its own, and write `run: NAME.{}`",
-                    matches[0].info->name)));
-}
-
-Action ActionResolver::resolve_swap(const SwapDecl& declaration) {
+Action resolve_swap(const SwapDecl& declaration, Resolver& resolver) {
     const auto is_variable = [&](const Name& name) {
-        return resolver_.index_of(name.text, Resolver::Symbol::Kind::variable).has_value();
+        return resolver.index_of(name.text, Resolver::Symbol::Kind::variable).has_value();
     };
     if (is_variable(declaration.first) && is_variable(declaration.second)) {
-        return SetStep{{{variable_slot(declaration.first), resolver_.find(declaration.second)},
-                        {variable_slot(declaration.second), resolver_.find(declaration.first)}},
+        return SetStep{{{variable_slot(declaration.first, resolver), resolver.find(declaration.second)},
+                        {variable_slot(declaration.second, resolver), resolver.find(declaration.first)}},
                        true};
     }
-    const SwapStep swap{resolver_.resource_slot(declaration.first),
-                        resolver_.resource_slot(declaration.second)};
-    const Resource& a = resolver_.resource(swap.first, declaration.first.span);
-    const Resource& b = resolver_.resource(swap.second, declaration.second.span);
+    const SwapStep swap{resolver.resource_slot(declaration.first),
+                        resolver.resource_slot(declaration.second)};
+    const Resource& a = resolver.resource(swap.first, declaration.first.span);
+    const Resource& b = resolver.resource(swap.second, declaration.second.span);
     const bool alike = a.image || b.image ? swap_description(a) == swap_description(b)
                                           : same_type(*a.layout.type, *b.layout.type);
     if (alike) return swap;
@@ -227,9 +117,78 @@ Action ActionResolver::resolve_swap(const SwapDecl& declaration) {
              .help(fmt::format("declare '{}' as `{{like: {}}}`", b.name.text, a.name.text)));
 }
 
-uint32_t ActionResolver::variable_slot(const Name& name) const {
-    if (const auto slot = resolver_.index_of(name.text, Resolver::Symbol::Kind::variable)) return *slot;
-    throw AlreadyReported();
+Action unbound(const StepDecl& declaration, Resolver& resolver) {
+    return std::visit(
+        Overloaded{
+            [](const OneOf<BrokenDecl, RunDecl> auto&) -> Action { return OpaqueStep{}; },
+            [&](const SwapDecl& swap) -> Action { return resolve_swap(swap, resolver); },
+            [&](const SetDecl& set) -> Action {
+                SetStep step;
+                for (const NamedExpr& each : set.assignments) {
+                    if (!each.value) throw AlreadyReported();
+                    step.assignments.push_back({variable_slot(each.name, resolver), each.value});
+                }
+                return step;
+            },
+            [&](const ForDecl& loop) -> Action {
+                return ForStep{variable_slot(loop.variable, resolver), loop.over, {}};
+            },
+            [](const DoDecl& loop) -> Action {
+                return DoStep{{}, loop.while_test, loop.until_test, loop.max};
+            },
+            [](const auto& same) -> Action { return same; },
+        },
+        declaration.action);
+}
+
+Action bound(Action action, const Step& step, Resolver& resolver, Diagnostics& problems) {
+    bool whole = true;
+    for_each_expression(action, [&](Expr& expr, const std::vector<Name>& indices) {
+        whole = problems.attempt([&] { expr = bind_in_step(expr, step, resolver, indices); }) && whole;
+    });
+    return whole && problems.attempt([&] { check_operands(action, resolver); }) ? action : OpaqueStep{};
+}
+
+Action resolve_run(const RunDecl& declaration, Step& step, Resolver& resolver, Diagnostics& problems) {
+    Action action = bound(RunStep{.form = declaration.form,
+                                  .size = declaration.size,
+                                  .local = declaration.local,
+                                  .offset = declaration.offset},
+                          step, resolver, problems);
+    RunStep unusable;
+    RunStep& run = std::holds_alternative<RunStep>(action) ? std::get<RunStep>(action) : unusable;
+    const bool found = problems.attempt([&] {
+        const Name name{resolver.constant_text(declaration.kernel).text, declaration.kernel.span};
+        if (!step.has_id) step.label += " " + name.text;
+        run.kernel = resolver.launched_kernel(name);
+    });
+    if (!found) return OpaqueStep{};
+    const Kernel kernel = resolver.pipeline.kernels[run.kernel];
+    Diagnostics mistakes;
+    bind_arguments(declaration, *kernel.info, step, resolver, run, mistakes);
+    const Program& program = resolver.pipeline.programs[kernel.program];
+    if (mistakes.has_errors() && !program.info->declarations_intact) {
+        report_broken_program(program, resolver.diagnostics);
+        return OpaqueStep{};
+    }
+    problems.merge(mistakes);
+    return action;
+}
+
+}  // namespace
+
+Action resolve_action(const StepDecl& declaration, Step& step, Resolver& resolver, Diagnostics& problems) {
+    if (!step.has_id) step.label = label_of(declaration);
+    if (const auto* run = std::get_if<RunDecl>(&declaration.action))
+        return resolve_run(*run, step, resolver, problems);
+    Action action;
+    problems.attempt([&] { action = bound(unbound(declaration, resolver), step, resolver, problems); });
+    return action;
+}
+
+Action resolve_init(const ResourceDecl& declaration, const Step& step, Resolver& resolver) {
+    const Expr target = make_expr(ExprNode::Kind::name, declaration.name.span, {}, declaration.name.text);
+    return bound(FillDecl{target, *declaration.init}, step, resolver, resolver.diagnostics);
 }
 
 }  // namespace clpipe

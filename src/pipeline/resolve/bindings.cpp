@@ -190,9 +190,7 @@ std::vector<const NamedExpr*> match_arguments(const RunDecl& declaration, const 
     std::vector<const NamedExpr*> strays;
     for (size_t i = 0; i < declaration.arguments.size(); ++i) {
         const NamedExpr& argument = declaration.arguments[i];
-        const auto named =
-            std::find_if(kernel.parameters.begin(), kernel.parameters.end(),
-                         [&](const Parameter& each) { return each.name == argument.name.text; });
+        const auto named = std::ranges::find(kernel.parameters, argument.name.text, &Parameter::name);
         const size_t index = argument.name.text.empty() ? i : named - kernel.parameters.begin();
         if (index < matched.size())
             matched[index] = &argument;

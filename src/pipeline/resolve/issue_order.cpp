@@ -85,16 +85,18 @@ struct Footprint {
     bool reads_back = false;
     bool changes_host_state = false;
 
-    void add(Pipeline& pipeline, Step& step) {
-        collect_dependencies(step.condition, needs);
-        for_each_expression(step.action,
-                            [&](Expr& expr, const std::vector<Name>&) { collect_dependencies(expr, needs); });
-        after.insert(after.end(), step.after.begin(), step.after.end());
-        if (step.queue) queues.insert(*step.queue);
-        reads_back = reads_back || step.role() == Step::Role::output || step.role() == Step::Role::check;
-        changes_host_state = changes_host_state || step.role() == Step::Role::host_state;
-        if (step.body() == nullptr) return;
-        for (const StepId inner : *step.body()) add(pipeline, pipeline.steps[inner]);
+    Footprint(Pipeline& pipeline, StepId outermost) {
+        for (Step& step :
+             std::span(pipeline.steps).subspan(outermost, pipeline.steps[outermost].descendants + 1)) {
+            collect_dependencies(step.condition, needs);
+            for_each_expression(step.action, [&](Expr& expr, const std::vector<Name>&) {
+                collect_dependencies(expr, needs);
+            });
+            after.insert(after.end(), step.after.begin(), step.after.end());
+            if (step.queue) queues.insert(*step.queue);
+            reads_back = reads_back || step.role() == Step::Role::output || step.role() == Step::Role::check;
+            changes_host_state = changes_host_state || step.role() == Step::Role::host_state;
+        }
     }
 };
 
@@ -122,8 +124,7 @@ Precedences precedences_in(Pipeline& pipeline, const Block& block) {
     std::map<uint32_t, Fences> by_resource;
     std::map<uint32_t, Fences> by_queue;
     for (size_t i = 0; i < block.size(); ++i) {
-        Footprint footprint;
-        footprint.add(pipeline, pipeline.steps[block[i]]);
+        const Footprint footprint(pipeline, block[i]);
         for (std::optional<StepId> target : footprint.after) {
             while (target && pipeline.steps[*target].parent != owner) target = pipeline.steps[*target].parent;
             if (!target || *target == block[i]) continue;
@@ -153,8 +154,7 @@ void order_inits(Pipeline& pipeline, Block& inits, Diagnostics& diagnostics) {
     }
     Precedences before(inits.size());
     for (size_t i = 0; i < inits.size(); ++i) {
-        Footprint footprint;
-        footprint.add(pipeline, pipeline.steps[inits[i]]);
+        const Footprint footprint(pipeline, inits[i]);
         for (const uint32_t slot : footprint.needs.resources) {
             const auto read = position_of.find(slot);
             if (read != position_of.end() && read->second != i)
@@ -171,8 +171,7 @@ void order_block(Pipeline& pipeline, Block& block, Diagnostics& diagnostics) {
     bool waits_for_later = false;
     for (const StepId id : block) {
         Step& step = pipeline.steps[id];
-        waits_for_later = waits_for_later || std::any_of(step.after.begin(), step.after.end(),
-                                                         [&](StepId other) { return other > id; });
+        for (const StepId awaited : step.after) waits_for_later = waits_for_later || awaited > id;
         if (Block* body = step.body()) order_block(pipeline, *body, diagnostics);
     }
     if (!waits_for_later) return;

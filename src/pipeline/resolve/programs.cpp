@@ -114,6 +114,36 @@ Program resolve_program(const ProgramDecl& declaration, Resolver& resolver) {
     return program;
 }
 
+KernelId Resolver::launched_kernel(const Name& name) {
+    const auto found = kernels_.find(name.text);
+    const std::vector<Kernel> matches = found != kernels_.end() ? found->second : std::vector<Kernel>();
+    if (matches.size() == 1) {
+        const auto [entry, is_new] =
+            kernel_ids_.try_emplace({matches[0].program, matches[0].info}, pipeline.kernels.size());
+        if (is_new) pipeline.kernels.push_back(matches[0]);
+        return entry->second;
+    }
+    if (matches.empty()) {
+        blame_broken_programs();
+        std::vector<std::string> candidates;
+        const auto has_dot = [](const std::string& text) { return text.find('.') != std::string::npos; };
+        for (auto each = kernels_.begin(); each != kernels_.end() && suggests(); ++each) {
+            if (has_dot(name.text) || !has_dot(each->first)) candidates.push_back(each->first);
+        }
+        Diagnostic unknown =
+            error("unknown-kernel", name.span, fmt::format("there is no kernel '{}'", name.text));
+        fail(kernels_.empty() ? unknown.help("list its source under `kernels`, and declare it `kernel void`")
+                              : unknown.suggest(name.text, candidates));
+    }
+    Diagnostic ambiguous = error("ambiguous-kernel", name.span,
+                                 fmt::format("{} sources have a kernel '{}'", matches.size(), name.text));
+    for (const Kernel& match : matches)
+        ambiguous.note("one is in this entry", document.programs[match.program].span);
+    fail(ambiguous.help(
+        fmt::format("give each entry of `kernels` a `name` of its own, and write `run: NAME.{}`",
+                    matches[0].info->name)));
+}
+
 void report_broken_program(const Program& program, Diagnostics& diagnostics) {
     for (const Diagnostic& problem : program.info->errors) diagnostics.add(problem);
 }

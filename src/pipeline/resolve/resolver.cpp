@@ -94,6 +94,7 @@ Resolver::Resolver(const Document& source, const DeviceProfile& profile, const R
       program_stages_(source.programs.size()),
       resource_stages_(source.resources.size()) {
     pipeline.params = document.params;
+    pipeline.samplers = document.samplers;
     pipeline.structs.resize(document.structs.size());
     pipeline.programs.resize(document.programs.size());
     pipeline.resources.resize(document.resources.size());
@@ -105,10 +106,8 @@ Resolver::Resolver(const Document& source, const DeviceProfile& profile, const R
         pipeline.resources[i].name = document.resources[i].name;
         pipeline.resources[i].broken = true;
     }
-    for (const SamplerDecl& sampler : document.samplers) {
-        declare(sampler.name, Symbol::Kind::sampler, pipeline.samplers.size());
-        pipeline.samplers.push_back({sampler.name, sampler.info});
-    }
+    for (size_t i = 0; i < document.samplers.size(); ++i)
+        declare(document.samplers[i].name, Symbol::Kind::sampler, i);
     for (uint32_t i = 0; i < document.structs.size(); ++i)
         struct_indices_.emplace(document.structs[i].name.text, i);
     declare_variables(document.steps);
@@ -194,8 +193,14 @@ Type Resolver::declared_struct(uint32_t index, const Span& use) {
 }
 
 const Program& Resolver::program(uint32_t index, const Span& use) {
-    demand(program_stages_[index], "the kernel source", use,
-           [&] { pipeline.programs[index] = resolve_program(document.programs[index], *this); });
+    demand(program_stages_[index], "the kernel source", use, [&] {
+        pipeline.programs[index] = resolve_program(document.programs[index], *this);
+        for (const KernelInfo& kernel : pipeline.programs[index].info->kernels) {
+            kernels_[kernel.name].push_back({index, &kernel});
+            if (const auto& prefix = document.programs[index].name)
+                kernels_[prefix->text + "." + kernel.name].push_back({index, &kernel});
+        }
+    });
     return pipeline.programs[index];
 }
 

@@ -40,6 +40,8 @@ public:
     const Resource& resource(uint32_t slot, const Span& use);
     const Program& program(uint32_t index, const Span& use);
     Type declared_struct(uint32_t index, const Span& use);
+    /// After `resolve_declarations`. Adds the kernel to `Pipeline::kernels` if it is not there.
+    KernelId launched_kernel(const Name& name);
 
     /// Evaluates an expression that may not depend on anything that the steps do.
     Value constant(const Expr& expr);
@@ -82,6 +84,9 @@ private:
     bool offline_;
     std::unordered_map<std::string, Symbol> symbols_;
     std::unordered_map<std::string, uint32_t> struct_indices_;
+    /// By "name" and by "program.name".
+    std::map<std::string, std::vector<Kernel>> kernels_;
+    std::map<std::pair<uint32_t, const KernelInfo*>, KernelId> kernel_ids_;
     /// Not yet bound.
     std::vector<Expr> param_values_;
     std::vector<Expr> lets_;

@@ -46,8 +46,7 @@ std::vector<bool> reshaped_names(const Resolver& resolver) {
 
 class StepResolver {
 public:
-    explicit StepResolver(Resolver& resolver)
-        : resolver_(resolver), pipeline_(resolver.pipeline), actions_(resolver) {}
+    explicit StepResolver(Resolver& resolver) : resolver_(resolver), pipeline_(resolver.pipeline) {}
 
     void resolve() {
         Block inits = resolve_inits();
@@ -74,7 +73,7 @@ private:
                       .is_init = true,
                       .span = declaration.init->span,
                       .allow = {pipeline_.allow.codes, inits.back() + 1}};
-            step.action = actions_.resolve_init(declaration, step);
+            step.action = resolve_init(declaration, step, resolver_);
             pipeline_.steps.push_back(std::move(step));
         }
         return inits;
@@ -103,10 +102,11 @@ private:
             switched_off = switched_off || (step.condition->kind == ExprNode::Kind::constant &&
                                             truth.is_number() && !to_boolean(truth, {}));
         }
-        step.action = actions_.resolve(declaration, step, problems);
+        step.action = resolve_action(declaration, step, resolver_, problems);
         resolver_.warn_in_step = nullptr;
         check_loop_variable(step, declaration, problems);
-        // With other parameters the types and kernels may be others, so only a typo counts.
+        // A step that is switched off may be meant for other types or kernels, so only a misspelt name
+        // counts.
         for (const Diagnostic& problem : problems.all()) {
             if (!switched_off || problem.code == "unknown-name") resolver_.diagnostics.add(problem);
         }
@@ -197,7 +197,6 @@ private:
 
     Resolver& resolver_;
     Pipeline& pipeline_;
-    ActionResolver actions_;
     std::map<std::string, StepId> ids_;
     std::map<std::string, uint32_t> queues_;
     std::vector<std::pair<StepId, const std::vector<Name>*>> waits_;

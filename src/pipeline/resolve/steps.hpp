@@ -4,9 +4,7 @@
 #pragma once
 
 #include <functional>
-#include <map>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "expr/bind.hpp"
@@ -46,29 +44,10 @@ void require_loop_limit(const Step& step, const Pipeline& pipeline);
 void bind_arguments(const RunDecl& declaration, const KernelInfo& kernel, const Step& step,
                     Resolver& resolver, RunStep& run, Diagnostics& problems);
 
-/// Resolves what steps do, apart from the steps inside them. Every mistake goes to `problems`, and
-/// the result is an `OpaqueStep` if the mistakes leave nothing to check.
-class ActionResolver {
-public:
-    explicit ActionResolver(Resolver& resolver);
-
-    /// Also gives `step` a label, unless it has one.
-    Action resolve(const StepDecl& declaration, Step& step, Diagnostics& problems);
-    Action resolve_init(const ResourceDecl& declaration, const Step& step);
-
-private:
-    Action unbound(const StepDecl& declaration);
-    Action bound(Action action, const Step& step, Diagnostics& problems);
-    Action resolve_run(const RunDecl& declaration, Step& step, Diagnostics& problems);
-    Kernel find_kernel(const Name& name);
-    Action resolve_swap(const SwapDecl& declaration);
-    uint32_t variable_slot(const Name& name) const;
-
-    Resolver& resolver_;
-    /// By "name" and by "program.name".
-    std::map<std::string, std::vector<Kernel>> kernels_;
-    std::map<std::pair<uint32_t, const KernelInfo*>, KernelId> kernel_ids_;
-};
+/// Resolves what a step does, apart from the steps inside it, and labels `step` unless it has an id. Every
+/// mistake goes to `problems`, and the result is an `OpaqueStep` if the mistakes leave nothing to check.
+Action resolve_action(const StepDecl& declaration, Step& step, Resolver& resolver, Diagnostics& problems);
+Action resolve_init(const ResourceDecl& declaration, const Step& step, Resolver& resolver);
 
 // Each reports a cycle, and then leaves the order as written.
 

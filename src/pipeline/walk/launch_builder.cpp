@@ -257,7 +257,7 @@ void LaunchBuilder::update_touches(const Pipeline& pipeline) {
         const Range bytes{elements.begin * resource.layout.type->size,
                           elements.end * resource.layout.type->size};
         const bool exact = argument.memory.exact;
-        // Where the code was not understood, `access: read_only` is the user's word for it.
+        // Where the analysis cannot tell whether the kernel writes, `access: read_only` settles it.
         const bool writes = usage.may_write && (usage.write || resource.access != Access::read_only);
         if (usage.may_read && !(writes && usage.write))
             command_.touches.push_back({argument.memory.resource, bytes, false, !exact});
