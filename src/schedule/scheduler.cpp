@@ -84,14 +84,14 @@ public:
         follow_passes(command);
         const bool has_written_edges = written_.concerns(step);
         if (has_written_edges) written_.find(step, placement_.edges);
-        if (!needs_enqueue(command)) {
+        const bool on_device = command.stays_on_device();
+        if (!on_device && !needs_enqueue(command)) {
             if (has_written_edges) written_.pass_on(step, placement_.edges);
             placement_.edges.clear();
             return placement_;
         }
 
         placement_.ticket.serial = ++serial_;
-        const bool on_device = command.stays_on_device();
         const auto* launch = std::get_if<Launch>(&command.work);
         const Kernel* kernel = launch != nullptr ? &pipeline_.kernels[launch->kernel] : nullptr;
         add_hazards(command, on_device);
@@ -167,10 +167,11 @@ private:
     void use_part(const Command& command, const Touch& touch) {
         std::array<Users, 3>& by_route = part_users_[touch.resource];
         if (touch.bytes.size() == histories_[touch.resource].size()) {
-            if (touch.writes) std::ranges::for_each(by_route, &Users::clear);
+            if (touch.writes && has_part_users_) std::ranges::for_each(by_route, &Users::clear);
             return;
         }
         if (pipeline_.resources[touch.resource].image || touch.bytes.size() == 0) return;
+        has_part_users_ = true;
         const Route route = route_of(command, touch);
         Users& own = by_route[static_cast<size_t>(route)];
         if (!join(own, touch.writes)) return;
@@ -211,6 +212,7 @@ private:
     /// Both by resource. The users of its parts are by `Route`, and go back to the last write of the whole.
     std::vector<ByteHistory> histories_;
     std::vector<std::array<Users, 3>> part_users_;
+    bool has_part_users_ = false;
     /// By program.
     std::vector<Users> variables_;
     Ticket last_printf_;

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include "base/words.hpp"
 #include "data/source.hpp"
 #include "frontend/reflect.hpp"
 #include "pipeline/resolve/resolver.hpp"
@@ -84,7 +85,6 @@ void require_structs_header(const ProgramInfo& info, const Document& document) {
             fail(error("compile-error", problem.span, problem.message)
                      .note("the pipeline declares it here", declared.name.span)
                      .help("add #include \"clpipe/structs.h\" at the top of the source"));
-#include "base/words.hpp"
         }
     }
 }
