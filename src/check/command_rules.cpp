@@ -1,7 +1,6 @@
-#include "check/command_rules.hpp"
-
+#include <fmt/core.h>
 #include "base/overloaded.hpp"
-#include "check/check.hpp"
+#include "check/rules.hpp"
 
 namespace clpipe {
 namespace {
@@ -42,16 +41,27 @@ Fingerprint bounds_fingerprint(const LaunchSite& site) {
     return fingerprint;
 }
 
+void check_comparable(RuleContext& context, const View& view) {
+    const Type& type =
+        view.member ? view.member->type : context.pipeline.resources[view.resource].layout.type;
+    if (const TypeInfo* partial = partly_seen_union(*type)) {
+        context.not_checked(
+            fmt::format("the union {} in '{}' beyond its first field, which is all that `expect` compares",
+                        partial->name, context.pipeline.resources[view.slot].name.text));
+    }
+}
+
 }  // namespace
 
 void CommandRules::check(const Command& command, const Placement& placement) {
-    if (!placement.races.empty()) check_races(context_, *command.step, placement);
+    if (!placement.races.empty() || placement.may_race) check_races(context_, *command.step, placement);
     std::visit(Overloaded{
                    [&](const Launch& launch) {
                        if (!command.repeated) check_launch({context_.pipeline, *command.step, launch});
                    },
                    [&](const Copy& copy) { check_copy(context_, copy); },
-                   [](const OneOf<NoWork, Fill, Save, Print, Expect, ReadBack> auto&) {},
+                   [&](const Expect& expect) { check_comparable(context_, expect.source); },
+                   [](const OneOf<NoWork, Fill, Save, Print, ReadBack> auto&) {},
                },
                command.work);
 }
@@ -78,22 +88,6 @@ void CommandRules::check_launch(const LaunchSite& site) {
     } else {
         out_of_bounds_.insert(site.step.id);
     }
-}
-
-struct CommandChecker::State {
-    RuleContext context;
-    CommandRules rules{context};
-};
-
-CommandChecker::CommandChecker(const Pipeline& pipeline, const DeviceProfile& device,
-                               Diagnostics& diagnostics)
-    : state_(new State{{pipeline, device, diagnostics, RuleContext::OnError::stop}}) {}
-
-CommandChecker::~CommandChecker() = default;
-
-void CommandChecker::check(const Command& command, const Placement& placement, const WalkState* walk) {
-    state_->context.look_at(command.step, walk);
-    state_->rules.check(command, placement);
 }
 
 }  // namespace clpipe

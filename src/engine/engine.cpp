@@ -52,7 +52,7 @@ void drop_predictions(Diagnostics& diagnostics) {
 
 void check_timer(const Device& device, const Request& request, Diagnostics& diagnostics,
                  const AllowList& allow) {
-    if (!request.mode.profile || device.has_timer()) return;
+    if (!request.mode.timed || device.has_timer()) return;
     const std::string message =
         fmt::format("{} has no timer, so its commands cannot be timed", device.profile().name);
     const std::string help = "pick another --device, or time the whole run";
@@ -63,10 +63,8 @@ void check_timer(const Device& device, const Request& request, Diagnostics& diag
 void add_times(const Pipeline& pipeline, Outcome& outcome) {
     for (const StepTime& time : outcome.times.emplace_back(step_times(outcome.record->commands))) {
         const Step& step = pipeline.steps[time.step];
-        const bool stays_on_device = std::holds_alternative<RunStep>(step.action) ||
-                                     std::holds_alternative<FillDecl>(step.action) ||
-                                     std::holds_alternative<CopyDecl>(step.action);
-        outcome.steps[time.step] = {{step.label, step.span}, stays_on_device && !step.is_init};
+        outcome.steps[time.step] = {{step.label, step.span},
+                                    step.role() == Step::Role::device_work && !step.is_init};
     }
 }
 
@@ -176,8 +174,7 @@ void Engine::run_job(const Job& job, const Request& request, Outcome& outcome) {
         Diagnostics found;
         outcome.record = execute(job, request, options, found);
         outcome.diagnostics.merge(found);
-        if (options.profile && device().has_timer() && run >= repeats.warm_up)
-            add_times(job.pipeline, outcome);
+        if (options.timed && device().has_timer() && run >= repeats.warm_up) add_times(job.pipeline, outcome);
     }
     if (request.timeline) return;
     outcome.record->commands.clear();

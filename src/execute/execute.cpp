@@ -31,7 +31,7 @@ RunRecord execute(Device& device, const Pipeline& pipeline, const BuiltPipeline&
         options.print("(running the kernels again, to tell results from undefined memory)");
     RunOptions second = options;
     second.discard_output = true;
-    second.profile = false;
+    second.timed = false;
     second.dump.clear();
     second.observers = {&poison};
     // Guard bands also catch the stray writes of a kernel that is allowed to make them.

@@ -32,7 +32,7 @@ struct RunMode {
     bool check_nan = false;
     bool update_golden = false;
     /// Times each command from its event, if the device has a timer.
-    bool profile = false;
+    bool timed = false;
     /// Prints nothing and leaves no file behind, for repeated timing. A step still reads what an earlier one
     /// saved.
     bool discard_output = false;

@@ -5,11 +5,11 @@
 namespace clpipe {
 
 PhaseTimer::PhaseTimer(Run& run, std::string_view activity, std::string_view subject) : run_(run) {
-    if (run.options.profile) phase_ = {fmt::format("{} {}", activity, subject), host_clock()};
+    if (run.options.timed) phase_ = {fmt::format("{} {}", activity, subject), host_clock()};
 }
 
 PhaseTimer::~PhaseTimer() {
-    if (!run_.options.profile) return;
+    if (!run_.options.timed) return;
     phase_.end = host_clock();
     const std::lock_guard lock(run_.phases_mutex);
     run_.record.phases.push_back(std::move(phase_));

@@ -173,16 +173,14 @@ void save_array(const DataFile& file, const HostArray& array, const std::optiona
 }
 
 void check_unions(const SaveRequest& request, const ArrayLayout& layout) {
-    const Type element = unpacked(layout).type;
-    const TypeInfo& type = *element;
-    for (const Field& field : type.fields) {
-        check_unions(request, {field.type, {}});
-        if (!type.is_union || field.type->size <= type.fields[0].type->size) continue;
-        fail(cannot_save(request.file,
-                         fmt::format("only the first field of the union {} is saved, and '{}' is larger",
-                                     type.name, field.name))
-                 .help("save it as raw bytes (.bin), or put the largest field first"));
-    }
+    const TypeInfo* partial = partly_seen_union(*layout.type);
+    if (partial == nullptr) return;
+    const Field& largest =
+        *std::ranges::max_element(partial->fields, {}, [](const Field& each) { return each.type->size; });
+    fail(cannot_save(request.file,
+                     fmt::format("only the first field of the union {} is saved, and '{}' is larger",
+                                 partial->name, largest.name))
+             .help("save it as raw bytes (.bin), or put the largest field first"));
 }
 
 ArrayLayout appended(const ArrayLayout& total, const ArrayLayout& next, const DataFile& file) {

@@ -54,7 +54,7 @@ struct RunRecord {
     double seconds = 0;
     std::vector<Path> saved;
     std::vector<GoldenUpdate> goldens;
-    /// Only with `RunOptions::profile`.
+    /// Only with `RunMode::timed`.
     std::vector<TimedCommand> commands;
     std::vector<HostPhase> phases;
 };

@@ -264,4 +264,13 @@ std::optional<Field> unshareable_part(const Type& type) {
     return std::nullopt;
 }
 
+const TypeInfo* partly_seen_union(const TypeInfo& type) {
+    if (type.element) return partly_seen_union(*type.element);
+    for (const Field& field : type.fields) {
+        if (const TypeInfo* inner = partly_seen_union(*field.type)) return inner;
+        if (type.is_union && field.type->size > type.fields[0].type->size) return &type;
+    }
+    return nullptr;
+}
+
 }  // namespace clpipe

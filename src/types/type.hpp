@@ -98,4 +98,7 @@ uint64_t leaf_count(const TypeInfo& type);
 /// The first part of `type` that the host cannot share, named by its path.
 std::optional<Field> unshareable_part(const Type& type);
 
+/// A union in `type` that is larger than its first field, which is all that `parts_of` sees; else null.
+const TypeInfo* partly_seen_union(const TypeInfo& type);
+
 }  // namespace clpipe

@@ -1,6 +1,7 @@
 #include <cstring>
 
 #include "check/check.hpp"
+#include "check/rules.hpp"
 #include "device/profile_file.hpp"
 #include "support/resolved.hpp"
 
@@ -24,8 +25,7 @@ struct Checked : test::Resolved {
     std::string built_as(const BuiltKernel& kernel) const {
         Diagnostics found;
         check_built(pipeline(), device, dry, {kernel}, found);
-        return found.all().empty() ? ""
-                                   : std::string(found.all()[0].code.name()) + ": " + found.all()[0].message;
+        return found.all().empty() ? "" : code_of(found.all()[0]) + ": " + found.all()[0].message;
     }
 
     DeviceProfile device = load_profiles("nvidia-h100", "").front();
@@ -36,18 +36,23 @@ struct Checked : test::Resolved {
 class CheckedRun : public Visitor {
 public:
     CheckedRun(const Checked& checked, int value)
-        : pipeline_(checked.pipeline()), checker_(pipeline_, checked.device, shown), value_(value) {
+        : pipeline_(checked.pipeline()),
+          context_(pipeline_, checked.device, shown, RuleContext::OnError::stop),
+          value_(value) {
         walk(pipeline_, *this);
     }
 
-    void issue(const Command& command, WalkState& /*state*/) override { checker_.check(command, {}); }
+    void issue(const Command& command, WalkState& /*state*/) override {
+        context_.look_at(command.step);
+        rules_.check(command, {});
+    }
     std::optional<HostArray> read(const Command& command, WalkState& /*state*/) override {
         HostArray array = HostArray::allocate(layout_of(std::get<ReadBack>(command.work).source, pipeline_));
         std::memcpy(array.data(), &value_, sizeof value_);
         return array;
     }
-    void failed(const Diagnostic& diagnostic, const Step& /*step*/) override {
-        code = diagnostic.code.name();
+    void failed(const Diagnostic& diagnostic, const Step& /*step*/, WalkState& /*state*/) override {
+        code = code_of(diagnostic);
     }
 
     std::string code;
@@ -55,7 +60,8 @@ public:
 
 private:
     const Pipeline& pipeline_;
-    CommandChecker checker_;
+    RuleContext context_;
+    CommandRules rules_{context_};
     int value_;
 };
 
@@ -85,7 +91,7 @@ TEST_CASE("a warning during a run is shown once, and the run goes on") {
     const CheckedRun run(checked, 49152 / 4);
     CHECK(run.code.empty());
     REQUIRE(run.shown.all().size() == 1);
-    CHECK(run.shown.all()[0].code.name() == "local-memory-margin");
+    CHECK(code_of(run.shown.all()[0]) == "local-memory-margin");
 }
 
 TEST_CASE("guard bands count towards the limits on memory") {

@@ -45,7 +45,7 @@ Diagnostic refusal_of(const Work& work) {
 
 std::string refusal_of_text(const std::string& text) {
     const Diagnostic refusal = refusal_of([&] { parse_profiles("p", text); });
-    CHECK(refusal.code.name() == "invalid-profile");
+    CHECK(test::code_of(refusal) == "invalid-profile");
     return refusal.message;
 }
 
@@ -161,7 +161,7 @@ TEST_CASE("a profile cut off anywhere is read or refused") {
 
 TEST_CASE("an unknown profile suggests a built-in one") {
     const Diagnostic refusal = refusal_of([] { load_profiles("h100", ""); });
-    CHECK(refusal.code.name() == "unknown-profile");
+    CHECK(test::code_of(refusal) == "unknown-profile");
     CHECK(refusal.remarks.at(0).message.find("nvidia-h100") != std::string::npos);
 }
 
@@ -174,7 +174,7 @@ TEST_CASE("a device is picked by index, type or part of a name") {
     CHECK(select_device({devices.data(), 1}, "") == 0);
 
     const Diagnostic refusal = refusal_of([&] { select_device(devices, "2"); });
-    CHECK(refusal.code.name() == "no-device");
+    CHECK(test::code_of(refusal) == "no-device");
     CHECK(refusal.status == ExitStatus::no_device);
     CHECK(refusal.remarks.at(1).message == "device 1 is Card 3090 (gpu, Graphics)");
     CHECK(refusal_of([] { select_device({}, ""); }).message == "no OpenCL device was found");

@@ -75,7 +75,7 @@ TEST_CASE("each way of ending is an outcome, and leaves the engine usable") {
     CHECK_FALSE(skipped.record);
 
     request.assignments = {"n=8"};
-    request.mode.profile = true;
+    request.mode.timed = true;
     request.repeats = {2, 3};
     const Outcome timed = engine.run(request);
     CHECK(timed.status == ExitStatus::ok);

@@ -120,7 +120,7 @@ TEST_CASE("a program that has the driver read a file is not kept in memory") {
 
 TEST_CASE("a timed run has a time for each command, and what it followed") {
     Device device("cpu");
-    const RunRecord record = run_clean(device, OnDevice(device, counting), {{.profile = true}});
+    const RunRecord record = run_clean(device, OnDevice(device, counting), {{.timed = true}});
     REQUIRE(record.commands.size() == 5);
     CHECK(record.commands[2].position == "t=2");
     CHECK(record.commands[2].follows == std::vector{record.commands[1].serial});

@@ -28,8 +28,7 @@ inline void check_errors(std::initializer_list<Example> examples) {
             ExprWorld().value(example.text);
         } catch (const Failure& failure) {
             const Diagnostic& problem = failure.diagnostic();
-            said = std::to_string(problem.span.column()) + " " + std::string(problem.code.name()) + ": " +
-                   problem.message;
+            said = std::to_string(problem.span.column()) + " " + code_of(problem) + ": " + problem.message;
             for (const Remark& remark : problem.remarks) said += "; " + remark.message;
         }
         INFO(example.text << " gave " << said);

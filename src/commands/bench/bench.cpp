@@ -72,7 +72,7 @@ std::string true_name(const Case& chosen, const Request& request) {
 std::vector<Task> cases_to_time(const std::shared_ptr<const Loaded>& loaded, const BenchSettings& settings) {
     Request request = settings.request;
     // Without poison, a variant that skips a write could pass on what an earlier run left in memory.
-    request.mode = {.poison = true, .profile = true, .discard_output = true};
+    request.mode = {.poison = true, .timed = true, .discard_output = true};
     request.repeats = settings.repeats;
     const Case* only = chosen_case(request, *loaded->document);
     std::vector<Task> tasks;

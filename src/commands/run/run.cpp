@@ -47,7 +47,7 @@ void update_goldens(const Path& file, Outcome& outcome, RunDisplay& display, Rep
 ExitStatus run_file(const RunSettings& settings, Report& report) {
     Request request = settings.request;
     request.timeline = !settings.trace.empty();
-    request.mode.profile = settings.timings || request.timeline;
+    request.mode.timed = settings.timings || request.timeline;
     report.set("file", request.file.string());
     report.set("case", request.case_name.empty() ? Json() : Json(request.case_name));
 

@@ -1,7 +1,10 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <array>
 #include <cmath>
 
+#include "base/words.hpp"
 #include "data/source.hpp"
 #include "frontend/reflect.hpp"
 #include "pipeline/resolve/resolver.hpp"
@@ -46,6 +49,14 @@ Define resolve_define(const DefineDecl& define, Resolver& resolver) {
                  .help(fmt::format("write `{}: {{text: {}}}`", define.name.text, expr->name)));
     }
     const Value value = resolver.constant(expr);
+    const auto* text = std::get_if<Text>(&value.data);
+    constexpr auto truth_words = std::to_array<std::string_view>({"yes", "no", "on", "off"});
+    if (text != nullptr && std::ranges::count(truth_words, lower_case(text->text)) > 0) {
+        resolver.warn(warning("define-word", expr->span,
+                              fmt::format("{0} is defined as the word `{1}`, which `#if {0}` reads as 0",
+                                          define.name.text, text->text))
+                          .help("write true or false; if the kernel does know that word, use {text: ...}"));
+    }
     return {define.name, c_literal(value, expr->span)};
 }
 
@@ -101,6 +112,36 @@ Program resolve_program(const ProgramDecl& declaration, Resolver& resolver) {
     program.info = reflect(program.source, resolver.device);
     require_structs_header(*program.info, resolver.document);
     return program;
+}
+
+KernelId Resolver::launched_kernel(const Name& name) {
+    const auto found = kernels_.find(name.text);
+    const std::vector<Kernel> matches = found != kernels_.end() ? found->second : std::vector<Kernel>();
+    if (matches.size() == 1) {
+        const auto [entry, is_new] =
+            kernel_ids_.try_emplace({matches[0].program, matches[0].info}, pipeline.kernels.size());
+        if (is_new) pipeline.kernels.push_back(matches[0]);
+        return entry->second;
+    }
+    if (matches.empty()) {
+        blame_broken_programs();
+        std::vector<std::string> candidates;
+        const auto has_dot = [](const std::string& text) { return text.find('.') != std::string::npos; };
+        for (auto each = kernels_.begin(); each != kernels_.end() && suggests(); ++each) {
+            if (has_dot(name.text) || !has_dot(each->first)) candidates.push_back(each->first);
+        }
+        Diagnostic unknown =
+            error("unknown-kernel", name.span, fmt::format("there is no kernel '{}'", name.text));
+        fail(kernels_.empty() ? unknown.help("list its source under `kernels`, and declare it `kernel void`")
+                              : unknown.suggest(name.text, candidates));
+    }
+    Diagnostic ambiguous = error("ambiguous-kernel", name.span,
+                                 fmt::format("{} sources have a kernel '{}'", matches.size(), name.text));
+    for (const Kernel& match : matches)
+        ambiguous.note("one is in this entry", document.programs[match.program].span);
+    fail(ambiguous.help(
+        fmt::format("give each entry of `kernels` a `name` of its own, and write `run: NAME.{}`",
+                    matches[0].info->name)));
 }
 
 void report_broken_program(const Program& program, Diagnostics& diagnostics) {

@@ -6,6 +6,7 @@
 #include <array>
 #include <unordered_map>
 
+#include "base/overloaded.hpp"
 #include "expr/parse.hpp"
 #include "pipeline/resolve/steps.hpp"
 
@@ -93,6 +94,7 @@ Resolver::Resolver(const Document& source, const DeviceProfile& profile, const R
       program_stages_(source.programs.size()),
       resource_stages_(source.resources.size()) {
     pipeline.params = document.params;
+    pipeline.samplers = document.samplers;
     pipeline.structs.resize(document.structs.size());
     pipeline.programs.resize(document.programs.size());
     pipeline.resources.resize(document.resources.size());
@@ -104,10 +106,8 @@ Resolver::Resolver(const Document& source, const DeviceProfile& profile, const R
         pipeline.resources[i].name = document.resources[i].name;
         pipeline.resources[i].broken = true;
     }
-    for (const SamplerDecl& sampler : document.samplers) {
-        declare(sampler.name, Symbol::Kind::sampler, pipeline.samplers.size());
-        pipeline.samplers.push_back({sampler.name, sampler.info});
-    }
+    for (size_t i = 0; i < document.samplers.size(); ++i)
+        declare(document.samplers[i].name, Symbol::Kind::sampler, i);
     for (uint32_t i = 0; i < document.structs.size(); ++i)
         struct_indices_.emplace(document.structs[i].name.text, i);
     declare_variables(document.steps);
@@ -131,14 +131,15 @@ void Resolver::declare_variables(const std::vector<StepDecl>& steps) {
     const auto add = [&](const Name& name) {
         declare(name, Symbol::Kind::variable, pipeline.variables.size());
     };
+    const Overloaded add_variables{
+        [&](const SetDecl& set) { std::ranges::for_each(set.assignments, add, &NamedExpr::name); },
+        [&](const ForDecl& loop) { add(loop.variable); },
+        [&](const BrokenDecl& broken) { std::ranges::for_each(broken.variables, add); },
+        [](const OneOf<RunDecl, FillDecl, CopyDecl, SaveDecl, PrintDecl, ExpectDecl, AssertDecl, SwapDecl,
+                       DoDecl> auto&) {},
+    };
     for (const StepDecl& step : steps) {
-        if (const auto* set = std::get_if<SetDecl>(&step.action)) {
-            for (const NamedExpr& assignment : set->assignments) add(assignment.name);
-        } else if (const auto* loop = std::get_if<ForDecl>(&step.action)) {
-            add(loop->variable);
-        } else if (const auto* broken = std::get_if<BrokenDecl>(&step.action)) {
-            std::ranges::for_each(broken->variables, add);
-        }
+        std::visit(add_variables, step.action);
         if (const auto* inside = steps_inside(step)) declare_variables(*inside);
     }
 }
@@ -192,8 +193,14 @@ Type Resolver::declared_struct(uint32_t index, const Span& use) {
 }
 
 const Program& Resolver::program(uint32_t index, const Span& use) {
-    demand(program_stages_[index], "the kernel source", use,
-           [&] { pipeline.programs[index] = resolve_program(document.programs[index], *this); });
+    demand(program_stages_[index], "the kernel source", use, [&] {
+        pipeline.programs[index] = resolve_program(document.programs[index], *this);
+        for (const KernelInfo& kernel : pipeline.programs[index].info->kernels) {
+            kernels_[kernel.name].push_back({index, &kernel});
+            if (const auto& prefix = document.programs[index].name)
+                kernels_[prefix->text + "." + kernel.name].push_back({index, &kernel});
+        }
+    });
     return pipeline.programs[index];
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/catalog.hpp"
+#include "base/overloaded.hpp"
 
 namespace clpipe {
 namespace {
@@ -45,8 +46,7 @@ std::vector<bool> reshaped_names(const Resolver& resolver) {
 
 class StepResolver {
 public:
-    explicit StepResolver(Resolver& resolver)
-        : resolver_(resolver), pipeline_(resolver.pipeline), actions_(resolver) {}
+    explicit StepResolver(Resolver& resolver) : resolver_(resolver), pipeline_(resolver.pipeline) {}
 
     void resolve() {
         Block inits = resolve_inits();
@@ -73,7 +73,7 @@ private:
                       .is_init = true,
                       .span = declaration.init->span,
                       .allow = {pipeline_.allow.codes, inits.back() + 1}};
-            step.action = actions_.resolve_init(declaration, step);
+            step.action = resolve_init(declaration, step, resolver_);
             pipeline_.steps.push_back(std::move(step));
         }
         return inits;
@@ -102,10 +102,11 @@ private:
             switched_off = switched_off || (step.condition->kind == ExprNode::Kind::constant &&
                                             truth.is_number() && !to_boolean(truth, {}));
         }
-        step.action = actions_.resolve(declaration, step, problems);
+        step.action = resolve_action(declaration, step, resolver_, problems);
         resolver_.warn_in_step = nullptr;
         check_loop_variable(step, declaration, problems);
-        // With other parameters the types and kernels may be others, so only a typo counts.
+        // A step that is switched off may be meant for other types or kernels, so only a misspelt name
+        // counts.
         for (const Diagnostic& problem : problems.all()) {
             if (!switched_off || problem.code == "unknown-name") resolver_.diagnostics.add(problem);
         }
@@ -157,8 +158,8 @@ private:
     void adopt(StepId id, Block body) {
         Step& step = pipeline_.steps[id];
         if (step.body() != nullptr) *step.body() = std::move(body);
-        if (const auto* block = std::get_if<DoStep>(&step.action))
-            resolver_.diagnostics.attempt([&] { require_loop_limit(*block, pipeline_); });
+        step.descendants = static_cast<uint32_t>(pipeline_.steps.size() - id - 1);
+        resolver_.diagnostics.attempt([&] { require_loop_limit(step, pipeline_); });
     }
 
     void link(Step& step, const std::vector<Name>& names) {
@@ -179,8 +180,7 @@ private:
                                : unknown.suggest(name.text, known));
         }
         const Step& target = pipeline_.steps[found->second];
-        for (std::optional<StepId> inside = step.id; inside; inside = pipeline_.steps[*inside].parent) {
-            if (*inside != target.id) continue;
+        if (target.holds(step.id)) {
             fail(
                 error("event-cycle", name.span, fmt::format("a cycle: '{}' would wait for itself", name.text))
                     .help("remove it from `after`"));
@@ -197,7 +197,6 @@ private:
 
     Resolver& resolver_;
     Pipeline& pipeline_;
-    ActionResolver actions_;
     std::map<std::string, StepId> ids_;
     std::map<std::string, uint32_t> queues_;
     std::vector<std::pair<StepId, const std::vector<Name>*>> waits_;
@@ -206,10 +205,14 @@ private:
 }  // namespace
 
 const std::vector<StepDecl>* steps_inside(const StepDecl& step) {
-    if (const auto* loop = std::get_if<ForDecl>(&step.action)) return &loop->body;
-    if (const auto* block = std::get_if<DoDecl>(&step.action)) return &block->body;
-    if (const auto* broken = std::get_if<BrokenDecl>(&step.action)) return &broken->body;
-    return nullptr;
+    using Steps = std::vector<StepDecl>;
+    return std::visit(
+        Overloaded{
+            [](const OneOf<ForDecl, DoDecl, BrokenDecl> auto& block) { return &block.body; },
+            [](const OneOf<RunDecl, FillDecl, CopyDecl, SaveDecl, PrintDecl, ExpectDecl, AssertDecl, SwapDecl,
+                           SetDecl> auto&) -> const Steps* { return nullptr; },
+        },
+        step.action);
 }
 
 void resolve_steps(Resolver& resolver) {
