@@ -11,10 +11,6 @@
 
 #include "types/image.hpp"
 
-// What is known about a device, as plain data. A live driver, a JSON file, clinfo's output and the built-in
-// profiles all give a `DeviceProfile`, so the resolver and the rules work the same with or without a device.
-// Any fact may be missing, which is why the accessors give optionals: unknown is never taken for absent.
-
 namespace clpipe {
 
 using Property = std::variant<bool, uint64_t, std::string, std::vector<uint64_t>>;
@@ -71,5 +67,10 @@ struct PropertyQuery {
 std::span<const PropertyQuery> property_queries();
 /// Null when there is none.
 const PropertyQuery* find_property(std::string_view name);
+
+/// The index of the device that `selector` names: its index, its type, or part of its name or of its
+/// platform's, in either case. Empty picks the first GPU, or else the first device. Fails with
+/// `ExitStatus::no_device` and a list of what there is.
+size_t select_device(std::span<const DeviceProfile> devices, std::string_view selector);
 
 }  // namespace clpipe

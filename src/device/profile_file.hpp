@@ -18,8 +18,7 @@ std::vector<DeviceProfile> load_profiles(const std::string& name_or_file, const 
 
 /// The devices in the text of a profile file; never empty.
 std::vector<DeviceProfile> parse_profiles(const std::string& file_name, std::string text);
-/// Its two halves: for what `export_profiles` wrote, and for clinfo's output with or without `--raw`.
-std::vector<DeviceProfile> parse_profile_json(const SourcePtr& file);
+/// The part of `parse_profiles` that reads clinfo's output.
 std::vector<DeviceProfile> parse_clinfo(const SourcePtr& file);
 
 /// A versioned JSON document that `parse_profiles` reads back, ending in a newline.

@@ -3,8 +3,7 @@
 #include <unordered_map>
 
 #include "base/words.hpp"
-#include "document/limits.hpp"
-#include "document/sections.hpp"
+#include "document/reader.hpp"
 #include "expr/parse.hpp"
 
 namespace clpipe {

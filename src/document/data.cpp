@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/words.hpp"
-#include "document/sections.hpp"
+#include "document/reader.hpp"
 #include "expr/parse.hpp"
 
 namespace clpipe {

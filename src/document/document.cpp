@@ -5,8 +5,7 @@
 #include <algorithm>
 
 #include "base/words.hpp"
-#include "document/limits.hpp"
-#include "document/sections.hpp"
+#include "document/reader.hpp"
 
 namespace clpipe {
 namespace {

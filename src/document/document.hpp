@@ -10,7 +10,7 @@
 #include "types/image.hpp"
 
 // This folder reads a pipeline file into a `Document`, and is the only user of yaml-cpp. yaml_tree.hpp gives
-// a tree in which every node has its place in the text. The readers in sections.hpp check its keys against
+// a tree in which every node has its place in the text. The readers in reader.hpp check its keys against
 // the tables of keys.hpp and parse its expressions; the JSON Schema is made from the same tables. A mistake
 // is reported and reading goes on, so that one pass finds all independent errors.
 

@@ -1,4 +1,4 @@
-#include "document/fields.hpp"
+#include "document/reader.hpp"
 
 #include <fmt/core.h>
 

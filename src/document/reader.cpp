@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "base/words.hpp"
-#include "document/limits.hpp"
 #include "expr/lanes.hpp"
 #include "expr/number.hpp"
 #include "expr/parse.hpp"

@@ -4,7 +4,7 @@
 #include <array>
 
 #include "base/words.hpp"
-#include "document/sections.hpp"
+#include "document/reader.hpp"
 #include "expr/parse.hpp"
 
 namespace clpipe {

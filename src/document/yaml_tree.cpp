@@ -10,7 +10,6 @@
 #include <sstream>
 #include <unordered_map>
 
-#include "document/limits.hpp"
 #include "document/yaml_text.hpp"
 
 namespace clpipe {

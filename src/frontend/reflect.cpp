@@ -5,9 +5,7 @@
 #include <mutex>
 #include <unordered_map>
 
-#include "frontend/clang/features.hpp"
-#include "frontend/clang/signature.hpp"
-#include "frontend/clang/trust.hpp"
+#include "frontend/clang/stages.hpp"
 #include "frontend/lower/lowering.hpp"
 #include "frontend/source/options.hpp"
 #include "frontend/source/source_map.hpp"
@@ -19,20 +17,26 @@ using namespace reflection;
 
 constexpr size_t max_remembered_programs = 64;
 
+void analyse(std::unique_ptr<KernelIr> ir, KernelInfo& kernel) {
+    if (!ir) return;
+    simplify(*ir);
+    find_usage(*ir, kernel);
+    prepare_for_bounds(*ir);
+    for (const KernelInput& input : ir->inputs) kernel.parameters[input.parameter].affects_bounds = true;
+    kernel.accesses = std::move(ir);
+}
+
 ProgramInfo read_program(const ProgramSource& source, const DeviceProfile& device) {
     ProgramInfo program;
     const Unit unit = parse_with_needed_features(source, device, program);
     const std::vector<Cursor> declarations = unit.declarations();
-    FunctionLibrary functions(judge_reading(unit, declarations, device, program));
-    TypeReader types(unit, declarations);
-    for (const Cursor& declaration : declarations) types.add_names(declaration, program);
-    program.constant_data = static_data_among(unit, declarations, ClangSpace::constant);
-    if (source.language_version >= 200)
-        program.global_data = static_data_among(unit, with_descendants(declarations), ClangSpace::global);
-    for (const KernelDeclaration& kernel : kernels_among(declarations)) {
-        program.kernels.push_back(read_signature(unit, kernel, types, program));
-        analyse_kernel(unit, functions, kernel.definition, address_bits_of(device), program,
-                       program.kernels.back());
+    const CursorMap<std::string> doubts = judge_reading(unit, declarations, device, program);
+    const std::vector<Cursor> kernels = read_declarations(unit, declarations, doubts, program);
+    FunctionLibrary functions(doubts);
+    for (size_t i = 0; i < kernels.size(); ++i) {
+        KernelInfo& kernel = program.kernels[i];
+        analyse(Lowering::lower(unit, functions, kernels[i], address_bits_of(device), kernel.not_analysed),
+                kernel);
     }
     find_unenforced_features(unit, declarations, device, program);
     for (const std::string& option :

@@ -30,7 +30,7 @@
 //                                        r7 = advance a, i, by 4 bytes
 //                                        access r7 (a write of 4 bytes)
 //
-// `IrBuilder` makes it, passes.hpp works on it, and `WorkItemRunner` runs it for one work-item.
+// `IrBuilder` makes it, the passes at the end of this header work on it, and the bounds check runs it.
 
 namespace clpipe::reflection {
 
@@ -255,5 +255,20 @@ constexpr bool fits(Int number, IntegerType type) {
 /// The result of an arithmetic instruction by the rules of OpenCL C. Where those leave it
 /// undefined, as for a signed overflow, it is unknown.
 Datum compute(const Instruction& instruction, const Datum& a, const Datum& b);
+
+// The passes over a kernel's IR, in the order in which they run. An analysis that needs every access,
+// also those that depend on data, belongs before `prepare_for_bounds`.
+
+/// Folds constants, and removes the code that then never runs.
+void simplify(KernelIr& ir);
+
+/// Fills in the usage and the image calls of the parameters, and narrows `may_read_variables` and
+/// `may_write_variables`. What escapes keeps the usage that it has on entry, so that must be the
+/// most that is possible.
+void find_usage(const KernelIr& ir, KernelInfo& kernel);
+
+/// Slices the IR down to what decides whether an access happens and where, with the inputs that this
+/// needs, and fills in each `Control`.
+void prepare_for_bounds(KernelIr& ir);
 
 }  // namespace clpipe::reflection

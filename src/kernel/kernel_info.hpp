@@ -11,8 +11,8 @@
 
 // This folder holds what is known about kernels, with no trace of the compiler that read them. This
 // header has the facts that hold for every launch: signatures, static data, and what each kernel reads
-// and writes. `frontend` fills them in, with the help of the kernel IR (ir.hpp) and its passes
-// (passes.hpp). bounds.hpp asks the IR about one launch, with real sizes and arguments.
+// and writes. `frontend` fills them in, with the help of the kernel IR and its passes (ir.hpp).
+// bounds.hpp asks the IR about one launch, with real sizes and arguments.
 
 namespace clpipe {
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "kernel/passes.hpp"
+#include "kernel/ir.hpp"
 
 namespace clpipe::reflection {
 namespace {

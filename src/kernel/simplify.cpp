@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "kernel/passes.hpp"
+#include "kernel/ir.hpp"
 
 namespace clpipe::reflection {
 namespace {

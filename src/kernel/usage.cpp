@@ -3,7 +3,7 @@
 #include <set>
 #include <utility>
 
-#include "kernel/passes.hpp"
+#include "kernel/ir.hpp"
 
 namespace clpipe::reflection {
 namespace {

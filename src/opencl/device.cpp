@@ -6,7 +6,7 @@
 #include <cstdlib>
 
 #include "base/catalog.hpp"
-#include "device/select.hpp"
+#include "device/profile.hpp"
 #include "opencl/driver/discover.hpp"
 #include "opencl/driver/handles.hpp"
 

@@ -1,6 +1,6 @@
+#include "device/profile.hpp"
 #include "base/diagnostic.hpp"
 #include "device/profile_file.hpp"
-#include "device/select.hpp"
 #include "support/catch.hpp"
 
 using namespace clpipe;

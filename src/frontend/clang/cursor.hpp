@@ -65,6 +65,8 @@ struct Cursor {
     bool starts_where(const Cursor& other) const;
     /// Of a function; null when it has none.
     Cursor body() const;
+    /// Of a variable; null when it has none.
+    Cursor initialiser() const { return {libclang().Cursor_getVarDeclInitializer(raw)}; }
     uint64_t field_offset() const { return libclang().Cursor_getOffsetOfField(raw) / 8; }
     std::vector<Cursor> children() const;
     /// Parents come before their children.

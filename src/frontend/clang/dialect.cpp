@@ -1,10 +1,11 @@
+#include "frontend/clang/dialect.hpp"
+
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
 #include <set>
 
-#include "frontend/clang/features.hpp"
 #include "frontend/source/directives.hpp"
 #include "frontend/source/options.hpp"
 

@@ -1,11 +1,10 @@
-#include "frontend/clang/features.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <span>
 
-#include "frontend/clang/signature.hpp"
+#include "frontend/clang/stages.hpp"
+#include "frontend/clang/type_reader.hpp"
 #include "frontend/source/directives.hpp"
 #include "frontend/source/source_map.hpp"
 

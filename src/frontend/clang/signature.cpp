@@ -1,45 +1,67 @@
-#include "frontend/clang/signature.hpp"
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
 #include <cinttypes>
 #include <cstdio>
+#include <map>
 #include <unordered_set>
 
 #include "frontend/clang/printed_text.hpp"
+#include "frontend/clang/stages.hpp"
+#include "frontend/clang/type_reader.hpp"
 #include "frontend/source/directives.hpp"
 
 namespace clpipe::reflection {
 namespace {
 
-bool is_kernel(const Cursor& function) {
-    return std::ranges::any_of(function.children(), [](const Cursor& child) {
+bool declares_kernel(const Cursor& declaration) {
+    const auto is_keyword = [](const Cursor& child) {
         return child.kind() == CXCursor_UnexposedAttr &&
                (child.token() == "kernel" || child.token() == "__kernel");
-    });
+    };
+    return declaration.kind() == CXCursor_FunctionDecl && !declaration.definition().is_null() &&
+           std::ranges::any_of(declaration.children(), is_keyword);
 }
 
-/// The values of a list of three constant expressions. Numbers are read at once; anything else is
-/// compiled after the source, where its names are known.
-std::optional<Size3> evaluate_sizes(const Unit& unit, const std::string& list) {
+std::optional<Size3> sizes_in(const Cursor& array) {
+    const std::vector<Cursor> items = array.initialiser().children();
     Size3 sizes{};
-    if (list.find_first_not_of("0123456789, ") == std::string::npos) {
-        std::sscanf(list.c_str(), "%" SCNu64 ",%" SCNu64 ",%" SCNu64, sizes.data(), &sizes[1], &sizes[2]);
-        return sizes;
-    }
-    ProgramSource extended = unit.source();
-    extended.text += "constant unsigned clpipe_sizes[] = {" + list + "};\n";
-    const Unit evaluated(extended, unit.dialect());
-    const std::vector<Cursor> declarations = evaluated.declarations();
-    if (declarations.empty() || declarations.back().name() != "clpipe_sizes") return std::nullopt;
-    const std::vector<Cursor> items =
-        Cursor{libclang().Cursor_getVarDeclInitializer(declarations.back().raw)}.children();
     for (size_t d = 0; d < sizes.size(); ++d) {
         const auto value = d < items.size() ? items[d].constant() : std::nullopt;
         if (!value) return std::nullopt;
         sizes[d] = *value;
     }
     return sizes;
+}
+
+/// Each `reqd_work_group_size` by its kernel's name; nothing where it cannot be evaluated. Numbers are
+/// read at once. Expressions are compiled together after the source, where their names are known.
+std::map<std::string, std::optional<Size3>> required_groups(const Unit& unit,
+                                                            const std::vector<Cursor>& declarations) {
+    constexpr std::string_view prefix = "clpipe_group_of_";
+    std::map<std::string, std::optional<Size3>> groups;
+    std::string arrays;
+    // Each declaration of a kernel shows only the attributes that are written on it.
+    for (const Cursor& each : declarations) {
+        const std::string list =
+            declares_kernel(each) ? attribute_arguments(each, "reqd_work_group_size") : "";
+        if (list.empty() || !groups.try_emplace(each.name()).second) continue;
+        if (list.find_first_not_of("0123456789, ") == std::string::npos) {
+            Size3& sizes = groups[each.name()].emplace();
+            std::sscanf(list.c_str(), "%" SCNu64 ",%" SCNu64 ",%" SCNu64, sizes.data(), &sizes[1], &sizes[2]);
+        } else {
+            arrays += fmt::format("constant unsigned {}{}[] = {{{}}};\n", prefix, each.name(), list);
+        }
+    }
+    if (arrays.empty()) return groups;
+    ProgramSource extended = unit.source();
+    extended.text += arrays;
+    const Unit evaluated(extended, unit.dialect());
+    for (const Cursor& each : evaluated.declarations()) {
+        if (each.name().starts_with(prefix)) groups[each.name().substr(prefix.size())] = sizes_in(each);
+    }
+    return groups;
 }
 
 void read_pointer(const ClangType& type, TypeReader& types, Parameter& parameter) {
@@ -122,78 +144,6 @@ bool defines_variable(const Cursor& variable) {
                                         libclang().Cursor_getStorageClass(variable.raw) != CX_SC_Extern);
 }
 
-/// A sampler is declared wherever an integer becomes one. Clang repeats the initialiser of a
-/// program-scope sampler at each use, so those that start at one place count once.
-std::vector<Span> samplers_declared_in(const Unit& unit, const std::vector<Cursor>& definitions) {
-    std::vector<Cursor> found;
-    std::vector<Span> places;
-    for (const Cursor& definition : definitions) {
-        for (const Cursor& cursor : definition.descendants()) {
-            if (!cursor.is_expression() || cursor.type().kind() != CXType_OCLSampler) continue;
-            const std::vector<Cursor> parts = cursor.children();
-            if (parts.size() != 1 || !scalar_of(parts[0].type())) continue;
-            if (std::ranges::any_of(found, [&](const Cursor& each) { return each.starts_where(parts[0]); }))
-                continue;
-            found.push_back(parts[0]);
-            places.push_back(unit.span(parts[0]));
-        }
-    }
-    return places;
-}
-
-}  // namespace
-
-std::vector<Cursor> definitions_within_reach(const Cursor& kernel) {
-    std::vector<Cursor> reached{kernel};
-    std::unordered_set<Cursor, CursorHash> seen{kernel};
-    for (size_t next = 0; next < reached.size(); ++next) {
-        for (const Cursor& cursor : reached[next].descendants()) {
-            if (cursor.kind() != CXCursor_DeclRefExpr && cursor.kind() != CXCursor_VarDecl) continue;
-            const Cursor target = cursor.definition().is_null() ? cursor.referenced() : cursor.definition();
-            const bool lasting =
-                target.kind() == CXCursor_VarDecl && target.type().space() != ClangSpace::private_memory;
-            const bool has_code = target.kind() == CXCursor_FunctionDecl && target.is_definition();
-            if ((lasting || has_code) && seen.insert(target).second) reached.push_back(target);
-        }
-    }
-    return reached;
-}
-
-std::vector<KernelDeclaration> kernels_among(const std::vector<Cursor>& declarations) {
-    std::vector<KernelDeclaration> kernels;
-    CursorMap<size_t> positions;
-    for (const Cursor& declaration : declarations) {
-        if (declaration.kind() != CXCursor_FunctionDecl || declaration.definition().is_null() ||
-            !is_kernel(declaration))
-            continue;
-        const auto [position, added] = positions.try_emplace(declaration.definition(), kernels.size());
-        if (added) kernels.push_back({declaration.definition()});
-        // Each declaration shows only the attributes that are written on it.
-        std::string& sizes = kernels[position->second].required_sizes;
-        if (sizes.empty()) sizes = attribute_arguments(declaration, "reqd_work_group_size");
-    }
-    return kernels;
-}
-
-KernelInfo read_signature(const Unit& unit, const KernelDeclaration& declared, TypeReader& types,
-                          ProgramInfo& program) {
-    const Cursor& kernel = declared.definition;
-    KernelInfo info{kernel.name(), unit.name_span(kernel)};
-    for (const Cursor& parameter : kernel.arguments())
-        info.parameters.push_back(read_parameter(unit, parameter, types));
-    if (!declared.required_sizes.empty()) {
-        info.required_group = evaluate_sizes(unit, declared.required_sizes);
-        if (!info.required_group)
-            program.not_checked.push_back("the reqd_work_group_size of '" + info.name +
-                                          "': libclang cannot evaluate it");
-    }
-    const std::vector<Cursor> variables = definitions_within_reach(kernel);
-    info.local_data = static_data_among(unit, variables, ClangSpace::local);
-    info.constant_data = static_data_among(unit, variables, ClangSpace::constant);
-    info.declared_samplers = samplers_declared_in(unit, variables);
-    return info;
-}
-
 std::vector<StaticData> static_data_among(const Unit& unit, const std::vector<Cursor>& cursors,
                                           ClangSpace space) {
     std::vector<StaticData> data;
@@ -205,6 +155,147 @@ std::vector<StaticData> static_data_among(const Unit& unit, const std::vector<Cu
         }
     }
     return data;
+}
+
+/// A sampler is declared wherever an integer becomes one. Clang repeats the initialiser of a
+/// program-scope sampler at each use, so those that start at one place count once.
+std::vector<Span> samplers_declared_in(const Unit& unit, const std::vector<Cursor>& code) {
+    std::vector<Cursor> found;
+    std::vector<Span> places;
+    for (const Cursor& cursor : code) {
+        if (!cursor.is_expression() || cursor.type().kind() != CXType_OCLSampler) continue;
+        const std::vector<Cursor> parts = cursor.children();
+        if (parts.size() != 1 || !scalar_of(parts[0].type())) continue;
+        if (std::ranges::any_of(found, [&](const Cursor& each) { return each.starts_where(parts[0]); }))
+            continue;
+        found.push_back(parts[0]);
+        places.push_back(unit.span(parts[0]));
+    }
+    return places;
+}
+
+/// What a kernel reaches through calls and names, at any depth.
+struct Reach {
+    /// The kernel, the functions, and the variables outside private memory.
+    std::vector<Cursor> definitions;
+    /// All that is inside those.
+    std::vector<Cursor> code;
+};
+
+Reach reach_of(const Cursor& kernel) {
+    Reach reach{{kernel}};
+    std::unordered_set<Cursor, CursorHash> seen{kernel};
+    for (size_t next = 0; next < reach.definitions.size(); ++next) {
+        for (const Cursor& cursor : reach.definitions[next].descendants()) {
+            reach.code.push_back(cursor);
+            if (cursor.kind() != CXCursor_DeclRefExpr && cursor.kind() != CXCursor_VarDecl) continue;
+            const Cursor target = cursor.definition().is_null() ? cursor.referenced() : cursor.definition();
+            const bool lasting =
+                target.kind() == CXCursor_VarDecl && target.type().space() != ClangSpace::private_memory;
+            const bool has_code = target.kind() == CXCursor_FunctionDecl && target.is_definition();
+            if ((lasting || has_code) && seen.insert(target).second) reach.definitions.push_back(target);
+        }
+    }
+    return reach;
+}
+
+bool points_to_const(const ClangType& type) {
+    return type.is_array() ? type.is_const() : type.is_pointer() && type.inner().is_const();
+}
+
+bool holds_pointer(const ClangType& type) {
+    if (type.is_array()) return holds_pointer(type.inner());
+    const auto in_field = [](const Cursor& field) { return holds_pointer(field.type()); };
+    return type.is_pointer() ||
+           (type.kind() == CXType_Record && std::ranges::any_of(type.fields(), in_field));
+}
+
+bool holds_pointer_in_union(const ClangType& type) {
+    if (type.is_array()) return holds_pointer_in_union(type.inner());
+    if (type.is_union()) return holds_pointer(type);
+    const auto in_field = [](const Cursor& field) { return holds_pointer_in_union(field.type()); };
+    return type.kind() == CXType_Record && std::ranges::any_of(type.fields(), in_field);
+}
+
+/// Whether `cursor` is a hole in the type system, through which a pointer to const can become one
+/// that is written through: a cast, a union, the pointer's own bytes read as another type, or assembly.
+bool may_drop_const(const Cursor& cursor) {
+    if (cursor.kind() == CXCursor_AsmStmt) return true;
+    if (!cursor.is_expression()) return false;
+    const ClangType to = cursor.type();
+    if (holds_pointer_in_union(to.is_pointer() ? to.inner() : to)) return true;
+    if (cursor.kind() != CXCursor_CStyleCastExpr && cursor.kind() != CXCursor_UnexposedExpr) return false;
+    const std::vector<Cursor> parts = cursor.children();
+    if (parts.empty() || to.kind() == CXType_Bool || to.kind() == CXType_Void) return false;
+    const ClangType from = parts.back().type();
+    if (points_to_const(from) && !points_to_const(to)) return true;
+    return from.is_pointer() && to.is_pointer() &&
+           (holds_pointer(from.inner()) || holds_pointer(to.inner())) &&
+           readable_spelling(from.inner().canonical()) != readable_spelling(to.inner().canonical());
+}
+
+/// Sets the most that a kernel can do, from the names and casts in all that it reaches. This holds also
+/// for code that the IR leaves out. `unseen_code_prints` says what to assume of a function in `doubts`.
+void assume_the_worst(const Reach& reach, const CursorMap<std::string>& doubts, bool unseen_code_prints,
+                      unsigned language_version, KernelInfo& kernel) {
+    bool has_unseen_code =
+        std::ranges::any_of(reach.definitions, [&](const Cursor& each) { return doubts.contains(each); });
+    for (const Cursor& cursor : reach.code) {
+        if (cursor.kind() != CXCursor_CallExpr) continue;
+        has_unseen_code |= doubts.contains(cursor.referenced());
+        kernel.may_print |= cursor.name().ends_with("printf");
+    }
+    kernel.may_print |= has_unseen_code && unseen_code_prints;
+    if (has_unseen_code && language_version >= 200)
+        kernel.may_read_variables = kernel.may_write_variables = true;
+    if (!has_unseen_code && std::ranges::none_of(reach.code, may_drop_const)) return;
+    for (Parameter& each : kernel.parameters)
+        each.usage.may_write |= each.kind == Parameter::Kind::pointer && each.space != AddressSpace::constant;
+}
+
+}  // namespace
+
+std::vector<Cursor> kernels_among(const std::vector<Cursor>& declarations) {
+    std::vector<Cursor> kernels;
+    std::unordered_set<Cursor, CursorHash> seen;
+    for (const Cursor& each : declarations) {
+        if (declares_kernel(each) && seen.insert(each.definition()).second)
+            kernels.push_back(each.definition());
+    }
+    return kernels;
+}
+
+std::vector<Cursor> read_declarations(const Unit& unit, const std::vector<Cursor>& declarations,
+                                      const CursorMap<std::string>& doubts, ProgramInfo& program) {
+    const ProgramSource& source = unit.source();
+    TypeReader types(unit, declarations);
+    for (const Cursor& declaration : declarations) types.add_names(declaration, program);
+    program.constant_data = static_data_among(unit, declarations, ClangSpace::constant);
+    if (source.language_version >= 200)
+        program.global_data = static_data_among(unit, with_descendants(declarations), ClangSpace::global);
+
+    const auto groups = required_groups(unit, declarations);
+    const bool unseen_code_prints = !source.cacheable || source.text.find("printf") != std::string::npos;
+    std::vector<Cursor> definitions = kernels_among(declarations);
+    for (const Cursor& definition : definitions) {
+        KernelInfo kernel{definition.name(), unit.name_span(definition)};
+        for (const Cursor& parameter : definition.arguments())
+            kernel.parameters.push_back(read_parameter(unit, parameter, types));
+        if (groups.contains(kernel.name)) {
+            kernel.required_group = groups.at(kernel.name);
+            if (!kernel.required_group)
+                program.not_checked.push_back("the reqd_work_group_size of '" + kernel.name +
+                                              "': libclang cannot evaluate it");
+        }
+        const Reach reach = reach_of(definition);
+        kernel.local_data = static_data_among(unit, reach.definitions, ClangSpace::local);
+        kernel.constant_data = static_data_among(unit, reach.definitions, ClangSpace::constant);
+        kernel.declared_samplers = samplers_declared_in(unit, reach.code);
+        kernel.may_read_variables = kernel.may_write_variables = !program.global_data.empty();
+        assume_the_worst(reach, doubts, unseen_code_prints, source.language_version, kernel);
+        program.kernels.push_back(std::move(kernel));
+    }
+    return definitions;
 }
 
 }  // namespace clpipe::reflection

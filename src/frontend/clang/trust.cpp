@@ -1,16 +1,256 @@
-#include "frontend/clang/trust.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
+#include <map>
+#include <set>
+#include <span>
 
-#include "frontend/clang/features.hpp"
+#include "base/words.hpp"
+#include "frontend/clang/stages.hpp"
 #include "frontend/source/compile_error.hpp"
+#include "frontend/source/directives.hpp"
+#include "frontend/source/options.hpp"
 #include "frontend/source/source_map.hpp"
 
 namespace clpipe::reflection {
 namespace {
+
+/// How far the device's compiler may differ from libclang about a macro that the source does not set.
+enum class Doubt {
+    /// The specification and the profile settle it, or it is the user's own, such as `DEBUG`.
+    none,
+    /// It should be as libclang has it, but drivers take liberties: PoCL defines `cl_khr_int64`.
+    slight,
+    /// Nothing says what it is, as with `__NV_CL_C_VERSION` or `__linux__`.
+    full,
+};
+
+bool is_one_of(std::string_view word, std::initializer_list<std::string_view> names) {
+    return std::ranges::find(names, word) != names.end();
+}
+
+Doubt doubt_about_extension(std::string_view name, const DeviceProfile& device, unsigned language_version) {
+    if (!is_optional_in(name, language_version)) return Doubt::slight;
+    const std::optional<bool> has = device.has_extension(name);
+    if (!has) return Doubt::full;
+    // A standard extension that changes nothing in the language need not have a macro.
+    if (*has)
+        return is_language_feature(name) || !starts_with_any(name, {"cl_khr_", "cl_ext_", "cles_"})
+                   ? Doubt::none
+                   : Doubt::slight;
+    // A driver has to switch these off to reject what it cannot run. Other macros leak from its headers.
+    const bool is_switched_off =
+        name.ends_with("_fp64") || starts_with_any(name, {"cl_khr_int64_"}) ||
+        is_one_of(name, {"cl_khr_fp16", "cl_khr_subgroups", "__opencl_c_subgroups", "__opencl_c_images",
+                         "__opencl_c_generic_address_space", "__opencl_c_program_scope_global_variables"});
+    return is_switched_off ? Doubt::none : Doubt::slight;
+}
+
+Doubt doubt_about(std::string_view word, const DeviceProfile& device, unsigned language_version) {
+    if (is_extension_name(word)) return doubt_about_extension(word, device, language_version);
+    const unsigned version = device.opencl_version().value_or(0);
+    if (word.starts_with("CL_VERSION_") && word.size() == 14)
+        return (word[11] - '0') * 100U + (word[13] - '0') * 10U <= version ? Doubt::none : Doubt::slight;
+    // These are set from the profile and the options, or belong to another language.
+    if (is_one_of(word, {"defined",
+                         "true",
+                         "false",
+                         "__OPENCL_VERSION__",
+                         "__OPENCL_C_VERSION__",
+                         "__IMAGE_SUPPORT__",
+                         "__ENDIAN_LITTLE__",
+                         "__EMBEDDED_PROFILE__",
+                         "__FAST_RELAXED_MATH__",
+                         "__LINE__",
+                         "__FILE__",
+                         "__VA_ARGS__",
+                         "__cplusplus",
+                         "__OPENCL_CPP_VERSION__",
+                         "__CUDACC__",
+                         "__CUDACC_RTC__",
+                         "__HIPCC__",
+                         "__HIP__",
+                         "__METAL_VERSION__",
+                         "_MSC_VER"})) {
+        return Doubt::none;
+    }
+    // C reserves the names that start with an underscore. Compilers also define the others here.
+    if (starts_with_any(word, {"_", "POCL", "FP_FAST_FMA", "LLVM_", "CLANG_", "OCLGRIND", "CL_DEVICE_"}) ||
+        is_one_of(word, {"linux", "unix", "i386", "WIN32", "WIN64"})) {
+        return Doubt::full;
+    }
+    // Drivers' headers have these for their own use, and turn keywords and built-in functions into macros.
+    const bool is_lower_case = word[0] >= 'a' && lower_case(word) == word;
+    return is_lower_case ||
+                   is_one_of(word, {"ALIGN4", "ALIGN8", "INTTYPE", "IMG_RO_AQ", "IMG_WO_AQ", "IMG_RW_AQ"}) ||
+                   starts_with_any(word, {"CLK_", "SPIR_", "MAX_KERNEL_"})
+               ? Doubt::slight
+               : Doubt::none;
+}
+
+/// Whether `directives[at]` opens an include guard. Guards often have reserved names such as
+/// `__COMMON_H__`, so one is known by its form, and by its name or its place at the top of a file.
+bool opens_guard(std::span<const Directive> directives, size_t at) {
+    const std::string_view macro = guarded_macro(directives.subspan(at));
+    if (macro.empty() || is_extension_name(macro)) return false;
+    const std::string& definition = directives[at + 1].operand;
+    if (!is_one_of(trimmed(std::string_view(definition).substr(macro.size())), {"", "1"})) return false;
+    const std::string name = lower_case(macro.substr(0, macro.find_last_not_of('_') + 1));
+    const size_t after = at + conditional_length(directives.subspan(at));
+    const bool is_whole_file = at > 0 && directives[at - 1].name == "line" && after < directives.size() &&
+                               directives[after].name == "line";
+    return is_whole_file || is_one_of(name.substr(name.rfind('_') + 1),
+                                      {"h", "hpp", "cl", "clh", "inc", "included", "guard", "defined"});
+}
+
+/// The parts of a source where the device's compiler may take another branch than libclang did.
+///
+/// A conditional is affected if its test names a doubtful macro, directly or through other macros.
+/// So is each macro, type or constant that is defined inside such a conditional or in terms of
+/// something affected. Conditionals in code that every compiler skips do not count.
+class VendorCode {
+public:
+    /// Follows the macros whose doubt is at least `least`.
+    VendorCode(const Unit& unit, const std::vector<Cursor>& declarations, const DeviceProfile& device,
+               Doubt least)
+        : text_(unit.source().text),
+          device_(device),
+          language_version_(unit.source().language_version),
+          least_(least),
+          directives_(outline_of(text_).directives),
+          skipped_(unit.skipped_ranges()),
+          has_hidden_input_(options_change_text({unit.source().options, {}})) {
+        // libclang defines these, so plain code that uses them would be folded with the wrong values.
+        for (const std::string_view word : words_in(text_)) {
+            if (starts_with_any(word,
+                                {"__clang", "__llvm", "__GNUC", "__SPIR", "__spir", "__VERSION__", "__has_"}))
+                affected_.emplace(word);
+        }
+        // A macro may be defined before or after those that it uses, so this goes on until nothing is added.
+        size_t known = 0;
+        do {
+            known = affected_.size();
+            read_directives();
+            for (const Cursor& declaration : declarations) {
+                const auto range = unit.range(declaration);
+                if (declaration.kind() == CXCursor_FunctionDecl || !range || !affects(*range)) continue;
+                affected_.insert(declaration.name());
+                for (const Cursor& member : declaration.children()) {
+                    if (member.kind() == CXCursor_EnumConstantDecl) affected_.insert(member.name());
+                }
+            }
+        } while (known < affected_.size());
+    }
+
+    /// Whether `range` overlaps an affected conditional, or names something affected.
+    bool affects(const TextRange& range) const {
+        const auto next = std::ranges::upper_bound(conditionals_, range.begin, {}, &TextRange::end);
+        return (next != conditionals_.end() && next->overlaps(range)) ||
+               (!affected_.empty() && mentions_affected(text_.substr(range.begin, range.end - range.begin)));
+    }
+
+    /// The compiler may read files or macros that are not in the text, and those can change any code.
+    bool has_hidden_input() const { return has_hidden_input_; }
+    /// The doubtful macros that some conditional tests.
+    const std::set<std::string>& tested() const { return tested_; }
+
+private:
+    using Names = std::set<std::string, std::less<>>;
+
+    void read_directives() {
+        conditionals_.clear();
+        own_macros_.clear();
+        std::vector<const Directive*> open;
+        // How many conditionals were open when the affected one began; 0 outside any.
+        size_t affected_depth = 0;
+        for (size_t at = 0; at < directives_.size(); ++at) {
+            const Directive& directive = directives_[at];
+            if (directive.opens_branch()) open.push_back(&directive);
+            const bool is_test = (directive.opens_branch() || directive.switches_branch()) && !open.empty();
+            if (directive.name == "endif" && !open.empty()) {
+                if (affected_depth == open.size()) {
+                    conditionals_.back().end = directive.end;
+                    affected_depth = 0;
+                }
+                open.pop_back();
+                continue;
+            }
+            if (affected_depth == 0 && is_skipped(directive, is_test ? *open.back() : directive)) continue;
+            if (opens_guard(directives_, at) && !mentions_affected(directive.operand)) continue;
+            if (!is_test) {
+                read_definition(directive, affected_depth > 0);
+            } else if (Names seen; tests_driver(directive.operand, seen) && affected_depth == 0) {
+                conditionals_.push_back(
+                    {static_cast<uint32_t>(directive.begin), static_cast<uint32_t>(text_.size())});
+                affected_depth = open.size();
+            }
+        }
+    }
+
+    void read_definition(const Directive& directive, bool is_affected) {
+        has_hidden_input_ |= directive.reads_file();
+        const std::string name(leading_word(directive.operand));
+        if (directive.name == "pragma" && name.ends_with("_macro")) {
+            // `push_macro` and `pop_macro` are not followed.
+            affected_.emplace(words_in(directive.operand).back());
+        } else if (directive.name == "define" || directive.name == "undef") {
+            if (is_affected || mentions_affected(directive.operand)) affected_.insert(name);
+            own_macros_[name] = directive.operand.substr(name.size());
+        }
+    }
+
+    /// libclang still evaluates the tests of a conditional whose first branch it skips.
+    bool is_skipped(const Directive& directive, const Directive& opener) const {
+        const auto range = std::ranges::upper_bound(skipped_, directive.begin, {}, &TextRange::end);
+        if (range == skipped_.end() || range->begin >= directive.end) return false;
+        return range->begin < opener.begin || range->begin >= opener.end;
+    }
+
+    /// `seen` holds the names that need no further look: macros being expanded, and their parameters.
+    bool tests_driver(std::string_view condition, Names& seen) {
+        bool depends = false;
+        for (const std::string_view word : words_in(condition)) {
+            if (!seen.emplace(word).second) continue;
+            depends |= affected_.contains(word);
+            if (const auto own = own_macros_.find(word); own != own_macros_.end()) {
+                const std::string_view text = own->second;
+                const std::string_view parameters =
+                    text.substr(0, text.starts_with('(') ? text.find(')') : 0);
+                Names added;
+                for (const std::string_view parameter : words_in(parameters)) {
+                    if (seen.emplace(parameter).second) added.emplace(parameter);
+                }
+                depends |= tests_driver(text, seen);
+                for (const std::string& parameter : added) seen.erase(parameter);
+            } else if (const Doubt doubt = doubt_about(word, device_, language_version_); doubt >= least_) {
+                depends = true;
+                tested_.emplace(word);
+                if (doubt == Doubt::full) affected_.emplace(word);
+            }
+        }
+        return depends;
+    }
+
+    bool mentions_affected(std::string_view text) const {
+        return std::ranges::any_of(words_in(text),
+                                   [&](std::string_view word) { return affected_.contains(word); });
+    }
+
+    std::string_view text_;
+    const DeviceProfile& device_;
+    unsigned language_version_;
+    Doubt least_;
+    std::vector<Directive> directives_;
+    std::vector<TextRange> skipped_;
+    /// What the source has defined or undefined up to the directive being read, with the replacement text.
+    std::map<std::string, std::string, std::less<>> own_macros_;
+    /// The affected ones, in order, without those that are inside another.
+    std::vector<TextRange> conditionals_;
+    Names affected_;
+    std::set<std::string> tested_;
+    bool has_hidden_input_ = false;
+};
 
 struct VendorPrefix {
     std::string_view of_function;

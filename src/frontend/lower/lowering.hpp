@@ -12,10 +12,6 @@
 
 namespace clpipe::reflection {
 
-/// Adds to a kernel's signature what its code says: usage, effects, image calls and its IR.
-void analyse_kernel(const Unit& unit, FunctionLibrary& functions, const Cursor& kernel, unsigned address_bits,
-                    const ProgramInfo& program, KernelInfo& info);
-
 /// Of an integer or a `bool`, or of each lane of an integer vector.
 std::optional<IntegerType> integer_type_of(const ClangType& type);
 

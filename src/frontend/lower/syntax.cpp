@@ -53,7 +53,7 @@ constexpr std::array followed_kinds{CXCursor_CompoundStmt,
 
 std::vector<Cursor> parts_in_code(const Cursor& cursor) {
     if (cursor.kind() == CXCursor_VarDecl) {
-        const Cursor initialiser{libclang().Cursor_getVarDeclInitializer(cursor.raw)};
+        const Cursor initialiser = cursor.initialiser();
         return initialiser.is_null() ? std::vector<Cursor>() : std::vector{initialiser};
     }
     std::vector<Cursor> parts = cursor.children();

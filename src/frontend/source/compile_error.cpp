@@ -5,7 +5,6 @@
 
 #include "base/words.hpp"
 #include "frontend/source/directives.hpp"
-#include "frontend/source/inliner.hpp"
 
 namespace clpipe::reflection {
 namespace {

@@ -7,6 +7,9 @@
 
 namespace clpipe::reflection {
 
+/// Starts the `#error` that stands in for a missing file in a branch that may be dead.
+constexpr std::string_view missing_include_message = "cannot find the included file";
+
 /// More errors than this in one program are mostly echoes of the first.
 constexpr size_t max_compile_errors = 20;
 

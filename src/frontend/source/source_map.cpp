@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/words.hpp"
+#include "frontend/program_source.hpp"
 #include "frontend/source/directives.hpp"
 
 namespace clpipe::reflection {
@@ -77,3 +78,26 @@ uint32_t word_length(std::string_view text, size_t offset) {
 }
 
 }  // namespace clpipe::reflection
+
+namespace clpipe {
+
+Span ProgramSource::locate(std::string_view file, uint32_t line, uint32_t column) const {
+    if (!map) return span;
+    const auto word_in = [&](const std::string& name, const std::string& contents) {
+        const auto whole = std::make_shared<SourceFile>(name, contents);
+        const uint32_t offset = whole->offset_of(line, column);
+        return Span{whole, offset, reflection::word_length(contents, offset)};
+    };
+    const Path path(file);
+    std::error_code ignored;
+    if (!cacheable && path.is_absolute() && std::filesystem::is_regular_file(path, ignored)) {
+        return word_in(path.string(), read_file(path, span, UINT32_MAX));
+    }
+    // Debug information puts the working directory in front of a label.
+    if (const auto place = map->at_line(path.filename().string(), line, column)) return *place;
+    if (file != "<kernel>" && file != "<source>" && path.filename() != "input.cl") return {};
+    const Span word = word_in("", text);
+    return map->at_offset(word.offset, word.length);
+}
+
+}  // namespace clpipe

@@ -7,10 +7,8 @@
 
 #include "device/profile.hpp"
 #include "frontend/clang/unit.hpp"
-#include "kernel/kernel_info.hpp"
 
-// A device's optional features: how libclang is set up to have just those (dialect.cpp), and which
-// others a source needs (features.cpp).
+// How libclang is set up to have just the optional features that one device has.
 
 namespace clpipe::reflection {
 
@@ -36,18 +34,5 @@ unsigned address_bits_of(const DeviceProfile& device);
 
 /// For `device` as if it also had `assumed`.
 Dialect dialect_for(const ProgramSource& source, const DeviceProfile& device, const FeatureList& assumed);
-
-/// Parses `source` for `device`, but with the optional features that it cannot do without. Those go
-/// to the `missing_features` of `program`, or to `not_checked` if the profile does not say.
-Unit parse_with_needed_features(const ProgramSource& source, const DeviceProfile& device,
-                                ProgramInfo& program);
-
-/// Adds the needs that clang does not enforce: atomic orders and scopes, 64-bit integers on an embedded
-/// device, and images before OpenCL C 3.0.
-void find_unenforced_features(const Unit& unit, const std::vector<Cursor>& declarations,
-                              const DeviceProfile& device, ProgramInfo& program);
-
-/// Adds `use` to `missing_features` or `not_checked`, unless the device has it or it is there already.
-void record_need(const FeatureUse& use, const DeviceProfile& device, ProgramInfo& program);
 
 }  // namespace clpipe::reflection
