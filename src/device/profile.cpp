@@ -5,20 +5,12 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
-#include <functional>
 
 #include "base/diagnostic.hpp"
 #include "base/words.hpp"
 
 namespace clpipe {
 namespace {
-
-template <typename T>
-std::optional<T> property_as(const DeviceProfile& device, std::string_view property) {
-    const auto found = device.properties.find(property);
-    if (found == device.properties.end() || !std::holds_alternative<T>(found->second)) return std::nullopt;
-    return std::get<T>(found->second);
-}
 
 /// The first "major.minor" in `text`.
 std::optional<unsigned> version_in(std::string_view text) {
@@ -46,11 +38,11 @@ std::string_view other_name(std::string_view extension) {
     return extension;
 }
 
-/// What the specification requires of every device of this version and profile, listed or not.
+/// What the specification requires of every device like this one, listed or not.
 std::vector<std::string> mandatory_extensions(const DeviceProfile& device) {
     const unsigned version = device.opencl_version().value_or(0);
     const bool is_2x = version / 100 == 2;
-    const bool is_full = device.text("profile") == "FULL_PROFILE";
+    const bool is_full = device.is_embedded() == false;
     std::vector<std::string> names;
     const auto add_if = [&](bool required, std::initializer_list<const char*> more) {
         if (required) names.insert(names.end(), more.begin(), more.end());
@@ -94,10 +86,9 @@ std::optional<bool> shown_by_property(const DeviceProfile& device, std::string_v
 }
 
 std::optional<size_t> find_device(std::span<const DeviceProfile> devices, const std::string& wanted) {
-    const auto first = [&](const std::function<bool(const DeviceProfile&)>& fits) -> std::optional<size_t> {
+    const auto first = [&](const auto& fits) {
         const auto found = std::ranges::find_if(devices, fits);
-        if (found == devices.end()) return std::nullopt;
-        return found - devices.begin();
+        return found == devices.end() ? std::nullopt : std::optional<size_t>(found - devices.begin());
     };
     const auto holds = [&](const std::optional<std::string>& name) {
         return name && lower_case(*name).find(wanted) != std::string::npos;
@@ -134,22 +125,6 @@ std::string device_line(const DeviceProfile& device, size_t index) {
 
 }  // namespace
 
-std::optional<uint64_t> DeviceProfile::number(std::string_view property) const {
-    return property_as<uint64_t>(*this, property);
-}
-
-std::optional<bool> DeviceProfile::flag(std::string_view property) const {
-    return property_as<bool>(*this, property);
-}
-
-std::optional<std::string> DeviceProfile::text(std::string_view property) const {
-    return property_as<std::string>(*this, property);
-}
-
-std::vector<uint64_t> DeviceProfile::numbers(std::string_view property) const {
-    return property_as<std::vector<uint64_t>>(*this, property).value_or(std::vector<uint64_t>{});
-}
-
 std::vector<std::string> DeviceProfile::words(std::string_view property) const {
     const std::string all = text(property).value_or("");
     std::vector<std::string> found;
@@ -171,13 +146,18 @@ std::optional<bool> DeviceProfile::has_extension(std::string_view extension) con
     if (is_in({"cles_khr_int64", "cles_khr_2d_image_array_writes"})) {
         // Only an embedded device lists these, and one with doubles has 64-bit integers too.
         if (is_in({"cles_khr_int64"}) && has_extension("cl_khr_fp64") == true) return true;
-        if (!text("profile")) return std::nullopt;
+        if (!is_embedded().has_value()) return std::nullopt;
     }
     const bool only_a_feature = extension.starts_with("__opencl_c_") && synonym == extension;
     const bool is_absent = absent_extensions
                                ? is_in(*absent_extensions)
                                : properties.contains(only_a_feature ? "opencl_c_features" : "extensions");
     return is_absent ? std::optional(false) : shown_by_property(*this, extension);
+}
+
+std::optional<bool> DeviceProfile::is_embedded() const {
+    const auto subset = text("profile");
+    return subset ? std::optional(subset != "FULL_PROFILE") : std::nullopt;
 }
 
 std::optional<unsigned> DeviceProfile::opencl_version() const {

@@ -11,6 +11,11 @@
 
 #include "types/image.hpp"
 
+// This folder holds what is known about a device, as plain data. A live driver, a JSON file, clinfo's output
+// and the built-in profiles all give a `DeviceProfile` (profile_file.hpp reads the last three), so the
+// resolver and the rules work the same with or without a device. Any fact may be missing, which is why the
+// accessors give optionals: unknown is never taken for absent.
+
 namespace clpipe {
 
 using Property = std::variant<bool, uint64_t, std::string, std::vector<uint64_t>>;
@@ -37,15 +42,25 @@ struct DeviceProfile {
     /// Where the figures come from; may be empty.
     std::string source;
 
-    std::optional<uint64_t> number(std::string_view property) const;
-    std::optional<bool> flag(std::string_view property) const;
-    std::optional<std::string> text(std::string_view property) const;
+    template <typename T>
+    std::optional<T> get(std::string_view property) const {
+        const auto found = properties.find(property);
+        const T* value = found == properties.end() ? nullptr : std::get_if<T>(&found->second);
+        return value != nullptr ? std::optional(*value) : std::nullopt;
+    }
+    std::optional<uint64_t> number(std::string_view property) const { return get<uint64_t>(property); }
+    std::optional<bool> flag(std::string_view property) const { return get<bool>(property); }
+    std::optional<std::string> text(std::string_view property) const { return get<std::string>(property); }
     /// Empty when not known.
-    std::vector<uint64_t> numbers(std::string_view property) const;
+    std::vector<uint64_t> numbers(std::string_view property) const {
+        return get<std::vector<uint64_t>>(property).value_or(std::vector<uint64_t>{});
+    }
     std::vector<std::string> words(std::string_view property) const;
-    /// Takes an OpenCL C feature too. True also for what the device's version or profile makes mandatory,
+    /// Takes an OpenCL C feature too. True also for what the specification requires of such a device,
     /// and nothing when that cannot be told.
     std::optional<bool> has_extension(std::string_view extension) const;
+    /// Whether it implements the embedded subset of OpenCL, which `CL_DEVICE_PROFILE` tells.
+    std::optional<bool> is_embedded() const;
     /// 120 for an OpenCL 1.2 device.
     std::optional<unsigned> opencl_version() const;
     /// The OpenCL C versions that it compiles, rising, as 120 or 300. Empty when not known.

@@ -26,7 +26,7 @@ Value literal_of(const YamlNode& node) {
 }
 
 MatrixAxis read_axis(const YamlEntry& entry, const YamlNode* fixed_params) {
-    MatrixAxis axis{identifier_of({entry.key->text, entry.key->span}), {}, {}};
+    MatrixAxis axis{identifier_of(entry), {}, {}};
     if (const YamlNode* fixed = fixed_params != nullptr ? fixed_params->find(axis.name.text) : nullptr) {
         fail(error("repeated-key", axis.name.span,
                    fmt::format("'{}' is in both `matrix` and `params`", axis.name.text))
@@ -141,7 +141,7 @@ std::vector<Param> read_params(const YamlNode& node, Reader& reader) {
     for (const YamlEntry& entry : entries_of(node, "a mapping of names to values")) {
         reader.attempt([&] {
             params.push_back({declared_name(entry), {}});
-            identifier_of({entry.key->text, entry.key->span});
+            identifier_of(entry);
             params.back().value = literal_of(*entry.value);
         });
     }

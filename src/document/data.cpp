@@ -18,10 +18,10 @@ std::vector<Name> formula_indices(std::string_view head, const YamlNode& node) {
     for (const std::string_view piece : split(head, ',')) {
         const std::string_view word = trimmed(piece);
         if (!is_identifier(word) || indices.size() == most_indices) return {};
-        const Name index = identifier_of(
-            {std::string(word), locate(node.text, node.span, word.data() - node.text.data(), word.size())});
-        if (word != "_" && std::any_of(indices.begin(), indices.end(),
-                                       [&](const Name& other) { return other.text == word; })) {
+        const Name index = identifier_of(Name{
+            std::string(word), locate(node.text, node.span, word.data() - node.text.data(), word.size())});
+        if (word != "_" &&
+            std::ranges::any_of(indices, [&](const Name& other) { return other.text == word; })) {
             fail(error("bad-name", index.span, fmt::format("this formula has two indices called '{}'", word))
                      .help("give each axis a name of its own"));
         }
@@ -75,12 +75,9 @@ RandomData read_random(std::string_view key, Fields& fields, Reader& reader) {
 FieldsData read_field_data(const YamlNode& node, Reader& reader) {
     if (!node.is(YamlNode::Kind::mapping)) fail_as_unexpected(node, "a mapping of fields to their data");
     FieldsData data;
-    for (const YamlEntry& entry : node.entries) {
-        reader.attempt([&] {
-            data.fields.push_back({word_of(*entry.key), read_data(*entry.value, reader)});
-        });
-    }
-    if (data.fields.size() != node.entries.size()) throw AlreadyReported();
+    reader.attempt_all(node.entries, [&](const YamlEntry& entry) {
+        data.fields.push_back({word_of(*entry.key), read_data(*entry.value, reader)});
+    });
     return data;
 }
 

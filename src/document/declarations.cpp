@@ -11,13 +11,9 @@ void read_struct_fields(const YamlNode& node, Reader& reader, StructDecl& decl) 
         fail(error("bad-value", node.span, fmt::format("struct '{}' has no fields", decl.name.text))
                  .help("OpenCL C needs at least one"));
     }
-    for (const YamlEntry& entry : node.entries) {
-        reader.attempt([&] {
-            decl.fields.push_back(
-                {identifier_of({entry.key->text, entry.key->span}), reader.type(*entry.value)});
-        });
-    }
-    if (decl.fields.size() != node.entries.size()) throw AlreadyReported();
+    reader.attempt_all(node.entries, [&](const YamlEntry& entry) {
+        decl.fields.push_back({identifier_of(entry), reader.type(*entry.value)});
+    });
 }
 
 /// A struct may have a field called `fields` or `packed`, but its value is then a type.
@@ -38,13 +34,12 @@ void read_struct(const YamlNode& node, Reader& reader, StructDecl& decl) {
     if (!fields.ok()) throw AlreadyReported();
 }
 
-template <bool is_image>
 void read_resource(const YamlNode& node, Reader& reader, ResourceDecl& decl) {
-    Fields fields(node, is_image ? format_keys().image : format_keys().buffer, reader);
-    fields.read("like", [&](const YamlNode& value) { decl.like = word_of(value); });
+    Fields fields(node, decl.is_image ? format_keys().image : format_keys().buffer, reader);
+    decl.like = fields.get("like", word_of);
     fields.read("type", [&](const YamlNode& value) { decl.type = reader.type(value); });
-    decl.shape = fields.sizes(is_image ? "size" : "shape");
-    if (is_image) {
+    decl.shape = fields.sizes(decl.is_image ? "size" : "shape");
+    if (decl.is_image) {
         decl.order = fields.text_template("order");
         decl.kind = fields.choice<ImageKind>("kind");
     }
@@ -74,12 +69,12 @@ void check_indentation(const YamlNode& section, const KeySet& keys) {
     }
 }
 
-/// Adds a declaration to `into` for each name, even if `read` fails on it.
+/// Adds a copy of `blank` to `into` for each name, even if `read` fails on it.
 template <typename Decl, typename Read>
 void read_each(const YamlNode& node, std::string_view plural, Reader& reader, std::vector<Decl>& into,
-               const Read& read) {
+               const Read& read, const Decl& blank = {}) {
     for (const YamlEntry& entry : entries_of(node, fmt::format("a mapping of names to {}", plural))) {
-        Decl& decl = into.emplace_back();
+        Decl& decl = into.emplace_back(blank);
         decl.name = {entry.key->text, entry.key->span};
         decl.broken = !reader.attempt([&] {
             identifier_of(decl.name);
@@ -110,13 +105,9 @@ std::variant<Expr, Template> define_value(const YamlNode& node, Reader& reader) 
 
 std::vector<DefineDecl> read_defines(const YamlNode& node, Reader& reader) {
     std::vector<DefineDecl> defines;
-    for (const YamlEntry& entry : entries_of(node, "a mapping of macro names to values")) {
-        reader.attempt([&] {
-            defines.push_back(
-                {identifier_of({entry.key->text, entry.key->span}), define_value(*entry.value, reader)});
-        });
-    }
-    if (defines.size() != node.entries.size()) throw AlreadyReported();
+    reader.attempt_all(entries_of(node, "a mapping of macro names to values"), [&](const YamlEntry& entry) {
+        defines.push_back({identifier_of(entry), define_value(*entry.value, reader)});
+    });
     return defines;
 }
 
@@ -155,13 +146,13 @@ void read_program(const YamlNode& node, Reader& reader, ProgramDecl& program) {
     }
     Fields fields(node, format_keys().program, reader);
     fields.need({"source", "code"}, "name a file with `source`, or give the text under `code: |`");
-    fields.read("name", [&](const YamlNode& value) { program.name = word_of(value); });
+    program.name = fields.get("name", word_of);
     fields.read("source", [&](const YamlNode& value) {
         program.sources = read_templates(value, reader);
         if (program.sources.empty())
             fail(error("bad-value", value.span, "`source` names no file").help("list at least one"));
     });
-    fields.read("code", [&](const YamlNode& value) { program.code = read_code(value); });
+    program.code = fields.get("code", read_code);
     fields.read("defines", [&](const YamlNode& value) { program.defines = read_defines(value, reader); });
     fields.read("include", [&](const YamlNode& value) { program.includes = read_templates(value, reader); });
     fields.read("options", [&](const YamlNode& value) { program.options = read_options(value, reader); });
@@ -171,31 +162,25 @@ void read_program(const YamlNode& node, Reader& reader, ProgramDecl& program) {
 
 }  // namespace
 
-void read_structs(const YamlNode& node, Reader& reader, std::vector<StructDecl>& into) {
-    read_each(node, "structs", reader, into, read_struct);
-}
-
-void read_resources(const YamlNode& node, bool are_images, Reader& reader, std::vector<ResourceDecl>& into) {
-    check_indentation(node, are_images ? format_keys().image : format_keys().buffer);
-    const size_t first = into.size();
-    read_each(node, are_images ? "images" : "buffers", reader, into,
-              are_images ? read_resource<true> : read_resource<false>);
-    for (ResourceDecl& decl : std::span(into).subspan(first)) decl.is_image = are_images;
-}
-
-void read_samplers(const YamlNode& node, Reader& reader, std::vector<SamplerDecl>& into) {
-    check_indentation(node, format_keys().sampler);
-    read_each(node, "samplers", reader, into, read_sampler);
-}
-
-std::vector<ProgramDecl> read_programs(const YamlNode& node, Reader& reader) {
-    std::vector<ProgramDecl> programs;
-    for (const YamlNode* item : one_or_more(node)) {
-        ProgramDecl& program = programs.emplace_back();
-        program.span = item->span;
-        program.broken = !reader.attempt([&] { read_program(*item, reader, program); });
+void read_declarations(std::string_view key, const YamlNode& node, Reader& reader, Document& document) {
+    if (key == "params") {
+        document.params = read_params(node, reader);
+    } else if (key == "let") {
+        document.lets = reader.named_values(node);
+    } else if (key == "structs") {
+        read_each(node, key, reader, document.structs, read_struct);
+    } else if (key == "buffers" || key == "images") {
+        check_indentation(node, key == "images" ? format_keys().image : format_keys().buffer);
+        read_each(node, key, reader, document.resources, read_resource, {.is_image = key == "images"});
+    } else if (key == "samplers") {
+        check_indentation(node, format_keys().sampler);
+        read_each(node, key, reader, document.samplers, read_sampler);
+    } else if (key == "kernels") {
+        for (const YamlNode* item : one_or_more(node)) {
+            ProgramDecl& program = document.programs.emplace_back(ProgramDecl{item->span});
+            program.broken = !reader.attempt([&] { read_program(*item, reader, program); });
+        }
     }
-    return programs;
 }
 
 }  // namespace clpipe

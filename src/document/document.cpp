@@ -40,16 +40,6 @@ void read_setting(const KeySpec& key, const YamlNode& value, Reader& reader, Doc
     if (key.name == "steps") document.steps = read_steps(value, reader);
 }
 
-void read_declarations(std::string_view key, const YamlNode& value, Reader& reader, Document& document) {
-    if (key == "params") document.params = read_params(value, reader);
-    if (key == "let") document.lets = reader.named_values(value);
-    if (key == "structs") read_structs(value, reader, document.structs);
-    if (key == "kernels") document.programs = read_programs(value, reader);
-    if (key == "buffers" || key == "images")
-        read_resources(value, key == "images", reader, document.resources);
-    if (key == "samplers") read_samplers(value, reader, document.samplers);
-}
-
 /// The section that a misspelt key stands for, so that its contents are checked in the same pass.
 const KeySpec* key_to_recover(const YamlNode& root, const YamlEntry& entry,
                               std::vector<const KeySpec*>& recovered) {
@@ -57,7 +47,7 @@ const KeySpec* key_to_recover(const YamlNode& root, const YamlEntry& entry,
     if (key == nullptr || root.find(key->name) != nullptr ||
         !nearest(entry.key->text, {std::string(key->name)}))
         return nullptr;
-    if (std::find(recovered.begin(), recovered.end(), key) != recovered.end()) return nullptr;
+    if (std::ranges::find(recovered, key) != recovered.end()) return nullptr;
     return recovered.emplace_back(key);
 }
 

@@ -43,11 +43,10 @@ std::vector<std::string> steps_with_key(std::string_view key) {
 
 const KeySpec* intended_key(std::string_view word, const KeySet& keys) {
     std::string plain = lower_case(word);
-    std::replace(plain.begin(), plain.end(), '-', '_');
+    std::ranges::replace(plain, '-', '_');
     for (const KeySpec& key : keys.keys) {
         const std::vector<std::string_view> synonyms = split(key.synonyms, ' ');
-        if (!plain.empty() && std::find(synonyms.begin(), synonyms.end(), plain) != synonyms.end())
-            return &key;
+        if (!plain.empty() && std::ranges::find(synonyms, plain) != synonyms.end()) return &key;
     }
     const auto match = nearest(word, key_names(keys));
     return match ? keys.find(*match) : nullptr;
@@ -57,7 +56,7 @@ Diagnostic unknown_key(const YamlEntry& entry, const KeySet& keys) {
     const std::string& word = entry.key->text;
     Diagnostic problem =
         error("unknown-key", entry.key->span, fmt::format("{} has no key '{}'", keys.noun, word));
-    if (std::any_of(word.begin(), word.end(), [](unsigned char c) { return c >= 0x80; })) {
+    if (std::ranges::any_of(word, [](unsigned char c) { return c >= 0x80; })) {
         return problem.help(
             "it holds a character that is not ASCII, perhaps a pasted non-breaking space; type it again");
     }
@@ -78,8 +77,8 @@ const KeySet* kind_by_leading_key(const YamlNode& node, std::span<const KeySet> 
     const KeySet* found = nullptr;
     const YamlNode* found_key = nullptr;
     for (const YamlEntry& entry : node.entries) {
-        const auto kind = std::find_if(kinds.begin(), kinds.end(),
-                                       [&](const KeySet& each) { return each.name == entry.key->text; });
+        const auto kind =
+            std::ranges::find_if(kinds, [&](const KeySet& each) { return each.name == entry.key->text; });
         // `do` leads a step of its own, but is also a key of `for`.
         if (kind == kinds.end() || (found != nullptr && found->find(kind->name) != nullptr)) continue;
         if (found != nullptr && kind->find(found->name) == nullptr) {
@@ -106,9 +105,8 @@ void report_no_leading_key(const YamlNode& node, std::span<const KeySet> kinds, 
                     .help(fmt::format("put the colon after the first word: `{}:{}`", key.substr(0, space),
                                       key.substr(space))));
         }
-        const bool is_known = std::any_of(kinds.begin(), kinds.end(), [&](const KeySet& kind) {
-            return kind.find(entry.key->text) != nullptr;
-        });
+        const bool is_known = std::ranges::any_of(
+            kinds, [&](const KeySet& kind) { return kind.find(entry.key->text) != nullptr; });
         const bool is_explained = entry.key->text.find(':') != std::string::npos ||
                                   intended_key(entry.key->text, leading) != nullptr;
         if (!is_known && is_explained) return reader.report(unknown_key(entry, leading));
@@ -140,29 +138,10 @@ const YamlNode* Fields::find(std::string_view key) const {
     return node_.find(key);
 }
 
-Expr Fields::expr(std::string_view key) {
-    Expr parsed;
-    read(key, [&](const YamlNode& value) { parsed = reader_.expr(value); });
-    return parsed;
-}
-
-std::optional<Template> Fields::text_template(std::string_view key) {
-    std::optional<Template> parsed;
-    read(key, [&](const YamlNode& value) { parsed = reader_.text_template(value); });
-    return parsed;
-}
-
-Sizes Fields::sizes(std::string_view key) {
-    Sizes parsed;
-    read(key, [&](const YamlNode& value) { parsed = reader_.sizes(value); });
-    return parsed;
-}
-
 size_t Fields::choice_of(const YamlNode& value, const KeySpec& key) {
     const std::vector<std::string_view> choices = split(key.choices, ' ');
     const std::vector<std::string> names(choices.begin(), choices.end());
-    const auto found =
-        std::find(choices.begin(), choices.end(), lower_case(text_of(value, listing(names, "or"))));
+    const auto found = std::ranges::find(choices, lower_case(text_of(value, listing(names, "or"))));
     if (found != choices.end()) return found - choices.begin();
     fail(error("bad-value", value.span, fmt::format("`{}` cannot be '{}'", key.name, value.text))
              .suggest(value.text, names));
@@ -170,7 +149,7 @@ size_t Fields::choice_of(const YamlNode& value, const KeySpec& key) {
 
 void Fields::need(std::initializer_list<std::string_view> keys, std::string_view advice) {
     if (has_unknown_keys_ ||
-        std::any_of(keys.begin(), keys.end(), [&](std::string_view key) { return find(key) != nullptr; }))
+        std::ranges::any_of(keys, [&](std::string_view key) { return find(key) != nullptr; }))
         return;
     const Span& place = node_.entries.empty() ? node_.span : node_.entries[0].key->span;
     reader_.report(
@@ -182,7 +161,7 @@ void Fields::need(std::initializer_list<std::string_view> keys, std::string_view
 void Fields::at_most_one(std::initializer_list<std::string_view> keys) {
     const YamlNode* first = nullptr;
     for (const YamlEntry& entry : node_.entries) {
-        if (std::find(keys.begin(), keys.end(), entry.key->text) == keys.end()) continue;
+        if (std::ranges::find(keys, entry.key->text) == keys.end()) continue;
         if (first != nullptr) {
             reader_.report(
                 both_keys(*first, *entry.key).help(fmt::format("keep one of {}", quoted_keys(keys, "and"))));

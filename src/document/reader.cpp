@@ -112,13 +112,8 @@ std::string written_text(const YamlNode& node) {
     return node.span.file->text().substr(node.span.offset, std::min<size_t>(node.span.length, longest));
 }
 
-void Reader::check_error_count() const {
-    if (diagnostics_.error_count() > max_document_errors)
-        throw LimitPassed{{}, "errors", max_document_errors, "fix these first"};
-}
-
 void Reader::report(const Diagnostic& diagnostic) {
-    check_error_count();
+    check_error_count(diagnostics_, {});
     diagnostics_.add(diagnostic);
 }
 
@@ -157,18 +152,14 @@ Expr Reader::value(const YamlNode& node) {
 Expr Reader::list(const YamlNode& node, bool may_pack) {
     Composite packed;
     std::vector<Expr> items;
-    bool whole = true;
-    for (const YamlNode* item : node.items) {
-        whole &= attempt([&] {
-            Expr each = item->is(YamlNode::Kind::list) ? list(*item, may_pack) : value(*item);
-            if (may_pack && items.empty() && each->kind == ExprNode::Kind::constant)
-                return packed.items.push_back(each->value);
-            for (Value& earlier : std::exchange(packed.items, {}))
-                items.push_back(constant_expr(std::move(earlier), node.span));
-            items.push_back(std::move(each));
-        });
-    }
-    if (!whole) throw AlreadyReported();
+    attempt_all(node.items, [&](const YamlNode* item) {
+        Expr each = item->is(YamlNode::Kind::list) ? list(*item, may_pack) : value(*item);
+        if (may_pack && items.empty() && each->kind == ExprNode::Kind::constant)
+            return packed.items.push_back(each->value);
+        for (Value& earlier : std::exchange(packed.items, {}))
+            items.push_back(constant_expr(std::move(earlier), node.span));
+        items.push_back(std::move(each));
+    });
     if (!packed.items.empty()) return constant_expr(make_list(std::move(packed), node.span), node.span);
     return make_expr(ExprNode::Kind::list, node.span, std::move(items));
 }
@@ -223,7 +214,7 @@ std::vector<NamedExpr> Reader::named_values(const YamlNode& node) {
     for (const YamlEntry& entry : entries_of(node, "a mapping of names to values")) {
         attempt([&] {
             named.push_back({declared_name(entry), nullptr});
-            identifier_of({entry.key->text, entry.key->span});
+            identifier_of(entry);
             named.back().value = value(*entry.value);
         });
     }

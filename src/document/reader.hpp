@@ -22,6 +22,9 @@ Name word_of(const YamlNode& node);
 bool boolean_of(const YamlNode& node);
 /// A name that expressions and OpenCL C can use.
 Name identifier_of(const Name& name);
+inline Name identifier_of(const YamlEntry& entry) {
+    return identifier_of(Name{entry.key->text, entry.key->span});
+}
 /// The key of a declaration. For `{n:1}` it is `n`, so that the uses of `n` cause no further errors.
 Name declared_name(const YamlEntry& entry);
 /// True for an entry such as the `b` of `{a: 1, b}`.
@@ -41,8 +44,15 @@ public:
     /// Runs `work` and keeps its failure, if any. True when it finished.
     template <typename Work>
     bool attempt(const Work& work) {
-        check_error_count();
+        check_error_count(diagnostics_, {});
         return diagnostics_.attempt(work);
+    }
+    /// Calls `use` with each of `items`, and fails at the end if it failed on any.
+    template <typename Items, typename Use>
+    void attempt_all(const Items& items, const Use& use) {
+        bool whole = true;
+        for (const auto& item : items) whole &= attempt([&] { use(item); });
+        if (!whole) throw AlreadyReported();
     }
     void report(const Diagnostic& diagnostic);
     /// Counts towards `max_document_terms`.
@@ -63,7 +73,6 @@ public:
     std::vector<NamedExpr> named_values(const YamlNode& node);
 
 private:
-    void check_error_count() const;
     /// With `may_pack`, a list of plain numbers becomes one constant, at a quarter of the memory.
     Expr list(const YamlNode& node, bool may_pack);
 
@@ -95,18 +104,26 @@ public:
     void read(std::string_view key, const Use& use) {
         if (const YamlNode* value = find(key)) ok_ &= reader_.attempt([&] { use(*value); });
     }
-    /// Null when absent or wrong.
-    Expr expr(std::string_view key);
-    std::optional<Template> text_template(std::string_view key);
-    Sizes sizes(std::string_view key);
-
+    /// What `parse` makes of the value of `key`; nothing when it is absent or wrong.
+    template <typename Parse>
+    auto get(std::string_view key, const Parse& parse) {
+        std::optional<decltype(parse(node_))> parsed;
+        read(key, [&](const YamlNode& value) { parsed = parse(value); });
+        return parsed;
+    }
+    Expr expr(std::string_view key) {
+        return get(key, [&](const YamlNode& value) { return reader_.expr(value); }).value_or(nullptr);
+    }
+    std::optional<Template> text_template(std::string_view key) {
+        return get(key, [&](const YamlNode& value) { return reader_.text_template(value); });
+    }
+    Sizes sizes(std::string_view key) {
+        return get(key, [&](const YamlNode& value) { return reader_.sizes(value); }).value_or(Sizes{});
+    }
     /// The position of the value among the key's choices.
     template <typename Enum>
     std::optional<Enum> choice(std::string_view key) {
-        std::optional<Enum> chosen;
-        read(key,
-             [&](const YamlNode& value) { chosen = static_cast<Enum>(choice_of(value, *keys_.find(key))); });
-        return chosen;
+        return get(key, [&](const YamlNode& value) { return Enum(choice_of(value, *keys_.find(key))); });
     }
 
     /// Reports it when none of `keys` is there.
@@ -135,10 +152,8 @@ private:
 
 std::vector<Param> read_params(const YamlNode& node, Reader& reader);
 std::vector<Case> read_cases(const YamlNode& node, Reader& reader);
-void read_structs(const YamlNode& node, Reader& reader, std::vector<StructDecl>& into);
-std::vector<ProgramDecl> read_programs(const YamlNode& node, Reader& reader);
-void read_resources(const YamlNode& node, bool are_images, Reader& reader, std::vector<ResourceDecl>& into);
-void read_samplers(const YamlNode& node, Reader& reader, std::vector<SamplerDecl>& into);
+/// Does nothing unless `key` is one of the sections that declare names, such as `buffers`.
+void read_declarations(std::string_view key, const YamlNode& node, Reader& reader, Document& document);
 std::vector<StepDecl> read_steps(const YamlNode& node, Reader& reader);
 
 /// Fails on any mistake.

@@ -135,8 +135,7 @@ Json property_schema(const PropertyQuery& query) {
     std::string constant =
         query.name.starts_with("platform_") || query.name == "driver_version" ? "cl_" : "cl_device_";
     constant += query.name;
-    std::transform(constant.begin(), constant.end(), constant.begin(),
-                   [](unsigned char c) { return std::toupper(c); });
+    std::ranges::transform(constant, constant.begin(), [](unsigned char c) { return std::toupper(c); });
     const Json count{{"type", "integer"}, {"minimum", 0}};
     Json schema{{"description", "The value of " + constant + "."}, {"type", "string"}};
     if (query.kind == Kind::flag) schema["type"] = "boolean";
@@ -176,7 +175,7 @@ Json profile_schema() {
 
 Json report_schema() {
     const auto files = embedded_files();
-    return Json::parse(std::find_if(files.begin(), files.end(), [](const EmbeddedFile& file) {
+    return Json::parse(std::ranges::find_if(files, [](const EmbeddedFile& file) {
                            return file.path == "schemas/report.schema.json";
                        })->text);
 }

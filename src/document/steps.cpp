@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
+#include <map>
 
 #include "base/words.hpp"
 #include "document/reader.hpp"
@@ -29,7 +29,8 @@ void read_loop_header(const YamlNode& node, Reader& reader, ForDecl& loop) {
     const std::string_view variable = text.substr(0, text.find_first_of(" \t\n"));
     std::string_view rest = trimmed(text.substr(variable.size()));
     if (is_identifier(variable) && !rest.empty())
-        loop.variable = identifier_of({std::string(variable), locate(text, node.span, 0, variable.size())});
+        loop.variable =
+            identifier_of(Name{std::string(variable), locate(text, node.span, 0, variable.size())});
     if (loop.variable.text.empty() || !rest.starts_with("in") || is_identifier(rest.substr(0, 3))) {
         fail(error("bad-value", node.span, "a loop needs a variable, then `in`, then what it runs over")
                  .help(std::string(example)));
@@ -60,13 +61,13 @@ using StepAction = decltype(StepDecl::action);
 
 std::vector<NamedExpr> read_arguments(const YamlNode& node, Reader& reader) {
     if (node.is(YamlNode::Kind::mapping)) {
-        if (!node.entries.empty() && std::all_of(node.entries.begin(), node.entries.end(), lacks_colon)) {
+        if (!node.entries.empty() && std::ranges::all_of(node.entries, lacks_colon)) {
             fail(error("bad-value", node.span, "these arguments have braces, but no `name: value` pairs")
                      .help("list them by position in brackets, as in [a, b], or write {src: a, dst: b}"));
         }
         std::vector<NamedExpr> named = reader.named_values(node);
-        if (!std::all_of(node.entries.begin(), node.entries.end(),
-                         [](const YamlEntry& entry) { return is_identifier(entry.key->text); }))
+        if (!std::ranges::all_of(node.entries,
+                                 [](const YamlEntry& entry) { return is_identifier(entry.key->text); }))
             throw AlreadyReported();
         return named;
     }
@@ -176,8 +177,8 @@ StepAction read_set(Fields& fields, Reader& reader) {
     fields.read("set", [&](const YamlNode& value) {
         if (!value.is(YamlNode::Kind::mapping)) fail_as_unexpected(value, "a mapping such as {count: 0}");
         set.assignments = reader.named_values(value);
-        const auto parsed = std::count_if(set.assignments.begin(), set.assignments.end(),
-                                          [](const NamedExpr& each) { return each.value != nullptr; });
+        const auto parsed = std::ranges::count_if(
+            set.assignments, [](const NamedExpr& each) { return each.value != nullptr; });
         if (static_cast<size_t>(parsed) != value.entries.size()) throw AlreadyReported();
     });
     return set;
@@ -209,21 +210,11 @@ StepAction read_do(Fields& fields, Reader& reader) {
 }
 
 StepAction read_action(std::string_view kind, Fields& fields, Reader& reader) {
-    constexpr std::array<std::pair<std::string_view, StepAction (*)(Fields&, Reader&)>, 11> readers{{
-        {"run", read_run},
-        {"fill", read_fill},
-        {"copy", read_copy},
-        {"save", read_save},
-        {"print", read_print},
-        {"expect", read_expect},
-        {"assert", read_assert},
-        {"swap", read_swap},
-        {"set", read_set},
-        {"for", read_for},
-        {"do", read_do},
-    }};
-    return std::find_if(readers.begin(), readers.end(), [&](const auto& each) { return each.first == kind; })
-        ->second(fields, reader);
+    static const std::map<std::string_view, StepAction (*)(Fields&, Reader&)> readers{
+        {"run", read_run},     {"fill", read_fill},     {"copy", read_copy},     {"save", read_save},
+        {"print", read_print}, {"expect", read_expect}, {"assert", read_assert}, {"swap", read_swap},
+        {"set", read_set},     {"for", read_for},       {"do", read_do}};
+    return readers.at(kind)(fields, reader);
 }
 
 BrokenDecl remains_of(StepAction action) {
@@ -251,12 +242,11 @@ void read_step(const YamlNode& node, Reader& reader, StepDecl& step) {
     const auto is_leading = [&](const YamlEntry& entry) { return entry.value == &leading; };
     step.span = leading.is(YamlNode::Kind::scalar)
                     ? leading.span
-                    : std::find_if(node.entries.begin(), node.entries.end(), is_leading)->key->span;
+                    : std::ranges::find_if(node.entries, is_leading)->key->span;
     Fields fields(node, *kind, reader);
     fields.read("after", [&](const YamlNode& value) { step.after = reader.words(value); });
     fields.read("allow", [&](const YamlNode& value) { step.allow = reader.words(value); });
-    if (kind->find("queue") != nullptr)
-        fields.read("queue", [&](const YamlNode& value) { step.queue = word_of(value); });
+    if (kind->find("queue") != nullptr) step.queue = fields.get("queue", word_of);
     step.condition = fields.expr("if");
     step.action = read_action(kind->name, fields, reader);
     if (!fields.ok()) step.action = remains_of(std::move(step.action));

@@ -33,9 +33,8 @@ std::string from_utf16(std::string bytes, const std::string& name) {
 /// yaml-cpp would take some of these for the end of the file, or for a sign of another encoding.
 void reject_control_characters(const SourcePtr& source) {
     const std::string& text = source->text();
-    const auto found = std::find_if(text.begin(), text.end(), [](unsigned char c) {
-        return c < ' ' && c != '\n' && c != '\t' && c != '\f';
-    });
+    const auto found = std::ranges::find_if(
+        text, [](unsigned char c) { return c < ' ' && c != '\n' && c != '\t' && c != '\f'; });
     if (found == text.end()) return;
     const Span place{source, static_cast<uint32_t>(found - text.begin()), 1};
     fail(error("yaml-syntax", {},
@@ -56,7 +55,7 @@ uint32_t position_or_end(std::string_view text, size_t position) {
 
 /// Folding and indentation change only blanks, so a scalar ends once its other characters are used up.
 uint32_t unquoted_end(std::string_view file, uint32_t offset, std::string_view scalar) {
-    auto left = std::count_if(scalar.begin(), scalar.end(), [](char c) { return !is_yaml_blank(c); });
+    auto left = std::ranges::count_if(scalar, [](char c) { return !is_yaml_blank(c); });
     for (; left > 0 && offset < file.size(); ++offset) left -= is_yaml_blank(file[offset]) ? 0 : 1;
     return offset;
 }

@@ -80,8 +80,7 @@ constexpr std::string_view bulk_data_advice = "put bulk data in a file, and repe
 bool is_standard_tag(std::string_view tag) {
     constexpr std::string_view prefix = "tag:yaml.org,2002:";
     constexpr std::array<std::string_view, 6> names{"str", "int", "float", "bool", "seq", "map"};
-    return tag.starts_with(prefix) &&
-           std::find(names.begin(), names.end(), tag.substr(prefix.size())) != names.end();
+    return tag.starts_with(prefix) && std::ranges::find(names, tag.substr(prefix.size())) != names.end();
 }
 
 class TreeBuilder final : public YAML::EventHandler {
@@ -199,8 +198,7 @@ private:
                               bulk_data_advice};
         if (open_.size() + depth > max_document_depth)
             throw LimitPassed{span, "levels of nesting", max_document_depth, "flatten it"};
-        if (diagnostics_.error_count() > max_document_errors)
-            throw LimitPassed{span, "errors", max_document_errors, "fix these first"};
+        check_error_count(diagnostics_, span);
     }
 
     YamlNode& new_node(YamlNode::Kind kind, const YAML::Mark& mark, uint64_t bytes = 0) {

@@ -31,6 +31,11 @@ struct LimitPassed {
     std::string_view advice;
 };
 
+inline void check_error_count(const Diagnostics& diagnostics, const Span& span) {
+    if (diagnostics.error_count() > max_document_errors)
+        throw LimitPassed{span, "errors", max_document_errors, "fix these first"};
+}
+
 struct YamlNode;
 
 struct YamlEntry {

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <mutex>
+#include <set>
 #include <unordered_map>
 
 #include "frontend/clang/stages.hpp"
@@ -53,10 +54,12 @@ std::string question_key(const ProgramSource& source, const DeviceProfile& devic
         key +=
             '\0' + name + std::visit([](const auto& value) { return fmt::format("={}", value); }, property);
     if (device.absent_extensions) key += fmt::format("{}", *device.absent_extensions);
+    std::set<const SourceFile*> hashed;
     const auto add_place = [&](const Span& span) {
         if (!span) return;
-        key += fmt::format("\n{}:{}:{}", span.file->name(), span.offset,
-                           std::hash<std::string>()(span.file->text()));
+        key += fmt::format("\n{}:{}", span.file->name(), span.offset);
+        if (hashed.insert(span.file.get()).second)
+            key += fmt::format(":{}", std::hash<std::string>()(span.file->text()));
     };
     add_place(source.span);
     for (const Origin& origin : source.map->origins()) {

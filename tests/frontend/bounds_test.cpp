@@ -142,6 +142,26 @@ TEST_CASE("a bool that fills a vector is not taken for 1") {
     CHECK(contains(witnesses("bool on = n; a[n + ((int2)(int)on).x] = 1;"), "a[1001]"));
 }
 
+TEST_CASE("the star of a pointer type is not taken for an operator") {
+    const auto is_found = [](const std::string& body) {
+        return witnesses(body, covering, "#define AT(p) *(p)\n") == "0 writes a[1000]/1000";
+    };
+    CHECK(is_found("global int *p = a, *q = a + n, *r; r = p; p = q; q = r; if (!i) *p = w * *q;"));
+    CHECK(is_found("global int (*rows)[8] = (global int(*)[8])a; if (!i) **(rows + 125) = 1;"));
+    CHECK(is_found("if (!i) AT(a + n) = -AT(a) * AT(data);"));
+}
+
+TEST_CASE("a swizzle that keeps the number of lanes is followed") {
+    CHECK(contains(witnesses("int2 v = (int2)(0, n); v = v.yx; a[v.x] = 1;"), "a[1000]"));
+    CHECK(witnesses("int2 v = (int2)(n, 0); v.yx = v; a[v.x] = 1;").empty());
+    CHECK(contains(
+        witnesses("int4 v = (int4)(0, 0, 0, n); a[FLIP(v).x] = 1;", covering, "#define FLIP(v) v.wzyx\n"),
+        "a[1000]"));
+    CHECK(contains(witnesses("((global int3*)(a + 998))->xyz = 1;"), "a[1000]"));
+    // Wholly inside a macro it looks like a cast, so no lane is trusted.
+    CHECK(witnesses("int2 v = (int2)(n, 0); SWAP; a[v.x] = 1;", covering, "#define SWAP v = v.yx\n").empty());
+}
+
 TEST_CASE("a null pointer may be tested but not used") {
     const auto findings = [](const std::string& body) {
         const std::vector<ArgumentFacts> arguments{{0}};

@@ -182,6 +182,23 @@ TEST_CASE("conditionals that every compiler reads alike stay exact") {
                    "#ifdef cl_amd_printf\n#pragma OPENCL EXTENSION cl_amd_printf : enable\n#endif") == "W");
 }
 
+TEST_CASE("a file's own guard, a default value and a comment cast no doubt") {
+    const auto is_trusted = [](const std::string& before, const std::string& body,
+                               const std::string& after = "") {
+        return kernel_in(before + "\nkernel void k(global int* a) {" + body + "}\n" + after)
+            .not_analysed.empty();
+    };
+    CHECK(is_trusted("#ifndef _KERNEL_\n#define _KERNEL_", "", "#endif"));
+    CHECK(!is_trusted("#ifndef __linux__\n#define __linux__\n#define N 1\n#endif", "a[0] = N;"));
+    CHECK(is_trusted("#ifndef real\n#define real float\n#endif", "real x;"));
+    CHECK(!is_trusted("#ifndef linux\n#define linux 0\n#endif", "a[0] = linux;"));
+    CHECK(!is_trusted("#ifndef printf\n#define printf(...)\n#endif", "printf(\"x\");"));
+    CHECK(is_trusted("#ifndef __DEVICE_EMULATION__\n#define WARP 32\n#endif", "a[0] = WARP;"));
+    const std::string vendors = "#ifdef __NV_CL_C_VERSION\n#define WARP 32\n#else\n#define WARP 1\n#endif";
+    CHECK(is_trusted(vendors, "/* no WARP */ a[0] = 1; // nor WARP\n"));
+    CHECK(!is_trusted("#define A B\n#define B C\n#define C WARP\n" + vendors, "a[0] = A;"));
+}
+
 TEST_CASE("old contents are read only where nothing can have written or turned off the read") {
     CHECK(usage_in("a[i] = 0; a[i] += 1;") == "RW");
     CHECK(usage_in("for (int k = 0; k < n; k++) a[i] += k;") == "RW old");

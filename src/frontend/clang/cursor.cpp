@@ -73,6 +73,12 @@ bool Cursor::starts_where(const Cursor& other) const {
                                 clang.getRangeStart(clang.getCursorExtent(other.raw))) != 0;
 }
 
+bool Cursor::ends_where(const Cursor& other) const {
+    const Libclang& clang = libclang();
+    return clang.equalLocations(clang.getRangeEnd(clang.getCursorExtent(raw)),
+                                clang.getRangeEnd(clang.getCursorExtent(other.raw))) != 0;
+}
+
 Cursor Cursor::body() const {
     for (const Cursor& child : children()) {
         if (child.kind() == CXCursor_CompoundStmt) return child;

@@ -63,6 +63,8 @@ struct Cursor {
     Cursor definition() const { return {libclang().getCursorDefinition(raw)}; }
     /// Exact also inside the expansion of a macro.
     bool starts_where(const Cursor& other) const;
+    /// All that comes from the text of a macro ends where its use does.
+    bool ends_where(const Cursor& other) const;
     /// Of a function; null when it has none.
     Cursor body() const;
     /// Of a variable; null when it has none.
@@ -73,7 +75,8 @@ struct Cursor {
     std::vector<Cursor> descendants() const;
     /// The parameters of a function or the arguments of a call.
     std::vector<Cursor> arguments() const;
-    /// The token at its location, taken from the macro if it comes from one. That names an attribute.
+    /// The token at its location, taken from the macro if it comes from one. That names an attribute
+    /// or a prefix operator.
     std::string token() const;
     /// Of a unary or binary operator. Needs `Libclang::tells_operators`.
     std::string operator_spelling() const;

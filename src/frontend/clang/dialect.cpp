@@ -116,7 +116,7 @@ Switches switches_for(const ProgramSource& source, const DeviceProfile& device, 
             if (leading_word(word) == word) on.insert(word);
         }
     }
-    // What a version makes mandatory may be in neither list. A full profile has no `cles_` macros.
+    // What a version makes mandatory may be in neither list. Only embedded devices define `cles_` macros.
     for (const std::string& name : extension_names_in(source.text)) {
         if (!name.starts_with("cles_") && device.has_extension(name) == true) on.insert(name);
     }
@@ -177,7 +177,7 @@ std::string prelude_for(const ProgramSource& source, const DeviceProfile& device
     set("__OPENCL_VERSION__", std::max(device.opencl_version().value_or(0), source.language_version));
     set("__IMAGE_SUPPORT__", on.contains(images_feature) ? 1 : 0);
     set("__ENDIAN_LITTLE__", device.flag("endian_little").value_or(true) ? 1 : 0);
-    set("__EMBEDDED_PROFILE__", device.text("profile") == "EMBEDDED_PROFILE" ? 1 : 0);
+    set("__EMBEDDED_PROFILE__", device.is_embedded() == true ? 1 : 0);
     if (libclang().version == 14 && !on.contains("cl_khr_fp16") &&
         source.text.find("half") != std::string::npos) {
         text += half_storage_functions(on.contains("cl_khr_fp64"));

@@ -11,55 +11,40 @@
 namespace clpipe::reflection {
 namespace {
 
-bool complains_at(const Unit& unit, const Span& place) {
-    return std::ranges::any_of(unit.complaints(), [&](const Span& other) {
-        return other.offset == place.offset && (!other || !place || other.file->name() == place.file->name());
-    });
+FeatureUse use_at(const std::string& feature, const Span& place) {
+    const std::string_view word = word_at(place);
+    // Only some versions of clang hide these constants.
+    const bool is_constant = starts_with_any(word, {"memory_order_", "memory_scope_"}) &&
+                             feature.starts_with("__opencl_c_atomic_");
+    // Clang's header offers float atomics to every driver that is built on it.
+    const bool often_accepted = is_constant || feature == "cl_ext_float_atomics";
+    return {feature, place, std::string(is_constant || is_call_at(place) ? word : ""), often_accepted};
 }
 
 /// Finds the features that a source needs by experiment, since clang's wording changes between
 /// versions: one is needed where an error comes back when it is taken away. They are taken away by halves.
-class FeatureSearch {
-public:
-    /// `cured` holds the places of the errors that go away with `assumed`.
-    FeatureSearch(const ProgramSource& source, const DeviceProfile& device, FeatureList assumed,
-                  std::vector<Span> cured)
-        : source_(source), device_(device), assumed_(std::move(assumed)), cured_(std::move(cured)) {}
-
-    const FeatureList& assumed() const { return assumed_; }
+struct FeatureSearch {
+    const ProgramSource& source;
+    const DeviceProfile& device;
+    FeatureList assumed;
+    /// The places of the errors that go away with `assumed`.
+    std::vector<Span> cured;
 
     /// Stops assuming those of `some` that are not needed, and records the others.
     void sift(std::span<const std::string> some, ProgramInfo& program) {
-        FeatureList rest = assumed_;
+        FeatureList rest = assumed;
         std::erase_if(rest, [&](const std::string& name) { return std::ranges::count(some, name) > 0; });
-        const Unit unit(source_, dialect_for(source_, device_, rest));
-        const auto place =
-            std::ranges::find_if(cured_, [&](const Span& at) { return complains_at(unit, at); });
-        if (place == cured_.end()) {
-            assumed_ = std::move(rest);
+        const Unit unit(source, dialect_for(source, device, rest));
+        const auto place = std::ranges::find_if(cured, [&](const Span& at) { return unit.complains_at(at); });
+        if (place == cured.end()) {
+            assumed = std::move(rest);
         } else if (some.size() > 1) {
             sift(some.first(some.size() / 2), program);
             sift(some.subspan(some.size() / 2), program);
         } else {
-            record_need(use_at(some[0], *place), device_, program);
+            record_need(use_at(some[0], *place), device, program);
         }
     }
-
-private:
-    static FeatureUse use_at(const std::string& feature, const Span& place) {
-        const std::string_view word = word_at(place);
-        // Only some versions of clang hide these constants.
-        const bool is_constant = starts_with_any(word, {"memory_order_", "memory_scope_"}) &&
-                                 feature.starts_with("__opencl_c_atomic_");
-        // Clang's header offers float atomics to every driver that is built on it.
-        const bool often_accepted = is_constant || feature == "cl_ext_float_atomics";
-        return {feature, place, std::string(is_constant || is_call_at(place) ? word : ""), often_accepted};
-    }
-
-    const ProgramSource& source_;
-    const DeviceProfile& device_;
-    FeatureList assumed_;
-    std::vector<Span> cured_;
 };
 
 /// A kernel under `#ifdef` of an extension that the profile does not mention may well exist.
@@ -160,12 +145,12 @@ Unit parse_with_needed_features(const ProgramSource& source, const DeviceProfile
     const FeatureList doubtful = doubtful_features(source, device);
     const Unit generous(source, dialect_for(source, device, doubtful));
     std::vector<Span> cured = plain.complaints();
-    std::erase_if(cured, [&](const Span& place) { return complains_at(generous, place); });
+    std::erase_if(cured, [&](const Span& place) { return generous.complains_at(place); });
     if (cured.empty()) return plain;
 
-    FeatureSearch search(source, device, doubtful, std::move(cured));
+    FeatureSearch search{source, device, doubtful, std::move(cured)};
     search.sift(doubtful, program);
-    return {source, dialect_for(source, device, search.assumed())};
+    return {source, dialect_for(source, device, search.assumed)};
 }
 
 void find_unenforced_features(const Unit& unit, const std::vector<Cursor>& declarations,
@@ -177,7 +162,7 @@ void find_unenforced_features(const Unit& unit, const std::vector<Cursor>& decla
     }
     if (unit.source().language_version >= 300)
         find_atomic_features(unit, with_descendants(declarations), device, program);
-    if (device.text("profile") != "EMBEDDED_PROFILE") return;
+    if (device.is_embedded() != true) return;
     const std::vector<Cursor> code = with_descendants(declarations);
     if (const auto use = std::ranges::find_if(code, names_long); use != code.end())
         record_need({"cles_khr_int64", unit.name_span(*use), "", true}, device, program);

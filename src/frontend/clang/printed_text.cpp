@@ -78,17 +78,6 @@ bool has_spaces_around(std::string_view token) {
     return *(token.data() - 1) == ' ' && *(token.data() + token.size()) == ' ';
 }
 
-/// Whether the `*` at `at` declares a pointer.
-bool star_is_in_type(const std::vector<std::string_view>& tokens, size_t at) {
-    if (has_spaces_around(tokens[at])) return false;
-    const std::string_view before = tokens[at - 1];
-    const std::string_view after = tokens[at + 1];
-    if (after == ")" || after == "__private" || after == "const" || after == "restrict") return true;
-    if (before == "*") return star_is_in_type(tokens, at - 1);
-    return is_word_character(before[0]) && before != "return" && before != "else" && before != "do" &&
-           before != "sizeof";
-}
-
 ForParts parts_of_for(const std::vector<std::string_view>& tokens, size_t at) {
     const auto start = tokens.begin() + static_cast<ptrdiff_t>(at) + 2;
     const auto first = std::find(start, tokens.end() - 2, ";");
@@ -117,8 +106,8 @@ PrintedMarks marks_in(const Cursor& function) {
             marks.members.emplace_back(tokens[at + 1]);
         } else if (token == "for" && at + 4 < tokens.size()) {
             marks.loops.push_back(parts_of_for(tokens, at));
-        } else if (known != printed_operators.end() && (token != "," || has_spaces_around(token)) &&
-                   (token != "*" || !star_is_in_type(tokens, at))) {
+        } else if (known != printed_operators.end() &&
+                   (has_spaces_around(token) || (token != "," && token != "*"))) {
             marks.operators.emplace_back(*known);
         }
     }

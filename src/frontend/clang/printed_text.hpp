@@ -21,7 +21,7 @@ struct ForParts {
 /// The printed text has no macros, so each list is in the order of the syntax tree. A reader must
 /// check that it has used each list up exactly, and distrust the result if not.
 struct PrintedMarks {
-    /// Needed only before libclang 17.
+    /// Needed only before libclang 17. A unary `*` is left out, since it looks like that of a pointer type.
     std::vector<std::string> operators;
     /// What follows each `.` and `->`, which is how the lanes of a swizzle are known.
     std::vector<std::string> members;

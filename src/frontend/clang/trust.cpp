@@ -8,7 +8,6 @@
 
 #include "base/words.hpp"
 #include "frontend/clang/stages.hpp"
-#include "frontend/source/compile_error.hpp"
 #include "frontend/source/directives.hpp"
 #include "frontend/source/options.hpp"
 #include "frontend/source/source_map.hpp"
@@ -28,6 +27,10 @@ enum class Doubt {
 
 bool is_one_of(std::string_view word, std::initializer_list<std::string_view> names) {
     return std::ranges::find(names, word) != names.end();
+}
+
+bool is_lower_case(std::string_view word) {
+    return word[0] >= 'a' && lower_case(word) == word;
 }
 
 Doubt doubt_about_extension(std::string_view name, const DeviceProfile& device, unsigned language_version) {
@@ -52,56 +55,24 @@ Doubt doubt_about(std::string_view word, const DeviceProfile& device, unsigned l
     const unsigned version = device.opencl_version().value_or(0);
     if (word.starts_with("CL_VERSION_") && word.size() == 14)
         return (word[11] - '0') * 100U + (word[13] - '0') * 10U <= version ? Doubt::none : Doubt::slight;
-    // These are set from the profile and the options, or belong to another language.
-    if (is_one_of(word, {"defined",
-                         "true",
-                         "false",
-                         "__OPENCL_VERSION__",
-                         "__OPENCL_C_VERSION__",
-                         "__IMAGE_SUPPORT__",
-                         "__ENDIAN_LITTLE__",
-                         "__EMBEDDED_PROFILE__",
-                         "__FAST_RELAXED_MATH__",
-                         "__LINE__",
-                         "__FILE__",
-                         "__VA_ARGS__",
-                         "__cplusplus",
-                         "__OPENCL_CPP_VERSION__",
-                         "__CUDACC__",
-                         "__CUDACC_RTC__",
-                         "__HIPCC__",
-                         "__HIP__",
-                         "__METAL_VERSION__",
-                         "_MSC_VER"})) {
-        return Doubt::none;
-    }
+    const bool is_settled =
+        is_one_of(word, {"defined", "true", "false", "__OPENCL_VERSION__", "__OPENCL_C_VERSION__",
+                         "__IMAGE_SUPPORT__", "__ENDIAN_LITTLE__", "__EMBEDDED_PROFILE__",
+                         "__FAST_RELAXED_MATH__", "__LINE__", "__FILE__", "__VA_ARGS__"});
+    const bool is_of_another_language =
+        is_one_of(word, {"__cplusplus", "__OPENCL_CPP_VERSION__", "__CUDACC__", "__CUDACC_RTC__",
+                         "__DEVICE_EMULATION__", "__HIPCC__", "__HIP__", "__METAL_VERSION__", "_MSC_VER"});
+    if (is_settled || is_of_another_language) return Doubt::none;
     // C reserves the names that start with an underscore. Compilers also define the others here.
     if (starts_with_any(word, {"_", "POCL", "FP_FAST_FMA", "LLVM_", "CLANG_", "OCLGRIND", "CL_DEVICE_"}) ||
         is_one_of(word, {"linux", "unix", "i386", "WIN32", "WIN64"})) {
         return Doubt::full;
     }
     // Drivers' headers have these for their own use, and turn keywords and built-in functions into macros.
-    const bool is_lower_case = word[0] >= 'a' && lower_case(word) == word;
-    return is_lower_case ||
-                   is_one_of(word, {"ALIGN4", "ALIGN8", "INTTYPE", "IMG_RO_AQ", "IMG_WO_AQ", "IMG_RW_AQ"}) ||
-                   starts_with_any(word, {"CLK_", "SPIR_", "MAX_KERNEL_"})
-               ? Doubt::slight
-               : Doubt::none;
-}
-
-/// Whether `directives[at]` opens an include guard. Guards often have reserved names such as
-/// `__COMMON_H__`, so one is known by its form, and by its name or its place at the top of a file.
-bool opens_guard(std::span<const Directive> directives, size_t at) {
-    const std::string_view macro = guarded_macro(directives.subspan(at));
-    if (macro.empty() || is_extension_name(macro)) return false;
-    const std::string& definition = directives[at + 1].operand;
-    if (!is_one_of(trimmed(std::string_view(definition).substr(macro.size())), {"", "1"})) return false;
-    const std::string name = lower_case(macro.substr(0, macro.find_last_not_of('_') + 1));
-    const size_t after = at + conditional_length(directives.subspan(at));
-    const bool is_whole_file = at > 0 && directives[at - 1].name == "line" && after < directives.size() &&
-                               directives[after].name == "line";
-    return is_whole_file || is_one_of(name.substr(name.rfind('_') + 1),
-                                      {"h", "hpp", "cl", "clh", "inc", "included", "guard", "defined"});
+    const bool may_leak =
+        is_lower_case(word) || starts_with_any(word, {"CLK_", "SPIR_", "MAX_KERNEL_"}) ||
+        is_one_of(word, {"ALIGN4", "ALIGN8", "INTTYPE", "IMG_RO_AQ", "IMG_WO_AQ", "IMG_RW_AQ"});
+    return may_leak ? Doubt::slight : Doubt::none;
 }
 
 /// The parts of a source where the device's compiler may take another branch than libclang did.
@@ -121,13 +92,15 @@ public:
           directives_(outline_of(text_).directives),
           skipped_(unit.skipped_ranges()),
           has_hidden_input_(options_change_text({unit.source().options, {}})) {
+        for (const Origin& origin : unit.source().map->origins()) file_guards_.insert(origin.guard);
         // libclang defines these, so plain code that uses them would be folded with the wrong values.
         for (const std::string_view word : words_in(text_)) {
             if (starts_with_any(word,
                                 {"__clang", "__llvm", "__GNUC", "__SPIR", "__spir", "__VERSION__", "__has_"}))
-                affected_.emplace(word);
+                add_affected(word);
         }
-        // A macro may be defined before or after those that it uses, so this goes on until nothing is added.
+        // A type may make an earlier macro affected, and that a conditional, so this goes on until nothing is
+        // added.
         size_t known = 0;
         do {
             known = affected_.size();
@@ -135,9 +108,9 @@ public:
             for (const Cursor& declaration : declarations) {
                 const auto range = unit.range(declaration);
                 if (declaration.kind() == CXCursor_FunctionDecl || !range || !affects(*range)) continue;
-                affected_.insert(declaration.name());
+                add_affected(declaration.name());
                 for (const Cursor& member : declaration.children()) {
-                    if (member.kind() == CXCursor_EnumConstantDecl) affected_.insert(member.name());
+                    if (member.kind() == CXCursor_EnumConstantDecl) add_affected(member.name());
                 }
             }
         } while (known < affected_.size());
@@ -146,8 +119,9 @@ public:
     /// Whether `range` overlaps an affected conditional, or names something affected.
     bool affects(const TextRange& range) const {
         const auto next = std::ranges::upper_bound(conditionals_, range.begin, {}, &TextRange::end);
-        return (next != conditionals_.end() && next->overlaps(range)) ||
-               (!affected_.empty() && mentions_affected(text_.substr(range.begin, range.end - range.begin)));
+        if (next != conditionals_.end() && next->overlaps(range)) return true;
+        return !affected_.empty() &&
+               mentions_affected(without_comments(text_.substr(range.begin, range.end - range.begin)));
     }
 
     /// The compiler may read files or macros that are not in the text, and those can change any code.
@@ -161,6 +135,7 @@ private:
     void read_directives() {
         conditionals_.clear();
         own_macros_.clear();
+        users_.clear();
         std::vector<const Directive*> open;
         // How many conditionals were open when the affected one began; 0 outside any.
         size_t affected_depth = 0;
@@ -177,7 +152,7 @@ private:
                 continue;
             }
             if (affected_depth == 0 && is_skipped(directive, is_test ? *open.back() : directive)) continue;
-            if (opens_guard(directives_, at) && !mentions_affected(directive.operand)) continue;
+            if (tests_own_macro(at) && !mentions_affected(directive.operand)) continue;
             if (!is_test) {
                 read_definition(directive, affected_depth > 0);
             } else if (Names seen; tests_driver(directive.operand, seen) && affected_depth == 0) {
@@ -188,15 +163,44 @@ private:
         }
     }
 
+    /// Whether the directive `at` starts an `#ifndef X`, `#define X` in which X is the source's own, though
+    /// its name is doubtful. That is an include guard, known by its ending or by enclosing a whole file,
+    /// or a default such as `#define real float`, which nobody gives to a built-in function.
+    bool tests_own_macro(size_t at) const {
+        const auto rest = std::span(directives_).subspan(at);
+        const std::string_view macro = guarded_macro(rest);
+        if (macro.empty() || is_extension_name(macro)) return false;
+        const std::string_view value = std::string_view(rest[1].operand).substr(macro.size());
+        const bool is_default = is_lower_case(macro) && rest[2].name == "endif" && value.starts_with(' ');
+        if (is_default && doubt_about(macro, device_, language_version_) == Doubt::slight) return true;
+        if (!is_one_of(trimmed(value), {"", "1"})) return false;
+        const std::string name = lower_case(macro.substr(0, macro.find_last_not_of('_') + 1));
+        return file_guards_.contains(macro) ||
+               is_one_of(name.substr(name.rfind('_') + 1),
+                         {"h", "hpp", "cl", "clh", "inc", "included", "guard", "defined"});
+    }
+
+    /// Adds `name`, and the macros that use it at any depth.
+    void add_affected(std::string_view name) {
+        for (std::vector<std::string_view> pending{name}; !pending.empty();) {
+            const std::string_view next = pending.back();
+            pending.pop_back();
+            if (!affected_.emplace(next).second) continue;
+            for (auto [user, end] = users_.equal_range(next); user != end; ++user)
+                pending.push_back(user->second);
+        }
+    }
+
     void read_definition(const Directive& directive, bool is_affected) {
         has_hidden_input_ |= directive.reads_file();
-        const std::string name(leading_word(directive.operand));
+        const std::string_view name = leading_word(directive.operand);
         if (directive.name == "pragma" && name.ends_with("_macro")) {
             // `push_macro` and `pop_macro` are not followed.
-            affected_.emplace(words_in(directive.operand).back());
+            add_affected(words_in(directive.operand).back());
         } else if (directive.name == "define" || directive.name == "undef") {
-            if (is_affected || mentions_affected(directive.operand)) affected_.insert(name);
-            own_macros_[name] = directive.operand.substr(name.size());
+            if (is_affected || mentions_affected(directive.operand)) add_affected(name);
+            own_macros_[name] = std::string_view(directive.operand).substr(name.size());
+            for (const std::string_view word : words_in(own_macros_[name])) users_.emplace(word, name);
         }
     }
 
@@ -226,7 +230,7 @@ private:
             } else if (const Doubt doubt = doubt_about(word, device_, language_version_); doubt >= least_) {
                 depends = true;
                 tested_.emplace(word);
-                if (doubt == Doubt::full) affected_.emplace(word);
+                if (doubt == Doubt::full) add_affected(word);
             }
         }
         return depends;
@@ -244,7 +248,10 @@ private:
     std::vector<Directive> directives_;
     std::vector<TextRange> skipped_;
     /// What the source has defined or undefined up to the directive being read, with the replacement text.
-    std::map<std::string, std::string, std::less<>> own_macros_;
+    std::map<std::string_view, std::string_view> own_macros_;
+    /// From each word to the macros whose text has it.
+    std::multimap<std::string_view, std::string_view> users_;
+    Names file_guards_;
     /// The affected ones, in order, without those that are inside another.
     std::vector<TextRange> conditionals_;
     Names affected_;
@@ -295,18 +302,26 @@ bool is_vendor_extension(const ParseError& error, const DeviceProfile& device) {
     });
 }
 
+/// The functions, each under the offset at which its body ends.
+using Bodies = std::map<uint32_t, Cursor>;
+
+Bodies bodies_among(const Unit& unit, const std::vector<Cursor>& declarations) {
+    Bodies bodies;
+    for (const Cursor& each : declarations) {
+        const auto body = each.kind() == CXCursor_FunctionDecl ? unit.range(each.body()) : std::nullopt;
+        if (body) bodies.emplace(body->end, each);
+    }
+    return bodies;
+}
+
 /// The function whose body holds `error`; null if there is none, or if the error may reach beyond it.
-const Cursor* function_with(const ParseError& error, const Unit& unit,
-                            const std::vector<Cursor>& declarations) {
+const Cursor* function_with(const ParseError& error, const Unit& unit, const Bodies& bodies) {
     // A brace that was never closed is reported at the end of the text, and has swallowed all up to there.
     if (error.fatal || !error.offset || *error.offset > unit.source().text.find_last_not_of(" \t\r\n"))
         return nullptr;
-    for (const Cursor& each : declarations) {
-        const auto whole = each.kind() == CXCursor_FunctionDecl ? unit.range(each) : std::nullopt;
-        const auto body = whole && whole->holds(*error.offset) ? unit.range(each.body()) : std::nullopt;
-        if (body && body->holds(*error.offset)) return &each;
-    }
-    return nullptr;
+    const auto next = bodies.lower_bound(*error.offset);
+    return next != bodies.end() && unit.range(next->second.body())->begin <= *error.offset ? &next->second
+                                                                                           : nullptr;
 }
 
 /// Gives the functions that have errors in their bodies.
@@ -314,10 +329,11 @@ CursorMap<std::string> sort_errors(const Unit& unit, const std::vector<Cursor>& 
                                    const DeviceProfile& device, const VendorCode& vendor_code,
                                    ProgramInfo& program) {
     CursorMap<std::string> broken;
-    std::vector<Span> excused;
+    const Bodies bodies = bodies_among(unit, declarations);
+    std::set<std::pair<SourcePtr, uint32_t>> excused_lines;
     for (const ParseError& error : unit.errors()) {
         const Span& place = error.diagnostic.span;
-        const Cursor* function = function_with(error, unit, declarations);
+        const Cursor* function = function_with(error, unit, bodies);
         if (function != nullptr)
             broken.try_emplace(*function, error.in_assembly ? "has inline assembly"
                                                             : "has code that libclang cannot compile");
@@ -329,19 +345,16 @@ CursorMap<std::string> sort_errors(const Unit& unit, const std::vector<Cursor>& 
             (is_vendors &&
              leading_word(std::string_view(unit.source().text).substr(*error.offset)) == "error");
         program.declarations_intact &= spares_declarations;
-        const auto on_same_line = [&](const Span& other) {
-            return other.file == place.file && other.line() == place.line();
-        };
-        if (std::ranges::any_of(excused, on_same_line)) continue;
+        if (place && excused_lines.contains({place.file, place.line()})) continue;
         if (place && spares_declarations && (is_vendors || is_vendor_extension(error, device))) {
-            excused.push_back(place);
+            if (excused_lines.empty())
+                program.not_checked.push_back(fmt::format(
+                    "the vendor's code at {}: only the device's compiler can read it", place.where()));
+            excused_lines.emplace(place.file, place.line());
         } else if (program.errors.size() < max_compile_errors) {
             program.errors.push_back(error.diagnostic);
         }
     }
-    if (!excused.empty())
-        program.not_checked.push_back(fmt::format(
-            "the vendor's code at {}: only the device's compiler can read it", excused.front().where()));
     return broken;
 }
 

@@ -5,7 +5,6 @@
 #include <array>
 #include <span>
 
-#include "frontend/source/compile_error.hpp"
 #include "frontend/source/source_map.hpp"
 
 namespace clpipe::reflection {
@@ -56,6 +55,7 @@ Unit::Unit(const ProgramSource& source, const Dialect& dialect)
         if (clang.getDiagnosticSeverity(diagnostic) >= CXDiagnostic_Error)
             errors_.push_back(read_error(diagnostic));
         complaints_.push_back(span_at(resolve(clang.getDiagnosticLocation(diagnostic))));
+        complaint_keys_.insert(complaints_.back() ? complaints_.back().where() : "");
         clang.disposeDiagnostic(diagnostic);
     }
 }

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -23,7 +24,6 @@ struct TextRange {
     uint32_t begin = 0;
     uint32_t end = 0;
 
-    bool holds(uint32_t offset) const { return begin <= offset && offset <= end; }
     bool overlaps(const TextRange& other) const { return begin < other.end && other.begin < end; }
 };
 
@@ -48,6 +48,9 @@ public:
     /// The places of the errors, and of pointers passed as another type. That is how a call such as
     /// `atom_add` on a `long` shows when only its 32-bit form exists.
     const std::vector<Span>& complaints() const { return complaints_; }
+    bool complains_at(const Span& place) const {
+        return complaint_keys_.contains(place ? place.where() : "");
+    }
     /// Those at file scope, without the ones from clang's own header.
     std::vector<Cursor> declarations() const;
     /// What the preprocessor left out, in order. Each starts at the `#if`, `#elif` or `#else` that was not
@@ -82,6 +85,7 @@ private:
     CXFile prelude_ = nullptr;
     std::vector<ParseError> errors_;
     std::vector<Span> complaints_;
+    std::set<std::string> complaint_keys_;
 };
 
 }  // namespace clpipe::reflection

@@ -56,7 +56,7 @@ Lowering::Place Lowering::place(const Syntax& node) {
             break;
         case CXCursor_UnexposedExpr:
             if (node.is_swizzle) return lanes_place(node);
-            // Perhaps a swizzle that keeps the number of lanes.
+            // Perhaps a swizzle such as `v.yx` in a macro, where it looks just like a cast.
             if (!frame_->syntax->lanes_known && node.parts.size() == 1 && node.parts[0].type.is_vector() &&
                 register_count(node.type) == register_count(node.parts[0].type)) {
                 return place(node.parts[0]);
@@ -132,9 +132,11 @@ Lowering::Place Lowering::lanes_place(const Syntax& node) {
     Place whole = base.is_address() ? Place{{}, value(base).front()} : place(base);
     const bool known = frame_->syntax->lanes_known;
     if (whole.in_memory()) {
-        // One lane stands for all, which can only miss a finding.
+        // The highest lane stands for all, which can only miss a finding.
         const uint64_t bytes = (node.type.is_vector() ? node.type.inner() : node.type).size();
-        return {{}, advance(whole.address, builder_.constant(known ? node.lanes[0] : 0), bytes), bytes};
+        return {{},
+                advance(whole.address, builder_.constant(known ? std::ranges::max(node.lanes) : 0), bytes),
+                bytes};
     }
     if (!integer_type_of(node.type)) return whole;
     if (!known) return {unknown_value(node.type, whole.registers)};

@@ -80,14 +80,17 @@ std::string obstacle_named(CXCursorKind kind) {
     }
 }
 
-/// libclang shows a swizzle as it shows an implicit cast, but no cast changes the number of lanes.
-bool changes_lanes(const Syntax& node) {
+/// libclang shows a swizzle as it shows an implicit cast. But no cast changes the number of lanes, and none
+/// ends later than its operand does.
+bool is_swizzle(const Syntax& node) {
     const ClangType& from = node.parts[0].type;
     const ClangType whole = from.is_pointer() && !node.is_address() ? from.inner() : from;
     if (!whole.is_vector()) return false;
     if (!node.type.is_vector()) return scalar_of(node.type) == scalar_of(whole.inner());
+    const Cursor& operand = node.parts[0].cursor;
+    const bool has_suffix = node.cursor.starts_where(operand) && !node.cursor.ends_where(operand);
     return scalar_of(node.type.inner()) == scalar_of(whole.inner()) &&
-           (from.is_pointer() || node.type.count() != whole.count());
+           (from.is_pointer() || node.type.count() != whole.count() || has_suffix);
 }
 
 std::vector<unsigned> lanes_named(std::string_view name, unsigned count) {
@@ -162,6 +165,8 @@ private:
         const bool is_operator = node.cursor.is_expression() && node.kind() != CXCursor_UnexposedExpr;
         if (libclang().tells_operators()) {
             node.op = is_operator ? node.cursor.operator_spelling() : "=";
+        } else if (node.kind() == CXCursor_UnaryOperator && !node.postfix && node.cursor.token() == "*") {
+            node.op = "*";
         } else {
             node.op = take(marks_.operators, operators_);
         }
@@ -174,7 +179,7 @@ private:
         switch (node.kind()) {
             case CXCursor_UnexposedExpr:
                 followed_ &= count <= 1;
-                if (count == 1 && changes_lanes(node)) take_lanes(node);
+                if (count == 1 && is_swizzle(node)) take_lanes(node);
                 break;
             case CXCursor_MemberRefExpr: take_member(node); break;
             case CXCursor_UnaryOperator:

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "base/words.hpp"
-#include "frontend/source/compile_error.hpp"
+#include "frontend/program_source.hpp"
 #include "frontend/source/directives.hpp"
 #include "frontend/source/options.hpp"
 #include "frontend/source/source_map.hpp"
@@ -144,8 +144,11 @@ private:
         leaves_includes_ |= piece.outline.mentions("__has_include") || piece.outline.mentions("__has_embed");
         depends_on_more_ |= piece.outline.mentions("__DATE__") || piece.outline.mentions("__TIME");
         piece.guard_tampered = macros_.contains(piece.outline.guard);
+        origin.guard = piece.outline.guard;
         piece.origin = map_.add_origin(std::move(origin));
-        return pieces_.emplace_back(std::move(piece));
+        Piece& added = pieces_.emplace_back(std::move(piece));
+        by_guard_.emplace(added.outline.guard, &added);
+        return added;
     }
 
     Piece& load(const Path& path, const Span& named_at) {
@@ -207,8 +210,7 @@ private:
             track(piece, directive);
             leaves_includes_ |= directive.reads_file() && directive.name != "include";
             const bool replaced = directive.name == "include" || directive.is_pragma_once();
-            // A compiler ignores a `#line` in a branch that it skips, so the line is set again after each
-            // branch.
+            // A `#line` in a branch that is skipped has no effect, so it is set again after each branch.
             const bool renumbered = shifted && (directive.switches_branch() || directive.name == "endif");
             if (!replaced && !renumbered) continue;
             text_ += text.substr(done, (replaced ? directive.begin : directive.end) - done);
@@ -228,11 +230,11 @@ private:
     }
 
     void track(const Piece& piece, const Directive& directive) {
-        const std::string& guard = piece.outline.guard;
-        const auto& all = piece.outline.directives;
         if (directive.opens_branch()) {
-            const auto first = std::ranges::find_if(all, std::mem_fn(&Directive::opens_branch));
-            branches_.push_back({&directive == &*first && !guard.empty() && !piece.guard_tampered, {}});
+            const auto& all = piece.outline.directives;
+            const bool is_guard = !piece.outline.guard.empty() && !piece.guard_tampered &&
+                                  &directive == &*std::ranges::find_if(all, &Directive::opens_branch);
+            branches_.push_back({is_guard, {}});
         } else if (directive.switches_branch() && branches_.size() > 1) {
             branches_.back().included.clear();
         } else if (directive.name == "endif" && branches_.size() > 1) {
@@ -243,11 +245,8 @@ private:
             const std::string_view name = leading_word(directive.operand);
             const std::string_view body = trimmed(std::string_view(directive.operand).substr(name.size()));
             macros_[std::string(name)] = unconditional() ? body : "";
-            for (Piece& other : pieces_) {
-                if (other.outline.guard == name && (&other != &piece || directive.name == "undef")) {
-                    other.guard_tampered = true;
-                }
-            }
+            for (auto [other, end] = by_guard_.equal_range(name); other != end; ++other)
+                other->second->guard_tampered |= other->second != &piece || directive.name == "undef";
         }
     }
 
@@ -301,6 +300,7 @@ private:
     SourceMap map_;
     std::deque<Piece> pieces_;
     std::map<Path, Piece*> files_;
+    std::multimap<std::string_view, Piece*> by_guard_;
     std::vector<Branch> branches_{{true, {}}};
     /// Every macro that was set or cleared, with its text if that is certain.
     std::map<std::string, std::string, std::less<>> macros_;

@@ -159,6 +159,12 @@ Outline outline_of(std::string_view text) {
     return outline;
 }
 
+std::string without_comments(std::string_view text) {
+    std::string lines;
+    for (LineScanner scanner(text); !scanner.done();) lines += scanner.next_line() + '\n';
+    return lines;
+}
+
 bool Outline::mentions(std::string_view text) const {
     const auto has_it = [&](const std::string& part) { return part.find(text) != std::string::npos; };
     return has_it(code) || std::ranges::any_of(directives, has_it, &Directive::operand);
@@ -173,7 +179,7 @@ bool is_word_character(char c) {
 }
 
 std::string_view leading_word(std::string_view text) {
-    return text.substr(0, std::find_if_not(text.begin(), text.end(), is_word_character) - text.begin());
+    return text.substr(0, std::ranges::find_if_not(text, is_word_character) - text.begin());
 }
 
 std::vector<std::string_view> words_in(std::string_view text) {

@@ -41,6 +41,8 @@ struct Outline {
 
 Outline outline_of(std::string_view text);
 
+std::string without_comments(std::string_view text);
+
 /// How many of `directives` the first conditional takes up; 0 if it has an `#else` or `#elif`, or no end.
 size_t conditional_length(std::span<const Directive> directives);
 /// X if `directives` start with `#ifndef X` and `#define X`, and that conditional has no other branch.

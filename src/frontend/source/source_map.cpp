@@ -28,14 +28,13 @@ Span Origin::place(uint32_t offset, uint32_t length) const {
 }
 
 size_t SourceMap::add_origin(Origin origin) {
-    std::replace_if(
-        origin.label.begin(), origin.label.end(), [](char c) { return !is_word_character(c) && c != '.'; },
-        '_');
-    const auto taken = [&](const Origin& other) { return other.label == origin.label; };
+    std::ranges::replace_if(
+        origin.label, [](char c) { return !is_word_character(c) && c != '.'; }, '_');
     // Oclgrind and rusticl call the whole text "input.cl".
-    if (origin.label == "input.cl" || std::ranges::any_of(origins_, taken)) {
+    if (origin.label == "input.cl" || by_label_.contains(origin.label)) {
         origin.label = std::to_string(origins_.size()) + "-" + origin.label;
     }
+    by_label_[origin.label] = origins_.size();
     origins_.push_back(std::move(origin));
     return origins_.size() - 1;
 }
@@ -56,12 +55,11 @@ Span SourceMap::at_offset(uint32_t assembled_offset, uint32_t length) const {
 }
 
 std::optional<Span> SourceMap::at_line(std::string_view label, uint32_t line, uint32_t column) const {
-    for (const Origin& origin : origins_) {
-        if (origin.label != label) continue;
-        const uint32_t offset = origin.text->offset_of(line, column);
-        return origin.place(offset, word_length(origin.text->text(), offset));
-    }
-    return std::nullopt;
+    const auto found = by_label_.find(label);
+    if (found == by_label_.end()) return std::nullopt;
+    const Origin& origin = origins_[found->second];
+    const uint32_t offset = origin.text->offset_of(line, column);
+    return origin.place(offset, word_length(origin.text->text(), offset));
 }
 
 std::string_view word_at(const Span& place) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -20,6 +21,8 @@ struct Origin {
     bool keeps_lines = false;
     /// Of a generated text: what each line was made from.
     std::vector<Span> made_from;
+    /// The macro of an include guard around the whole text, or empty.
+    std::string guard;
 
     Span place(uint32_t offset, uint32_t length) const;
 };
@@ -45,6 +48,7 @@ private:
     };
 
     std::vector<Origin> origins_;
+    std::map<std::string, size_t, std::less<>> by_label_;
     std::vector<Stretch> stretches_;
 };
 
