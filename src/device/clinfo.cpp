@@ -193,7 +193,7 @@ std::optional<uint64_t> listed_bits(std::string_view property, std::string_view 
 }
 
 /// The labels that are not a property's own name in words, with the properties that their numbers give.
-/// Those with none must not be taken for the shorter label that they begin with.
+/// A label with no property is listed so that it is not taken for a shorter label that it begins with.
 const std::map<std::string, std::string_view, std::less<>> other_labels{
     {"device extensions with version", ""},
     {"built-in kernels with version", ""},

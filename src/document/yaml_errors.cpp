@@ -111,7 +111,7 @@ Diagnostic unclosed_flow(const Span& open_flow, const Span& at) {
         .help(fmt::format("put commas between its items, and end it with `{}`", is_list ? ']' : '}'));
 }
 
-/// What came with text that was pasted or merged.
+/// Finds what pasting or merging left behind: a non-breaking space, a Markdown fence or a conflict marker.
 std::optional<Diagnostic> foreign_text(const ErrorLine& line) {
     const std::string& text = line.file->text();
     if (const size_t at = line.text.find("\xc2\xa0"); at != std::string_view::npos) {

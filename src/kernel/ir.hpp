@@ -236,6 +236,17 @@ void for_each_inside(const Control& control, const Visit& visit) {
     for_each_instruction(control.second, visit);
 }
 
+/// Calls `step` on each instruction that has a result, again and again until none reports a change.
+template <typename Step>
+void spread(const KernelIr& ir, const Step& step) {
+    for (bool changed = true; changed;) {
+        changed = false;
+        for_each_instruction(ir.code, [&](const Instruction& each) {
+            if (each.to != no_register) changed |= step(each);
+        });
+    }
+}
+
 /// The low bits of `bits` as a value of `type`.
 constexpr int64_t wrapped(uint64_t bits, IntegerType type) {
     const unsigned spare = 64 - type.bits;

@@ -6,28 +6,29 @@
 namespace clpipe::reflection {
 namespace {
 
+bool has_knowable_operands(const Instruction& instruction, const std::vector<bool>& knowable) {
+    return knowable[instruction.a] && (instruction.b == no_register || knowable[instruction.b]);
+}
+
 /// The registers that hold a known value at some time.
 std::vector<bool> knowable_registers(const KernelIr& ir) {
     std::vector<bool> knowable(ir.registers.size());
     for (size_t i = 0; i < knowable.size(); ++i) knowable[i] = ir.registers[i].known;
     for (const KernelInput& input : ir.inputs) knowable[input.at] = true;
-    for (bool changed = true; changed;) {
-        changed = false;
-        for_each_instruction(ir.code, [&](const Instruction& each) {
-            const bool computed = is_arithmetic(each.op) || each.op == Opcode::query;
-            if (!computed || knowable[each.to] || !knowable[each.a] ||
-                (each.b != no_register && !knowable[each.b]))
-                return;
-            changed = knowable[each.to] = true;
-        });
-    }
+    spread(ir, [&](const Instruction& each) {
+        const bool was_knowable = knowable[each.to];
+        if ((is_arithmetic(each.op) || each.op == Opcode::query) && has_knowable_operands(each, knowable))
+            knowable[each.to] = true;
+        return knowable[each.to] != was_knowable;
+    });
     return knowable;
 }
 
-/// Whatever depends on data only makes its target unknown, and needs none of its operands.
+/// Replaces each instruction that depends on data with an `unknown` that has no operands, so that the code
+/// which fed it can go. `certain` is false under a condition on data, where a run never goes.
 void drop_unknowable(Block& code, const std::vector<bool>& knowable, const KernelIr& ir, bool certain) {
     for (Instruction& each : code) {
-        const bool operands_known = knowable[each.a] && (each.b == no_register || knowable[each.b]);
+        const bool operands_known = has_knowable_operands(each, knowable);
         if (each.control) {
             const bool decided = each.op == Opcode::scope || operands_known;
             drop_unknowable(each.control->first, knowable, ir,

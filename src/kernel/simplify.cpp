@@ -5,7 +5,7 @@
 namespace clpipe::reflection {
 namespace {
 
-/// One pass over the code. Each may open the way for another.
+/// One pass over the code. A constant that it folds may let the next pass remove a branch.
 class Simplifier {
 public:
     explicit Simplifier(KernelIr& ir) : registers_(ir.registers), writes_(ir.registers.size()) {

@@ -26,17 +26,6 @@ bool query_varies(const Instruction& instruction) {
            static_cast<ItemQuery>(instruction.detail) <= ItemQuery::group_id;
 }
 
-/// Follows `step` through the code until nothing changes.
-template <typename Step>
-void spread(const KernelIr& ir, const Step& step) {
-    for (bool changed = true; changed;) {
-        changed = false;
-        for_each_instruction(ir.code, [&](const Instruction& each) {
-            if (each.to != no_register) changed |= step(each);
-        });
-    }
-}
-
 std::vector<RegisterFacts> facts_of(const KernelIr& ir) {
     std::vector<RegisterFacts> facts(ir.registers.size());
     for (size_t i = 0; i < facts.size(); ++i) {

@@ -6,7 +6,6 @@
 #include <cstdlib>
 
 #include "base/catalog.hpp"
-#include "device/profile.hpp"
 #include "opencl/driver/discover.hpp"
 #include "opencl/driver/handles.hpp"
 

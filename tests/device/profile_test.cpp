@@ -1,4 +1,3 @@
-#include "device/profile.hpp"
 #include "base/diagnostic.hpp"
 #include "device/profile_file.hpp"
 #include "support/catch.hpp"

@@ -158,8 +158,13 @@ TEST_CASE("a swizzle that keeps the number of lanes is followed") {
         witnesses("int4 v = (int4)(0, 0, 0, n); a[FLIP(v).x] = 1;", covering, "#define FLIP(v) v.wzyx\n"),
         "a[1000]"));
     CHECK(contains(witnesses("((global int3*)(a + 998))->xyz = 1;"), "a[1000]"));
+    CHECK(contains(witnesses("((global int4*)(a - 1))->yx = 1;"), "a[-1]"));
+    CHECK(witnesses("global int4* v = (global int4*)a + 249; v->hi.y = v->ww.y + v[0].odd.y;").empty());
     // Wholly inside a macro it looks like a cast, so no lane is trusted.
     CHECK(witnesses("int2 v = (int2)(n, 0); SWAP; a[v.x] = 1;", covering, "#define SWAP v = v.yx\n").empty());
+    CHECK(witnesses("float2 f; f = FLIPPED; S s = {(int2)(n, 0)}; s.v.x = 0; a[first(s)] = 1;", covering,
+                    "typedef struct { int2 v; } S; int first(S s) { return s.v.x; }\n#define FLIPPED f.yx\n")
+              .empty());
 }
 
 TEST_CASE("a null pointer may be tested but not used") {

@@ -115,8 +115,9 @@ TEST_CASE("what a partial profile does not mention is not checked") {
                              "kernel void k(global uint* a) { a[0] = sub_group_shuffle(a[0], 0); }"}) {
         INFO(code);
         const ProgramInfo program = read_code(code, partial, "-cl-std=CL2.0");
-        CHECK((errors_in(program).empty() && program.missing_features.empty() &&
-               program.not_checked.size() == 1));
+        CHECK((errors_in(program).empty() && program.missing_features.empty()));
+        // The signature that uses `lane` is listed too.
+        CHECK(program.not_checked.size() == (contains(code, "lane") ? 2 : 1));
         CHECK(!missing_in(code, device_with("cl_khr_fp64"), "-cl-std=CL2.0").empty());
     }
     CHECK(read_code("kernel void k(global int* a) { a[0] = img_width; }", partial).errors.size() == 1);
@@ -199,6 +200,19 @@ TEST_CASE("a branch for other vendors is not held against the source") {
         kernel void k(global int* a) { a[0] = WARP; })");
     CHECK(errors_in(program).empty());
     CHECK((program.declarations_intact && program.not_checked.size() == 1));
+}
+
+TEST_CASE("a signature that depends on a driver's macro is not checked") {
+    const ProgramInfo program = read_code(R"(
+        #ifdef __NV_CL_C_VERSION
+        #define WARP 32
+        #else
+        #define WARP 64
+        #endif
+        __attribute__((reqd_work_group_size(WARP, 1, 1))) kernel void sized(global int* a) {}
+        kernel void plain(global int* a) { a[0] = WARP; })");
+    REQUIRE(program.not_checked.size() == 1);
+    CHECK(contains(program.not_checked[0], "the signature of the kernel 'sized'"));
 }
 
 TEST_CASE("only errors outside bodies put the declarations in doubt") {

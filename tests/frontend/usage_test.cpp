@@ -122,6 +122,9 @@ TEST_CASE("a kernel that is not analysed in full says why") {
           "it has a switch that jumps into another statement");
     CHECK(reason("*(global int*)(size_t)a = 1;") == "it uses 'a' in a way that cannot be followed");
     CHECK(contains(reason("\n#ifdef __linux__\n#endif\n"), "only the driver knows"));
+    CHECK(
+        contains(reason("float2 f; f = FLIPPED; int2 v = (int2)(1, 2); a[v.x] = 1;", "#define FLIPPED f.yx"),
+                 "swizzle"));
     std::string doubling = "void f0(global int* a) { a[0] += a[1] * a[2]; }";
     for (int i = 1; i <= 8; ++i) {
         const std::string call = "f" + std::to_string(i - 1) + "(a);";

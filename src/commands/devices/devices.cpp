@@ -7,7 +7,6 @@
 #include "base/text.hpp"
 #include "base/words.hpp"
 #include "commands/shared/live_device.hpp"
-#include "device/profile.hpp"
 #include "device/profile_file.hpp"
 #include "isolate/supervise.hpp"
 #include "opencl/device.hpp"

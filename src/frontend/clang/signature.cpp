@@ -203,18 +203,13 @@ bool points_to_const(const ClangType& type) {
     return type.is_array() ? type.is_const() : type.is_pointer() && type.inner().is_const();
 }
 
-bool holds_pointer(const ClangType& type) {
-    if (type.is_array()) return holds_pointer(type.inner());
-    const auto in_field = [](const Cursor& field) { return holds_pointer(field.type()); };
-    return type.is_pointer() ||
-           (type.kind() == CXType_Record && std::ranges::any_of(type.fields(), in_field));
-}
-
-bool holds_pointer_in_union(const ClangType& type) {
-    if (type.is_array()) return holds_pointer_in_union(type.inner());
-    if (type.is_union()) return holds_pointer(type);
-    const auto in_field = [](const Cursor& field) { return holds_pointer_in_union(field.type()); };
-    return type.kind() == CXType_Record && std::ranges::any_of(type.fields(), in_field);
+/// With `in_union`, only a pointer that shares its bytes with something else counts.
+bool holds_pointer(const ClangType& type, bool in_union = false) {
+    if (type.is_array()) return holds_pointer(type.inner(), in_union);
+    if (type.kind() != CXType_Record) return type.is_pointer() && !in_union;
+    return std::ranges::any_of(type.fields(), [&](const Cursor& field) {
+        return holds_pointer(field.type(), in_union && !type.is_union());
+    });
 }
 
 /// Whether `cursor` is a hole in the type system, through which a pointer to const can become one
@@ -223,7 +218,7 @@ bool may_drop_const(const Cursor& cursor) {
     if (cursor.kind() == CXCursor_AsmStmt) return true;
     if (!cursor.is_expression()) return false;
     const ClangType to = cursor.type();
-    if (holds_pointer_in_union(to.is_pointer() ? to.inner() : to)) return true;
+    if (holds_pointer(to.is_pointer() ? to.inner() : to, true)) return true;
     if (cursor.kind() != CXCursor_CStyleCastExpr && cursor.kind() != CXCursor_UnexposedExpr) return false;
     const std::vector<Cursor> parts = cursor.children();
     if (parts.empty() || to.kind() == CXType_Bool || to.kind() == CXType_Void) return false;

@@ -99,7 +99,7 @@ public:
                                 {"__clang", "__llvm", "__GNUC", "__SPIR", "__spir", "__VERSION__", "__has_"}))
                 add_affected(word);
         }
-        // A type may make an earlier macro affected, and that a conditional, so this goes on until nothing is
+        // An affected type can affect a macro that is defined before it, so this repeats until nothing is
         // added.
         size_t known = 0;
         do {
@@ -204,13 +204,15 @@ private:
         }
     }
 
-    /// libclang still evaluates the tests of a conditional whose first branch it skips.
+    /// Whether libclang never evaluated `directive`. A skipped range that starts at `opener` does not
+    /// count, since the tests of that conditional were still evaluated.
     bool is_skipped(const Directive& directive, const Directive& opener) const {
         const auto range = std::ranges::upper_bound(skipped_, directive.begin, {}, &TextRange::end);
         if (range == skipped_.end() || range->begin >= directive.end) return false;
         return range->begin < opener.begin || range->begin >= opener.end;
     }
 
+    /// Whether `condition` depends on a doubtful macro, once the source's own macros are expanded.
     /// `seen` holds the names that need no further look: macros being expanded, and their parameters.
     bool tests_driver(std::string_view condition, Names& seen) {
         bool depends = false;
@@ -369,6 +371,16 @@ CursorMap<std::string> judge_reading(const Unit& unit, const std::vector<Cursor>
                                 is_optional_in(macro, unit.source().language_version) &&
                                 !device.has_extension(macro);
         if (is_unknown) record_need({macro}, device, program);
+    }
+    for (const Cursor& kernel : kernels_among(declarations)) {
+        const auto whole = unit.range(kernel);
+        const auto body = unit.range(kernel.body());
+        if (!whole || !body || body->begin <= whole->begin ||
+            !doubtful_code.affects({whole->begin, body->begin}))
+            continue;
+        program.not_checked.push_back(
+            fmt::format("the signature of the kernel '{}': it depends on a macro that only the driver knows",
+                        kernel.name()));
     }
     CursorMap<std::string> doubts;
     if (!unit.errors().empty())

@@ -66,8 +66,7 @@ Lowering::Registers Lowering::value(const Syntax& node) {
         case CXCursor_CStyleCastExpr:
             if (node.is_swizzle) return load(place(node), node);
             if (node.parts.empty()) break;
-            // True fills the lanes with -1 in `(int2)b`, but with 1 in `(int2)(b)`, and the two look alike
-            // here.
+            // True becomes -1 in `(int2)b` but 1 in `(int2)(b)`, and libclang shows both alike.
             if (node.type.is_vector() && is_converted_bool(node.parts.back()))
                 return unknown_value(node.type, value(node.parts.back()));
             return converted(value(node.parts.back()), node.parts.back().type, node.type);

@@ -6,6 +6,8 @@
 namespace clpipe::reflection {
 namespace {
 
+constexpr const char* unknown_lanes = "it has a swizzle whose lanes libclang does not tell";
+
 /// The value of an enumerator, or of a constant integer or sampler outside the registers.
 std::optional<int64_t> fixed_value_of(const Cursor& declaration) {
     const ClangType type = declaration.type();
@@ -132,14 +134,19 @@ Lowering::Place Lowering::lanes_place(const Syntax& node) {
     Place whole = base.is_address() ? Place{{}, value(base).front()} : place(base);
     const bool known = frame_->syntax->lanes_known;
     if (whole.in_memory()) {
-        // The highest lane stands for all, which can only miss a finding.
+        // An access spans the lanes from the lowest to the highest. In `v.odd.y`, `v.odd` stands for it.
+        if (!base.is_address() && whole.bytes != base.type.size()) return whole;
         const uint64_t bytes = (node.type.is_vector() ? node.type.inner() : node.type).size();
-        return {{},
-                advance(whole.address, builder_.constant(known ? std::ranges::max(node.lanes) : 0), bytes),
-                bytes};
+        const auto [low, high] = std::ranges::minmax(known ? node.lanes : std::vector{0U});
+        return {{}, advance(whole.address, builder_.constant(low), bytes), (high - low + 1) * bytes};
     }
     if (!integer_type_of(node.type)) return whole;
-    if (!known) return {unknown_value(node.type, whole.registers)};
+    if (!known) {
+        leave_out(unknown_lanes);
+        // This may be the target of an assignment, and then any lane changes.
+        assign(whole.registers, unknown_value(base.type, whole.registers));
+        return {unknown_value(node.type, whole.registers)};
+    }
     Registers lanes;
     for (const unsigned lane : node.lanes) {
         lanes.push_back(lane < whole.registers.size() ? whole.registers[lane] : builder_.unknown());
@@ -150,8 +157,7 @@ Lowering::Place Lowering::lanes_place(const Syntax& node) {
 Lowering::Registers Lowering::load(const Place& from, const Syntax& node) {
     if (!from.in_memory()) {
         const bool doubtful = !frame_->syntax->lanes_known && node.type.is_vector();
-        if (doubtful && integer_type_of(node.type))
-            leave_out("it has a swizzle whose lanes libclang does not tell");
+        if (doubtful && integer_type_of(node.type)) leave_out(unknown_lanes);
         return doubtful ? unknown_value(node.type, from.registers) : from.registers;
     }
     if (node.type.is_array()) return {from.address};

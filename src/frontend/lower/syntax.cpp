@@ -1,9 +1,8 @@
-#include "frontend/lower/syntax.hpp"
-
 #include <algorithm>
 #include <array>
 
 #include "frontend/clang/type_reader.hpp"
+#include "frontend/lower/lowering.hpp"
 
 namespace clpipe::reflection {
 namespace {
@@ -59,7 +58,7 @@ std::vector<Cursor> parts_in_code(const Cursor& cursor) {
     std::vector<Cursor> parts = cursor.children();
     const CXCursorKind kind = cursor.kind();
     if (kind == CXCursor_TypedefDecl || kind == CXCursor_StructDecl || kind == CXCursor_UnionDecl) return {};
-    // The others are the sizes of arrays in the type.
+    // The operand comes last. Any other child belongs to the type, as the 8 of `(int (*)[8])p` does.
     if (kind == CXCursor_CStyleCastExpr || kind == CXCursor_CompoundLiteralExpr) return {parts.back()};
     std::erase_if(parts, [](const Cursor& part) {
         return (part.kind() >= CXCursor_FirstRef && part.kind() <= CXCursor_LastRef) ||

@@ -12,12 +12,14 @@
 namespace clpipe::reflection {
 namespace {
 
-/// Where `word` stands in `options`, as far as that can be told.
-Span place_of_option(const Name& options, const std::string& word) {
+/// Where `word` next stands in `options`, as far as that can be told. Moves the offset `from` past it.
+Span place_of_option(const Name& options, const std::string& word, size_t& from) {
     if (!options.span) return {};
-    const size_t at = options.span.file->text().find(word, options.span.offset);
-    if (at >= options.span.offset + options.span.length) return options.span;
-    return options.span.part(at - options.span.offset, word.size());
+    const std::string_view file = options.span.file->text();
+    const size_t at = file.substr(options.span.offset, options.span.length).find(word, from);
+    if (at == std::string_view::npos) return options.span;
+    from = at + word.size();
+    return options.span.part(at, word.size());
 }
 
 Define define_from_option(const std::string& value, const Span& span) {
@@ -65,10 +67,11 @@ std::vector<std::string> option_words(const Name& options) {
 ProgramRecipe with_options_sorted(ProgramRecipe recipe) {
     const Name options = std::exchange(recipe.options, {"", recipe.options.span});
     const std::vector<std::string> words = option_words(options);
+    size_t placed = 0;
     for (size_t at = 0; at < words.size(); ++at) {
         const std::string& word = words[at];
         if (word.starts_with("-cl-std=")) {
-            set_standard(recipe, {word.substr(word.find('=') + 1), place_of_option(options, word)});
+            set_standard(recipe, {word.substr(word.find('=') + 1), place_of_option(options, word, placed)});
         } else if (word.starts_with("-D") || word.starts_with("-I")) {
             if (word.size() == 2 && ++at == words.size()) {
                 fail(error("bad-build-option", options.span,
@@ -76,7 +79,7 @@ ProgramRecipe with_options_sorted(ProgramRecipe recipe) {
                          .help(word == "-D" ? "write -DNAME=value" : "write -Ifolder"));
             }
             const std::string value = word.size() == 2 ? words[at] : word.substr(2);
-            const Span span = place_of_option(options, value);
+            const Span span = place_of_option(options, value, placed);
             if (word[1] == 'D') recipe.defines.push_back(define_from_option(value, span));
             if (word[1] == 'I') recipe.includes.push_back({recipe.folder / value, span});
         } else {
