@@ -122,8 +122,27 @@ TEST_CASE("what a partial profile does not mention is not checked") {
     }
     CHECK(read_code("kernel void k(global int* a) { a[0] = img_width; }", partial).errors.size() == 1);
     CHECK(read_code("#ifdef cl_intel_subgroups\nkernel void k() {}\n#endif", partial).kernels.size() == 1);
-    CHECK(read_code("#ifdef cl_nv_pragma_unroll\n#endif", partial).not_checked.size() == 1);
+    CHECK(read_code("#ifdef cl_nv_pragma_unroll\n#define UNROLL\n#endif", partial).not_checked.size() == 1);
     CHECK(!missing_in("#ifndef cl_khr_fp16\n#error needed\n#endif", partial).empty());
+}
+
+TEST_CASE("the usual guards for doubles pass on a partial profile that has none") {
+    DeviceProfile partial = device_with("");
+    partial.absent_extensions = {"cl_khr_fp64"};
+    const std::string preamble = R"(
+        #if defined(cl_khr_fp64)
+        #pragma OPENCL EXTENSION cl_khr_fp64 : enable
+        #elif defined(cl_amd_fp64)
+        #pragma OPENCL EXTENSION cl_amd_fp64 : enable
+        #endif
+        kernel void narrow(global float* a) {})";
+    CHECK(read_code(preamble, partial).not_checked.empty());
+    const ProgramInfo program = read_code(preamble + R"(
+        #if defined(cl_khr_fp64) || defined(cl_amd_fp64)
+        kernel void wide(global double* a) {}
+        #endif)",
+                                          partial);
+    CHECK((errors_in(program).empty() && program.missing_features.empty() && program.kernels.size() == 1));
 }
 
 TEST_CASE("an extension that the version makes mandatory has its macro") {

@@ -121,7 +121,7 @@ TEST_CASE("a kernel that is not analysed in full says why") {
     CHECK(reason("switch (a[0]) { case 0: if (a[1]) { case 1: a[2] = 1; } }") ==
           "it has a switch that jumps into another statement");
     CHECK(reason("*(global int*)(size_t)a = 1;") == "it uses 'a' in a way that cannot be followed");
-    CHECK(contains(reason("\n#ifdef __linux__\n#endif\n"), "only the driver knows"));
+    CHECK(contains(reason("\n#ifdef __linux__\na[0] = 1;\n#endif\n"), "only the driver knows"));
     CHECK(
         contains(reason("float2 f; f = FLIPPED; int2 v = (int2)(1, 2); a[v.x] = 1;", "#define FLIPPED f.yx"),
                  "swizzle"));
@@ -197,6 +197,9 @@ TEST_CASE("a file's own guard, a default value and a comment cast no doubt") {
     CHECK(!is_trusted("#ifndef linux\n#define linux 0\n#endif", "a[0] = linux;"));
     CHECK(!is_trusted("#ifndef printf\n#define printf(...)\n#endif", "printf(\"x\");"));
     CHECK(is_trusted("#ifndef __DEVICE_EMULATION__\n#define WARP 32\n#endif", "a[0] = WARP;"));
+    CHECK(is_trusted("", "\n#ifdef __NV_CL_C_VERSION\n#pragma unroll\n#endif\nfor (int k = 0; k < 2; k++);"));
+    CHECK(!is_trusted("",
+                      "\n#ifdef __NV_CL_C_VERSION\n#pragma unroll\nfor (int k = 0; k < 2; k++);\n#endif\n"));
     const std::string vendors = "#ifdef __NV_CL_C_VERSION\n#define WARP 32\n#else\n#define WARP 1\n#endif";
     CHECK(is_trusted(vendors, "/* no WARP */ a[0] = 1; // nor WARP\n"));
     CHECK(!is_trusted("#define A B\n#define B C\n#define C WARP\n" + vendors, "a[0] = A;"));

@@ -47,19 +47,33 @@ struct FeatureSearch {
     }
 };
 
-/// A kernel under `#ifdef` of an extension that the profile does not mention may well exist.
+/// The places where `unit` complains and would not if the device also had `assumed`.
+std::vector<Span> cured_by(const FeatureList& assumed, const Unit& unit, const DeviceProfile& device) {
+    std::vector<Span> cured = unit.complaints();
+    if (cured.empty()) return cured;
+    const Unit generous(unit.source(), dialect_for(unit.source(), device, assumed));
+    std::erase_if(cured, [&](const Span& place) { return generous.complains_at(place); });
+    return cured;
+}
+
+/// A kernel under `#ifdef` of an extension that the profile does not mention may well exist, unless it
+/// needs what the device is known to lack, as `double` under `#ifdef cl_amd_fp64` may.
 Unit with_hidden_kernels(const Unit& plain, const DeviceProfile& device) {
     if (!device.absent_extensions && device.text("extensions")) return plain;
     const ProgramSource& source = plain.source();
-    FeatureList unknown = doubtful_features(source, device);
-    std::erase_if(unknown, [&](const std::string& name) {
-        return has_feature(device, name).has_value() || source.text.find(name) == std::string::npos;
-    });
+    FeatureList unknown;
+    FeatureList unknown_or_absent;
+    for (const std::string& name : doubtful_features(source, device)) {
+        const bool is_absent = has_feature(device, name) == false;
+        if (!is_absent && source.text.find(name) == std::string::npos) continue;
+        unknown_or_absent.push_back(name);
+        if (!is_absent) unknown.push_back(name);
+    }
     if (unknown.empty()) return plain;
     const Unit generous(source, dialect_for(source, device, unknown));
     const bool has_more =
         kernels_among(generous.declarations()).size() > kernels_among(plain.declarations()).size();
-    return has_more ? generous : plain;
+    return has_more && cured_by(unknown_or_absent, generous, device).empty() ? generous : plain;
 }
 
 bool is_c11_atomic(const Cursor& call) {
@@ -143,9 +157,7 @@ Unit parse_with_needed_features(const ProgramSource& source, const DeviceProfile
     Unit plain(source, dialect_for(source, device, {}));
     if (plain.complaints().empty()) return with_hidden_kernels(plain, device);
     const FeatureList doubtful = doubtful_features(source, device);
-    const Unit generous(source, dialect_for(source, device, doubtful));
-    std::vector<Span> cured = plain.complaints();
-    std::erase_if(cured, [&](const Span& place) { return generous.complains_at(place); });
+    std::vector<Span> cured = cured_by(doubtful, plain, device);
     if (cured.empty()) return plain;
 
     FeatureSearch search{source, device, doubtful, std::move(cured)};

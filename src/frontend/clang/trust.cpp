@@ -75,6 +75,18 @@ Doubt doubt_about(std::string_view word, const DeviceProfile& device, unsigned l
     return may_leak ? Doubt::slight : Doubt::none;
 }
 
+/// Whether `directives` start with a conditional that only enables extensions or unrolls a loop. It makes
+/// no difference which of its branches a compiler takes.
+bool holds_only_hints(std::span<const Directive> directives) {
+    for (const Directive& each : directives.subspan(1)) {
+        const bool is_hint =
+            each.name == "pragma" && starts_with_any(each.operand, {"OPENCL EXTENSION", "unroll"});
+        if (each.follows_code || (!is_hint && !each.switches_branch()))
+            return !each.follows_code && each.name == "endif";
+    }
+    return false;
+}
+
 /// The parts of a source where the device's compiler may take another branch than libclang did.
 ///
 /// A conditional is affected if its test names a doubtful macro, directly or through other macros.
@@ -141,6 +153,10 @@ private:
         size_t affected_depth = 0;
         for (size_t at = 0; at < directives_.size(); ++at) {
             const Directive& directive = directives_[at];
+            if (directive.opens_branch() && holds_only_hints(std::span(directives_).subspan(at))) {
+                while (directives_[at].name != "endif") ++at;
+                continue;
+            }
             if (directive.opens_branch()) open.push_back(&directive);
             const bool is_test = (directive.opens_branch() || directive.switches_branch()) && !open.empty();
             if (directive.name == "endif" && !open.empty()) {

@@ -1,6 +1,7 @@
 #include "frontend/source/directives.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/words.hpp"
 
@@ -136,25 +137,25 @@ std::string_view guarded_macro(std::span<const Directive> directives) {
 Outline outline_of(std::string_view text) {
     Outline outline;
     LineScanner scanner(text);
-    bool code_at_start = false;
     bool code_at_end = false;
     while (!scanner.done()) {
         std::string line = scanner.next_line();
         if (line.empty()) continue;
         if (line.starts_with("%:")) line.replace(0, 2, "#");
-        code_at_end = !line.starts_with('#');
-        if (code_at_end) {
-            code_at_start |= outline.directives.empty();
+        if (!line.starts_with('#')) {
+            code_at_end = true;
             outline.code.append(trimmed(line)).append(" ");
             continue;
         }
         const std::string_view rest = trimmed(std::string_view(line).substr(1));
         const std::string_view name = leading_word(rest);
         outline.directives.push_back({scanner.first_mark(), scanner.position(), std::string(name),
-                                      std::string(trimmed(rest.substr(name.size())))});
+                                      std::string(trimmed(rest.substr(name.size()))),
+                                      std::exchange(code_at_end, false)});
         outline.pragma_once |= outline.directives.back().is_pragma_once();
     }
     outline.open_comment = scanner.open_comment();
+    const bool code_at_start = !outline.directives.empty() && outline.directives[0].follows_code;
     if (!code_at_start && !code_at_end) outline.guard = guard_of(outline.directives);
     return outline;
 }

@@ -17,6 +17,8 @@ struct Directive {
     std::string name;
     /// Without comments and line continuations.
     std::string operand;
+    /// There is code between it and the directive before it.
+    bool follows_code = false;
 
     bool opens_branch() const { return name == "if" || name == "ifdef" || name == "ifndef"; }
     bool switches_branch() const { return name == "else" || name.starts_with("elif"); }
