@@ -231,7 +231,7 @@ TEST_CASE("a signature that depends on a driver's macro is not checked") {
         __attribute__((reqd_work_group_size(WARP, 1, 1))) kernel void sized(global int* a) {}
         kernel void plain(global int* a) { a[0] = WARP; })");
     REQUIRE(program.not_checked.size() == 1);
-    CHECK(contains(program.not_checked[0], "the signature of the kernel 'sized'"));
+    CHECK(contains(program.not_checked[0], "such as that of 'sized'"));
 }
 
 TEST_CASE("only errors outside bodies put the declarations in doubt") {

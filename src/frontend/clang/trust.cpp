@@ -394,9 +394,10 @@ CursorMap<std::string> judge_reading(const Unit& unit, const std::vector<Cursor>
         if (!whole || !body || body->begin <= whole->begin ||
             !doubtful_code.affects({whole->begin, body->begin}))
             continue;
-        program.not_checked.push_back(
-            fmt::format("the signature of the kernel '{}': it depends on a macro that only the driver knows",
-                        kernel.name()));
+        program.not_checked.push_back(fmt::format(
+            "the signatures that depend on a macro that only the driver knows, such as that of '{}'",
+            kernel.name()));
+        break;
     }
     CursorMap<std::string> doubts;
     if (!unit.errors().empty())

@@ -63,7 +63,8 @@ Origin origin_of(const Define& define) {
                                body.open_comment ? "a comment that never ends" : "a preprocessor line"))
                  .help("give only what would follow the name in a #define"));
     }
-    const std::string line = fmt::format("#define {} {}", define.name.text, trimmed(body.code.substr(1)));
+    const std::string line =
+        fmt::format("#define {} {}", define.name.text, trimmed(without_comments(define.text)));
     return {"define." + std::string(leading_word(define.name.text)),
             std::make_shared<SourceFile>(define.name.text, line), define.name.span};
 }
@@ -141,8 +142,10 @@ private:
                        "this comment never ends")
                      .help("close it with */"));
         }
-        leaves_includes_ |= piece.outline.mentions("__has_include") || piece.outline.mentions("__has_embed");
-        depends_on_more_ |= piece.outline.mentions("__DATE__") || piece.outline.mentions("__TIME");
+        const std::string code = without_comments(origin.text->text());
+        const auto mentions = [&](const char* word) { return code.find(word) != std::string::npos; };
+        leaves_includes_ |= mentions("__has_include") || mentions("__has_embed");
+        depends_on_more_ |= mentions("__DATE__") || mentions("__TIME");
         piece.guard_tampered = macros_.contains(piece.outline.guard);
         origin.guard = piece.outline.guard;
         piece.origin = map_.add_origin(std::move(origin));

@@ -144,7 +144,6 @@ Outline outline_of(std::string_view text) {
         if (line.starts_with("%:")) line.replace(0, 2, "#");
         if (!line.starts_with('#')) {
             code_at_end = true;
-            outline.code.append(trimmed(line)).append(" ");
             continue;
         }
         const std::string_view rest = trimmed(std::string_view(line).substr(1));
@@ -162,13 +161,8 @@ Outline outline_of(std::string_view text) {
 
 std::string without_comments(std::string_view text) {
     std::string lines;
-    for (LineScanner scanner(text); !scanner.done();) lines += scanner.next_line() + '\n';
+    for (LineScanner scanner(text); !scanner.done();) lines += scanner.next_line() + ' ';
     return lines;
-}
-
-bool Outline::mentions(std::string_view text) const {
-    const auto has_it = [&](const std::string& part) { return part.find(text) != std::string::npos; };
-    return has_it(code) || std::ranges::any_of(directives, has_it, &Directive::operand);
 }
 
 bool starts_with_any(std::string_view text, std::initializer_list<std::string_view> prefixes) {

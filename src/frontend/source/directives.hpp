@@ -34,15 +34,11 @@ struct Outline {
     bool pragma_once = false;
     /// Where a comment starts that never ends.
     std::optional<size_t> open_comment;
-    /// All that is not a directive or a comment, on one line.
-    std::string code;
-
-    /// Outside comments.
-    bool mentions(std::string_view text) const;
 };
 
 Outline outline_of(std::string_view text);
 
+/// `text` as one line, with its comments, line continuations and trigraphs resolved.
 std::string without_comments(std::string_view text);
 
 /// How many of `directives` the first conditional takes up; 0 if it has an `#else` or `#elif`, or no end.
