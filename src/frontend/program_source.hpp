@@ -74,20 +74,4 @@ std::vector<Diagnostic> build_errors(const ProgramSource& source, std::string_vi
 /// OpenCL C definitions of `structs`, each after those that it contains.
 StructsHeader structs_header(const std::vector<Type>& structs);
 
-// For the errors of libclang and of drivers alike.
-namespace reflection {
-
-/// Starts the `#error` that stands in for a missing file in a branch that may be dead.
-constexpr std::string_view missing_include_message = "cannot find the included file";
-
-/// More errors than this in one program are mostly echoes of the first.
-constexpr size_t max_compile_errors = 20;
-
-/// The name that a compiler's message calls undeclared, or empty. A build log gives nothing but wording.
-std::string_view undeclared_name(std::string_view message);
-
-/// A compiler's `message`, with advice where the cure lies in the pipeline and not in the kernel.
-Diagnostic compile_error(const ProgramSource& source, const Span& span, const std::string& message);
-
-}  // namespace reflection
 }  // namespace clpipe

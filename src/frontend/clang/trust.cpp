@@ -8,6 +8,7 @@
 
 #include "base/words.hpp"
 #include "frontend/clang/stages.hpp"
+#include "frontend/source/compile_error.hpp"
 #include "frontend/source/directives.hpp"
 #include "frontend/source/options.hpp"
 #include "frontend/source/source_map.hpp"

@@ -5,6 +5,7 @@
 #include <array>
 #include <span>
 
+#include "frontend/source/compile_error.hpp"
 #include "frontend/source/source_map.hpp"
 
 namespace clpipe::reflection {

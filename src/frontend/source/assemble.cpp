@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "base/words.hpp"
-#include "frontend/program_source.hpp"
+#include "frontend/source/compile_error.hpp"
 #include "frontend/source/directives.hpp"
 #include "frontend/source/options.hpp"
 #include "frontend/source/source_map.hpp"
@@ -63,8 +63,7 @@ Origin origin_of(const Define& define) {
                                body.open_comment ? "a comment that never ends" : "a preprocessor line"))
                  .help("give only what would follow the name in a #define"));
     }
-    const std::string line =
-        fmt::format("#define {} {}", define.name.text, trimmed(without_comments(define.text)));
+    const std::string line = fmt::format("#define {} {}", define.name.text, trimmed(body.code.substr(1)));
     return {"define." + std::string(leading_word(define.name.text)),
             std::make_shared<SourceFile>(define.name.text, line), define.name.span};
 }

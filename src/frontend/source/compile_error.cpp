@@ -1,8 +1,9 @@
+#include "frontend/source/compile_error.hpp"
+
 #include <charconv>
 #include <optional>
 
 #include "base/words.hpp"
-#include "frontend/program_source.hpp"
 #include "frontend/source/directives.hpp"
 
 namespace clpipe::reflection {

@@ -144,6 +144,7 @@ Outline outline_of(std::string_view text) {
         if (line.starts_with("%:")) line.replace(0, 2, "#");
         if (!line.starts_with('#')) {
             code_at_end = true;
+            outline.code.append(trimmed(line)).append(" ");
             continue;
         }
         const std::string_view rest = trimmed(std::string_view(line).substr(1));

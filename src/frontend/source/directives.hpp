@@ -34,6 +34,8 @@ struct Outline {
     bool pragma_once = false;
     /// Where a comment starts that never ends.
     std::optional<size_t> open_comment;
+    /// All that is not a directive or a comment, on one line.
+    std::string code;
 };
 
 Outline outline_of(std::string_view text);
