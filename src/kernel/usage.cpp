@@ -3,7 +3,7 @@
 #include <set>
 #include <utility>
 
-#include "kernel/passes.hpp"
+#include "kernel/ir.hpp"
 
 namespace clpipe::reflection {
 namespace {
@@ -24,17 +24,6 @@ struct RegisterFacts {
 bool query_varies(const Instruction& instruction) {
     return instruction.op == Opcode::query &&
            static_cast<ItemQuery>(instruction.detail) <= ItemQuery::group_id;
-}
-
-/// Follows `step` through the code until nothing changes.
-template <typename Step>
-void spread(const KernelIr& ir, const Step& step) {
-    for (bool changed = true; changed;) {
-        changed = false;
-        for_each_instruction(ir.code, [&](const Instruction& each) {
-            if (each.to != no_register) changed |= step(each);
-        });
-    }
 }
 
 std::vector<RegisterFacts> facts_of(const KernelIr& ir) {

@@ -25,7 +25,7 @@ struct Checked : test::Resolved {
     std::string built_as(const BuiltKernel& kernel) const {
         Diagnostics found;
         check_built(pipeline(), device, dry, {kernel}, found);
-        return found.all().empty() ? "" : code_of(found.all()[0]) + ": " + found.all()[0].message;
+        return found.all().empty() ? "" : test::code_of(found.all()[0]) + ": " + found.all()[0].message;
     }
 
     DeviceProfile device = load_profiles("nvidia-h100", "").front();
@@ -52,7 +52,7 @@ public:
         return array;
     }
     void failed(const Diagnostic& diagnostic, const Step& /*step*/, WalkState& /*state*/) override {
-        code = code_of(diagnostic);
+        code = test::code_of(diagnostic);
     }
 
     std::string code;
@@ -91,7 +91,7 @@ TEST_CASE("a warning during a run is shown once, and the run goes on") {
     const CheckedRun run(checked, 49152 / 4);
     CHECK(run.code.empty());
     REQUIRE(run.shown.all().size() == 1);
-    CHECK(code_of(run.shown.all()[0]) == "local-memory-margin");
+    CHECK(test::code_of(run.shown.all()[0]) == "local-memory-margin");
 }
 
 TEST_CASE("guard bands count towards the limits on memory") {

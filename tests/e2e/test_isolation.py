@@ -12,6 +12,8 @@ from pathlib import Path
 
 import pytest
 
+from conftest import Result
+
 # `mode` picks what the second launch does: 0 nothing, 1 a wild write, 2 an endless loop.
 FAULTY = """
     params: {mode: 0, want: 1, n: 0}
@@ -97,7 +99,7 @@ def test_a_signal_leaves_no_process_and_no_half_written_file(clpipe, number):
         (os.killpg if number == signal.SIGINT else os.kill)(process.pid, number)
         errors = process.communicate(timeout=60)[1]
     assert process.returncode == -number
-    assert ("error[interrupted]: stopped by" in errors) == (number != signal.SIGKILL)
+    assert Result(process.returncode, "", errors).codes == (["interrupted"] if number != signal.SIGKILL else [])
     wait_until(lambda: not processes_in(clpipe.folder))
     assert sorted(os.listdir(clpipe.folder)) == ["log.npy", "p.yaml"]
     assert (clpipe.folder / "log.npy").read_text() == "earlier"
@@ -182,8 +184,8 @@ def test_a_crash_that_a_fresh_worker_does_not_repeat_is_a_warning(clpipe):
             worker, = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
             os.kill(int(worker), signal.SIGKILL)
             output, errors = process.communicate(timeout=60)
-    assert process.returncode == 0 and "2 passed" in output
-    assert "warning[crash-not-repeated]: this case crashed after others had run in its process" in errors
+    Result(process.returncode, output, errors).check(
+        0, "2 passed", "warning[crash-not-repeated]: this case crashed after others had run in its process")
 
 
 LARGE = """

@@ -115,14 +115,35 @@ TEST_CASE("what a partial profile does not mention is not checked") {
                              "kernel void k(global uint* a) { a[0] = sub_group_shuffle(a[0], 0); }"}) {
         INFO(code);
         const ProgramInfo program = read_code(code, partial, "-cl-std=CL2.0");
-        CHECK((errors_in(program).empty() && program.missing_features.empty() &&
-               program.not_checked.size() == 1));
+        CHECK((errors_in(program).empty() && program.missing_features.empty()));
+        // The signature that uses `lane` is listed too.
+        CHECK(program.not_checked.size() == 1);
+        CHECK(program.not_understood.size() == (contains(code, "lane") ? 1 : 0));
         CHECK(!missing_in(code, device_with("cl_khr_fp64"), "-cl-std=CL2.0").empty());
     }
     CHECK(read_code("kernel void k(global int* a) { a[0] = img_width; }", partial).errors.size() == 1);
     CHECK(read_code("#ifdef cl_intel_subgroups\nkernel void k() {}\n#endif", partial).kernels.size() == 1);
-    CHECK(read_code("#ifdef cl_nv_pragma_unroll\n#endif", partial).not_checked.size() == 1);
+    CHECK(read_code("#ifdef cl_nv_pragma_unroll\n#define UNROLL\n#endif", partial).not_checked.size() == 1);
     CHECK(!missing_in("#ifndef cl_khr_fp16\n#error needed\n#endif", partial).empty());
+}
+
+TEST_CASE("the usual guards for doubles pass on a partial profile that has none") {
+    DeviceProfile partial = device_with("");
+    partial.absent_extensions = {"cl_khr_fp64"};
+    const std::string preamble = R"(
+        #if defined(cl_khr_fp64)
+        #pragma OPENCL EXTENSION cl_khr_fp64 : enable
+        #elif defined(cl_amd_fp64)
+        #pragma OPENCL EXTENSION cl_amd_fp64 : enable
+        #endif
+        kernel void narrow(global float* a) {})";
+    CHECK(read_code(preamble, partial).not_checked.empty());
+    const ProgramInfo program = read_code(preamble + R"(
+        #if defined(cl_khr_fp64) || defined(cl_amd_fp64)
+        kernel void wide(global double* a) {}
+        #endif)",
+                                          partial);
+    CHECK((errors_in(program).empty() && program.missing_features.empty() && program.kernels.size() == 1));
 }
 
 TEST_CASE("an extension that the version makes mandatory has its macro") {
@@ -199,6 +220,19 @@ TEST_CASE("a branch for other vendors is not held against the source") {
         kernel void k(global int* a) { a[0] = WARP; })");
     CHECK(errors_in(program).empty());
     CHECK((program.declarations_intact && program.not_checked.size() == 1));
+}
+
+TEST_CASE("a signature that depends on a driver's macro is not checked") {
+    const ProgramInfo program = read_code(R"(
+        #ifdef __NV_CL_C_VERSION
+        #define WARP 32
+        #else
+        #define WARP 64
+        #endif
+        __attribute__((reqd_work_group_size(WARP, 1, 1))) kernel void sized(global int* a) {}
+        kernel void plain(global int* a) { a[0] = WARP; })");
+    REQUIRE(program.not_understood.size() == 1);
+    CHECK(contains(program.not_understood[0], "such as that of 'sized'"));
 }
 
 TEST_CASE("only errors outside bodies put the declarations in doubt") {

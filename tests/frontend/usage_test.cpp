@@ -121,7 +121,10 @@ TEST_CASE("a kernel that is not analysed in full says why") {
     CHECK(reason("switch (a[0]) { case 0: if (a[1]) { case 1: a[2] = 1; } }") ==
           "it has a switch that jumps into another statement");
     CHECK(reason("*(global int*)(size_t)a = 1;") == "it uses 'a' in a way that cannot be followed");
-    CHECK(contains(reason("\n#ifdef __linux__\n#endif\n"), "only the driver knows"));
+    CHECK(contains(reason("\n#ifdef __linux__\na[0] = 1;\n#endif\n"), "only the driver knows"));
+    CHECK(
+        contains(reason("float2 f; f = FLIPPED; int2 v = (int2)(1, 2); a[v.x] = 1;", "#define FLIPPED f.yx"),
+                 "swizzle"));
     std::string doubling = "void f0(global int* a) { a[0] += a[1] * a[2]; }";
     for (int i = 1; i <= 8; ++i) {
         const std::string call = "f" + std::to_string(i - 1) + "(a);";
@@ -180,6 +183,26 @@ TEST_CASE("conditionals that every compiler reads alike stay exact") {
           "W");
     CHECK(usage_in("a[0] = 1;",
                    "#ifdef cl_amd_printf\n#pragma OPENCL EXTENSION cl_amd_printf : enable\n#endif") == "W");
+}
+
+TEST_CASE("a file's own guard, a default value and a comment cast no doubt") {
+    const auto is_trusted = [](const std::string& before, const std::string& body,
+                               const std::string& after = "") {
+        return kernel_in(before + "\nkernel void k(global int* a) {" + body + "}\n" + after)
+            .not_analysed.empty();
+    };
+    CHECK(is_trusted("#ifndef _KERNEL_\n#define _KERNEL_", "", "#endif"));
+    CHECK(!is_trusted("#ifndef __linux__\n#define __linux__\n#define N 1\n#endif", "a[0] = N;"));
+    CHECK(is_trusted("#ifndef real\n#define real float\n#endif", "real x;"));
+    CHECK(!is_trusted("#ifndef linux\n#define linux 0\n#endif", "a[0] = linux;"));
+    CHECK(!is_trusted("#ifndef printf\n#define printf(...)\n#endif", "printf(\"x\");"));
+    CHECK(is_trusted("#ifndef __DEVICE_EMULATION__\n#define WARP 32\n#endif", "a[0] = WARP;"));
+    CHECK(is_trusted("", "\n#ifdef __NV_CL_C_VERSION\n#pragma unroll\n#endif\nfor (int k = 0; k < 2; k++);"));
+    CHECK(!is_trusted("",
+                      "\n#ifdef __NV_CL_C_VERSION\n#pragma unroll\nfor (int k = 0; k < 2; k++);\n#endif\n"));
+    const std::string vendors = "#ifdef __NV_CL_C_VERSION\n#define WARP 32\n#else\n#define WARP 1\n#endif";
+    CHECK(is_trusted(vendors, "/* no WARP */ a[0] = 1; // nor WARP\n"));
+    CHECK(!is_trusted("#define A B\n#define B C\n#define C WARP\n" + vendors, "a[0] = A;"));
 }
 
 TEST_CASE("old contents are read only where nothing can have written or turned off the read") {

@@ -16,7 +16,10 @@ namespace {
 
 /// Writes down all that it is told, in order.
 struct Log : Report {
-    void diagnose(const Diagnostics& diagnostics) override { text += render(diagnostics); }
+    void diagnose(const Diagnostics& diagnostics) override {
+        text += render(diagnostics);
+        for (const Diagnostic& each : diagnostics.all()) codes.push_back(code_of(each));
+    }
     void print(std::string_view words) override { text += words; }
     void output(std::string_view words) override { text += words; }
     void inform(std::string_view words) override { text += words; }
@@ -24,6 +27,7 @@ struct Log : Report {
     bool wants_json() const override { return true; }
 
     std::string text;
+    std::vector<std::string> codes;
 };
 
 TEST_CASE("a worker's words arrive whole and in order") {
@@ -79,6 +83,7 @@ TEST_CASE("what a worker throws is a diagnostic") {
     CHECK(supervise(log, {}, [](const Request&, Watch&) -> ExitStatus { throw std::logic_error("odd"); }) ==
           ExitStatus::broken);
     CHECK(contains(log.text, "error[internal-error]: clpipe failed unexpectedly: odd"));
+    CHECK(log.codes == std::vector<std::string>{"out-of-host-memory", "internal-error"});
 }
 
 TEST_CASE("a system that refuses a worker is reported") {

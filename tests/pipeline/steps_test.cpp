@@ -47,7 +47,7 @@ public:
         note(diagnostic);
     }
     void note(const Diagnostic& diagnostic) {
-        trace += code_of(diagnostic) + ": " + diagnostic.message;
+        trace += test::code_of(diagnostic) + ": " + diagnostic.message;
         if (!diagnostic.remarks.empty() && diagnostic.remarks[0].message.starts_with("at "))
             trace += " " + diagnostic.remarks[0].message;
         trace += "; ";

@@ -18,7 +18,8 @@ struct OnDevice {
         REQUIRE(document);
         pipeline = resolve(*document, device.profile(), {}, diagnostics).pipeline;
         dry = dry_run(pipeline, device.profile(), diagnostics);
-        if (!diagnostics.has_errors()) built = build_pipeline(device, pipeline, {.use_cache = false}, diagnostics);
+        if (!diagnostics.has_errors())
+            built = build_pipeline(device, pipeline, {.use_cache = false}, diagnostics);
         for (const Diagnostic& each : diagnostics.all()) {
             if (each.severity == Severity::error) FAIL(each.message);
         }

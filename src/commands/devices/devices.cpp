@@ -6,7 +6,6 @@
 #include "base/words.hpp"
 #include "commands/commands.hpp"
 #include "device/profile_file.hpp"
-#include "device/select.hpp"
 #include "isolate/pool.hpp"
 #include "opencl/device.hpp"
 

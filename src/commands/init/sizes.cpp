@@ -114,9 +114,9 @@ unsigned guess_dimensions(const KernelInfo& kernel, const ProgramInfo& program, 
 
 /// Other programs leave the work-group to the driver, which suits every device.
 bool depends_on_groups(const std::string& source) {
-    const reflection::Outline outline = reflection::outline_of(source);
+    const std::string code = reflection::without_comments(source);
     return std::ranges::any_of(std::array{"local", "group", "barrier"},
-                               [&](const char* word) { return outline.mentions(word); });
+                               [&](const char* word) { return code.find(word) != std::string::npos; });
 }
 
 /// The power of `n` in the sizes of its data. A kernel with one axis but two sizes usually walks the rows

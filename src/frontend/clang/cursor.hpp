@@ -63,15 +63,20 @@ struct Cursor {
     Cursor definition() const { return {libclang().getCursorDefinition(raw)}; }
     /// Exact also inside the expansion of a macro.
     bool starts_where(const Cursor& other) const;
+    /// All that comes from the text of a macro ends where its use does.
+    bool ends_where(const Cursor& other) const;
     /// Of a function; null when it has none.
     Cursor body() const;
+    /// Of a variable; null when it has none.
+    Cursor initialiser() const { return {libclang().Cursor_getVarDeclInitializer(raw)}; }
     uint64_t field_offset() const { return libclang().Cursor_getOffsetOfField(raw) / 8; }
     std::vector<Cursor> children() const;
     /// Parents come before their children.
     std::vector<Cursor> descendants() const;
     /// The parameters of a function or the arguments of a call.
     std::vector<Cursor> arguments() const;
-    /// The token at its location, taken from the macro if it comes from one. That names an attribute.
+    /// The token at its location, taken from the macro if it comes from one. That names an attribute
+    /// or a prefix operator.
     std::string token() const;
     /// Of a unary or binary operator. Needs `Libclang::tells_operators`.
     std::string operator_spelling() const;

@@ -1,6 +1,7 @@
 #include "frontend/source/directives.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/words.hpp"
 
@@ -136,32 +137,33 @@ std::string_view guarded_macro(std::span<const Directive> directives) {
 Outline outline_of(std::string_view text) {
     Outline outline;
     LineScanner scanner(text);
-    bool code_at_start = false;
     bool code_at_end = false;
     while (!scanner.done()) {
         std::string line = scanner.next_line();
         if (line.empty()) continue;
         if (line.starts_with("%:")) line.replace(0, 2, "#");
-        code_at_end = !line.starts_with('#');
-        if (code_at_end) {
-            code_at_start |= outline.directives.empty();
+        if (!line.starts_with('#')) {
+            code_at_end = true;
             outline.code.append(trimmed(line)).append(" ");
             continue;
         }
         const std::string_view rest = trimmed(std::string_view(line).substr(1));
         const std::string_view name = leading_word(rest);
         outline.directives.push_back({scanner.first_mark(), scanner.position(), std::string(name),
-                                      std::string(trimmed(rest.substr(name.size())))});
+                                      std::string(trimmed(rest.substr(name.size()))),
+                                      std::exchange(code_at_end, false)});
         outline.pragma_once |= outline.directives.back().is_pragma_once();
     }
     outline.open_comment = scanner.open_comment();
+    const bool code_at_start = !outline.directives.empty() && outline.directives[0].follows_code;
     if (!code_at_start && !code_at_end) outline.guard = guard_of(outline.directives);
     return outline;
 }
 
-bool Outline::mentions(std::string_view text) const {
-    const auto has_it = [&](const std::string& part) { return part.find(text) != std::string::npos; };
-    return has_it(code) || std::ranges::any_of(directives, has_it, &Directive::operand);
+std::string without_comments(std::string_view text) {
+    std::string lines;
+    for (LineScanner scanner(text); !scanner.done();) lines += scanner.next_line() + ' ';
+    return lines;
 }
 
 bool starts_with_any(std::string_view text, std::initializer_list<std::string_view> prefixes) {
@@ -173,7 +175,7 @@ bool is_word_character(char c) {
 }
 
 std::string_view leading_word(std::string_view text) {
-    return text.substr(0, std::find_if_not(text.begin(), text.end(), is_word_character) - text.begin());
+    return text.substr(0, std::ranges::find_if_not(text, is_word_character) - text.begin());
 }
 
 std::vector<std::string_view> words_in(std::string_view text) {

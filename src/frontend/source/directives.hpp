@@ -17,6 +17,8 @@ struct Directive {
     std::string name;
     /// Without comments and line continuations.
     std::string operand;
+    /// There is code between it and the directive before it.
+    bool follows_code = false;
 
     bool opens_branch() const { return name == "if" || name == "ifdef" || name == "ifndef"; }
     bool switches_branch() const { return name == "else" || name.starts_with("elif"); }
@@ -34,12 +36,12 @@ struct Outline {
     std::optional<size_t> open_comment;
     /// All that is not a directive or a comment, on one line.
     std::string code;
-
-    /// Outside comments.
-    bool mentions(std::string_view text) const;
 };
 
 Outline outline_of(std::string_view text);
+
+/// `text` as one line, with its comments, line continuations and trigraphs resolved.
+std::string without_comments(std::string_view text);
 
 /// How many of `directives` the first conditional takes up; 0 if it has an `#else` or `#elif`, or no end.
 size_t conditional_length(std::span<const Directive> directives);
