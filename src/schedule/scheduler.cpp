@@ -32,17 +32,6 @@ void drop_repeated_edges(std::vector<Edge>& edges) {
     edges.resize(kept);
 }
 
-/// The commands that have used something which is ordered as a whole.
-struct Users {
-    TicketSet readers;
-    TicketSet writers;
-
-    void clear() {
-        readers.clear();
-        writers.clear();
-    }
-};
-
 /// How a command gets at a part of a buffer.
 enum class Route { sub_buffer, buffer, mapping };
 
@@ -60,6 +49,17 @@ Route route_of(const Command& command, const Touch& touch) {
 }  // namespace
 
 class Scheduler::State {
+    /// The commands that have used something which is ordered as a whole.
+    struct Users {
+        TicketSet readers;
+        TicketSet writers;
+
+        void clear() {
+            readers.clear();
+            writers.clear();
+        }
+    };
+
 public:
     State(const Pipeline& pipeline, SchedulerOptions options)
         : pipeline_(pipeline),
