@@ -28,6 +28,7 @@ public:
     std::string_view name() const {
         return name_;
     }
+    // NOLINTNEXTLINE(modernize-use-nullptr): it takes the 0 that the compiler compares with for a pointer.
     auto operator<=>(const Code&) const = default;
 
 private:

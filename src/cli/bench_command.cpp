@@ -11,7 +11,8 @@ void add_baseline_options(CLI::App& command, BenchSettings& settings) {
         .add_option_function<std::string>(
             "--save-baseline", [&settings](const std::string& path) { settings.save_baseline = path; },
             "Keep the times in this file")
-        ->type_name("FILE");
+        ->type_name("FILE")
+        ->check(not_a_source());
     CLI::Option* baseline = command.add_option_function<std::string>(
         "--baseline", [&settings](const std::string& path) { settings.baseline = path; },
         "Fail if a step is slower than in this file by more than the margin and the noise");

@@ -1,6 +1,9 @@
 #include "cli/options.hpp"
 
+#include <algorithm>
+#include <array>
 #include <cmath>
+#include "base/words.hpp"
 
 namespace clpipe {
 namespace {
@@ -34,6 +37,21 @@ CLI::Validator above_zero() {
 
 CLI::Validator at_least_zero() {
     return finite_number("of 0 or more", [](double number) { return number >= 0; });
+}
+
+CLI::Validator not_a_source() {
+    return {
+        [](const std::string& path) {
+            constexpr auto sources = std::to_array<std::string_view>({".yaml", ".yml", ".cl", ".clh", ".h"});
+            const Path target = path_identity(path);
+            std::error_code absent;
+            const bool is_source = std::ranges::count(sources, lower_case(target.extension().string())) > 0 &&
+                                   is_regular_file(target, absent);
+            return is_source ? "the report would replace '" + path +
+                                   "', which looks like a source; give it a file of its own"
+                             : std::string();
+        },
+        ""};
 }
 
 void add_file_argument(CLI::App& command, Request& request) {

@@ -17,6 +17,8 @@ CLI::Option* add_repeatable(CLI::App& command, const std::string& name, std::vec
 /// Refuses anything but a finite number above 0, in plainer words than CLI::PositiveNumber.
 CLI::Validator above_zero();
 CLI::Validator at_least_zero();
+/// Refuses a pipeline or a kernel as the file for a report, as in `--junit *.yaml` with its name forgotten.
+CLI::Validator not_a_source();
 
 void add_file_argument(CLI::App& command, Request& request);
 /// `--set` and `--allow`

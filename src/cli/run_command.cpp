@@ -22,7 +22,9 @@ Action define_run(CLI::App& command) {
     add_execution_options(command, settings.request);
     command.add_flag("--timings", settings.timings,
                      "Print each step's time on the device, and the critical path");
-    command.add_option("--trace", settings.trace, "Write a timeline that Perfetto opens")->type_name("FILE");
+    command.add_option("--trace", settings.trace, "Write a timeline that Perfetto opens")
+        ->type_name("FILE")
+        ->check(not_a_source());
     command
         .add_option("--stop-after", settings.request.stop_after,
                     "End the run once the step with this id has run")

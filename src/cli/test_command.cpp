@@ -30,7 +30,9 @@ Action define_test(CLI::App& command) {
         ->required()
         ->type_name("");
     add_selection_options(command, *arguments);
-    command.add_option("--junit", arguments->junit, "Write a JUnit XML report")->type_name("FILE");
+    command.add_option("--junit", arguments->junit, "Write a JUnit XML report")
+        ->type_name("FILE")
+        ->check(not_a_source());
     command
         .add_option("--out", request.mode.out, "Where each case gets its own folder; by default clpipe-out")
         ->type_name("FOLDER");

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include <utility>
 #include "base/words.hpp"
 #include "execute/observer.hpp"
 #include "execute/sanitize/sanitizer.hpp"
@@ -147,11 +148,6 @@ void Engine::build(Job& job, const Request& request) {
 
 RunRecord Engine::execute(const Job& job, const Request& request, RunOptions options,
                           Diagnostics& diagnostics) {
-    const std::unique_ptr<Observer> sanitizer = oclgrind_ ? make_sanitizer(*oclgrind_) : nullptr;
-    if (sanitizer) {
-        options.observers.push_back(sanitizer.get());
-        options.poison = options.guard = false;
-    }
     const auto start_clock = [&] {
         listener_.limit(request.timeout ? request.timeout : job.pipeline.timeout);
     };
@@ -160,10 +156,31 @@ RunRecord Engine::execute(const Job& job, const Request& request, RunOptions opt
     options.progress = listener_.executing(job.pipeline);
     diagnostics = job.diagnostics.continued([this](const Diagnostic& each) { listener_.found(each); });
     start_clock();
-    RunRecord record = clpipe::execute(device(), job.pipeline, job.built, job.dry, options, diagnostics);
+    RunRecord record =
+        oclgrind_ ? simulate(job, options, diagnostics)
+                  : clpipe::execute(device(), job.pipeline, job.built, job.dry, options, diagnostics);
     listener_.limit(request.timeout);
     listener_.doing("finishing the run");
     return record;
+}
+
+/// Oclgrind would take poison for written data, and cannot see the host compare unwritten memory. So where a
+/// check could pass on such memory, a run with poison follows the one that the sanitizer watches.
+RunRecord Engine::simulate(const Job& job, RunOptions options, Diagnostics& diagnostics) {
+    const Pipeline& pipeline = job.pipeline;
+    const std::unique_ptr<Observer> sanitizer = make_sanitizer(*oclgrind_);
+    const bool wants_poison = std::exchange(options.poison, false) || options.update_golden;
+    options.guard = false;
+    options.observers.push_back(sanitizer.get());
+    RunRecord record = clpipe::execute(device(), pipeline, job.built, job.dry, options, diagnostics);
+    if (!wants_poison || record.checks == 0 || diagnostics.has_errors() ||
+        std::ranges::all_of(pipeline.resources, &Resource::has_init) || !may_run_again(record, diagnostics))
+        return record;
+    options.poison = true;
+    options.observers.pop_back();
+    options.print = nullptr;
+    options.before_second_run();
+    return clpipe::execute(device(), pipeline, job.built, job.dry, options, diagnostics);
 }
 
 void Engine::run_job(const Job& job, const Request& request, Outcome& outcome) {

@@ -85,6 +85,7 @@ public:
 private:
     Device& device() const { return *device_.get(); }
     void build(Job& job, const Request& request);
+    RunRecord simulate(const Job& job, RunOptions options, Diagnostics& diagnostics);
     void run_job(const Job& job, const Request& request, Outcome& outcome);
 
     Listener& listener_;

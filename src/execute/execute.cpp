@@ -8,6 +8,18 @@
 
 namespace clpipe {
 
+bool may_run_again(const RunRecord& record, Diagnostics& diagnostics) {
+    std::set<Path> saved;
+    for (const Path& path : record.saved) saved.insert(path_identity(path));
+    const auto replaced = std::ranges::find_if(
+        record.inputs, [&](const Path& path) { return saved.contains(path_identity(path)); });
+    if (replaced == record.inputs.end()) return true;
+    diagnostics.not_checked(
+        "undefined memory in the results: that takes a second run, but this one has replaced its input '" +
+        replaced->string() + "'");
+    return false;
+}
+
 RunRecord execute(Device& device, const Pipeline& pipeline, const BuiltPipeline& built, const DryRun& dry,
                   const RunOptions& options, Diagnostics& diagnostics) {
     // A run that only measures or is compared with another gives no verdict on undefined memory.
@@ -23,7 +35,8 @@ RunRecord execute(Device& device, const Pipeline& pipeline, const BuiltPipeline&
     RunOptions first = options;
     first.observers.insert(first.observers.begin(), own.begin(), own.end());
     RunRecord record = run_once(device, pipeline, built, dry, first, diagnostics);
-    if (diagnostics.has_errors() || !poison.has_doubts()) return record;
+    if (diagnostics.has_errors() || !poison.has_doubts() || !may_run_again(record, diagnostics))
+        return record;
 
     if (options.before_second_run) options.before_second_run();
     const auto prints = [](const Kernel& kernel) { return kernel.info->may_print; };

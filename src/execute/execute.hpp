@@ -58,4 +58,8 @@ struct RunOptions : RunMode {
 RunRecord execute(Device& device, const Pipeline& pipeline, const BuiltPipeline& built, const DryRun& dry,
                   const RunOptions& options, Diagnostics& diagnostics);
 
+/// Whether the run of `record` can be repeated to look for undefined memory. If not, it lists that as not
+/// checked.
+bool may_run_again(const RunRecord& record, Diagnostics& diagnostics);
+
 }  // namespace clpipe

@@ -67,7 +67,8 @@ public:
     void issue(const Command& command, WalkState& state) override {
         note_current(*command.step);
         const auto* save = std::get_if<Save>(&command.work);
-        if (save != nullptr ? !saver_.announce(*save) : run_.options.discard_output && is_a<Print>(command)) {
+        if (save != nullptr ? !saver_.announce(*save, writes_[save->source.resource])
+                            : run_.options.discard_output && is_a<Print>(command)) {
             has_left_out_output_ = true;
             return;
         }
@@ -207,8 +208,12 @@ private:
         walk_data(
             spec, [](const Expr&, const std::vector<Name>&) {},
             [&](FileData& file) {
-                if (const Saver::File* saved = await_save((next++)->path))
+                const Path& path = (next++)->path;
+                if (const Saver::File* saved = await_save(path)) {
                     file.path.parts = {{absolute(saved->path).string()}};
+                } else {
+                    run_.record.inputs.insert(path);
+                }
             });
         if (std::holds_alternative<FillDecl>(data.step.action)) filling_ = data.view.resource;
         std::shared_ptr<const DataSource> source = open_data(spec, target, frame);
@@ -220,7 +225,11 @@ private:
         const DataFile& golden = data.files.front();
         const Saver::File* saved = await_save(golden.path);
         if (saved == nullptr) return golden;
-        if (saved->source == data.view.resource) {
+        if (saved->source == data.view.resource && saved->source_writes == writes_[saved->source]) {
+            // Data always equals its own save, so a golden that the save has not replaced comes first.
+            std::error_code absent;
+            if (exists(golden.path, absent) && path_identity(golden.path) != path_identity(saved->path))
+                return golden;
             warn(warning("golden-is-output", golden.span,
                          fmt::format("the run has saved '{}' itself, so it is compared with its own output",
                                      golden.path.string()))
@@ -242,6 +251,7 @@ private:
 
     const Placement& place(const Command& command, const WalkState& state) {
         const Placement& placement = scheduler_.place(command);
+        for (const Touch& touch : command.touches) writes_[touch.resource] += touch.writes ? 1 : 0;
         if (checked_launches_ > 0 && is_a<Launch>(command)) {
             --checked_launches_;
         } else if (rules_) {
@@ -350,6 +360,8 @@ private:
     /// What the names in `RunOptions::dump` stand for.
     std::vector<ResourceId> dumped_;
     bool has_left_out_output_ = false;
+    /// By resource: it grows whenever a command may write there.
+    std::vector<uint64_t> writes_ = std::vector<uint64_t>(run_.pipeline.resources.size());
     bool driver_failed_ = false;
 };
 

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include <set>
 #include "base/files.hpp"
 #include "pipeline/step.hpp"
 
@@ -53,6 +54,8 @@ struct RunRecord {
     uint64_t failed_checks = 0;
     double seconds = 0;
     std::vector<Path> saved;
+    /// The data files that it read as they were before the run.
+    std::set<Path> inputs;
     std::vector<GoldenUpdate> goldens;
     /// Only with `RunMode::timed`.
     std::vector<TimedCommand> commands;

@@ -112,7 +112,8 @@ TEST_CASE("a formula reads back only what it can reach") {
     w.add("a", w.make(w.formula("i", "i"), "int", {200, 500}));
     const auto read_by = [&](const std::string& body) {
         w.elements_read = 0;
-        return w.show(w.formula("i", body), "int", {3}) + " from " + std::to_string(w.elements_read);
+        const std::string values = w.show(w.formula("i", body), "int", {3});
+        return values + " from " + std::to_string(w.elements_read);
     };
     CHECK(read_by("a[7000 + i]") == "7000 7001 7002 from 3");
     CHECK(read_by("a[0] + a[99999 - i]") == "99999 99998 99997 from 4");

@@ -38,6 +38,31 @@ def test_a_buffer_that_is_saved_over_its_own_golden_gets_a_warning(clpipe):
     assert result.check(0).codes == ["golden-is-output"]
 
 
+@pytest.mark.parametrize("command", ["run", "test"])
+def test_a_stored_golden_comes_before_the_buffers_own_save(clpipe, command):
+    clpipe.write("p.yaml", """
+        params: {v: 1, later: 0}
+        buffers: {a: {type: int, shape: 2, init: v}}
+        steps: [{save: a, to: s.npy}, {fill: a, with: later, if: later > 0}, {expect: a, golden: s.npy}]
+        """)
+    np.save(clpipe.folder / "s.npy", np.ones(2, np.int32))
+    clpipe(command, "p.yaml", "--out", "out").clean()
+    clpipe(command, "p.yaml", "--out", "out", "--set", "v=2").check(1, "error[mismatch]")
+    # Once the buffer has been written again, comparing it with the save is a real check.
+    clpipe(command, "p.yaml", "--out", "out", "--set", "v=2", "--set", "later=2").clean()
+
+
+@pytest.mark.parametrize("command, option, target", [
+    ("test", "--junit", "p.yaml"), ("run", "--trace", "k.cl"), ("bench", "--save-baseline", "link.json")])
+def test_a_report_never_replaces_a_source(clpipe, command, option, target):
+    sources = [clpipe.write("k.cl", "kernel void k() {}"),
+               clpipe.write("p.yaml", "kernels: [k.cl]\nsteps: [{run: k, global: 1}]")]
+    (clpipe.folder / "link.json").symlink_to("k.cl")
+    before = [each.read_text() for each in sources]
+    clpipe(command, option, target, "p.yaml").check(2, "error[bad-option]", f"would replace '{target}'")
+    assert [each.read_text() for each in sources] == before
+
+
 @pytest.mark.parametrize("steps", [
     "{save: a, to: ./d/../x0.bin, append: true}",
     "{save: a, to: link.bin, append: true}",

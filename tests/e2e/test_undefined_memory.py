@@ -1,5 +1,7 @@
 """Poison is never data, and data that only looks like poison is."""
 
+import shutil
+
 import numpy as np
 import pytest
 
@@ -91,3 +93,52 @@ def test_undefined_elements_count_among_the_tolerated_mismatches(clpipe):
     write(clpipe, "{fill: 'b[0:n]', with: 1}, {expect: a, equals: b, mismatches: 1}")
     clpipe("test", "p.yaml", "--set", "n=3").clean()
     clpipe("test", "p.yaml", "--set", "n=2").check(1, "error[undefined-result]")
+
+
+def test_real_bytes_that_change_places_are_no_poison(clpipe):
+    # The first element is poison in one run and not in the other, which rotates the data as a race would.
+    clpipe.write("p.yaml", """
+        kernels:
+          - code: |
+              kernel void k(global uchar* a, global uchar* coin) {
+                  a[(get_global_id(0) + (coin[0] == 165)) % 2] = get_global_id(0) ? 165 : 66;
+              }
+        buffers: {a: {type: uchar, shape: 2}, b: {like: a}, coin: {like: a}}
+        allow: [never-written]
+        steps: [{run: k, args: [a, coin], global: 2}, {copy: a, to: b}, {expect: b, equals: a}]
+        """)
+    clpipe("test", "p.yaml").clean()
+
+
+HALF_WRITTEN = """
+    kernels:
+      - code: |
+          kernel void one(global int* a) { a[get_global_id(0)] = 1; }
+          kernel void positive(global int* a, global int* b) { b[get_global_id(0)] = a[get_global_id(0)] > 0; }
+    buffers: {a: {type: int, shape: 4}, b: {like: a}}
+    steps:
+      - {run: one, args: [a], global: 2}
+"""
+
+
+def test_the_sign_of_undefined_memory_is_no_golden(clpipe):
+    steps = "      - {run: positive, args: [a, b], global: 4}\n      - {expect: b, golden: g.npy}\n"
+    assert clpipe.run(HALF_WRITTEN + steps, "--update-golden").check(1).codes == ["undefined-result"]
+    assert not (clpipe.folder / "g.npy").exists()
+
+
+@pytest.mark.skipif(not shutil.which("oclgrind"), reason="needs Oclgrind")
+@pytest.mark.parametrize("check, options", [("golden: g.npy", ["--update-golden"]), ("equals: [1, 1, 0, 0]", [])])
+def test_the_sanitizer_does_not_pass_undefined_memory_either(clpipe, check, options):
+    clpipe.write("p.yaml", HALF_WRITTEN + "      - {expect: a, %s}\n" % check)
+    clpipe("test", "p.yaml", "--sanitize", *options).check(1, "undefined memory")
+    assert not (clpipe.folder / "g.npy").exists()
+
+
+def test_a_run_that_replaces_its_input_is_not_repeated(clpipe):
+    np.save(clpipe.folder / "state.npy", np.arange(4, dtype=np.uint8))
+    clpipe.run("""
+        buffers: {a: {init: {file: state.npy}}, b: {like: a}}
+        steps: [{fill: b, with: "i -> a[i] + 1"}, {save: b, to: state.npy}, {expect: b, golden: g.npy}]
+        """, "--update-golden").clean("not checked: undefined memory", "replaced its input 'state.npy'")
+    assert np.load(clpipe.folder / "g.npy").tolist() == np.load(clpipe.folder / "state.npy").tolist() == [1, 2, 3, 4]

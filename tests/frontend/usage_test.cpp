@@ -128,7 +128,8 @@ TEST_CASE("a kernel that is not analysed in full says why") {
     std::string doubling = "void f0(global int* a) { a[0] += a[1] * a[2]; }";
     for (int i = 1; i <= 8; ++i) {
         const std::string call = "f" + std::to_string(i - 1) + "(a);";
-        doubling += "void f" + std::to_string(i) + "(global int* a) {" + call + call + call + "}";
+        doubling += "void f" + std::to_string(i) + "(global int* a) {";
+        doubling.append(call).append(call).append(call).append("}");
     }
     CHECK(contains(reason("f8(a);", doubling), "too large"));
 }

@@ -109,7 +109,8 @@ bool is_ordered(const std::string& declarations, const std::string& steps,
                 const std::string& buffers = three_buffers) {
     std::vector<bool> answers;
     for (const char* order : {"order: inferred\n", "order: explicit\n"}) {
-        const test::Resolved resolved(buffers + declarations + order + "steps: [" + steps + "]");
+        const test::Resolved resolved(
+            (buffers + declarations).append(order).append("steps: [" + steps + "]"));
         REQUIRE(test::summary(resolved.diagnostics).empty());
         const Placer placer(resolved.pipeline(), {});
         CHECK(placer.placed.back().placement.races.empty());

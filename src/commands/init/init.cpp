@@ -79,6 +79,10 @@ private:
         cause.message = fmt::format("'{}' cannot be started: {}", kernel.name, cause.message);
         if (!cause.span || is_in_starter(cause.span)) cause.span = kernel.span;
         std::erase_if(cause.remarks, [&](const Remark& remark) { return is_in_starter(remark.span); });
+        const std::vector<std::string> guessed(program_.guessed_defines.begin(),
+                                               program_.guessed_defines.end());
+        if (!guessed.empty())
+            cause.help("init guessed " + listing(guessed) + "; try other values with -D NAME=VALUE");
         return cause;
     }
 

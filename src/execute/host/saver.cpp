@@ -16,7 +16,7 @@ Saver::~Saver() {
     std::filesystem::remove_all(scratch_, ignored);
 }
 
-bool Saver::announce(const Save& save) {
+bool Saver::announce(const Save& save, uint64_t source_writes) {
     const Path& identity = paths_.add(save.file.path);
     const bool discards = run_.options.discard_output;
     if (discards && !forecast_.may_read_any && !forecast_.read.contains(identity)) return false;
@@ -27,6 +27,7 @@ bool Saver::announce(const Save& save) {
         files_[identity].path = path;
     }
     files_[identity].source = save.source.resource;
+    files_[identity].source_writes = source_writes;
     return true;
 }
 

@@ -23,15 +23,16 @@ public:
 
     /// Call it as soon as the walk reaches the save, which may be long before `save`. False when the save
     /// is to be left out.
-    bool announce(const Save& save);
+    bool announce(const Save& save, uint64_t source_writes);
     void save(const Save& save, const Placement& placement, const StepPass& origin);
 
     /// A file that the run saves.
     struct File {
         /// Where it is written.
         Path path;
-        /// What its latest save took.
+        /// What its latest save took, and how often that had been written by then.
         ResourceId source;
+        uint64_t source_writes = 0;
         /// It is in `RunRecord::saved`.
         bool is_listed = false;
         /// Null unless it is open for appending.

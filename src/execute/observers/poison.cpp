@@ -18,6 +18,8 @@ constexpr uint8_t poison_byte = 0xa5;
 /// The second run repeats one of these bytes, and neighbouring resources get different ones.
 constexpr uint8_t lowest_second_byte = 0x41;
 constexpr uint8_t second_bytes = 15;
+/// Added for integers whose first pattern is positive, so that a test of the sign gives another result.
+constexpr uint8_t sign_bit = 0x80;
 
 std::vector<std::byte> poison_element(size_t size) {
     std::vector<std::byte> element(size, std::byte{poison_byte});
@@ -59,8 +61,8 @@ public:
     bool follows_pattern(const std::byte* element) const {
         if (infinity_ != 0) return !is_suspect(element);
         const auto low = static_cast<uint8_t>(bits_of(element));
-        return low >= lowest_second_byte && low < lowest_second_byte + second_bytes &&
-               bits_of(element) == repeated(low);
+        const int rank = (low & ~sign_bit) - lowest_second_byte;
+        return rank >= 0 && rank < second_bytes && bits_of(element) == repeated(low);
     }
 
 private:
@@ -135,8 +137,11 @@ void Poison::begin(ObservedRun& run) {
     keeps_doubts_ = keeps_doubts_ && !std::ranges::all_of(pipeline.resources, &Resource::has_init);
     for (ResourceId id; id < pipeline.resources.size(); ++id) {
         if (pipeline.resources[id].has_init) continue;
-        const size_t size = pipeline.resources[id].layout.type->size;
-        const auto second = static_cast<std::byte>(lowest_second_byte + id % second_bytes);
+        const TypeInfo& type = *pipeline.resources[id].layout.type;
+        const size_t size = type.size;
+        const bool is_negative = type.is_numeric() && !is_floating(type.scalar) && size_of(type.scalar) > 1;
+        const auto second =
+            static_cast<std::byte>(lowest_second_byte + id % second_bytes + (is_negative ? sign_bit : 0));
         run.session().fill({}, whole_view(pipeline, id),
                            PoisonSource(is_second_run_ ? std::vector(size, second) : poison_element(size)));
     }
@@ -178,8 +183,11 @@ void Poison::resolve(const Doubt& doubt, const JudgedExpect& check, const Pipeli
     const View& view = check.expect.source;
     const std::vector<Member> leaves = leaves_of(got.layout.type);
     const std::vector<PoisonTest> tests(leaves.begin(), leaves.end());
-    // Device data may decide the length of a slice.
-    const bool has_suspects = doubt.suspects.size() == got.layout.count() * leaves.size();
+    // Device data may decide the length of a slice. And real data that has only changed places, as after
+    // atomic_inc, looks like poison as often as before.
+    const bool has_suspects =
+        doubt.suspects.size() == got.layout.count() * leaves.size() &&
+        std::ranges::count(find_suspects(got), true) < std::ranges::count(doubt.suspects, true);
     uint64_t undefined = 0;
     std::string first;
     for (uint64_t element = 0, count = has_suspects ? got.layout.count() : 0; element < count; ++element) {
