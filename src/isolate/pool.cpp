@@ -5,13 +5,14 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <iterator>
 #include <map>
 #include <utility>
 
 namespace clpipe {
 namespace {
 
-/// A worker has its own copy of this, and so its own engine.
+/// Each worker gets its own copy of this function by forking, and so starts its own engine.
 Watch::Work engine_work(const std::vector<Task>& tasks) {
     std::map<Path, std::shared_ptr<const Loaded>> files;
     for (const Task& task : tasks) files[task.request.file] = task.loaded;
@@ -47,6 +48,8 @@ struct Pool::Seat {
     Request request;
     /// The task is on its second try, after this.
     std::optional<Diagnostic> earlier_crash;
+    /// What the first try found with the check that the second one leaves out.
+    std::vector<Diagnostic> uninitialised;
 };
 
 Pool::Pool(Report& report, WorkerOptions options, size_t jobs)
@@ -62,7 +65,7 @@ const Path& Pool::staging_folder() {
     if (!staging_.empty()) return staging_;
     const char* parent = std::getenv("TMPDIR");
     std::string pattern = Path(parent != nullptr ? parent : "/tmp") / "clpipe-XXXXXX";
-    // Few runs write there, so a folder that cannot be made is left for them to report.
+    // Few runs write there. If the folder cannot be made, those that do will report it.
     std::ignore = mkdtemp(pattern.data());
     return staging_ = pattern;
 }
@@ -80,12 +83,14 @@ std::optional<Answer> Pool::attend(Seat& seat) {
         interrupting_signal() != 0 ? seat.worker->abandon(interruption()) : seat.worker->attend();
     if (!answer) return answer;
     Sanitize& sanitize = seat.request.sanitize;
-    // After a driver's error, its context cannot be trusted either.
+    // A driver that has failed cannot be trusted, and the next task needs all of the sanitizer's checks.
     if (answer->outcome.status == ExitStatus::broken || sanitize == Sanitize::without_uninitialised)
         seat.worker.reset();
     if (sanitize == Sanitize::full && simulator_broke_down(*answer)) {
         if (!options_.captures) report_.inform("Oclgrind broke down; starting again with one check less\n");
         sanitize = Sanitize::without_uninitialised;
+        std::ranges::copy_if(answer->outcome.diagnostics.all(), std::back_inserter(seat.uninitialised),
+                             [](const Diagnostic& each) { return each.code == "sanitizer-uninitialized"; });
     } else if (answer->crashed && seat.is_used) {
         // On a CPU device, an earlier task may have damaged the process's memory.
         seat.earlier_crash = answer->outcome.diagnostics.all().back();
@@ -93,6 +98,8 @@ std::optional<Answer> Pool::attend(Seat& seat) {
         if (seat.earlier_crash && !answer->crashed)
             answer->outcome.diagnostics.add(crash_not_repeated(*seat.earlier_crash));
         seat.earlier_crash.reset();
+        for (const Diagnostic& each : std::exchange(seat.uninitialised, {}))
+            answer->outcome.add_failure(each);
         seat.is_used = true;
         return answer;
     }
@@ -123,7 +130,7 @@ void Pool::run(const std::vector<Task>& tasks, const Handler& handle) {
             }
             if (!seat.index) continue;
             busy.push_back(seat.worker.get());
-            // Nobody wonders about a task in its first second.
+            // The progress line shows the first task that has run for over a second.
             if (!progress.empty() || seat.worker->seconds() < 1) continue;
             const std::string& title = tasks[*seat.index].title;
             progress = title.empty() ? fmt::format("[{:.0f} s] ", seat.worker->seconds())

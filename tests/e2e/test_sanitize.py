@@ -368,6 +368,25 @@ def test_a_case_that_breaks_the_check_for_uninitialised_values_runs_again_withou
 
 
 @needs_oclgrind
+@pytest.mark.parametrize("command", ["run", "test"])
+def test_the_second_run_keeps_what_the_first_found_with_that_check(clpipe, command):
+    clpipe.write("p.yaml", """
+        kernels:
+          - code: "kernel void leak(global int* a) { local int t[4]; a[0] = t[get_local_id(0)]; }"
+          - code: "kernel void join(global float2* a, global float4* b) { b[0] = (float4)(a[0], a[1]); }"
+        buffers:
+          word: {type: int, shape: 1}
+          halves: {type: float2, shape: 2, init: 1}
+          whole: {type: float4, shape: 1}
+        steps:
+          - {run: leak, args: [word], global: 1}
+          - {run: join, args: [halves, whole], global: 1}
+        """)
+    result = clpipe(command, "p.yaml", "--sanitize").check(1, "not checked: uninitialised values")
+    assert result.codes == ["sanitizer-uninitialized"]
+
+
+@needs_oclgrind
 def test_the_second_run_still_finds_other_faults(clpipe):
     result = run_body(clpipe, "float2 a = i; float4 w = (float4)(a, a); out[n * i + count[0]] = w.w;")
     assert result.check(1, "writes out[16]", "not checked: uninitialised").codes == ["sanitizer-bounds"]
