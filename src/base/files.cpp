@@ -61,16 +61,14 @@ int own_descriptor(const Path& link) {
     return number;
 }
 
-/// Copies all of the file `from`, and gives an error number or 0. A signal ends the wait for a reader.
+/// Copies all of the file `from`, and gives an error number or 0.
 int copy_all(int from, int to) {
     std::array<char, 65536> block;
     for (off_t offset = 0;;) {
         const ssize_t count = pread(from, block.data(), block.size(), offset);
         if (count <= 0) return count == 0 ? 0 : errno;
-        const ssize_t written = write(to, block.data(), count);
-        pollfd room{to, POLLOUT, 0};
-        if (written < 0 && (errno != EAGAIN || poll(&room, 1, -1) < 0)) return errno;
-        offset += std::max<ssize_t>(written, 0);
+        if (const int problem = write_to_stream(to, std::string_view(block.data(), count))) return problem;
+        offset += count;
     }
 }
 
@@ -211,6 +209,16 @@ void write_file(const Path& path, std::string_view text, const Span& named_at) {
     AtomicFile file(path, named_at);
     file.append(text);
     file.commit();
+}
+
+int write_to_stream(int descriptor, std::string_view text) {
+    while (!text.empty()) {
+        const ssize_t written = write(descriptor, text.data(), text.size());
+        pollfd room{descriptor, POLLOUT, 0};
+        if (written < 0 && (errno != EAGAIN || poll(&room, 1, -1) < 0)) return errno;
+        if (written > 0) text.remove_prefix(written);
+    }
+    return 0;
 }
 
 Path cache_folder() {

@@ -61,6 +61,10 @@ private:
 
 void write_file(const Path& path, std::string_view text, const Span& named_at = {});
 
+/// Writes all of `text`, and gives an error number or 0. It waits for a slow reader, even if the parent
+/// process has made the stream non-blocking. A signal may end the wait, with EINTR.
+int write_to_stream(int descriptor, std::string_view text);
+
 /// clpipe's folder under XDG_CACHE_HOME; empty when there is no home to put it in.
 Path cache_folder();
 

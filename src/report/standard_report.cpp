@@ -3,10 +3,10 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include <cstdio>
 #include <cstdlib>
 #include <nlohmann/json.hpp>
 
+#include "base/files.hpp"
 #include "base/text.hpp"
 #include "report/ci_log.hpp"
 #include "report/console.hpp"
@@ -44,7 +44,7 @@ StandardReport::StandardReport(std::string command, ReportStyle style)
     const auto is_set = [](const char* name) { return !variable_text(name).empty(); };
     if (style.github_annotations || is_set("GITHUB_ACTIONS") || is_set("TF_BUILD") ||
         is_set("TEAMCITY_VERSION"))
-        guards_ = {{stdout, {}}, {stderr, {}}};
+        guards_ = {{STDOUT_FILENO, {}}, {STDERR_FILENO, {}}};
 }
 
 StandardReport::~StandardReport() = default;
@@ -53,53 +53,53 @@ void StandardReport::diagnose(const Diagnostics& diagnostics) {
     if (style_.json) {
         diagnostics_.merge(diagnostics);
     } else {
-        write(stderr, render(diagnostics, errors_go_to_terminal() && variable_text("NO_COLOR").empty()));
+        write(STDERR_FILENO,
+              render(diagnostics, errors_go_to_terminal() && variable_text("NO_COLOR").empty()));
     }
     if (!style_.github_annotations) return;
     // The runner reads commands from both streams, and standard output may be redirected to a file.
     const std::string_view workspace = variable_text("GITHUB_WORKSPACE");
     for (const Diagnostic* each : worth_showing(diagnostics)) {
-        write_as_is(stderr, github_annotation(*each, workspace.empty() ? "." : workspace));
+        write_as_is(STDERR_FILENO, github_annotation(*each, workspace.empty() ? "." : workspace));
     }
 }
 
 void StandardReport::print(std::string_view text) {
-    if (!style_.json) write(stdout, text);
+    if (!style_.json) write(STDOUT_FILENO, text);
 }
 
 void StandardReport::output(std::string_view text) {
     if (style_.json) {
         output_.append(text);
     } else {
-        write(stdout, text);
+        write(STDOUT_FILENO, text);
     }
 }
 
 void StandardReport::inform(std::string_view text) {
-    write(stderr, text);
+    write(STDERR_FILENO, text);
 }
 
 void StandardReport::progress(std::string_view line) {
     if (line == progress_line_ || mid_line_ || !errors_go_to_terminal()) return;
     progress_line_ = line;
-    std::fputs((std::string(erase_line) + fitted_to_terminal(line)).c_str(), stderr);
+    write_to_stream(STDERR_FILENO, std::string(erase_line) + fitted_to_terminal(line));
 }
 
 void StandardReport::set(const std::string& field, Json value) {
     if (style_.json) (*fields_)[field] = std::move(value);
 }
 
-void StandardReport::write(FILE* stream, std::string_view text) {
+void StandardReport::write(int stream, std::string_view text) {
     guards_.empty() ? write_as_is(stream, text) : write_as_is(stream, guards_.at(stream).pass(text));
 }
 
-void StandardReport::write_as_is(FILE* stream, std::string_view text) {
-    if (text.empty() || (stream == stdout && write_error_ != 0)) return;
+void StandardReport::write_as_is(int stream, std::string_view text) {
+    if (text.empty() || (stream == STDOUT_FILENO && write_error_ != 0)) return;
     progress("");
     const double start = host_clock();
-    const bool written =
-        std::fwrite(text.data(), 1, text.size(), stream) == text.size() && std::fflush(stream) == 0;
-    if (!written && stream == stdout) write_error_ = errno;
+    const int problem = write_to_stream(stream, text);
+    if (stream == STDOUT_FILENO) write_error_ = problem;
     seconds_waited_ += host_clock() - start;
     mid_line_ = !text.ends_with('\n');
 }
@@ -119,11 +119,11 @@ Json StandardReport::document(ExitStatus status) const {
 
 ExitStatus StandardReport::finish(ExitStatus status) {
     progress("");
-    if (style_.json) write(stdout, json_text(document(status)));
+    if (style_.json) write(STDOUT_FILENO, json_text(document(status)));
     if (write_error_ == 0) return status;
     if (has_lost_reader()) return ExitStatus::broken;
     const std::string reason = std::generic_category().message(write_error_);
-    write(stderr, render(error("cannot-write", {}, "cannot write to standard output: " + reason)));
+    write(STDERR_FILENO, render(error("cannot-write", {}, "cannot write to standard output: " + reason)));
     return ExitStatus::broken;
 }
 

@@ -1,12 +1,10 @@
 #pragma once
 
-#include <memory>
-#include <optional>
-#include <string>
-
 #include <cerrno>
 #include <map>
-#include "base/files.hpp"
+#include <memory>
+#include <string>
+
 #include "report/ci_log.hpp"
 #include "report/report.hpp"
 #include "report/transcript.hpp"
@@ -38,8 +36,8 @@ public:
     ExitStatus finish(ExitStatus status);
 
 private:
-    void write(FILE* stream, std::string_view text);
-    void write_as_is(FILE* stream, std::string_view text);
+    void write(int stream, std::string_view text);
+    void write_as_is(int stream, std::string_view text);
     Json document(ExitStatus status) const;
 
     std::string command_;
@@ -53,7 +51,7 @@ private:
     int write_error_ = 0;
     double seconds_waited_ = 0;
     /// Empty outside a CI service.
-    std::map<FILE*, CommandGuard> guards_;
+    std::map<int, CommandGuard> guards_;
 };
 
 }  // namespace clpipe

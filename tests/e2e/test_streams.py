@@ -1,6 +1,8 @@
 """Standard streams that are closed, slow, or read by a CI service."""
 
 import os
+import select
+import signal
 import subprocess
 import time
 import xml.etree.ElementTree as ET
@@ -12,6 +14,15 @@ CHATTY = "steps: [{for: t in range(%d), do: {print: 'a line of some length, numb
 
 def launch(clpipe, *arguments, **streams):
     return subprocess.Popen([clpipe.binary, *arguments], cwd=clpipe.folder, env=clpipe.env, text=True, **streams)
+
+
+def wait_until_full(pipe):
+    deadline = time.monotonic() + 60
+    while select.select([], [pipe], [], 0)[1]:
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    # The last page may still have had room.
+    time.sleep(0.5)
 
 
 @pytest.mark.parametrize("closed, status", [([0], 0), ([1], 3), ([2], 0), ([0, 1, 2], 3)])
@@ -49,6 +60,31 @@ def test_waiting_for_a_slow_reader_is_no_timeout(clpipe):
         time.sleep(5)
         assert len(process.stdout.readlines()) == 7999
     assert process.returncode == 0
+
+
+@pytest.mark.parametrize("options", [[], ["--json"]])
+def test_a_slow_reader_of_a_non_blocking_pipe_loses_nothing(clpipe, options):
+    clpipe.write("p.yaml", CHATTY % 8000)
+    reader, writer = os.pipe()
+    os.set_blocking(writer, False)
+    with launch(clpipe, "run", "p.yaml", *options, stdout=writer) as process, open(reader) as pipe:
+        wait_until_full(writer)
+        os.close(writer)
+        assert pipe.read().count("a line of some length") == 8000
+    assert process.returncode == 0
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_ends_a_run_whose_reader_has_stopped_reading(clpipe, number):
+    clpipe.write("p.yaml", CHATTY % 10**12)
+    clpipe.env["TMPDIR"] = str(clpipe.folder)
+    reader, writer = os.pipe()
+    with launch(clpipe, "run", "p.yaml", "--update-golden", stdout=writer) as process, open(reader):
+        wait_until_full(writer)
+        os.close(writer)
+        process.send_signal(number)
+        assert process.wait(timeout=60) == -number
+    assert os.listdir(clpipe.folder) == ["p.yaml"]
 
 
 INJECTING = r"""
