@@ -107,7 +107,7 @@ public:
     uint64_t insist(Diagnostic diagnostic, const AllowList& allow, Folding folding = {});
     /// Records what could not be checked and why, so that it never counts as passed.
     void not_checked(const std::string& what);
-    /// The same for what a run checks as it goes, so that only a dry run has to own up to it.
+    /// The same for what a run checks as it goes. It stays listed only if no run follows.
     void left_to_run(const std::string& what);
     /// Forgets those, since a run is about to start.
     void drop_what_the_run_checks();

@@ -5,7 +5,6 @@
 #include "cli/commands.hpp"
 #include "cli/options.hpp"
 #include "document/schema.hpp"
-#include "report/json.hpp"
 
 namespace clpipe {
 

@@ -187,7 +187,7 @@ Outcome Engine::run(const Loaded& loaded, const Request& request) {
     diagnostics.contain([&] {
         if (!loaded.document) return;
         const double called = host_clock();
-        // A wrong name needs no device to be told.
+        // An unknown case is reported even if there is no device.
         chosen_case(request, *loaded.document);
         if (open(diagnostics) == nullptr) return;
         outcome.device = identity_of(device().profile());

@@ -32,7 +32,7 @@ struct Job {
     DryRun dry;
     /// Only on a live device.
     BuiltPipeline built;
-    /// They start with the parser's.
+    /// Those of the parser and of every check.
     Diagnostics diagnostics;
 
     /// That of the errors, or else `skipped` or `ok`. Only an `ok` job may be executed.
@@ -42,14 +42,14 @@ struct Job {
 /// Every check that needs no driver. It needs `loaded.document`, and fails with `unknown-case`.
 Job check_offline(const Loaded& loaded, const Request& request, const DeviceProfile& profile);
 
-/// Hears what an engine is doing. It is enough to tell what a crash or a hang has cut short.
+/// Is told what an engine is doing, so that it can say where a crash or a hang happened.
 class Listener {
 public:
     virtual ~Listener() = default;
 
     /// `activity` completes "the run crashed while ...".
     virtual void doing(const std::string& /*activity*/, const Span& /*place*/ = {}) {}
-    /// `pipeline` is about to be executed. The run keeps the result up to date, unless that is null.
+    /// `pipeline` is about to be executed. Gives the place where the run records its progress, or null.
     virtual Progress* executing(const Pipeline& /*pipeline*/) { return nullptr; }
     /// A stage starts that has a time limit of its own, if any. Only the listener can enforce it.
     virtual void limit(std::optional<double> /*seconds*/) {}
@@ -72,7 +72,7 @@ public:
     Outcome run(const Request& request) { return run(load(request.file), request); }
     Outcome run(const Loaded& loaded, const Request& request);
 
-    // The stages of `run`, for callers that stop early or go their own way.
+    // The stages of `run`, for callers that need only some of them.
 
     /// Waits for the driver, and gives null if there is no such device. That is an error in `found`, unless
     /// it has errors already: those need no device to be fixed.

@@ -53,7 +53,7 @@ struct Request {
 /// Null for the defaults. Fails with `unknown-case`.
 const Case* chosen_case(const Request& request, const Document& document);
 
-/// The assignments that take the place of parameters of `chosen`, whose name then no longer tells the truth.
+/// The assignments that override parameters of `chosen`. Reports show them beside the case's name.
 std::vector<std::string> overrides_of(const Case& chosen, const Request& request);
 
 /// The profiles that the request names, with `all` expanded. It makes no OpenCL call.

@@ -3,13 +3,13 @@
 #include <string>
 #include <vector>
 
+#include "base/json.hpp"
 #include "opencl/progress.hpp"
 #include "pipeline/pipeline.hpp"
-#include "report/report.hpp"
 
 namespace clpipe {
 
-/// What a supervisor knows of its worker's doings, and the words for it.
+/// What a worker is doing, as far as its supervisor knows. It words the messages for a crash or a timeout.
 class Activity {
 public:
     /// The supervisor never resolves the pipeline, so the worker sends it the steps' names and places.

@@ -2,10 +2,9 @@
 
 #include <optional>
 #include <string>
-#include <string_view>
 #include <utility>
 
-#include "report/report.hpp"
+#include "base/json.hpp"
 
 namespace clpipe {
 

@@ -10,7 +10,7 @@
 
 namespace clpipe {
 
-void Watch::serve(const Work& work) {
+void Watch::serve(const Work& work) noexcept {
     while (const std::optional<Json> request = channel_.receive(true)) {
         Outcome outcome;
         Diagnostics thrown;
@@ -27,7 +27,6 @@ void Watch::tell(const Json& message) {
     channel_.send(message);
 }
 
-/// Waits for the supervisor's answer, so that later output cannot overtake the message.
 void Watch::show(const Json& message) {
     std::fflush(stdout);
     const std::lock_guard lock(mutex_);

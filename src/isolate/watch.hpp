@@ -17,10 +17,11 @@ public:
         : channel_(std::move(channel)), progress_(progress), wants_json_(wants_json) {}
 
     using Work = std::function<Outcome(const Request&, Watch&)>;
-    /// The life of a worker process: does `work` for each request that comes.
-    [[noreturn]] void serve(const Work& work);
+    /// The life of a worker process: does `work` for each request that comes. An exception must not
+    /// escape, since the stack below is a copy of the supervisor's.
+    [[noreturn]] void serve(const Work& work) noexcept;
 
-    /// It is never closed, since ending the process is faster.
+    /// The engine is never destroyed, since ending the process is faster.
     Engine& start_engine(const Request& request) { return engines_.emplace_back(request, *this); }
 
     void diagnose(const Diagnostics& diagnostics) override;
@@ -39,6 +40,7 @@ public:
 
 private:
     void tell(const Json& message);
+    /// Also waits for the supervisor's answer, so that later output cannot overtake the message.
     void show(const Json& message);
 
     std::mutex mutex_;

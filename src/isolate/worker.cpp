@@ -70,7 +70,8 @@ void become_worker(pid_t parent, const Descriptor& output, const Descriptor& err
     std::setvbuf(stdout, nullptr, _IOLBF, BUFSIZ);
 }
 
-/// One read empties a pipe, and lets no endless printf keep the supervisor from its clock.
+/// Reads only once, so that an endless printf cannot keep the supervisor from checking the timeout. The
+/// block is large enough to empty a pipe.
 std::string read_available(Descriptor& pipe) {
     if (!pipe) return {};
     static std::array<char, size_t{1} << 20U> block;
@@ -133,7 +134,7 @@ std::optional<Answer> Worker::attend() {
         return crash;
     }
     if (!options_.captures && report_.has_lost_reader()) {
-        // As after `| head`, which wants neither more output nor a complaint.
+        // As with `clpipe run | head`: the run ends, with no message.
         end_process();
         outcome_.status = ExitStatus::broken;
         return answer();
@@ -158,7 +159,7 @@ bool Worker::handle(const Json& message) {
     const auto kind = message[0].get<Message>();
     switch (kind) {
         case Message::diagnose:
-            // What was found so far is among these.
+            // These include what `found` has sent, which a later crash must not show again.
             outcome_.diagnostics = {};
             report_.diagnose(message[1].get<Diagnostics>());
             break;
@@ -196,7 +197,7 @@ void Worker::restart_clock(std::optional<double> limit) {
 
 int Worker::end_process() {
     if (process_ <= 0) return 0;
-    // An endless kernel leaves no gentler way, and unloading a driver in good order is slow.
+    // Only this stops an endless kernel, and it is faster than unloading a driver.
     kill(process_, SIGKILL);
     int status = 0;
     while (waitpid(process_, &status, 0) < 0 && errno == EINTR) {

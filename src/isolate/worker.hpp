@@ -30,7 +30,7 @@ struct WorkerOptions {
     bool captures = false;
     /// Seconds for each stage, where neither the request nor its file gives a limit.
     std::optional<double> default_timeout;
-    /// Gets what `Listener::reached` does. May be empty.
+    /// Gets the outcome so far; see `Listener::reached`. May be empty.
     std::function<void(const Outcome&)> reached;
 };
 
@@ -57,7 +57,7 @@ public:
     static void wait_for_any(const std::vector<const Worker*>& workers);
 
 private:
-    /// It stands still while the report waits for its reader, which holds the worker up too.
+    /// Leaves out the time spent waiting for a slow reader of the output, which blocks the worker too.
     double clock() const { return host_clock() - report_.seconds_waited(); }
     /// True when the answer is complete.
     bool handle(const Json& message);

@@ -12,9 +12,8 @@ namespace clpipe {
 std::string github_annotation(const Diagnostic& diagnostic, const Path& workspace);
 
 /// Keeps text from being read as a command by a CI service: `::` at the start of a line for GitHub, and
-/// `##[`,
-/// `##vso[` or `##teamcity[` anywhere. The last character becomes an escape such as `\u005b`, which inside a
-/// JSON string changes nothing. It takes one stream, in pieces of any size.
+/// `##[`, `##vso[` or `##teamcity[` anywhere. The last character becomes an escape such as `\u005b`, which
+/// inside a JSON string changes nothing. It takes one stream, in pieces of any size.
 class CommandGuard {
 public:
     std::string pass(std::string_view text);

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "base/json.hpp"
 #include "engine/outcome.hpp"
-#include "report/report.hpp"
 
 namespace clpipe {
 

@@ -88,8 +88,7 @@ Json plan_memory_json(const Plan& plan) {
         memory["resources"].push_back(resource_json(resource));
     for (const char* property :
          {"global_mem_size", "max_mem_alloc_size", "local_mem_size", "max_constant_buffer_size"}) {
-        const auto limit = plan.device.number(property);
-        memory["limits"][property] = limit ? Json(*limit) : Json();
+        memory["limits"][property] = plan.device.number(property);
     }
     return memory;
 }

@@ -4,7 +4,6 @@
 #include <set>
 #include <unordered_map>
 
-#include "report/report.hpp"
 #include "report/run.hpp"
 
 namespace clpipe {
@@ -52,7 +51,7 @@ public:
         slice(device_group, command.queue, step.text, command.start, command.end, details);
     }
 
-    /// Each end binds to the slice around its time, so the middle is the one safe place.
+    /// The viewer attaches each end to the slice that covers its time, so it is put in the slice's middle.
     void arrow(const TimedCommand& from, const TimedCommand& to) {
         ++arrows_;
         for (const TimedCommand* end : {&from, &to}) {

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <set>
 
-#include "base/text.hpp"
 #include "base/words.hpp"
 #include "commands/bench/baseline.hpp"
 #include "commands/commands.hpp"
@@ -130,7 +129,7 @@ ExitStatus bench_file(const BenchSettings& settings, Report& report) {
     Pool(report, {.captures = true}).run(tasks, [&](size_t index, Answer answer) {
         Variant& variant = variants.emplace_back(Variant{tasks[index].title, std::move(answer.outcome)});
         if (variant.timed()) summarise_runs(variant);
-        // What keeps one case from the device would keep all the others too.
+        // If one case cannot reach the device, no other will.
         return variant.outcome.device.has_value();
     });
     if (interrupting_signal() != 0) return report.refuse(interruption());

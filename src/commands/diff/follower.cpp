@@ -32,7 +32,7 @@ void Follower::after(const Command& command, WalkState& state, ObservedRun& memo
     halt_ = &halt;
     pass_turn(false);
     await_turn(true);
-    // Only a failure ends a run, and by now nobody reads this one.
+    // Failing is the only way to end a run early. The diagnostic is never shown.
     if (abandoned_) fail({});
 }
 

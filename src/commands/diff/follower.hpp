@@ -17,8 +17,8 @@ struct Halt {
     ObservedRun& memory;
 };
 
-/// A run on a thread of its own that moves only inside `advance`. Another run can so keep step with
-/// it while neither stores its results, and no driver is ever called from two threads at once.
+/// A run on a thread of its own that moves only inside `advance`. So another run can keep step with
+/// it without storing any results, and no driver is ever called from two threads at once.
 class Follower : Observer {
 public:
     Follower(const Job& job, Device& device, const RunMode& mode);

@@ -44,10 +44,7 @@ std::vector<Path> visible_entries(const Path& folder) {
     for (fs::directory_iterator at(folder, problem), end; !problem && at != end; at.increment(problem)) {
         if (!at->path().filename().string().starts_with('.')) entries.push_back(at->path());
     }
-    if (problem) {
-        fail(error("cannot-read", {},
-                   fmt::format("cannot read '{}': {}", folder.string(), problem.message())));
-    }
+    if (problem) fail(cannot_read(folder, {}, problem.value()));
     std::sort(entries.begin(), entries.end());
     return entries;
 }
@@ -65,7 +62,7 @@ struct Discovery {
 class Search {
 public:
     void add_argument(const Path& path) {
-        // Where an absolute path leads is a matter of the machine, so it stays out of ids and folders.
+        // A path outside the working folder differs between machines, so ids and folders leave it out.
         const bool is_local = path.is_relative() && !path.lexically_normal().string().starts_with("..");
         base_ = is_local ? Path() : is_folder(path) ? path : path.parent_path();
         if (is_folder(path)) return add_folder(path);

@@ -70,7 +70,8 @@ bool is_foreign_yaml(std::string text) {
     if (count_near(keys.outermost, {"steps"}) > 0 &&
         holds_any(keys.anywhere, {"run", "fill", "save", "print", "expect", "assert"}))
         return false;
-    // With every telling key misspelt, it takes most of the outer keys, and one more that few others use.
+    // Those keys may all be misspelt. It is still a pipeline if most outer keys resemble ours, and some key
+    // resembles one that few other tools use.
     std::vector<std::string> sections;
     for (const KeySpec& key : format_keys().pipeline.keys) sections.emplace_back(key.name);
     return 2 * count_near(keys.outermost, sections) <= keys.outermost.size() ||

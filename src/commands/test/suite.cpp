@@ -63,7 +63,7 @@ Task task_for(const TestCase& test, Request request) {
     request.mode.out /= test.folder;
     request.mode.poison = true;
     request.mode.update_command = "clpipe test --update-golden";
-    // What a known fault produces is no reference.
+    // A case that is known to be wrong must not write a golden.
     if (test.expects_failure()) request.mode.update_golden = false;
     return {std::move(request), test.loaded, test.id()};
 }
@@ -147,7 +147,7 @@ private:
         judge_case(test, settings_.no_skip, result);
         if (!device_ && (device_ = result.outcome.device)) report_.inform(device_notice(*device_));
         show(result);
-        // What keeps the first sound file from reaching the device would stop every other case too.
+        // If the first well-formed file cannot reach the device, no other case will.
         const bool hopeless = !device_ && !test.is_malformed();
         return result.kind != CaseKind::failed || !(settings_.fail_fast || hopeless);
     }
