@@ -401,6 +401,7 @@ def test_the_second_run_still_finds_other_faults(clpipe):
     ("local float a[8], b[4]; a[l] = 1; b[l + count[0]] = a[l];", "writes the local memory 'b' out of bounds"),
     ("local int a[8], b[4]; a[l] = 1; atom_xchg(&b[l + count[0]], 1);", "the local memory 'b' out of bounds"),
     ("out[i] = weights[count[0] + i];", "reads the constant memory 'weights' out of bounds: index 4"),
+    ("out[(1L << 58) + count[0]] = 1;", "writes the global memory 'out' out of bounds"),
     ("global float* p = n ? 0 : out; p[i] = 1;", "writes through a null pointer"),
     ("local float a[8], b[8]; a[l] = 1; b[0] = l * a[l];", "data race on the local memory 'b'"),
     ("float sum; for (int j = 0; j < n; ++j) sum += j; out[i] = sum;", "uninitialised value to out[0]"),

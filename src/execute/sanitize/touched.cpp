@@ -121,8 +121,9 @@ Touched touched_variable(const LogEntry& entry, const SanitizedLaunch& from) {
         case LogEntry::Memory::private_memory: return named("private memory", {});
         case LogEntry::Memory::global:
             // With no address, this may be an array inside an element of a buffer.
-            return entry.address ? named("program-scope memory", from.program().info->global_data)
-                                 : named("global memory", {});
+            return entry.address && !from.program().info->global_data.empty()
+                       ? named("program-scope memory", from.program().info->global_data)
+                       : named("global memory", {});
         case LogEntry::Memory::unknown: break;
     }
     return {"", "memory"};
