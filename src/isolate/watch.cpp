@@ -10,6 +10,7 @@
 
 namespace clpipe {
 
+// NOLINTNEXTLINE(bugprone-exception-escape): ending the worker is what an exception should do here.
 void Watch::serve(const Work& work) noexcept {
     while (const std::optional<Json> request = channel_.receive(true)) {
         Outcome outcome;
