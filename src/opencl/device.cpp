@@ -29,7 +29,11 @@ DriverTraits traits_of(const DeviceProfile& device) {
     const char* staged = std::getenv("CLPIPE_STAGED_TRANSFERS");
     DriverTraits traits;
     traits.maps_for_free = device.text("type") == "cpu" && (staged == nullptr || *staged == '\0');
-    traits.compiles_on_export = device.text("platform_name") == "Portable Computing Language";
+    if (device.text("platform_name") == "Portable Computing Language") {
+        traits.compiles_on_export = true;
+        traits.overlaps_ranges =
+            std::strtol(device.text("driver_version").value_or("").c_str(), nullptr, 10) >= 7;
+    }
     // PoCL needs this again when it loads a binary.
     traits.build_options = "-cl-kernel-arg-info ";
     if (device.text("platform_name") == "Oclgrind") {

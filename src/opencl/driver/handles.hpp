@@ -19,6 +19,9 @@ struct DriverTraits {
     /// It records which bytes are initialised, and `Transfers` has to keep that record true.
     bool tracks_initialisation = false;
     bool loads_binaries = true;
+    /// One kernel may run over two different ranges at once. PoCL before 7 aborts then, since it confuses
+    /// the versions that it has compiled for them.
+    bool overlaps_ranges = true;
     /// It compiles every kernel of a program, used or not, when it is asked for the binary.
     bool compiles_on_export = false;
     /// Comes before the options of each program.

@@ -88,14 +88,23 @@ const cl::Memory& Allocations::object(ResourceId resource) const {
 }
 
 cl::Buffer Allocations::slice(const View& view) {
-    constexpr size_t most_sub_buffers = 1024;
     const Range bytes = bytes_of(view);
     if (bytes.size() == 0) return {};
-    // The driver keeps those that commands in flight still use.
-    if (sub_buffers_.size() > most_sub_buffers) sub_buffers_.clear();
-    cl::Buffer& part = sub_buffers_[{view.resource, bytes.begin, bytes.end}];
-    if (part() == nullptr) part = sub_buffer(buffer(view.resource), bytes);
-    return part;
+    const auto [entry, is_new] =
+        slice_indices_.try_emplace({view.resource, bytes.begin, bytes.end}, slices_.size());
+    if (is_new) slices_.push_back(sub_buffer(buffer(view.resource), bytes));
+    return slices_.at(entry->second);
+}
+
+bool Allocations::has_too_many_slices() const {
+    constexpr size_t most_slices = 1024;
+    return slices_.size() > most_slices;
+}
+
+/// NVIDIA's driver crashes when a sub-buffer is released before a newer one that overlaps it.
+void Allocations::release_slices() {
+    slice_indices_.clear();
+    while (!slices_.empty()) slices_.pop_back();
 }
 
 Range Allocations::bytes_of(const View& view) const {

@@ -14,6 +14,9 @@ namespace clpipe {
 class Allocations {
 public:
     Allocations(Device::Handles& device, const Pipeline& pipeline, uint64_t margin_bytes);
+    Allocations(const Allocations&) = delete;
+    Allocations& operator=(const Allocations&) = delete;
+    ~Allocations() { release_slices(); }
 
     Device::Handles& device() const { return device_; }
     const Pipeline& pipeline() const { return pipeline_; }
@@ -30,8 +33,11 @@ public:
 
     /// What a kernel gets for a whole buffer or image.
     const cl::Memory& object(ResourceId resource) const;
-    /// What it gets for a contiguous slice; null if that is empty.
+    /// What it gets for a contiguous slice; null if that is empty. Keep no copy of it.
     cl::Buffer slice(const View& view);
+    bool has_too_many_slices() const;
+    /// No command in flight may use one.
+    void release_slices();
     const cl::Sampler& sampler(uint32_t index) const { return samplers_[index]; }
 
 private:
@@ -49,8 +55,10 @@ private:
     uint64_t margin_bytes_;
     std::vector<Allocation> all_;
     std::vector<cl::Sampler> samplers_;
-    /// By resource, first byte and end.
-    std::map<std::tuple<ResourceId, uint64_t, uint64_t>, cl::Buffer> sub_buffers_;
+    /// Oldest first.
+    std::vector<cl::Buffer> slices_;
+    /// Their indices by resource, first byte and end.
+    std::map<std::tuple<ResourceId, uint64_t, uint64_t>, size_t> slice_indices_;
 };
 
 }  // namespace clpipe

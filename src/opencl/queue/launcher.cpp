@@ -43,8 +43,29 @@ size_t Launcher::choose_instance(KernelState& state, const Launch& launch) {
     return instances.size() - 1;
 }
 
+void Launcher::keep_ranges_apart(Spread& spread, const NDRange& range) {
+    const cl::CommandQueue* queue = &queues_.current_queue();
+    if (spread.queue == nullptr) spread = {queue, range};
+    spread.over_queues |= spread.queue != queue;
+    spread.over_ranges |= spread.range != range;
+    if (!spread.over_queues || !spread.over_ranges) return;
+    queues_.drain();
+    spread = {queue, range};
+}
+
+void Launcher::release_slices() {
+    queues_.drain();
+    for (KernelState& state : kernels_) {
+        state.latest_step = nullptr;
+        for (Instance& instance : state.instances) instance.arguments.clear();
+    }
+    allocations_.release_slices();
+}
+
 void Launcher::launch(const Command& command, const Launch& launch) {
+    if (allocations_.has_too_many_slices()) release_slices();
     KernelState& state = kernels_[launch.kernel];
+    if (!allocations_.device().traits.overlaps_ranges) keep_ranges_apart(state.spread, launch.range);
     const bool is_unchanged = command.repeated && state.latest_step == command.step;
     if (!is_unchanged) state.latest = choose_instance(state, launch);
     state.latest_step = command.step;
@@ -75,8 +96,7 @@ void Launcher::set(cl::Kernel& kernel, cl_uint index, const Argument& argument, 
             if (argument.memory.region.is_whole()) {
                 kernel.setArg(index, allocations_.object(current.resource));
             } else {
-                current.slice = allocations_.slice(argument.memory);
-                kernel.setArg(index, current.slice);
+                kernel.setArg(index, allocations_.slice(argument.memory));
             }
             break;
         case Binding::Kind::sampler:

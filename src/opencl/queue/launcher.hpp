@@ -23,8 +23,6 @@ private:
         std::optional<Binding::Kind> kind;
         ResourceId resource;
         std::vector<Range> ranges;
-        /// Keeps a sub-buffer alive while it is the argument.
-        cl::Buffer slice;
         /// A sampler's index, or the bytes of local memory.
         uint64_t number = 0;
         std::vector<std::byte> value;
@@ -40,15 +38,26 @@ private:
         bool has_memory_of(const Launch& launch) const;
     };
 
+    /// How the launches of a kernel that may be in flight differ from the first of them.
+    struct Spread {
+        const cl::CommandQueue* queue = nullptr;
+        NDRange range;
+        bool over_queues = false;
+        bool over_ranges = false;
+    };
+
     /// A kernel that a loop launches on several sets of buffers, as after a swap, gets an instance for each.
     struct KernelState {
         std::vector<Instance> instances;
         size_t latest = 0;
         const Step* latest_step = nullptr;
         uint64_t misses = 0;
+        Spread spread;
     };
 
     static size_t choose_instance(KernelState& state, const Launch& launch);
+    void keep_ranges_apart(Spread& spread, const NDRange& range);
+    void release_slices();
     void set(cl::Kernel& kernel, cl_uint index, const Argument& argument, SetArgument& current);
 
     Allocations& allocations_;
