@@ -53,6 +53,10 @@ def duration(seconds: float) -> str:
     return f"{seconds:.2f} s" if seconds >= 1 else f"{seconds * 1000:.0f} ms"
 
 
+def ratio(value: float) -> str:
+    return f"{value:.2f}" if value >= 0.01 else f"{value:.3f}"
+
+
 def describe(measured: Measured) -> str:
     spread = f" ± {measured.spread / measured.median:.0%}" if len(measured.samples) > 1 else ""
     return f"{duration(measured.median)}{spread}, {measured.peak_mib:.0f} MiB"
@@ -60,7 +64,7 @@ def describe(measured: Measured) -> str:
 
 def beside_others(results: dict[str, Measured]) -> list[str]:
     ours = results["clpipe"]
-    others = [f"{name} {describe(theirs)}: **{ours.median / theirs.median:.2f}**"
+    others = [f"{name} {describe(theirs)}: **{ratio(ours.median / theirs.median)}**"
               for name, theirs in results.items() if name != "clpipe"]
     return [describe(ours), "<br>".join(others)]
 
