@@ -19,7 +19,7 @@ public:
     using Work = std::function<Outcome(const Request&, Watch&)>;
     /// The life of a worker process: does `work` for each request that comes. An exception must not
     /// escape, since the stack below is a copy of the supervisor's.
-    [[noreturn]] void serve(const Work& work) noexcept;
+    [[noreturn]] void serve(const Work& work) noexcept;  // NOLINT(bugprone-exception-escape)
 
     /// The engine is never destroyed, since ending the process is faster.
     Engine& start_engine(const Request& request) { return engines_.emplace_back(request, *this); }
