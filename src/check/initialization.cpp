@@ -99,18 +99,20 @@ void Initialization::assume_written_by(const Step& step, const WalkState& state)
     const auto assume = [&](const Expr& target) {
         assume_written(state.resource(Slot(selected_resource(target)->slot)));
     };
-    std::visit(Overloaded{
-                   [&](const RunStep& run) {
-                       anything_may_be_written_ = anything_may_be_written_ || run.partial;
-                       for (const Binding& binding : run.bindings) {
-                           if (binding.kind == Binding::Kind::memory) assume(binding.expr);
-                       }
-                   },
-                   [&](const OneOf<FillDecl, CopyDecl> auto& writer) { assume(writer.target); },
-                   [](const OneOf<SaveDecl, PrintDecl, ExpectDecl, AssertDecl, SwapStep, SetStep> auto&) {},
-                   [&](const OneOf<ForStep, DoStep, OpaqueStep> auto&) { anything_may_be_written_ = true; },
-               },
-               step.action);
+    std::visit(
+        Overloaded{
+            [&](const RunStep& run) {
+                anything_may_be_written_ = anything_may_be_written_ || run.partial;
+                for (const Binding& binding : run.bindings) {
+                    if (binding.kind == Binding::Kind::memory) assume(binding.expr);
+                }
+            },
+            [&](const OneOf<FillDecl, CopyDecl> auto& writer) { assume(writer.target); },
+            [](const OneOf<SaveDecl, PrintDecl, ExpectDecl, AssertDecl, BreakDecl, SwapStep, SetStep> auto&) {
+            },
+            [&](const OneOf<ForStep, DoStep, OpaqueStep> auto&) { anything_may_be_written_ = true; },
+        },
+        step.action);
 }
 
 void Initialization::follow(const Command& command) {
@@ -126,7 +128,10 @@ void Initialization::follow(const Command& command) {
                        read_some(command, copy.source);
                        write(copy.target);
                    },
-                   [&](const OneOf<Save, Expect> auto& reader) { read_all(command, reader.source); },
+                   [&](const OneOf<Save, Expect> auto& reader) {
+                       read_all(command, reader.source);
+                       read_fields(command, reader.source);
+                   },
                    [&](const Print& print) {
                        if (print.source) read_some(command, *print.source);
                    },
@@ -192,20 +197,39 @@ void Initialization::read_all(const Command& command, const View& view) {
     }
 }
 
+void Initialization::read_fields(const Command& command, const View& view) {
+    Written& written = written_[view.resource];
+    const Range picked = bytes_in_element(view, context_.pipeline);
+    if (written.whole || !command.certain || !view.exact || view.region.count() == 0 ||
+        !written.bytes.first_gap(picked))
+        return;
+    for (const Member& leaf : leaves_of(layout_of(view, context_.pipeline).type)) {
+        const uint64_t start = picked.begin + leaf.offset;
+        if (written.bytes.overlaps({start, start + 1})) continue;
+        context_.report(never_written(context_.pipeline, view,
+                                      fmt::format("'{}' is read before anything has written its field '{}'",
+                                                  to_string(view, context_.pipeline), leaf.name())));
+        written.whole = true;
+        return;
+    }
+}
+
 void Initialization::write(const View& view) {
     Written& written = written_[view.resource];
     if (written.whole) return;
-    if (view.region.is_whole()) {
+    written.bytes.add(bytes_in_element(view, context_.pipeline));
+    if (view.region.is_whole() && !view.member) {
         written.whole = true;
         return;
     }
     for (const Range& run : followed_runs(view.region)) written.elements.add(run);
-    written.whole = !written.elements.first_gap({0, element_count(view.region.parent)});
+    written.whole = !view.member && !written.elements.first_gap({0, element_count(view.region.parent)});
 }
 
 bool Initialization::is_untouched(const View& view) const {
     const Written& written = written_[view.resource];
     if (written.whole || view.region.count() == 0) return false;
+    if (!written.bytes.overlaps(bytes_in_element(view, context_.pipeline))) return true;
     return std::ranges::none_of(followed_runs(view.region),
                                 [&](const Range& run) { return written.elements.overlaps(run); });
 }

@@ -39,6 +39,8 @@ public:
 private:
     struct Written {
         RangeSet elements;
+        /// Of an element: those that have been written in any, which leaves gaps after a fill of one field.
+        RangeSet bytes;
         bool whole = false;
     };
     /// A read that device data decides may happen only in a later pass, after the write.
@@ -52,6 +54,7 @@ private:
     /// For a reader that may use only a part of `view`.
     void read_some(const Command& command, const View& view, const std::optional<Remark>& in_kernel = {});
     void read_all(const Command& command, const View& view);
+    void read_fields(const Command& command, const View& view);
     void write(const View& view);
     bool is_untouched(const View& view) const;
 

@@ -145,7 +145,8 @@ const KeyList run_keys{
 };
 
 const KeyList fill_keys{
-    {"fill", "expression", "Writes data to this resource or slice.", "write upload load"},
+    {"fill", "expression", "Writes data to this resource or slice, or to one field of it.",
+     "write upload load"},
     {"with", "data", "The data to write.", "value data init from"},
     queue_key,
 };
@@ -189,6 +190,8 @@ const KeyList do_keys{
     {"until", "expression", "Tested after each pass."},
     {"max", "expression", "The most passes; required when the test reads device data.",
      "max_iterations limit"},
+    {"on_max", "", "Whether a loop that needs more than `max` passes fails, as by default, or just ends.", "",
+     "fail continue"},
 };
 
 const KeyList keys_of_every_step{
@@ -196,6 +199,7 @@ const KeyList keys_of_every_step{
     {"after", "words", "The ids of the steps that this one waits for.",
      "wait wait_for depends depends_on needs deps"},
     {"if", "expression", "The step runs only when this is true.", "when condition"},
+    {"else", "steps", "The steps that run instead when `if` is false.", "otherwise"},
     {"allow", "words", "Diagnostic codes to silence in this step.", "ignore suppress"},
 };
 
@@ -215,6 +219,9 @@ std::vector<KeySet> step_keys() {
         {"set", "a `set` step", {{"set", "expressions", "Assigns host variables, in order.", "let"}}},
         {"for", "a `for` step", for_keys},
         {"do", "a `do` step", do_keys},
+        {"break",
+         "a `break` step",
+         {{"break", "expression", "Leaves the innermost loop when this is true.", "break_if"}}},
     };
     for (KeySet& step : steps) step.keys.insert(step.keys.end(), keys_of_every_step);
     return steps;

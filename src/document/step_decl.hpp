@@ -81,6 +81,10 @@ struct AssertDecl {
     std::string text;
 };
 
+struct BreakDecl {
+    Expr test;
+};
+
 struct SwapDecl {
     Name first;
     Name second;
@@ -109,12 +113,15 @@ struct ForDecl {
     std::vector<StepDecl> body;
 };
 
+enum class OnMax { fail, end_loop };
+
 /// With neither test it only groups its steps.
 struct DoDecl {
     std::vector<StepDecl> body;
     Expr while_test;
     Expr until_test;
     Expr max;
+    OnMax on_max = OnMax::fail;
 };
 
 /// A step whose error has been reported. What could be read of it is kept, so that the steps
@@ -131,10 +138,12 @@ struct StepDecl {
     std::vector<Name> after;
     /// Null when absent.
     Expr condition;
+    /// A step with an `else` is read as a group of two: the step itself, and then a group with this flag.
+    bool is_else = false;
     std::vector<Name> allow;
     std::optional<Name> queue;
     std::variant<BrokenDecl, RunDecl, FillDecl, CopyDecl, SaveDecl, PrintDecl, ExpectDecl, AssertDecl,
-                 SwapDecl, SetDecl, ForDecl, DoDecl>
+                 BreakDecl, SwapDecl, SetDecl, ForDecl, DoDecl>
         action;
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "base/words.hpp"
 #include "document/reader.hpp"
@@ -159,6 +160,10 @@ StepAction read_assert(Fields& fields, Reader& /*reader*/) {
     return AssertDecl{fields.expr("assert"), written_text(*fields.find("assert"))};
 }
 
+StepAction read_break(Fields& fields, Reader& /*reader*/) {
+    return BreakDecl{fields.expr("break")};
+}
+
 StepAction read_swap(Fields& fields, Reader& /*reader*/) {
     SwapDecl swap;
     fields.read("swap", [&](const YamlNode& value) {
@@ -184,11 +189,13 @@ StepAction read_set(Fields& fields, Reader& reader) {
     return set;
 }
 
-std::vector<StepDecl> read_body(Fields& fields, Reader& reader) {
+std::vector<StepDecl> read_block(const YamlNode& node, Reader& reader);
+
+std::vector<StepDecl> read_body(Fields& fields, Reader& reader, std::string_view key = "do") {
     std::vector<StepDecl> body;
-    fields.read("do", [&](const YamlNode& value) {
+    fields.read(key, [&](const YamlNode& value) {
         if (value.is(YamlNode::Kind::null)) fail_as_unexpected(value, "a list of steps");
-        body = read_steps(value, reader);
+        body = read_block(value, reader);
     });
     return body;
 }
@@ -206,14 +213,18 @@ StepAction read_do(Fields& fields, Reader& reader) {
     if (fields.find("max") != nullptr)
         fields.need({"while", "until"},
                     "`max` limits a loop with a test; for a fixed count, write `for: t in range(n)`");
-    return DoDecl{read_body(fields, reader), fields.expr("while"), fields.expr("until"), fields.expr("max")};
+    if (fields.find("on_max") != nullptr)
+        fields.need({"max"},
+                    "`on_max` says what happens after the most passes; give those, as in `max: 100`");
+    return DoDecl{read_body(fields, reader), fields.expr("while"), fields.expr("until"), fields.expr("max"),
+                  fields.choice<OnMax>("on_max").value_or(OnMax::fail)};
 }
 
 StepAction read_action(std::string_view kind, Fields& fields, Reader& reader) {
     static const std::map<std::string_view, StepAction (*)(Fields&, Reader&)> readers{
         {"run", read_run},     {"fill", read_fill},     {"copy", read_copy},     {"save", read_save},
         {"print", read_print}, {"expect", read_expect}, {"assert", read_assert}, {"swap", read_swap},
-        {"set", read_set},     {"for", read_for},       {"do", read_do}};
+        {"set", read_set},     {"for", read_for},       {"do", read_do},         {"break", read_break}};
     return readers.at(kind)(fields, reader);
 }
 
@@ -232,6 +243,17 @@ BrokenDecl remains_of(StepAction action) {
     return remains;
 }
 
+/// Makes `step` the group of its two branches, so that its `id`, `after` and `allow` cover both.
+void add_else(StepDecl& step, const Span& key, std::vector<StepDecl> otherwise) {
+    DoDecl branches;
+    branches.body.push_back({.span = step.span,
+                             .condition = std::exchange(step.condition, nullptr),
+                             .queue = std::exchange(step.queue, std::nullopt),
+                             .action = std::move(step.action)});
+    branches.body.push_back({.span = key, .is_else = true, .action = DoDecl{std::move(otherwise)}});
+    step.action = std::move(branches);
+}
+
 void read_step(const YamlNode& node, Reader& reader, StepDecl& step) {
     if (!node.is(YamlNode::Kind::mapping)) fail_as_unexpected(node, "a step such as `run: kernel`");
     // First, so that other steps can name this one even if it is broken.
@@ -239,28 +261,51 @@ void read_step(const YamlNode& node, Reader& reader, StepDecl& step) {
     const KeySet* kind = kind_by_leading_key(node, format_keys().steps);
     if (kind == nullptr) return report_no_leading_key(node, format_keys().steps, "a step", reader);
     const YamlNode& leading = *node.find(kind->name);
-    const auto is_leading = [&](const YamlEntry& entry) { return entry.value == &leading; };
-    step.span = leading.is(YamlNode::Kind::scalar)
-                    ? leading.span
-                    : std::ranges::find_if(node.entries, is_leading)->key->span;
+    const auto key_of = [&](const YamlNode* value) {
+        return std::ranges::find(node.entries, value, &YamlEntry::value)->key->span;
+    };
+    step.span = leading.is(YamlNode::Kind::scalar) ? leading.span : key_of(&leading);
     Fields fields(node, *kind, reader);
     fields.read("after", [&](const YamlNode& value) { step.after = reader.words(value); });
     fields.read("allow", [&](const YamlNode& value) { step.allow = reader.words(value); });
     if (kind->find("queue") != nullptr) step.queue = fields.get("queue", word_of);
     step.condition = fields.expr("if");
     step.action = read_action(kind->name, fields, reader);
+    const YamlNode* has_else = fields.find("else");
+    if (has_else != nullptr) fields.need({"if"}, "`else` stands beside an `if`, in the same step");
+    std::vector<StepDecl> otherwise = read_body(fields, reader, "else");
     if (!fields.ok()) step.action = remains_of(std::move(step.action));
+    if (has_else != nullptr) add_else(step, key_of(has_else), std::move(otherwise));
 }
 
-}  // namespace
-
-std::vector<StepDecl> read_steps(const YamlNode& node, Reader& reader) {
+std::vector<StepDecl> read_block(const YamlNode& node, Reader& reader) {
     const std::vector<const YamlNode*> items = one_or_more(node);
     std::vector<StepDecl> steps(items.size());
     for (size_t i = 0; i < items.size(); ++i) {
         steps[i].span = items[i]->span;
         reader.attempt([&] { read_step(*items[i], reader, steps[i]); });
     }
+    return steps;
+}
+
+void report_breaks_outside_loops(std::vector<StepDecl>& steps, Reader& reader) {
+    for (StepDecl& step : steps) {
+        auto* group = std::get_if<DoDecl>(&step.action);
+        if (group != nullptr && !group->while_test && !group->until_test)
+            report_breaks_outside_loops(group->body, reader);
+        if (!std::holds_alternative<BreakDecl>(step.action)) continue;
+        reader.report(error("break-outside-loop", step.span, "this `break` has no loop to leave")
+                          .help("put it under the `do` of a `for`, a `while` or an `until`; to skip steps, "
+                                "give them an `if`"));
+        step.action = BrokenDecl{};
+    }
+}
+
+}  // namespace
+
+std::vector<StepDecl> read_steps(const YamlNode& node, Reader& reader) {
+    std::vector<StepDecl> steps = read_block(node, reader);
+    report_breaks_outside_loops(steps, reader);
     return steps;
 }
 

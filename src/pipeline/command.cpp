@@ -51,6 +51,11 @@ ArrayLayout layout_of(const View& view, const Pipeline& pipeline) {
             view.region.shape};
 }
 
+Range bytes_in_element(const View& view, const Pipeline& pipeline) {
+    if (view.member) return {view.member->offset, view.member->offset + view.member->type->size};
+    return {0, pipeline.resources[view.resource].layout.type->size};
+}
+
 std::string to_string(const View& view, const Pipeline& pipeline) {
     return pipeline.resources[view.slot].name.text + to_string(view.region) +
            (view.member ? view.member->path : "");

@@ -19,7 +19,7 @@ struct View {
     /// The name that it went by, which after a swap is not the resource's own.
     Slot slot;
     Region region;
-    /// Only `save`, `print` and `expect` can pick a member.
+    /// Only `fill`, `save`, `print` and `expect` can pick a member.
     std::optional<Member> member;
     /// False in a dry run when a bound is device data; `region` is then the whole resource.
     bool exact = true;
@@ -30,6 +30,8 @@ struct View {
 
 /// What a view holds: its member's type if it has one.
 ArrayLayout layout_of(const View& view, const Pipeline& pipeline);
+/// The bytes of each element that a view picks.
+Range bytes_in_element(const View& view, const Pipeline& pipeline);
 /// "grid[1:3, 2:4].mass"
 std::string to_string(const View& view, const Pipeline& pipeline);
 

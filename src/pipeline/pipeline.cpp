@@ -11,7 +11,9 @@ const Block* Step::body() const {
         Overloaded{
             [](const OneOf<ForStep, DoStep> auto& block) { return &block.body; },
             [](const OneOf<OpaqueStep, RunStep, FillDecl, CopyDecl, SaveDecl, PrintDecl, ExpectDecl,
-                           AssertDecl, SwapStep, SetStep> auto&) -> const Block* { return nullptr; },
+                           AssertDecl, BreakDecl, SwapStep, SetStep> auto&) -> const Block* {
+                return nullptr;
+            },
         },
         action);
 }
@@ -22,7 +24,7 @@ Step::Role Step::role() const {
                           [](const OneOf<RunStep, FillDecl, CopyDecl> auto&) { return Role::device_work; },
                           [](const OneOf<SaveDecl, PrintDecl> auto&) { return Role::output; },
                           [](const OneOf<ExpectDecl, AssertDecl> auto&) { return Role::check; },
-                          [](const OneOf<SwapStep, SetStep> auto&) { return Role::host_state; },
+                          [](const OneOf<BreakDecl, SwapStep, SetStep> auto&) { return Role::host_state; },
                           [](const ForStep&) { return Role::loop; },
                           [](const DoStep& block) { return block.test() ? Role::loop : Role::group; },
                       },
@@ -38,7 +40,7 @@ std::vector<uint32_t> Step::variables_set() const {
                            variables.push_back(each.variable);
                    },
                    [](const OneOf<OpaqueStep, RunStep, FillDecl, CopyDecl, SaveDecl, PrintDecl, ExpectDecl,
-                                  AssertDecl, SwapStep, DoStep> auto&) {},
+                                  AssertDecl, BreakDecl, SwapStep, DoStep> auto&) {},
                },
                action);
     return variables;

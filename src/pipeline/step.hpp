@@ -80,6 +80,7 @@ struct DoStep {
     Expr while_test;
     Expr until_test;
     Expr max;
+    OnMax on_max = OnMax::fail;
 
     /// Null for a group.
     const Expr& test() const { return while_test ? while_test : until_test; }
@@ -101,12 +102,14 @@ struct Step {
     /// The steps inside it at any depth. They take the ids after its own.
     uint32_t descendants = 0;
     Expr condition;
+    /// It runs when the step before it, whose `condition` it shares, has found that false.
+    bool is_else = false;
     std::vector<StepId> after;
     /// Into `Pipeline::queues`.
     std::optional<uint32_t> queue;
     AllowList allow;
     std::variant<OpaqueStep, RunStep, FillDecl, CopyDecl, SaveDecl, PrintDecl, ExpectDecl, AssertDecl,
-                 SwapStep, SetStep, ForStep, DoStep>
+                 BreakDecl, SwapStep, SetStep, ForStep, DoStep>
         action;
 
     /// The steps inside a loop or a group; null for any other step.

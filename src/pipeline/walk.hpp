@@ -85,7 +85,8 @@ public:
 };
 
 /// Runs the host's side of `pipeline`: conditions, loops, variables and swaps.
-/// Where device data is unknown it visits a conditional step once and a loop twice, as uncertain.
+/// Where device data is unknown it visits a conditional step and its `else` once and a loop twice, as
+/// uncertain. So is the rest of a loop after a `break` that may be taken.
 void walk(const Pipeline& pipeline, Visitor& visitor);
 
 }  // namespace clpipe

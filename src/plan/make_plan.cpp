@@ -109,6 +109,7 @@ PlanNode outline_of(const Step& step, const Pipeline& pipeline) {
             [&](const PrintDecl& print) { return node("print", "print " + print.text); },
             [&](const ExpectDecl& expect) { return node("expect", "expect " + named(expect.source)); },
             [&](const AssertDecl& assertion) { return node("assert", "assert " + assertion.text); },
+            [&](const BreakDecl& leave) { return node("break", "break if " + as_written(leave.test->span)); },
             [&](const SwapStep& swap) {
                 return node("swap", fmt::format("swap {} and {}", name(swap.first), name(swap.second)));
             },
@@ -124,7 +125,9 @@ PlanNode outline_of(const Step& step, const Pipeline& pipeline) {
             [&](const DoStep& loop) {
                 if (loop.while_test) return node("loop", "while " + as_written(loop.while_test->span), true);
                 if (loop.until_test) return node("loop", "until " + as_written(loop.until_test->span), true);
-                return node("group", "do");
+                if (step.is_else) return node("group", "else");
+                const Step& last = loop.body.empty() ? step : pipeline.steps[loop.body.back()];
+                return node("group", last.is_else ? "if " + as_written(last.condition->span) : "do");
             },
         },
         step.action);

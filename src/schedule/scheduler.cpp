@@ -67,6 +67,7 @@ public:
           explicit_(pipeline.order == Order::explicit_events),
           part_users_(pipeline.resources.size()),
           variables_(pipeline.programs.size()),
+          filled_fields_(explicit_ ? pipeline.steps.size() : 0),
           written_(pipeline, options.explain),
           queues_(options.queues, pipeline.queues.size()) {
         histories_.reserve(pipeline.resources.size());
@@ -142,6 +143,8 @@ private:
         hazards_.clear();
         for (const Touch& touch : command.touches) histories_[touch.resource].find_hazards(touch, hazards_);
         if (explicit_) written_.extend_paths(!on_device, hazards_);
+        if (const auto* fill = std::get_if<Fill>(&command.work); explicit_ && fill != nullptr)
+            filled_fields_[command.step->id] = bytes_in_element(fill->target, pipeline_);
         for (const Hazard& hazard : hazards_) {
             placement_.edges.push_back(hazard.edge);
             if (explicit_ && on_device) judge_race(hazard);
@@ -149,9 +152,19 @@ private:
         if (!placement_.races.empty()) drop_repeated_edges(placement_.races);
     }
 
+    /// The two fill different fields, or are on the two sides of an `else`, which a dry run may both visit.
+    bool cannot_collide(StepId earlier, StepId later) const {
+        const std::optional<Range>& field = filled_fields_[earlier];
+        if (field && filled_fields_[later] && !field->overlaps(*filled_fields_[later])) return true;
+        for (const Step* at = &pipeline_.steps[later]; at->parent; at = &pipeline_.steps[*at->parent]) {
+            if (at->is_else && earlier > *at->parent && earlier < at->id) return true;
+        }
+        return false;
+    }
+
     void judge_race(const Hazard& hazard) {
         const Ticket& earlier = hazard.edge.from;
-        if (earlier.serial < pass_start_) return;
+        if (earlier.serial < pass_start_ || cannot_collide(earlier.step, placement_.ticket.step)) return;
         if (hazard.exactness != Exactness::merged && written_.leads_to_latest(earlier)) return;
         if (hazard.exactness == Exactness::exact) {
             placement_.races.push_back(hazard.edge);
@@ -215,6 +228,8 @@ private:
     bool has_part_users_ = false;
     /// By program.
     std::vector<Users> variables_;
+    /// By step, under explicit order: the bytes of each element that its latest fill wrote.
+    std::vector<std::optional<Range>> filled_fields_;
     Ticket last_printf_;
     Ticket last_output_;
     WrittenEdges written_;

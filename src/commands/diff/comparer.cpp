@@ -83,7 +83,9 @@ void Comparer::compare_views(const Halt& ours, const View& our_view, const Halt&
             .note(
                 fmt::format("values are those {}, and expected ones those {}", rules_.first, rules_.second));
     for (const Remark& remark :
-         describe_mismatch(comparison, rules_.tolerance, name, our_view.region, {}).remarks) {
+         describe_mismatch(comparison, rules_.tolerance,
+                           name + (our_view.member ? our_view.member->path : ""), our_view.region, {})
+             .remarks) {
         if (remark.kind == Remark::Kind::note) difference.remarks.push_back(remark);
     }
     stop_at(ours, difference.help(fmt::format(

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "frontend/source/source_map.hpp"
 
 namespace clpipe {
@@ -20,7 +22,10 @@ std::optional<Path> fixed_path(const Template& path) {
 }
 
 bool always_runs(const Step& step, const Pipeline& pipeline) {
-    return !step.condition && (!step.parent || always_runs(pipeline.steps[*step.parent], pipeline));
+    if (step.condition || !step.parent) return !step.condition;
+    const auto is_break = [](const Step& each) { return std::holds_alternative<BreakDecl>(each.action); };
+    const Step& parent = pipeline.steps[*step.parent];
+    return std::none_of(&parent, &step, is_break) && always_runs(parent, pipeline);
 }
 
 class Forecaster : public Visitor {

@@ -49,10 +49,12 @@ private:
             return nan;
         };
         if (const auto nan = search(written))
-            return element_name(written, nan->element, run.pipeline()) + nan->member;
+            return element_name(written, nan->element, run.pipeline()) +
+                   (written.member ? written.member->path : "") + nan->member;
         if (known && written.region.hull().overlaps({*known, *known + 1})) {
             known.reset();
-            if (!written.region.is_whole()) search(whole_view(run.pipeline(), written.resource));
+            if (written.member || !written.region.is_whole())
+                search(whole_view(run.pipeline(), written.resource));
         }
         return std::nullopt;
     }

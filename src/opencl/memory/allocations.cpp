@@ -113,8 +113,8 @@ Range Allocations::bytes_of(const View& view) const {
     return {margin_bytes_ + elements.begin * element, margin_bytes_ + elements.end * element};
 }
 
-ByteBoxes Allocations::boxes_of(const View& view) const {
-    ByteBoxes boxes = byte_boxes(view.region, resource(view).layout.type->size);
+ByteBoxes Allocations::boxes_of(const View& view, std::optional<Range> field) const {
+    ByteBoxes boxes = byte_boxes(view.region, resource(view).layout.type->size, field);
     for (BoxPlace& place : boxes.places) place.origin[0] += margin_bytes_;
     return boxes;
 }

@@ -28,7 +28,7 @@ public:
     uint64_t margin_bytes() const { return margin_bytes_; }
     /// From the first element of `view` to the last.
     Range bytes_of(const View& view) const;
-    ByteBoxes boxes_of(const View& view) const;
+    ByteBoxes boxes_of(const View& view, std::optional<Range> field = {}) const;
     const cl::Image& image(ResourceId resource) const { return all_[resource].image; }
 
     /// What a kernel gets for a whole buffer or image.

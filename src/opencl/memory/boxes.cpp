@@ -10,8 +10,8 @@ struct BoxAxis {
 };
 
 /// Innermost first, starting with bytes. An axis that is covered in full merges with the next.
-std::vector<BoxAxis> merged_axes(const Region& region, uint64_t element_bytes) {
-    std::vector<BoxAxis> axes{{0, element_bytes, element_bytes}};
+std::vector<BoxAxis> merged_axes(const Region& region, uint64_t element_bytes, Range field) {
+    std::vector<BoxAxis> axes{{field.begin, field.size(), element_bytes}};
     for (size_t axis = region.ranges.size(); axis-- > 0;) {
         const BoxAxis outer{region.ranges[axis].begin, region.ranges[axis].size(), region.parent[axis]};
         const BoxAxis inner = axes.back();
@@ -28,8 +28,9 @@ std::vector<BoxAxis> merged_axes(const Region& region, uint64_t element_bytes) {
 
 }  // namespace
 
-ByteBoxes byte_boxes(const Region& region, uint64_t element_bytes) {
-    const std::vector<BoxAxis> axes = merged_axes(region, element_bytes);
+ByteBoxes byte_boxes(const Region& region, uint64_t element_bytes, std::optional<Range> field) {
+    const std::vector<BoxAxis> axes =
+        merged_axes(region, element_bytes, field.value_or(Range{0, element_bytes}));
     uint64_t boxes = 1;
     for (size_t axis = 3; axis < axes.size(); ++axis) boxes *= axes[axis].count;
     ByteBoxes found{{axes[0].count, axes[1].count, axes[2].count}};

@@ -28,8 +28,8 @@ struct ByteBoxes {
     BoxPlace packed(size_t index) const { return {{0, 0, index * size[2]}, size[0], size[0] * size[1]}; }
 };
 
-/// `region` is not empty.
-ByteBoxes byte_boxes(const Region& region, uint64_t element_bytes);
+/// `region` is not empty. With a `field`, the boxes hold only those bytes of each element.
+ByteBoxes byte_boxes(const Region& region, uint64_t element_bytes, std::optional<Range> field = {});
 
 /// The whole pixels around a region of an image.
 struct PixelCover {

@@ -6,8 +6,10 @@ namespace {
 constexpr const char* simulator_kernels = R"(
 kernel void where(global char* buffer, global ulong* address) { *address = (size_t)buffer; }
 
-kernel void move(global const char* from, ulong skipped, global char* to, ulong start, ulong bytes) {
-    for (ulong i = 0; i < bytes; ++i) to[start + i] = from[skipped + i];
+kernel void move(global const char* from, ulong skipped, global char* to, ulong start, ulong bytes,
+                 ulong size, ulong stride) {
+    for (ulong done = 0; done < bytes; done += size, start += stride)
+        for (ulong i = 0; i < size; ++i) to[start + i] = from[skipped + done + i];
 })";
 
 }  // namespace
@@ -42,13 +44,17 @@ void Simulator::write_part(const View& target, const HostArray& data) {
     const cl::Buffer staged(allocations_.device().context(), CL_MEM_COPY_HOST_PTR, data.bytes().size(),
                             data.data());
     const uint64_t size = data.layout.type->size;
+    const uint64_t stride = allocations_.resource(target).layout.type->size;
+    const uint64_t offset = target.member ? target.member->offset : 0;
     cl::Kernel kernel(program_, "move");
     kernel.setArg(0, staged);
     kernel.setArg(2, allocations_.buffer(target.resource));
+    kernel.setArg(5, cl_ulong{size});
+    kernel.setArg(6, cl_ulong{stride});
     cl_ulong skipped = 0;
     for (const Range& elements : target.region.runs()) {
         kernel.setArg(1, skipped);
-        kernel.setArg(3, cl_ulong{elements.begin * size});
+        kernel.setArg(3, cl_ulong{elements.begin * stride + offset});
         kernel.setArg(4, cl_ulong{elements.size() * size});
         queue_.enqueueNDRangeKernel(kernel, cl::NullRange, cl::NDRange(1));
         skipped += elements.size() * size;

@@ -24,9 +24,9 @@ void Transfers::fill(const View& target, const DataSource& source) {
     // A GPU fills by launching a kernel, which takes longer than sending a flag or a few counters.
     const bool is_tiny = !traits_.maps_for_free && allocations_.bytes_of(target).size() <= 256;
     // The simulator takes what the device has filled for uninitialised.
-    if (!is_tiny && !simulator_ && copier_.fill(target, source.uniform_element())) return;
-    if (is_bulk(target)) return bulk_.upload(target, source);
-    const HostArray data = HostArray::allocate({resource(target).layout.type, target.region.shape});
+    if (!target.member && !is_tiny && !simulator_ && copier_.fill(target, source.uniform_element())) return;
+    if (!target.member && is_bulk(target)) return bulk_.upload(target, source);
+    const HostArray data = HostArray::allocate(layout_of(target, allocations_.pipeline()));
     produce_all(source, data);
     write(target, data);
 }
@@ -40,16 +40,17 @@ void Transfers::write(const View& target, const HostArray& data) {
                                          pixels.size, 0, 0, data.data(), slot.waits, slot.event);
         });
     }
-    if (simulator_ && !target.region.is_whole()) return simulator_->write_part(target, data);
+    if (simulator_ && (target.member || !target.region.is_whole()))
+        return simulator_->write_part(target, data);
     const cl::Buffer& buffer = allocations_.buffer(target.resource);
-    if (target.region.is_contiguous()) {
+    if (!target.member && target.region.is_contiguous()) {
         const Range bytes = allocations_.bytes_of(target);
         return queues_.enqueue([&](const QueueSlot& slot) {
             slot.queue.enqueueWriteBuffer(buffer, CL_FALSE, bytes.begin, bytes.size(), data.data(),
                                           slot.waits, slot.event);
         });
     }
-    const ByteBoxes boxes = allocations_.boxes_of(target);
+    const ByteBoxes boxes = allocations_.boxes_of(target, bytes_in_element(target, allocations_.pipeline()));
     for (size_t i = 0; i < boxes.places.size(); ++i) {
         const BoxPlace& device = boxes.places[i];
         const BoxPlace host = boxes.packed(i);

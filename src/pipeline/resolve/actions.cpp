@@ -30,10 +30,11 @@ std::string label_of(const StepDecl& declaration) {
             [](const PrintDecl&) -> std::string { return "print"; },
             [](const ExpectDecl& expect) { return "expect " + root_name(expect.source); },
             [](const AssertDecl&) -> std::string { return "assert"; },
+            [](const BreakDecl&) -> std::string { return "break"; },
             [](const SwapDecl& swap) { return "swap " + swap.first.text + " and " + swap.second.text; },
             [](const SetDecl&) -> std::string { return "set"; },
             [](const ForDecl& loop) { return "for " + loop.variable.text; },
-            [](const DoDecl&) -> std::string { return "do"; },
+            [&](const DoDecl&) -> std::string { return declaration.is_else ? "else" : "do"; },
         },
         declaration.action);
 }
@@ -47,7 +48,7 @@ void require_resource(const Expr& expr, std::string_view key, bool may_pick_memb
     if (!may_pick_member && expr->kind == ExprNode::Kind::member) {
         fail(error("not-a-resource", expr->span,
                    fmt::format("`{}` works on whole elements, not on one field", key))
-                 .help("give every field with {fields: ...}, or move the field with a kernel"));
+                 .help("a `fill` step moves one field, as in {fill: a.mass, with: b.mass}"));
     }
 }
 
@@ -61,7 +62,7 @@ void check_data(const DataSpec& data, const Expr& target, Scope& scope) {
 void check_operands(const Action& action, Resolver& resolver) {
     std::visit(Overloaded{
                    [&](const FillDecl& fill) {
-                       require_resource(fill.target, "fill", false);
+                       require_resource(fill.target, "fill", true);
                        check_data(fill.data, fill.target, resolver);
                    },
                    [](const CopyDecl& copy) {
@@ -75,6 +76,7 @@ void check_operands(const Action& action, Resolver& resolver) {
                            check_data(*data, expect.source, resolver);
                    },
                    [](const AssertDecl& check) { require_one_answer(check.condition); },
+                   [](const BreakDecl& leave) { require_one_answer(leave.test); },
                    [](const DoStep& loop) { require_one_answer(loop.test()); },
                    [&](const SetStep& set) {
                        for (const auto& [variable, value] : set.assignments)
@@ -134,7 +136,7 @@ Action unbound(const StepDecl& declaration, Resolver& resolver) {
                 return ForStep{variable_slot(loop.variable, resolver), loop.over, {}};
             },
             [](const DoDecl& loop) -> Action {
-                return DoStep{{}, loop.while_test, loop.until_test, loop.max};
+                return DoStep{{}, loop.while_test, loop.until_test, loop.max, loop.on_max};
             },
             [](const auto& same) -> Action { return same; },
         },

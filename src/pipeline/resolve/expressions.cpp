@@ -50,6 +50,7 @@ public:
         all(limits.abs, limits.rel, limits.ulp, limits.psnr, limits.mismatches);
     }
     void operator()(AssertDecl& check) { all(check.condition); }
+    void operator()(BreakDecl& leave) { all(leave.test); }
     void operator()(SetStep& set) { all(set.assignments); }
     void operator()(SetStep::Assignment& assignment) { all(assignment.value); }
     void operator()(ForStep& loop) { all(loop.over); }
@@ -75,6 +76,22 @@ const ExprNode* spread_resource(const Expr& expr) {
         if (const ExprNode* resource = spread_resource(operand)) return resource;
     }
     return nullptr;
+}
+
+/// Adds what decides whether a `break` in `block` is taken. True if there is one.
+bool collect_break_tests(const Block& block, const Pipeline& pipeline, Dependencies& needs) {
+    bool found = false;
+    for (const StepId id : block) {
+        const Step& step = pipeline.steps[id];
+        if (const auto* leave = std::get_if<BreakDecl>(&step.action)) {
+            collect_dependencies(leave->test, needs);
+        } else if (step.role() != Step::Role::group || !collect_break_tests(*step.body(), pipeline, needs)) {
+            continue;
+        }
+        collect_dependencies(step.condition, needs);
+        found = true;
+    }
+    return found;
 }
 
 }  // namespace
@@ -110,6 +127,9 @@ void require_loop_limit(const Step& step, const Pipeline& pipeline) {
     }
     Dependencies needs;
     collect_dependencies(test, needs);
+    const bool is_endless =
+        test->value.is_number() && to_boolean(test->value, {}) == (loop->while_test != nullptr);
+    if (is_endless) collect_break_tests(loop->body, pipeline, needs);
     // The list grows as it is followed.
     for (size_t next = 0; next < needs.variables.size(); ++next) {
         const auto [first, end] = assigned.equal_range(needs.variables[next]);

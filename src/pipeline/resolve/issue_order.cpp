@@ -134,7 +134,7 @@ Precedences precedences_in(Pipeline& pipeline, const Block& block) {
         }
         for (const uint32_t queue : footprint.queues)
             by_queue[queue].add(i, true, "on their queue", before[i]);
-        host_state.add(i, footprint.changes_host_state, "because `swap` and `set` keep their place",
+        host_state.add(i, footprint.changes_host_state, "because `swap`, `set` and `break` keep their place",
                        before[i]);
         constexpr const char* as_written = "because steps that read data back keep their place";
         if (footprint.reads_back) read_backs.add(i, true, as_written, before[i]);

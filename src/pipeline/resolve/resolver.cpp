@@ -135,8 +135,8 @@ void Resolver::declare_variables(const std::vector<StepDecl>& steps) {
         [&](const SetDecl& set) { std::ranges::for_each(set.assignments, add, &NamedExpr::name); },
         [&](const ForDecl& loop) { add(loop.variable); },
         [&](const BrokenDecl& broken) { std::ranges::for_each(broken.variables, add); },
-        [](const OneOf<RunDecl, FillDecl, CopyDecl, SaveDecl, PrintDecl, ExpectDecl, AssertDecl, SwapDecl,
-                       DoDecl> auto&) {},
+        [](const OneOf<RunDecl, FillDecl, CopyDecl, SaveDecl, PrintDecl, ExpectDecl, AssertDecl, BreakDecl,
+                       SwapDecl, DoDecl> auto&) {},
     };
     for (const StepDecl& step : steps) {
         std::visit(add_variables, step.action);

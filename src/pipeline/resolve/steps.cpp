@@ -98,9 +98,12 @@ private:
                 condition = bound;
             });
             step.condition = condition;
+        }
+        step.is_else = declaration.is_else;
+        if (step.is_else) step.condition = pipeline_.steps[*parent + 1].condition;
+        if (step.condition && step.condition->kind == ExprNode::Kind::constant) {
             const Value& truth = step.condition->value;
-            switched_off = switched_off || (step.condition->kind == ExprNode::Kind::constant &&
-                                            truth.is_number() && !to_boolean(truth, {}));
+            switched_off = switched_off || (truth.is_number() && to_boolean(truth, {}) == step.is_else);
         }
         step.action = resolve_action(declaration, step, resolver_, problems);
         resolver_.warn_in_step = nullptr;
@@ -209,8 +212,8 @@ const std::vector<StepDecl>* steps_inside(const StepDecl& step) {
     return std::visit(
         Overloaded{
             [](const OneOf<ForDecl, DoDecl, BrokenDecl> auto& block) { return &block.body; },
-            [](const OneOf<RunDecl, FillDecl, CopyDecl, SaveDecl, PrintDecl, ExpectDecl, AssertDecl, SwapDecl,
-                           SetDecl> auto&) -> const Steps* { return nullptr; },
+            [](const OneOf<RunDecl, FillDecl, CopyDecl, SaveDecl, PrintDecl, ExpectDecl, AssertDecl,
+                           BreakDecl, SwapDecl, SetDecl> auto&) -> const Steps* { return nullptr; },
         },
         step.action);
 }

@@ -37,7 +37,7 @@ void for_each_expression(Action& action, const ExprVisitor& visit);
 void require_one_answer(const Expr& condition);
 
 /// Fails if `step` is a loop with no `max` although its test reads device data, itself or through variables
-/// that the loop sets.
+/// that the loop sets. Under a test that is always the same, those of its `break` steps count instead.
 void require_loop_limit(const Step& step, const Pipeline& pipeline);
 
 /// Fills in the bindings of `run`, and adds every mistake in them to `problems`.

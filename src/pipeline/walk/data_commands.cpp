@@ -17,7 +17,7 @@ namespace {
 void require_whole_elements(const View& view, const Pipeline& pipeline) {
     if (view.member) {
         fail(error("not-a-resource", view.span, "this step works on whole elements, not on a part of one")
-                 .help("give every field with {fields: ...}, or move the part with a kernel"));
+                 .help("a `fill` step moves a part, as in {fill: a.mass, with: b.mass}"));
     }
     const std::optional<ImageInfo>& image = pipeline.resources[view.resource].image;
     if (!image || view.region.count() == 0) return;
@@ -98,7 +98,8 @@ HostData host_data(const Template& golden, const View& view, bool rounds, HostSt
 /// A fill from another buffer of the same layout need not pass through the host.
 std::optional<View> device_source(const FillDecl& fill, const View& target, HostState& state) {
     const auto* data = std::get_if<ValueData>(&fill.data.form);
-    if (data == nullptr || data->value->kind != ExprNode::Kind::resource) return std::nullopt;
+    if (data == nullptr || data->value->kind != ExprNode::Kind::resource || target.member)
+        return std::nullopt;
     View source = state.view(data->value);
     const Resource& from = state.pipeline.resources[source.resource];
     const Resource& to = state.pipeline.resources[target.resource];
@@ -169,7 +170,7 @@ void explain_falsehood(const Expr& condition, Frame& frame, Diagnostic& failure)
 
 Command command_for(const FillDecl& fill, HostState& state) {
     View target = state.view(fill.target);
-    require_whole_elements(target, state.pipeline);
+    if (!target.member) require_whole_elements(target, state.pipeline);
     if (target.region.count() == 0) return {};
     if (auto source = device_source(fill, target, state))
         return state.transfer({.work = Copy{*source, target}});

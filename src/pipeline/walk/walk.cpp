@@ -7,6 +7,7 @@
 #include <array>
 #include <cstring>
 #include <memory>
+#include <utility>
 
 #include "base/words.hpp"
 #include "expr/lists.hpp"
@@ -107,30 +108,53 @@ LoopValues values_of(const ForDecl::Files& files, HostState& state) {
              .help("a pattern is relative to the pipeline file, unless it comes from --set"));
 }
 
+std::optional<bool> negated(std::optional<bool> truth) {
+    return truth ? std::optional(!*truth) : std::nullopt;
+}
+
 class Walker {
 public:
     Walker(const Pipeline& pipeline, Visitor& visitor)
         : visitor_(visitor), state_(pipeline, visitor), launches_(pipeline.steps.size()) {}
 
     void run_block(const Block& block) {
+        std::optional<bool> wanted;
+        size_t doubts = 0;
         for (const StepId id : block) {
-            if (stopped_) return;
-            run_step(state_.pipeline.steps[id]);
+            if (stopped_ || breaks_.taken) break;
+            const uint64_t possible_before = breaks_.possible;
+            wanted = run_step(state_.pipeline.steps[id], wanted);
+            if (breaks_.possible == possible_before) continue;
+            state_.enter_uncertain();
+            ++doubts;
         }
+        for (; doubts > 0; --doubts) state_.leave_uncertain();
     }
 
 private:
-    void run_step(const Step& step) {
+    /// What the `break` steps of the innermost loop have done.
+    struct Breaks {
+        /// Nothing more of the loop runs.
+        bool taken = false;
+        /// How many may have been taken, as device data decides.
+        uint64_t possible = 0;
+    };
+
+    /// Gives whether the step was to run, which `previous` says of the one before it.
+    std::optional<bool> run_step(const Step& step, std::optional<bool> previous) {
         const uint64_t issued_before = issued_;
-        const std::optional<bool> wanted = step.condition ? test(step.condition, step) : true;
+        const std::optional<bool> wanted = step.is_else     ? negated(previous)
+                                           : step.condition ? test(step.condition, step)
+                                                            : true;
         if (!wanted) {
             uncertainly(step, [&] { perform(step); });
         } else if (*wanted) {
             perform(step);
         }
-        if (stopped_) return;
+        if (stopped_) return wanted;
         if (step.has_id && issued_ == issued_before) guarded(step, [&] { issue(Command{}); });
         if (wanted.value_or(true)) stopped_ = !visitor_.finished(step, state_);
+        return wanted;
     }
 
     void perform(const Step& step) {
@@ -148,6 +172,12 @@ private:
 
     void perform(const AssertDecl& assertion, const Step& step) {
         guarded(step, [&] { check_assertion(assertion, state_); });
+    }
+
+    void perform(const BreakDecl& leave, const Step& step) {
+        const std::optional<bool> truth = test(leave.test, step);
+        breaks_.taken = truth.value_or(false);
+        if (!truth) ++breaks_.possible;
     }
 
     void perform(const SetStep& set, const Step& step) {
@@ -180,13 +210,13 @@ private:
         if (!guarded(step, [&] { std::visit(take, loop.over); })) return;
         // The files that it lacks may come before those that it has, and after them.
         if (values.may_be_more) doubt(step);
-        state_.passes.push_back({&step, 0, values.count, {}});
+        const Breaks outer = begin_loop(step, values.count);
         if (!values.count) run_uncertain_passes(step, 0, uncertain_passes);
         for (uint64_t pass = 0; pass < values.count.value_or(0); ++pass) {
             state_.assign(loop.variable, state_.passes.back().value = values.at(pass));
-            if (!run_pass(step, pass)) break;
+            if (!run_certain_pass(step, pass, *values.count)) break;
         }
-        state_.passes.pop_back();
+        end_loop(outer);
         if (values.may_be_more) doubt(step);
     }
 
@@ -194,19 +224,21 @@ private:
         if (!loop.test()) return run_block(loop.body);
         uint64_t most = saturated;
         if (!guarded(step, [&] { most = most_passes(loop); })) return;
-        state_.passes.push_back({&step, 0, std::nullopt, {}});
+        const Breaks outer = begin_loop(step, std::nullopt);
         uint64_t pass = 0;
-        std::optional<bool> again = goes_on(loop, step, pass);
-        while (again == true && pass < most && run_pass(step, pass)) again = goes_on(loop, step, ++pass);
-        if (!again) run_uncertain_passes(step, pass, std::min(most, std::max(pass + 1, uncertain_passes)));
-        state_.passes.pop_back();
+        std::optional<bool> again = goes_on(loop, step, pass, most);
+        while (again == true && pass < most && run_certain_pass(step, pass, most))
+            again = goes_on(loop, step, ++pass, most);
+        if (!again) run_uncertain_passes(step, pass, most);
+        end_loop(outer);
         if (again != true || pass < most) return;
-        report(error("loop-limit", loop.max->span,
-                     fmt::format("the loop has not ended after {}", counted(most, "pass")))
-                   .note(loop.until_test ? "this is still false" : "this is still true", loop.test()->span)
-                   .help("raise `max` if it only converges slowly")
-                   .exits(ExitStatus::wrong_result),
-               step);
+        report(
+            error("loop-limit", loop.max->span,
+                  fmt::format("the loop has not ended after {}", counted(most, "pass")))
+                .note(loop.until_test ? "this is still false" : "this is still true", loop.test()->span)
+                .help("raise `max` if it only converges slowly, or add `on_max: continue` to go on from here")
+                .exits(ExitStatus::wrong_result),
+            step);
     }
 
     uint64_t most_passes(const DoStep& loop) {
@@ -219,10 +251,29 @@ private:
     }
 
     /// Whether a pass follows the `done` ones; nothing when device data decides.
-    std::optional<bool> goes_on(const DoStep& loop, const Step& step, uint64_t done) {
+    std::optional<bool> goes_on(const DoStep& loop, const Step& step, uint64_t done, uint64_t most) {
+        if (done == most && loop.on_max == OnMax::end_loop) return false;
         if (loop.while_test) return test(loop.while_test, step);
-        const std::optional<bool> ended = done > 0 ? test(loop.until_test, step) : false;
-        return ended ? std::optional(!*ended) : std::nullopt;
+        return done > 0 ? negated(test(loop.until_test, step)) : true;
+    }
+
+    /// Gives the breaks of the loop around this one, for `end_loop`.
+    Breaks begin_loop(const Step& loop, std::optional<uint64_t> passes) {
+        state_.passes.push_back({&loop, 0, passes, {}});
+        return std::exchange(breaks_, {});
+    }
+
+    void end_loop(const Breaks& outer) {
+        state_.passes.pop_back();
+        breaks_ = outer;
+    }
+
+    /// False when no certain pass follows. If that is for a possible `break`, the others have been visited.
+    bool run_certain_pass(const Step& loop, uint64_t pass, uint64_t most) {
+        const bool may_go_on = run_pass(loop, pass);
+        if (breaks_.possible == 0) return may_go_on;
+        run_uncertain_passes(loop, pass + 1, may_go_on ? most : 0);
+        return false;
     }
 
     /// False when the loop has to end here.
@@ -235,10 +286,12 @@ private:
         ++state_.epoch;
         run_block(*loop.body());
         ++state_.epoch;
-        return !stopped_;
+        return !stopped_ && !breaks_.taken;
     }
 
-    void run_uncertain_passes(const Step& loop, uint64_t first, uint64_t end) {
+    void run_uncertain_passes(const Step& loop, uint64_t first, uint64_t most) {
+        const uint64_t end = std::min(most, std::max(first + 1, uncertain_passes));
+        state_.passes.back().value = {};
         uncertainly(loop, [&] {
             for (uint64_t pass = first; pass < end && run_pass(loop, pass);) ++pass;
         });
@@ -249,6 +302,7 @@ private:
         state_.enter_uncertain();
         work();
         state_.leave_uncertain();
+        if (std::exchange(breaks_.taken, false)) ++breaks_.possible;
         doubt(step);
     }
 
@@ -299,6 +353,7 @@ private:
     /// By step; kept only inside loops.
     std::vector<std::unique_ptr<LaunchBuilder>> launches_;
     uint64_t issued_ = 0;
+    Breaks breaks_;
     bool stopped_ = false;
 };
 
