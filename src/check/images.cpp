@@ -130,6 +130,7 @@ std::vector<ImageSide> sides_of(ImageKind kind) {
     const ImageSide layers{"image_max_array_size", "layers deep"};
     switch (kind) {
         case ImageKind::image1d: return {width};
+        case ImageKind::image1d_buffer: return {{"image_max_buffer_size", "pixels wide"}};
         case ImageKind::image1d_array: return {width, layers};
         case ImageKind::image2d: return {width, height};
         case ImageKind::image2d_array: return {width, height, layers};
@@ -192,18 +193,27 @@ void check_image_counts(RuleContext& context, const LaunchSite& site) {
 void check_image_kind(RuleContext& context, const LaunchSite& site, size_t i) {
     const Resource& image = site.resource(i);
     const Parameter& parameter = site.kernel.parameters[i];
-    if (image.image->kind == parameter.image_kind) return;
     const std::string_view has = name_of(image.image->kind);
     const std::string_view wants = name_of(parameter.image_kind);
-    context.report(
-        error("image-kind", site.run.bindings[i].span,
-              fmt::format("'{}' is a {} image, but the parameter '{}' is an image{}_t", image.name.text, has,
-                          parameter.name, wants))
-            .note("the parameter is declared", parameter.span)
-            .help(fmt::format(
-                "give the image `kind: {}` and a `size` of {} numbers, or declare the parameter image{}_t",
-                wants, dimensions_of(parameter.image_kind), has))
-            .note(driver_note(CL_INVALID_MEM_OBJECT)));
+    const ChannelOrder& order = *image.image->format.order;
+    if (parameter.is_depth_image && order.code != CL_DEPTH) {
+        return context.report(
+            error("image-kind", site.run.bindings[i].span,
+                  fmt::format("'{}' has the order {}, but the parameter '{}' is an image{}_depth_t",
+                              image.name.text, order.name, parameter.name, wants))
+                .note("the parameter is declared", parameter.span)
+                .help(fmt::format("give the image `order: depth`, or declare the parameter image{}_t", has)));
+    }
+    if (has == wants) return;
+    const std::string_view suffix = parameter.is_depth_image ? "_depth" : "";
+    context.report(error("image-kind", site.run.bindings[i].span,
+                         fmt::format("'{}' is a {} image, but the parameter '{}' is an image{}{}_t",
+                                     image.name.text, has, parameter.name, wants, suffix))
+                       .note("the parameter is declared", parameter.span)
+                       .help(fmt::format(
+                           "give the image `kind: {}` and a `size` of {}, or declare the parameter image{}_t",
+                           wants, counted(dimensions_of(parameter.image_kind), "number"), has))
+                       .note(driver_note(CL_INVALID_MEM_OBJECT)));
 }
 
 void check_image_function(RuleContext& context, const LaunchSite& site, size_t i) {
@@ -248,6 +258,32 @@ void check_in_place(RuleContext& context, const LaunchSite& site, size_t written
     }
 }
 
+/// Argument `i` is an image over a buffer. Another argument may be that buffer, or a second image over it.
+void check_shared_memory(RuleContext& context, const LaunchSite& site, size_t i) {
+    const Pipeline& pipeline = context.pipeline;
+    const View& image = *site.memory(i);
+    const Usage& ours = site.kernel.parameters[i].usage;
+    for (size_t other = 0; other < site.arity(); ++other) {
+        const View* view = site.memory(other);
+        if (view == nullptr || !view->exact || view->resource == image.resource ||
+            pipeline.memory_of(view->resource) != site.resource(i).over)
+            continue;
+        const Usage& theirs = site.kernel.parameters[other].usage;
+        const uint64_t first_byte = view->region.hull().begin * site.resource(other).layout.type->size;
+        const bool conflicts = ours.write ? theirs.read || theirs.write : ours.read && theirs.write;
+        if (!conflicts || first_byte >= bytes_of(image, pipeline)) continue;
+        context.report(
+            warning(
+                "image-in-place", image.span,
+                fmt::format(
+                    "'{}' and '{}' share their memory, and this launch writes one while it uses the other",
+                    to_string(image, pipeline), to_string(*view, pipeline)))
+                .note("the result is undefined where they meet", ours.write ? ours.write : theirs.write)
+                .help("write to a buffer of its own"),
+            *site.resource(i).over);
+    }
+}
+
 bool check_image_support(RuleContext& context, const Name& declared, std::string_view kind) {
     const auto supported = context.device.flag("image_support");
     if (!supported) context.lacks("image_support", "whether there are images at all");
@@ -283,6 +319,7 @@ void check_image_arguments(RuleContext& context, const LaunchSite& site) {
         check_image_function(context, site, i);
         check_format_access(context, site, i);
         if (parameter.image_access != Access::read_only) check_in_place(context, site, i);
+        if (site.resource(i).over) check_shared_memory(context, site, i);
     }
 }
 

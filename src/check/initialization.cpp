@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/arithmetic.hpp"
 #include "base/overloaded.hpp"
 #include "types/convert.hpp"
 
@@ -93,6 +94,13 @@ Initialization::Initialization(RuleContext& context)
     : context_(context), written_(context.pipeline.resources.size()) {
     // An `init` with an error of its own must not cause a second one.
     for (size_t i = 0; i < written_.size(); ++i) written_[i].whole = context.pipeline.resources[i].has_init;
+    for (ResourceId id; id < written_.size(); ++id)
+        written_[context.pipeline.memory_of(id)].sharers.push_back(id);
+}
+
+void Initialization::assume_written(ResourceId resource) {
+    for (const ResourceId each : written_[context_.pipeline.memory_of(resource)].sharers)
+        written_[each].whole = true;
 }
 
 void Initialization::assume_written_by(const Step& step, const WalkState& state) {
@@ -214,7 +222,20 @@ void Initialization::read_fields(const Command& command, const View& view) {
     }
 }
 
+void Initialization::write_shared(const View& view) {
+    const Pipeline& pipeline = context_.pipeline;
+    for (const ResourceId other : written_[pipeline.memory_of(view.resource)].sharers) {
+        if (other == view.resource || written_[other].whole) continue;
+        const uint64_t ours = pipeline.resources[view.resource].layout.type->size;
+        const uint64_t theirs = pipeline.resources[other].layout.type->size;
+        written_[other].bytes.add({0, theirs});
+        for (const Range& run : followed_runs(view.region))
+            written_[other].elements.add({run.begin * ours / theirs, divide_up(run.end * ours, theirs)});
+    }
+}
+
 void Initialization::write(const View& view) {
+    write_shared(view);
     Written& written = written_[view.resource];
     if (written.whole) return;
     written.bytes.add(bytes_in_element(view, context_.pipeline));

@@ -32,7 +32,7 @@ public:
     /// For a step whose commands are not known.
     void assume_written_by(const Step& step, const WalkState& state);
     /// Also for memory whose name may stand for another after an uncertain swap.
-    void assume_written(ResourceId resource) { written_[resource].whole = true; }
+    void assume_written(ResourceId resource);
     /// Reports the uncertain reads of what no step at all writes.
     void finish();
 
@@ -42,6 +42,8 @@ private:
         /// Of an element: those that have been written in any, which leaves gaps after a fill of one field.
         RangeSet bytes;
         bool whole = false;
+        /// All that use its memory: itself, and any images over it.
+        std::vector<ResourceId> sharers;
     };
     /// A read that device data decides may happen only in a later pass, after the write.
     struct Suspect {
@@ -56,6 +58,8 @@ private:
     void read_all(const Command& command, const View& view);
     void read_fields(const Command& command, const View& view);
     void write(const View& view);
+    /// Notes the write under the other names of its memory.
+    void write_shared(const View& view);
     bool is_untouched(const View& view) const;
 
     RuleContext& context_;

@@ -79,7 +79,7 @@ void check_total_memory(RuleContext& context, const std::vector<const Resource*>
 void check_allocations(RuleContext& context, uint64_t band_bytes) {
     std::vector<const Resource*> fitting;
     for (const Resource& resource : context.pipeline.resources) {
-        if (resource.broken) continue;
+        if (resource.broken || resource.over) continue;
         const auto limit = context.limit("max_mem_alloc_size", "the size of one allocation");
         if (limit && allocated_bytes(resource, band_bytes) > *limit && !context.allows("allocation-size")) {
             report_allocation(context, resource, *limit, band_bytes);

@@ -18,8 +18,6 @@ namespace {
 
 constexpr unsigned profile_version = 1;
 constexpr int max_profile_depth = 16;
-constexpr std::array all_image_kinds{ImageKind::image1d, ImageKind::image2d, ImageKind::image3d,
-                                     ImageKind::image1d_array, ImageKind::image2d_array};
 constexpr std::array all_accesses{Access::read_only, Access::write_only, Access::read_write};
 
 class ProfileReader {

@@ -42,7 +42,9 @@ void read_resource(const YamlNode& node, Reader& reader, ResourceDecl& decl) {
     if (decl.is_image) {
         decl.order = fields.text_template("order");
         decl.kind = fields.choice<ImageKind>("kind");
+        decl.over = fields.get("over", word_of);
     }
+    if (decl.over && !decl.kind) decl.kind = ImageKind::image1d_buffer;
     fields.read("init", [&](const YamlNode& value) { decl.init = read_data(value, reader); });
     decl.access = fields.choice<Access>("access").value_or(decl.access);
     if (const YamlNode* access = fields.find("access")) decl.access_span = access->span;
@@ -89,25 +91,26 @@ std::vector<Template> read_templates(const YamlNode& node, Reader& reader) {
     return templates;
 }
 
-std::variant<Expr, Template> define_value(const YamlNode& node, Reader& reader) {
+DefineDecl read_define(const YamlEntry& entry, Reader& reader) {
+    const YamlNode& node = *entry.value;
     // As with -DNAME, a name alone is 1.
-    if (node.is(YamlNode::Kind::null) && node.text.empty())
-        return constant_expr(Value::integer(1), node.span);
-    if (!node.is(YamlNode::Kind::mapping)) return reader.value(node);
+    DefineDecl define{identifier_of(entry), constant_expr(Value::integer(1), node.span)};
+    if (node.is(YamlNode::Kind::null) && node.text.empty()) return define;
+    if (!node.is(YamlNode::Kind::mapping)) return {define.name, reader.value(node)};
     Fields fields(node, format_keys().text_define, reader);
-    fields.need({"text"}, "write {text: double}");
-    Template text;
-    fields.read("text",
-                [&](const YamlNode& value) { text = reader.text_template(text_of(value), value.span); });
+    fields.need({"text", "when"}, "write {text: double} or {when: n > 0}");
+    fields.read("text", [&](const YamlNode& value) {
+        define.value = reader.text_template(text_of(value), value.span);
+    });
+    define.condition = fields.expr("when");
     if (!fields.ok()) throw AlreadyReported();
-    return text;
+    return define;
 }
 
 std::vector<DefineDecl> read_defines(const YamlNode& node, Reader& reader) {
     std::vector<DefineDecl> defines;
-    reader.attempt_all(entries_of(node, "a mapping of macro names to values"), [&](const YamlEntry& entry) {
-        defines.push_back({identifier_of(entry), define_value(*entry.value, reader)});
-    });
+    reader.attempt_all(entries_of(node, "a mapping of macro names to values"),
+                       [&](const YamlEntry& entry) { defines.push_back(read_define(entry, reader)); });
     return defines;
 }
 

@@ -61,6 +61,8 @@ struct InlineCode {
 struct DefineDecl {
     Name name;
     std::variant<Expr, Template> value;
+    /// Null for one that is always defined.
+    Expr condition;
 };
 
 struct ProgramDecl {
@@ -87,6 +89,7 @@ struct ResourceDecl {
     Sizes shape;
     std::optional<Template> order;
     std::optional<ImageKind> kind;
+    std::optional<Name> over;
     std::optional<DataSpec> init;
     Access access = Access::read_write;
     Span access_span;

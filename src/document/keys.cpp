@@ -49,6 +49,12 @@ const KeyList program_keys{
     {"options", "words", "Further build options, such as -cl-fast-relaxed-math.", "flags build_options"},
 };
 
+const KeyList define_keys{
+    {"text", "text", "The macro's literal text, such as a type name."},
+    {"when", "expression", "The macro is defined only when this is true: as 1, or as its `text`.",
+     "if condition"},
+};
+
 constexpr KeySpec init_key{"init", "data", "The first contents. Without it they are undefined.",
                            "data value values fill with file random initial"};
 constexpr KeySpec access_key{"access", "", "What kernels may do with it.", "flags mode",
@@ -73,7 +79,9 @@ const KeyList image_keys{
      "channel_type dtype"},
     {"size", "sizes", "Pixels, x first: [width, height] or [width, height, depth].",
      "shape width height depth dims"},
-    {"kind", "", "The kind of image; it follows from `size` when absent.", "", "1d 2d 3d 1d_array 2d_array"},
+    {"kind", "", "The kind of image; it follows from `size` when absent.", "",
+     "1d 2d 3d 1d_array 2d_array 1d_buffer"},
+    {"over", "text", "The buffer whose memory a 1d_buffer image shares.", "buffer from"},
     {"like", "text", "Another image whose format and size this one takes."},
     init_key,
     access_key,
@@ -241,7 +249,7 @@ const FormatKeys& format_keys() {
         {"pipeline", "a pipeline", pipeline_keys},
         {"long_struct", "a struct", long_struct_keys},
         {"program", "an entry of kernels", program_keys},
-        {"text_define", "a define", {{"text", "text", "The macro's literal text, such as a type name."}}},
+        {"text_define", "a define", define_keys},
         {"buffer", "a buffer", buffer_keys},
         {"image", "an image", image_keys},
         {"sampler", "a sampler", sampler_keys},

@@ -67,7 +67,7 @@ public:
     void issue(const Command& command, WalkState& state) override {
         note_current(*command.step);
         const auto* save = std::get_if<Save>(&command.work);
-        if (save != nullptr ? !saver_.announce(*save, writes_[save->source.resource])
+        if (save != nullptr ? !saver_.announce(*save, writes_to(save->source.resource))
                             : run_.options.discard_output && is_a<Print>(command)) {
             has_left_out_output_ = true;
             return;
@@ -187,6 +187,8 @@ private:
 
     void note_current(const Step& step) { progress_.current.store(step.id + 1, std::memory_order_relaxed); }
 
+    uint64_t& writes_to(ResourceId resource) { return writes_[run_.pipeline.memory_of(resource)]; }
+
     void dispatch(const Command& command, WalkState& state) {
         const Placement& placement = place(command, state);
         const auto* fill = std::get_if<Fill>(&command.work);
@@ -215,7 +217,8 @@ private:
                     run_.record.inputs.insert(path);
                 }
             });
-        if (std::holds_alternative<FillDecl>(data.step.action)) filling_ = data.view.resource;
+        if (std::holds_alternative<FillDecl>(data.step.action))
+            filling_ = run_.pipeline.memory_of(data.view.resource);
         std::shared_ptr<const DataSource> source = open_data(spec, target, frame);
         filling_.reset();
         return source;
@@ -225,7 +228,7 @@ private:
         const DataFile& golden = data.files.front();
         const Saver::File* saved = await_save(golden.path);
         if (saved == nullptr) return golden;
-        if (saved->source == data.view.resource && saved->source_writes == writes_[saved->source]) {
+        if (saved->source == data.view.resource && saved->source_writes == writes_to(saved->source)) {
             // Data always equals its own save, so a golden that the save has not replaced comes first.
             std::error_code absent;
             if (exists(golden.path, absent) && path_identity(golden.path) != path_identity(saved->path))
@@ -251,7 +254,7 @@ private:
 
     const Placement& place(const Command& command, const WalkState& state) {
         const Placement& placement = scheduler_.place(command);
-        for (const Touch& touch : command.touches) writes_[touch.resource] += touch.writes ? 1 : 0;
+        for (const Touch& touch : command.touches) writes_to(touch.resource) += touch.writes ? 1 : 0;
         if (checked_launches_ > 0 && is_a<Launch>(command)) {
             --checked_launches_;
         } else if (rules_) {

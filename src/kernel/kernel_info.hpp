@@ -55,6 +55,8 @@ struct Parameter {
     AddressSpace space = AddressSpace::global;
     ImageKind image_kind = ImageKind::image2d;
     Access image_access = Access::read_only;
+    /// Such as `image2d_depth_t`.
+    bool is_depth_image = false;
     /// A pointer that is declared `restrict`.
     bool is_restrict = false;
     Usage usage;

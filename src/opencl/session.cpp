@@ -60,7 +60,7 @@ struct DeviceSession::State {
 
     uint64_t offset_of(ResourceId buffer, Margin margin) const {
         if (margin == Margin::before) return 0;
-        return allocations.margin_bytes() + allocations.pipeline().resources[buffer].layout.bytes();
+        return allocations.lead_bytes(buffer) + allocations.pipeline().resources[buffer].layout.bytes();
     }
 
     const double start = host_clock();
@@ -137,6 +137,11 @@ void DeviceSession::read_in_chunks(const Turn& turn, const View& source, const C
 
 uint64_t DeviceSession::margin_bytes() const {
     return state_->allocations.margin_bytes();
+}
+
+std::vector<Margin> DeviceSession::margins_of(ResourceId buffer) const {
+    if (state_->allocations.lead_bytes(buffer) == 0) return {Margin::after};
+    return {Margin::before, Margin::after};
 }
 
 void DeviceSession::write_margin(ResourceId buffer, Margin margin, std::span<const std::byte> bytes) {

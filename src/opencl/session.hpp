@@ -67,6 +67,8 @@ public:
     void read_in_chunks(const Turn& turn, const View& source, const ChunkSink& sink);
 
     uint64_t margin_bytes() const;
+    /// A buffer under an image has none before it.
+    std::vector<Margin> margins_of(ResourceId buffer) const;
     /// `bytes` is as long as a margin. Both wait for the device.
     void write_margin(ResourceId buffer, Margin margin, std::span<const std::byte> bytes);
     void read_margin(ResourceId buffer, Margin margin, std::span<std::byte> bytes);

@@ -28,6 +28,9 @@ struct Resource : ResourceShape {
     Span type_span;
     Span shape_span;
     Span access_span;
+    /// The buffer whose first bytes are this image's pixels.
+    std::optional<ResourceId> over;
+    /// Its own, or that of the buffer under it.
     bool has_init = false;
     /// Its declaration has an error, so it has no layout and no step refers to it.
     bool broken = false;
@@ -68,6 +71,8 @@ struct Pipeline {
     Block body;
 
     Path folder() const { return path.parent_path(); }
+    /// The owner of the bytes: the buffer under an image, or else the resource itself.
+    ResourceId memory_of(ResourceId resource) const { return resources[resource].over.value_or(resource); }
     /// `step` and those inside it at any depth.
     std::span<const Step> subtree(const Step& step) const {
         return std::span(steps).subspan(step.id, step.descendants + 1);

@@ -48,7 +48,7 @@ std::string Folded::text() const {
 uint64_t Plan::memory_bytes() const {
     uint64_t bytes = 0;
     for (const Resource& resource : pipeline.resources)
-        bytes = saturating_add(bytes, resource.layout.bytes());
+        if (!resource.over) bytes = saturating_add(bytes, resource.layout.bytes());
     return bytes;
 }
 

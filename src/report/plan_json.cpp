@@ -74,18 +74,19 @@ Json nodes_json(const std::vector<PlanNode>& nodes, const Pipeline& pipeline) {
     return list;
 }
 
-Json resource_json(const Resource& resource) {
+Json resource_json(const Resource& resource, const Pipeline& pipeline) {
     Json entry{{"name", resource.name.text},         {"kind", resource.image ? "image" : "buffer"},
                {"type", resource.layout.type->name}, {"shape", resource.layout.shape},
                {"access", name_of(resource.access)}, {"bytes", resource.layout.bytes()}};
     if (resource.image) entry["format"] = to_string(resource.image->format);
+    if (resource.over) entry["over"] = pipeline.resources[*resource.over].name.text;
     return entry;
 }
 
 Json plan_memory_json(const Plan& plan) {
     Json memory{{"resources", Json::array()}, {"bytes", plan.memory_bytes()}};
     for (const Resource& resource : plan.pipeline.resources)
-        memory["resources"].push_back(resource_json(resource));
+        memory["resources"].push_back(resource_json(resource, plan.pipeline));
     for (const char* property :
          {"global_mem_size", "max_mem_alloc_size", "local_mem_size", "max_constant_buffer_size"}) {
         memory["limits"][property] = plan.device.number(property);

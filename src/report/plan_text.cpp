@@ -66,7 +66,8 @@ std::string memory_section(const Plan& plan) {
                                  to_string(image->size, dimensions_of(image->kind)), to_string(image->format))
                    : to_string(resource.layout),
              std::string(name_of(resource.access)),
-             against_limit(resource.layout.bytes(), plan.device, "max_mem_alloc_size")});
+             resource.over ? "over " + plan.pipeline.resources[*resource.over].name.text
+                           : against_limit(resource.layout.bytes(), plan.device, "max_mem_alloc_size")});
     }
     rows.push_back({"  in all", "", "", against_limit(plan.memory_bytes(), plan.device, "global_mem_size")});
     return "\nMemory\n" + table(rows);

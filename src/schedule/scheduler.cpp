@@ -95,9 +95,11 @@ public:
         placement_.ticket.serial = ++serial_;
         const auto* launch = std::get_if<Launch>(&command.work);
         const Kernel* kernel = launch != nullptr ? &pipeline_.kernels[launch->kernel] : nullptr;
+        touches_ = command.touches;
+        for (Touch& touch : touches_) touch.resource = pipeline_.memory_of(touch.resource);
         add_hazards(command, on_device);
         joins_.clear();
-        for (const Touch& touch : command.touches) use_part(command, touch);
+        for (const Touch& touch : touches_) use_part(command, touch);
         if (kernel != nullptr) use_variables(*kernel);
         const bool kernel_prints = kernel != nullptr && kernel->info->may_print;
         const bool prints = kernel_prints || std::holds_alternative<Print>(command.work);
@@ -110,8 +112,7 @@ public:
 
         const Ticket& ticket = placement_.ticket;
         const uint64_t keep_from = explain_ ? 0 : explicit_ ? pass_start_ : saturated;
-        for (const Touch& touch : command.touches)
-            histories_[touch.resource].record(touch, ticket, keep_from);
+        for (const Touch& touch : touches_) histories_[touch.resource].record(touch, ticket, keep_from);
         for (TicketSet* users : joins_) users->add(ticket, saturated);
         if (kernel_prints) last_printf_ = ticket;
         if (prints && last_printf_.serial != 0) last_output_ = ticket;
@@ -141,7 +142,7 @@ private:
 
     void add_hazards(const Command& command, bool on_device) {
         hazards_.clear();
-        for (const Touch& touch : command.touches) histories_[touch.resource].find_hazards(touch, hazards_);
+        for (const Touch& touch : touches_) histories_[touch.resource].find_hazards(touch, hazards_);
         if (explicit_) written_.extend_paths(!on_device, hazards_);
         if (const auto* fill = std::get_if<Fill>(&command.work); explicit_ && fill != nullptr)
             filled_fields_[command.step->id] = bytes_in_element(fill->target, pipeline_);
@@ -183,7 +184,8 @@ private:
             if (touch.writes && has_part_users_) std::ranges::for_each(by_route, &Users::clear);
             return;
         }
-        if (pipeline_.resources[touch.resource].image || touch.bytes.size() == 0) return;
+        const std::optional<ImageInfo>& image = pipeline_.resources[touch.resource].image;
+        if ((image && image->kind != ImageKind::image1d_buffer) || touch.bytes.size() == 0) return;
         has_part_users_ = true;
         const Route route = route_of(command, touch);
         Users& own = by_route[static_cast<size_t>(route)];
@@ -240,6 +242,8 @@ private:
     uint64_t pass_start_ = 1;
     // Kept between calls only to save allocations.
     Placement placement_;
+    /// The command's, with the buffer in place of any image over it.
+    std::vector<Touch> touches_;
     std::vector<Hazard> hazards_;
     /// The sets that the command enters once it has its ticket.
     std::vector<TicketSet*> joins_;

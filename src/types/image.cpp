@@ -65,7 +65,7 @@ std::string_view name_of(Access access) {
 }
 
 std::string_view name_of(ImageKind kind) {
-    return std::array{"1d", "2d", "3d", "1d_array", "2d_array"}[static_cast<size_t>(kind)];
+    return std::array{"1d", "2d", "3d", "1d_array", "2d_array", "1d_buffer"}[static_cast<size_t>(kind)];
 }
 
 std::string_view name_of(Addressing addressing) {
@@ -78,7 +78,7 @@ std::string_view name_of(Filter filter) {
 }
 
 unsigned dimensions_of(ImageKind kind) {
-    return std::array{1U, 2U, 3U, 2U, 3U}[static_cast<size_t>(kind)];
+    return std::array{1U, 2U, 3U, 2U, 3U, 1U}[static_cast<size_t>(kind)];
 }
 
 std::span<const ChannelOrder> channel_orders() {

@@ -26,7 +26,7 @@ TEST_CASE("parameters have their kinds, spaces and real types") {
     CHECK((p[8].image_kind == ImageKind::image2d_array && p[8].image_access == Access::write_only));
     CHECK(p[9].kind == Parameter::Kind::sampler);
     CHECK(p[10].spelling == "global const real*restrict");
-    CHECK(p[11].kind == Parameter::Kind::unsupported);
+    CHECK(p[11].image_kind == ImageKind::image1d_buffer);
 }
 
 TEST_CASE("layouts are clang's") {

@@ -323,6 +323,7 @@ std::map<std::string, uint64_t> limits_needed(const StarterLaunch& launch, uint6
                                                                 : "max_write_image_args"];
             if (parameter.image_access == Access::read_write) ++needs["max_read_write_image_args"];
             if (parameter.image_kind == ImageKind::image3d) needs["image3d_max_depth"] = n;
+            if (parameter.image_kind == ImageKind::image1d_buffer) needs["image_max_buffer_size"] = n;
         }
     }
     return needs;

@@ -230,10 +230,10 @@ private:
                                : channels == ChannelClass::signed_integer ? "signed_int32"
                                                                           : "unsigned_int32");
         const ImageKind kind = parameter.image_kind;
-        Yaml image = Yaml::mapping({{"order", "rgba"},
+        Yaml image = Yaml::mapping({{"order", parameter.is_depth_image ? "depth" : "rgba"},
                                     {"type", std::string(type.name)},
                                     {"size", on_each_axis("n", dimensions_of(kind))}});
-        if (kind == ImageKind::image1d_array || kind == ImageKind::image2d_array)
+        if (kind != static_cast<ImageKind>(dimensions_of(kind) - 1))
             image.add("kind", std::string(name_of(kind)));
         image.add("init", parameter.image_access == Access::write_only
                               ? "0"

@@ -59,7 +59,8 @@ void Expectations::note_writer(const View& view, uint64_t element, const Placeme
         index_in_parent(view.region, element) * run_.pipeline.resources[view.resource].layout.type->size;
     Ticket latest;
     for (const Edge& edge : placement.edges) {
-        const bool wrote = edge.reason == Reason::read_after_write && edge.resource == view.resource &&
+        const bool wrote = edge.reason == Reason::read_after_write &&
+                           edge.resource == run_.pipeline.memory_of(view.resource) &&
                            edge.bytes.overlaps({byte, byte + 1});
         if (wrote && edge.from.serial > latest.serial) latest = edge.from;
     }

@@ -25,8 +25,13 @@ public:
             std::vector<std::byte>& band = bands_[buffer];
             band.resize(run.session().margin_bytes());
             for (std::byte& each : band) each = static_cast<std::byte>(0x81 + random() % 0x1f);
-            for (const Margin side : {Margin::before, Margin::after})
+            for (const Margin side : run.session().margins_of(buffer))
                 run.session().write_margin(buffer, side, band);
+            if (run.session().margins_of(buffer).front() != Margin::before) {
+                run.diagnostics().not_checked(
+                    fmt::format("writes before the start of '{}': an image lies over it",
+                                run.pipeline().resources[buffer].name.text));
+            }
         }
     }
 
@@ -36,7 +41,7 @@ public:
         for (const Argument& argument : launch->arguments) {
             if (argument.kind != Binding::Kind::memory || !bands_.contains(argument.memory.resource))
                 continue;
-            for (const Margin side : {Margin::before, Margin::after})
+            for (const Margin side : run.session().margins_of(argument.memory.resource))
                 check(argument.memory, side, *command.step, run);
         }
     }

@@ -59,6 +59,14 @@ private:
         return std::nullopt;
     }
 
+    /// It may have come through another name for the same memory.
+    bool holds_nan(ResourceId resource, const Pipeline& pipeline) const {
+        for (ResourceId other; other < known_nans_.size(); ++other) {
+            if (known_nans_[other] && pipeline.memory_of(other) == pipeline.memory_of(resource)) return true;
+        }
+        return false;
+    }
+
     void check_input(const View& target, const Step& step, const WalkState& state, ObservedRun& run) {
         const auto place = find_nan_in(target, run);
         if (!place) return;
@@ -73,7 +81,8 @@ private:
     void check_launch(const Launch& launch, const Command& command, ObservedRun& run) {
         const KernelInfo& kernel = *run.pipeline().kernels[launch.kernel].info;
         const bool inherits = std::ranges::any_of(launch.arguments, [&](const Argument& argument) {
-            return argument.kind == Binding::Kind::memory && known_nans_[argument.memory.resource];
+            return argument.kind == Binding::Kind::memory &&
+                   holds_nan(argument.memory.resource, run.pipeline());
         });
         for (size_t i = 0; i < launch.arguments.size(); ++i) {
             const Argument& argument = launch.arguments[i];

@@ -136,7 +136,7 @@ void Poison::begin(ObservedRun& run) {
     const Pipeline& pipeline = run.pipeline();
     keeps_doubts_ = keeps_doubts_ && !std::ranges::all_of(pipeline.resources, &Resource::has_init);
     for (ResourceId id; id < pipeline.resources.size(); ++id) {
-        if (pipeline.resources[id].has_init) continue;
+        if (pipeline.resources[id].has_init || pipeline.resources[id].over) continue;
         const TypeInfo& type = *pipeline.resources[id].layout.type;
         const size_t size = type.size;
         const bool is_negative = type.is_numeric() && !is_floating(type.scalar) && size_of(type.scalar) > 1;

@@ -85,8 +85,9 @@ void read_image(const ClangType& type, Parameter& parameter) {
     struct ImageTypes {
         ImageKind kind;
         CXTypeKind read_only, write_only, read_write;
+        bool is_depth = false;
     };
-    constexpr std::array<ImageTypes, 5> image_types{{
+    constexpr std::array<ImageTypes, 8> image_types{{
         {ImageKind::image1d, CXType_OCLImage1dRO, CXType_OCLImage1dWO, CXType_OCLImage1dRW},
         {ImageKind::image2d, CXType_OCLImage2dRO, CXType_OCLImage2dWO, CXType_OCLImage2dRW},
         {ImageKind::image3d, CXType_OCLImage3dRO, CXType_OCLImage3dWO, CXType_OCLImage3dRW},
@@ -94,6 +95,12 @@ void read_image(const ClangType& type, Parameter& parameter) {
          CXType_OCLImage1dArrayRW},
         {ImageKind::image2d_array, CXType_OCLImage2dArrayRO, CXType_OCLImage2dArrayWO,
          CXType_OCLImage2dArrayRW},
+        {ImageKind::image1d_buffer, CXType_OCLImage1dBufferRO, CXType_OCLImage1dBufferWO,
+         CXType_OCLImage1dBufferRW},
+        {ImageKind::image2d, CXType_OCLImage2dDepthRO, CXType_OCLImage2dDepthWO, CXType_OCLImage2dDepthRW,
+         true},
+        {ImageKind::image2d_array, CXType_OCLImage2dArrayDepthRO, CXType_OCLImage2dArrayDepthWO,
+         CXType_OCLImage2dArrayDepthRW, true},
     }};
     for (const ImageTypes& each : image_types) {
         const bool reads = type.kind() == each.read_only || type.kind() == each.read_write;
@@ -101,6 +108,7 @@ void read_image(const ClangType& type, Parameter& parameter) {
         if (!reads && !writes) continue;
         parameter.kind = Parameter::Kind::image;
         parameter.image_kind = each.kind;
+        parameter.is_depth_image = each.is_depth;
         parameter.image_access = !writes ? Access::read_only
                                  : reads ? Access::read_write
                                          : Access::write_only;

@@ -148,8 +148,7 @@ std::vector<SupportedFormats> supported_formats(const cl::Context& context, cons
     std::vector<SupportedFormats> all;
     if (device.flag("image_support") != true) return all;
     const bool has_read_write = device.number("max_read_write_image_args").value_or(0) > 0;
-    for (const ImageKind kind : {ImageKind::image1d, ImageKind::image2d, ImageKind::image3d,
-                                 ImageKind::image1d_array, ImageKind::image2d_array}) {
+    for (const ImageKind kind : all_image_kinds) {
         all.push_back({kind, Access::read_only, formats_for(context, kind, CL_MEM_READ_ONLY)});
         all.push_back({kind, Access::write_only, formats_for(context, kind, CL_MEM_WRITE_ONLY)});
         if (has_read_write) {
@@ -161,9 +160,10 @@ std::vector<SupportedFormats> supported_formats(const cl::Context& context, cons
 }
 
 cl_mem_object_type image_object_type(ImageKind kind) {
-    return std::array<cl_mem_object_type, 5>{CL_MEM_OBJECT_IMAGE1D, CL_MEM_OBJECT_IMAGE2D,
-                                             CL_MEM_OBJECT_IMAGE3D, CL_MEM_OBJECT_IMAGE1D_ARRAY,
-                                             CL_MEM_OBJECT_IMAGE2D_ARRAY}[static_cast<size_t>(kind)];
+    return std::array<cl_mem_object_type, 6>{CL_MEM_OBJECT_IMAGE1D,       CL_MEM_OBJECT_IMAGE2D,
+                                             CL_MEM_OBJECT_IMAGE3D,       CL_MEM_OBJECT_IMAGE1D_ARRAY,
+                                             CL_MEM_OBJECT_IMAGE2D_ARRAY, CL_MEM_OBJECT_IMAGE1D_BUFFER}
+        [static_cast<size_t>(kind)];
 }
 
 }  // namespace clpipe

@@ -32,7 +32,9 @@ cl::Buffer sub_buffer(cl::Buffer parent, Range bytes) {
 }
 
 /// The bindings have a class for each kind of image. The calls take any, so one stands for all.
-cl::Image2D create_image(const cl::Context& context, const ImageInfo& info, cl_mem_flags flags) {
+/// `pixels` is null except for a 1d_buffer image.
+cl::Image2D create_image(const cl::Context& context, const ImageInfo& info, cl_mem_flags flags,
+                         const cl::Buffer& pixels) {
     const cl_image_format format{info.format.order->code, info.format.type->code};
     const bool is_array = info.kind == ImageKind::image1d_array || info.kind == ImageKind::image2d_array;
     const unsigned sides = dimensions_of(info.kind) - (is_array ? 1 : 0);
@@ -42,6 +44,7 @@ cl::Image2D create_image(const cl::Context& context, const ImageInfo& info, cl_m
     description.image_height = sides > 1 ? info.size[1] : 0;
     description.image_depth = sides > 2 ? info.size[2] : 0;
     description.image_array_size = is_array ? info.size[sides] : 0;
+    description.buffer = pixels();
     cl_int status = CL_SUCCESS;
     cl::Image2D image(clCreateImage(context(), flags, &format, &description, nullptr, &status));
     check_call(status, "clCreateImage");
@@ -60,11 +63,23 @@ cl::Sampler create_sampler(const cl::Context& context, const SamplerInfo& info) 
 }  // namespace
 
 Allocations::Allocations(Device::Handles& device, const Pipeline& pipeline, uint64_t margin_bytes)
-    : device_(device), pipeline_(pipeline), margin_bytes_(margin_bytes) {
-    for (const Resource& resource : pipeline.resources) {
-        const std::string subject =
-            fmt::format("allocating {} bytes for '{}'", resource.layout.bytes(), resource.name.text);
-        all_.push_back(calling_driver(subject, resource.name.span, [&] { return allocate(resource); }));
+    : device_(device), pipeline_(pipeline), margin_bytes_(margin_bytes), transferred_(pipeline.resources) {
+    all_.resize(pipeline.resources.size());
+    leads_.assign(all_.size(), margin_bytes);
+    for (ResourceId id; id < all_.size(); ++id) {
+        std::optional<ImageInfo>& image = transferred_[id].image;
+        if (!image || image->kind != ImageKind::image1d_buffer) continue;
+        image.reset();
+        leads_[id] = leads_[pipeline.memory_of(id)] = 0;
+    }
+    for (const bool over_buffers : {false, true}) {
+        for (ResourceId id; id < all_.size(); ++id) {
+            const Resource& resource = pipeline.resources[id];
+            if (resource.over.has_value() != over_buffers) continue;
+            const std::string subject =
+                fmt::format("allocating {} bytes for '{}'", resource.layout.bytes(), resource.name.text);
+            all_[id] = calling_driver(subject, resource.name.span, [&] { return allocate(id); });
+        }
     }
     for (const SamplerDecl& sampler : pipeline.samplers) {
         samplers_.push_back(calling_driver("sampler '" + sampler.name.text + "'", sampler.name.span,
@@ -72,14 +87,21 @@ Allocations::Allocations(Device::Handles& device, const Pipeline& pipeline, uint
     }
 }
 
-Allocations::Allocation Allocations::allocate(const Resource& resource) const {
+Allocations::Allocation Allocations::allocate(ResourceId id) const {
+    const Resource& resource = pipeline_.resources[id];
     const cl::Context& context = device_.context();
     const cl_mem_flags flags = access_flags(
         resource.image ? image_access(device_.profile, *resource.image, resource.access) : resource.access);
-    if (resource.image) return {{}, {}, create_image(context, *resource.image, flags)};
     const uint64_t bytes = resource.layout.bytes();
-    const cl::Buffer buffer(context, flags, bytes + 2 * margin_bytes_);
-    return {buffer, margin_bytes_ == 0 ? buffer : sub_buffer(buffer, {margin_bytes_, margin_bytes_ + bytes})};
+    if (resource.image) {
+        const cl::Buffer pixels = resource.over ? buffer(*resource.over)
+                                  : resource.image->kind == ImageKind::image1d_buffer
+                                      ? cl::Buffer(context, flags, bytes)
+                                      : cl::Buffer();
+        return {pixels, {}, create_image(context, *resource.image, flags, pixels)};
+    }
+    const cl::Buffer buffer(context, flags, leads_[id] + bytes + margin_bytes_);
+    return {buffer, margin_bytes_ == 0 ? buffer : sub_buffer(buffer, {leads_[id], leads_[id] + bytes})};
 }
 
 const cl::Memory& Allocations::object(ResourceId resource) const {
@@ -110,12 +132,12 @@ void Allocations::release_slices() {
 Range Allocations::bytes_of(const View& view) const {
     const uint64_t element = resource(view).layout.type->size;
     const Range elements = view.region.hull();
-    return {margin_bytes_ + elements.begin * element, margin_bytes_ + elements.end * element};
+    return {leads_[view.resource] + elements.begin * element, leads_[view.resource] + elements.end * element};
 }
 
 ByteBoxes Allocations::boxes_of(const View& view, std::optional<Range> field) const {
     ByteBoxes boxes = byte_boxes(view.region, resource(view).layout.type->size, field);
-    for (BoxPlace& place : boxes.places) place.origin[0] += margin_bytes_;
+    for (BoxPlace& place : boxes.places) place.origin[0] += leads_[view.resource];
     return boxes;
 }
 

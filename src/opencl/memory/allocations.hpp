@@ -20,12 +20,16 @@ public:
 
     Device::Handles& device() const { return device_; }
     const Pipeline& pipeline() const { return pipeline_; }
-    const Resource& resource(const View& view) const { return pipeline_.resources[view.resource]; }
+    /// As transfers see it. They take a 1d_buffer image for the buffer that holds its pixels, since PoCL
+    /// fails to copy such images.
+    const Resource& resource(const View& view) const { return transferred_[view.resource]; }
 
     /// What transfers address. It may have a margin at each end, so take offsets from
     /// `bytes_of` and `boxes_of`. A sub-buffer would hide the margins, but PoCL crashes on its rectangles.
     const cl::Buffer& buffer(ResourceId resource) const { return all_[resource].buffer; }
     uint64_t margin_bytes() const { return margin_bytes_; }
+    /// The margin before a buffer. One under an image has none, since PoCL makes no image over a sub-buffer.
+    uint64_t lead_bytes(ResourceId buffer) const { return leads_[buffer]; }
     /// From the first element of `view` to the last.
     Range bytes_of(const View& view) const;
     ByteBoxes boxes_of(const View& view, std::optional<Range> field = {}) const;
@@ -48,11 +52,13 @@ private:
         cl::Image2D image;
     };
 
-    Allocation allocate(const Resource& resource) const;
+    Allocation allocate(ResourceId id) const;
 
     Device::Handles& device_;
     const Pipeline& pipeline_;
     uint64_t margin_bytes_;
+    std::vector<Resource> transferred_;
+    std::vector<uint64_t> leads_;
     std::vector<Allocation> all_;
     std::vector<cl::Sampler> samplers_;
     /// Oldest first.

@@ -35,9 +35,14 @@ bool Copier::handles(const View& view) const {
 }
 
 void Copier::copy(const View& source, const View& target) {
-    if (const auto from = stretch_facing(source, target)) return scatter(*from, target);
-    if (const auto to = stretch_facing(target, source)) return gather(source, *to);
-    if (copy_alike(source, target)) return;
+    // Under two names for one memory, the sides may overlap.
+    const Pipeline& pipeline = allocations_.pipeline();
+    if (source.resource == target.resource ||
+        pipeline.memory_of(source.resource) != pipeline.memory_of(target.resource)) {
+        if (const auto from = stretch_facing(source, target)) return scatter(*from, target);
+        if (const auto to = stretch_facing(target, source)) return gather(source, *to);
+        if (copy_alike(source, target)) return;
+    }
     const Stretch scratch = scratch_for(source);
     gather(source, scratch);
     scatter(scratch, target);

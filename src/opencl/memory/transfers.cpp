@@ -40,7 +40,7 @@ void Transfers::write(const View& target, const HostArray& data) {
                                          pixels.size, 0, 0, data.data(), slot.waits, slot.event);
         });
     }
-    if (simulator_ && (target.member || !target.region.is_whole()))
+    if (simulator_ && (target.member || !target.region.is_whole() || resource(target).over))
         return simulator_->write_part(target, data);
     const cl::Buffer& buffer = allocations_.buffer(target.resource);
     if (!target.member && target.region.is_contiguous()) {

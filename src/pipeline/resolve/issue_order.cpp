@@ -139,7 +139,8 @@ Precedences precedences_in(Pipeline& pipeline, const Block& block) {
         constexpr const char* as_written = "because steps that read data back keep their place";
         if (footprint.reads_back) read_backs.add(i, true, as_written, before[i]);
         for (const uint32_t slot : footprint.needs.resources)
-            by_resource[slot].add(i, footprint.reads_back, as_written, before[i]);
+            by_resource[pipeline.memory_of(ResourceId(slot))].add(i, footprint.reads_back, as_written,
+                                                                  before[i]);
     }
     return before;
 }
@@ -150,13 +151,13 @@ void order_inits(Pipeline& pipeline, Block& inits, Diagnostics& diagnostics) {
     std::map<uint32_t, size_t> position_of;
     for (size_t i = 0; i < inits.size(); ++i) {
         if (const auto* fill = std::get_if<FillDecl>(&pipeline.steps[inits[i]].action))
-            position_of[fill->target->slot] = i;
+            position_of[pipeline.memory_of(ResourceId(fill->target->slot))] = i;
     }
     Precedences before(inits.size());
     for (size_t i = 0; i < inits.size(); ++i) {
         const Footprint footprint(pipeline, inits[i]);
         for (const uint32_t slot : footprint.needs.resources) {
-            const auto read = position_of.find(slot);
+            const auto read = position_of.find(pipeline.memory_of(ResourceId(slot)));
             if (read != position_of.end() && read->second != i)
                 before[i].push_back({read->second, "to read its data"});
         }

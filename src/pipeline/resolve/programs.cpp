@@ -98,10 +98,14 @@ Program resolve_program(const ProgramDecl& declaration, Resolver& resolver) {
     for (const Template& source : declaration.sources) recipe.files.push_back(resolve_path(source, resolver));
     for (const Template& folder : declaration.includes)
         recipe.includes.push_back(resolve_path(folder, resolver));
+    bool has_defines = true;
     for (const DefineDecl& define : declaration.defines) {
-        resolver.diagnostics.attempt([&] { recipe.defines.push_back(resolve_define(define, resolver)); });
+        has_defines &= resolver.diagnostics.attempt([&] {
+            if (!define.condition || resolver.constant_condition(define.condition))
+                recipe.defines.push_back(resolve_define(define, resolver));
+        });
     }
-    if (recipe.defines.size() < declaration.defines.size()) throw AlreadyReported();
+    if (!has_defines) throw AlreadyReported();
     recipe.standard = resolve_optional_text(declaration.standard, resolver);
     recipe.options = resolve_optional_text(declaration.options, resolver);
     recipe.structs_header = [&] { return header_of_declared_structs(declaration.span, resolver); };

@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/words.hpp"
 #include "data/source.hpp"
 #include "formats/data_file.hpp"
@@ -111,7 +113,8 @@ void set_image_size(const ResourceDecl& declaration, const Shape& size, ImageInf
     std::copy(size.begin(), size.end(), image.size.begin());
 }
 
-ImageInfo image_info(const ResourceDecl& declaration, Resolver& resolver) {
+/// `under` is the buffer that `over` names, or null.
+ImageInfo image_info(const ResourceDecl& declaration, const Resource* under, Resolver& resolver) {
     const Resource* model = model_of(declaration, resolver);
     if (declaration.like && !model->image) {
         fail(error("incomplete-declaration", declaration.like->span, "an image cannot be like a buffer")
@@ -132,10 +135,50 @@ ImageInfo image_info(const ResourceDecl& declaration, Resolver& resolver) {
     if (image.format.order == nullptr) fail_as_incomplete(declaration, "order", "rgba");
     if (image.format.type == nullptr) fail_as_incomplete(declaration, "type", "unorm_int8");
     Shape size = resolve_extents(declaration.shape.items, declaration.name.text, resolver);
+    if (size.empty() && !has_size && under != nullptr)
+        size = {std::max<uint64_t>(under->layout.bytes() / image.format.pixel_bytes(), 1)};
     if (size.empty() && !has_size) fail_as_incomplete(declaration, "size", "[640, 480]");
     if (size.empty()) size.assign(image.size.begin(), image.size.begin() + dimensions_of(image.kind));
     set_image_size(declaration, size, image);
     return image;
+}
+
+/// Makes `image` an image over a buffer, by the rules of clCreateImage.
+void lay_over_buffer(const ResourceDecl& declaration, Resource& image, Resolver& resolver) {
+    const Name& over = *declaration.over;
+    const Slot slot = resolver.resource_slot(over);
+    const Resource& buffer = resolver.resource(slot, over.span);
+    if (buffer.image || declaration.kind != ImageKind::image1d_buffer) {
+        fail(error("image-over-buffer", over.span, "`over` puts a 1d_buffer image over a buffer")
+                 .note(buffer.image
+                           ? fmt::format("'{}' is an image", over.text)
+                           : fmt::format("'{}' is a {} image", image.name.text, name_of(*declaration.kind)))
+                 .help("other kinds of memory are not shared; `copy` moves data between them"));
+    }
+    image.image = image_info(declaration, &buffer, resolver);
+    if (const uint64_t bytes = image.image->layout().bytes(); bytes > buffer.layout.bytes()) {
+        fail(error("image-over-buffer", image.shape_span,
+                   fmt::format("'{}' is {}, but the buffer '{}' under it has {}", image.name.text,
+                               counted(bytes, "byte"), over.text, buffer.layout.bytes()))
+                 .help("enlarge the buffer, or leave out `size`, which then follows from it"));
+    }
+    if (!declaration.access_span) {
+        image.access = buffer.access;
+        image.access_span = buffer.access_span;
+    } else if (buffer.access != Access::read_write && image.access != buffer.access) {
+        fail(error("image-over-buffer", image.access_span,
+                   fmt::format("'{}' is {}, but the buffer '{}' under it is {}", image.name.text,
+                               name_of(image.access), over.text, name_of(buffer.access)))
+                 .help("leave out the image's `access`, or give the buffer `access: read_write`"));
+    }
+    if (declaration.init && buffer.has_init) {
+        fail(error("image-over-buffer", declaration.init->span,
+                   fmt::format("'{}' and '{}' share their memory, and both have an `init`", image.name.text,
+                               over.text))
+                 .help("keep one of them"));
+    }
+    image.has_init |= buffer.has_init;
+    image.over = ResourceId(slot);
 }
 
 void require_addressable(const Resource& resource) {
@@ -181,7 +224,11 @@ Resource resolve_resource(const ResourceDecl& declaration, Resolver& resolver) {
     resource.type_span = declaration.type ? declaration.type->span : declaration.name.span;
     resource.shape_span = declaration.shape.span ? declaration.shape.span : declaration.name.span;
     resource.access_span = declaration.access_span;
-    if (declaration.is_image) resource.image = image_info(declaration, resolver);
+    if (declaration.over) {
+        lay_over_buffer(declaration, resource, resolver);
+    } else if (declaration.is_image) {
+        resource.image = image_info(declaration, nullptr, resolver);
+    }
     resource.layout = resource.image ? resource.image->layout() : buffer_layout(declaration, resolver);
     // NumPy stores a lone number with no axes.
     if (resource.layout.shape.empty()) resource.layout.shape = {1};
