@@ -82,7 +82,7 @@ void DryWalk::check_save(const Command& command, const Save& save) {
     question.add(save.append ? 1 : 0);
     if (answered_.insert(question))
         check_savable(save.file, layout, save.append, data_target(save.source, pipeline_).image);
-    if (format_of(save.file) == FileFormat::raw) return held.reset();
+    if (is_shapeless(format_of(save.file))) return held.reset();
     if (save.append && held) layout = appended(*held, layout, save.file);
     if (command.certain) {
         held = std::move(layout);

@@ -9,7 +9,7 @@
 #include <tuple>
 
 #include "formats/convert/elements.hpp"
-#include "formats/png/samples.hpp"
+#include "formats/picture/picture.hpp"
 #include "types/convert.hpp"
 #include "types/scalars.hpp"
 

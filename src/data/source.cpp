@@ -18,13 +18,13 @@ bool can_round_to(const TypeInfo& type) {
     return type.is_numeric() && !is_floating(type.scalar) && size_of(type.scalar) < sizeof(double);
 }
 
-uint64_t file_offset(const Value& value, const Span& span) {
-    const Int offset = to_integer(value, span);
-    if (offset < 0) {
-        fail(error("value-does-not-fit", span, fmt::format("the offset {} is negative", to_string(offset)))
-                 .help("an offset counts elements from the start of the file"));
-    }
-    return static_cast<uint64_t>(offset);
+/// Fails as `produce` would, with none of the elements kept.
+void check_elements(const DataSource& source, const ArrayLayout& layout) {
+    const uint64_t length = piece_length(layout.type->size);
+    for_each_task(layout, [&](uint64_t /*task*/, Range elements) {
+        std::vector<std::byte> unused(std::min(length, elements.size()) * layout.type->size);
+        for_each_piece(elements, length, [&](Range piece) { source.produce(piece, unused.data()); });
+    });
 }
 
 struct FieldSource {
@@ -113,20 +113,40 @@ void check_data(const DataSpec& spec, const DataTarget& target, Frame& frame) {
     open_spec(spec, {target, frame, spec.span, true});
 }
 
+uint64_t place_in_file(const Value& value, const Span& span) {
+    const Int place = to_integer(value, span);
+    if (place < 0) {
+        fail(error("value-does-not-fit", span, fmt::format("the offset {} is negative", to_string(place)))
+                 .help("`offset` and `skip` count from the start of the file"));
+    }
+    return static_cast<uint64_t>(place);
+}
+
 Path input_path(const Text& text, const Path& folder) {
     return text.from_command_line ? Path(text.text) : folder / text.text;
 }
 
 std::shared_ptr<const DataSource> open_form(const FileData& data, const DataRequest& request) {
     const Value path = render(data.path, request.frame);
-    const Value offset = data.offset ? evaluate(data.offset, request.frame) : Value();
+    bool is_placed = true;
+    const auto place = [&](const Expr& expr) -> std::optional<uint64_t> {
+        if (!expr) return std::nullopt;
+        const Value value = evaluate(expr, request.frame);
+        is_placed = is_placed && value.known();
+        // A file that is too short from its start on is too short from anywhere.
+        return value.known() ? place_in_file(value, expr->span) : 0;
+    };
+    const std::optional<uint64_t> offset = place(data.offset);
+    const std::optional<uint64_t> skip = place(data.skip);
     const Value scale = data.scale ? evaluate(data.scale, request.frame) : Value::integer(1);
     if (!path.known() || !scale.known()) return nullptr;
     const DataFile file{input_path(std::get<Text>(path.data), request.target.folder), data.format,
-                        data.path.span, data.scale ? to_real(scale, data.scale->span) : 1};
-    if (!data.offset) return open_file(file, request.target);
-    // A file that is too short for offset 0 is too short for any.
-    return open_file(file, request.target, offset.known() ? file_offset(offset, data.offset->span) : 0);
+                        data.path.span, data.scale ? to_real(scale, data.scale->span) : 1, skip};
+    auto source = open_file(file, request.target, offset);
+    // Only its target tells what type a number must fit.
+    if (request.checks_only && is_placed && data.format == FileFormat::numbers)
+        check_elements(*source, request.target.layout);
+    return source;
 }
 
 std::shared_ptr<const DataSource> open_form(const FieldsData& data, const DataRequest& request) {

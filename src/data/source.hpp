@@ -22,6 +22,9 @@ void check_data(const DataSpec& spec, const DataTarget& target, Frame& frame);
 /// The elements of `array`, over and over.
 std::shared_ptr<const DataSource> array_source(HostArray array);
 
+/// The value of a file's `offset` or `skip`.
+uint64_t place_in_file(const Value& value, const Span& span);
+
 /// `text` as an input path: relative to `folder`, unless it came from the command line.
 Path input_path(const Text& text, const Path& folder);
 

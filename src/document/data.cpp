@@ -99,7 +99,7 @@ DataSpec read_data(const YamlNode& node, Reader& reader) {
     } else if (kind->name == "file") {
         data.form =
             FileData{fields.text_template("file").value_or(Template{}), fields.choice<FileFormat>("format"),
-                     fields.expr("offset"), fields.expr("scale")};
+                     fields.expr("offset"), fields.expr("scale"), fields.expr("skip")};
     } else {
         data.form = read_random(kind->name, fields, reader);
     }

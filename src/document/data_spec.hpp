@@ -44,9 +44,10 @@ struct FieldsData {
 struct FileData {
     Template path;
     std::optional<FileFormat> format;
-    /// Both may be null. `scale` multiplies every value as it is read.
+    /// All may be null. `scale` multiplies every value as it is read.
     Expr offset;
     Expr scale;
+    Expr skip;
 };
 
 /// The grammar of `init`, `with` and `equals`.
@@ -82,7 +83,7 @@ void walk_data(Spec& spec, const OnExpression& on_expression, const OnFile& on_f
                    [&](ConstLike<Spec, FileData>& file) {
                        on_file(file);
                        for (auto& part : file.path.parts) each(part.expr);
-                       each(file.offset, file.scale);
+                       each(file.offset, file.scale, file.skip);
                    },
                },
                spec.form);

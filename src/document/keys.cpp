@@ -60,7 +60,7 @@ constexpr KeySpec init_key{"init", "data", "The first contents. Without it they 
 constexpr KeySpec access_key{"access", "", "What kernels may do with it.", "flags mode",
                              "read_only write_only read_write"};
 constexpr KeySpec format_key{"format", "", "The file's format, whatever its extension says.", "",
-                             "npy png table raw csv tsv txt"};
+                             "npy png table raw csv tsv txt numbers pgm ppm jpg"};
 
 const KeyList buffer_keys{
     {"type", "text", "The element type: a scalar, a vector, a struct, or a typedef from a kernel source.",
@@ -106,10 +106,13 @@ const KeyList case_keys{
 };
 
 const KeyList file_keys{
-    {"file", "text", "A .npy, .png, .csv, .tsv, .txt or raw file, relative to the pipeline file.",
+    {"file", "text", "A .npy file, a picture, a text file or raw bytes, relative to the pipeline file.",
      "path from load"},
     format_key,
-    {"offset", "expression", "The element to start at. Only what the target holds is read.", "skip start"},
+    {"offset", "expression",
+     "The element to start at, or with `format: numbers` the number. Only what the target holds is read.",
+     "start"},
+    {"skip", "expression", "The bytes to pass over at the start of a raw file.", "seek skip_bytes"},
     {"scale", "expression", "Multiplies every value as it is read."},
 };
 
@@ -168,6 +171,7 @@ const KeyList copy_keys{
 const KeyList save_keys{
     {"save", "expression", "Writes this resource or slice to a file.", "dump store download"},
     {"to", "text", "The path under --out. Its extension picks the format.", "file path as"},
+    {"header", "text", "Text to write before a table or raw bytes."},
     {"append", "expression", "Gathers all saves of one run in one file."},
     format_key,
     {"scale", "expression", "Multiplies every value as it is written."},

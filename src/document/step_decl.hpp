@@ -50,6 +50,8 @@ struct SaveDecl {
     /// Both may be null. `scale` multiplies every value as it is written.
     Expr append;
     Expr scale;
+    /// It has no parts when absent.
+    Template header;
 };
 
 struct PrintDecl {

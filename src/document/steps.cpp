@@ -112,10 +112,15 @@ StepAction read_copy(Fields& fields, Reader& /*reader*/) {
     return CopyDecl{fields.expr("copy"), fields.expr("to")};
 }
 
-StepAction read_save(Fields& fields, Reader& /*reader*/) {
+StepAction read_save(Fields& fields, Reader& reader) {
     fields.need({"to"}, "name the file, as in `to: result.npy`");
-    return SaveDecl{fields.expr("save"), fields.text_template("to").value_or(Template{}),
-                    fields.choice<FileFormat>("format"), fields.expr("append"), fields.expr("scale")};
+    SaveDecl save{fields.expr("save"), fields.text_template("to").value_or(Template{}),
+                  fields.choice<FileFormat>("format"), fields.expr("append"), fields.expr("scale")};
+    // Unlike a path, it keeps the blanks and line breaks at its ends.
+    fields.read("header", [&](const YamlNode& value) {
+        save.header = reader.text_template(text_of(value), value.span);
+    });
+    return save;
 }
 
 /// Plain words, as in `print: starting pass one`, which no expression could be mistaken for.

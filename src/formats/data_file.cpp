@@ -28,7 +28,7 @@ const ChannelOrder* usual_channel_order(const Shape& shape, bool picture) {
 }
 
 /// The image that holds data of `layout`, with the order and the type of `declared` where they are not null.
-/// A `picture` is a PNG file, whose channels convert to any order.
+/// A `picture` is a file whose channels convert to any order.
 ImageInfo guess_image(const InputFile& file, const ArrayLayout& layout, bool picture, ImageFormat declared) {
     if (layout.type->kind != TypeInfo::Kind::scalar) {
         fail(error("data-type", file.span(),
@@ -57,14 +57,24 @@ ImageInfo guess_image(const InputFile& file, const ArrayLayout& layout, bool pic
 
 const Codec& codec_of(const DataFile& file) {
     const FileFormat format = format_of(file);
+    if (file.skip && format != FileFormat::raw) {
+        fail(error("file-format", file.span,
+                   fmt::format("`skip` counts the bytes of a raw file, but '{}' is not read as one",
+                               file.path.string()))
+                 .help("use `offset`, which counts elements or numbers, or set `format: raw`"));
+    }
     if (is_table(format)) return table_codec;
-    return format == FileFormat::npy ? npy_codec : format == FileFormat::png ? png_codec : raw_codec;
+    if (is_picture(format)) return picture_codec;
+    return format == FileFormat::npy ? npy_codec : format == FileFormat::numbers ? numbers_codec : raw_codec;
 }
 
 std::optional<FileFormat> format_by_extension(const Path& path) {
     const std::string extension = lower_case(path.extension().string());
     if (extension == ".npy") return FileFormat::npy;
     if (extension == ".png") return FileFormat::png;
+    if (extension == ".pgm") return FileFormat::pgm;
+    if (extension == ".ppm") return FileFormat::ppm;
+    if (extension == ".jpg" || extension == ".jpeg") return FileFormat::jpg;
     if (extension == ".csv") return FileFormat::csv;
     if (extension == ".tsv") return FileFormat::tsv;
     if (extension == ".txt") return FileFormat::txt;
@@ -76,25 +86,44 @@ Diagnostic cannot_save(const DataFile& file, const std::string& reason) {
                  fmt::format("cannot save to '{}': {}", file.path.string(), reason));
 }
 
+void check_header(const DataFile& file) {
+    if (!file.header || (format_of(file) != FileFormat::npy && !is_picture(format_of(file)))) return;
+    fail(cannot_save(file, "its format has a header of its own, so it takes no `header`")
+             .help("leave it out, or save a text table or raw bytes"));
+}
+
 }  // namespace
 
 char separator_of(const DataFile& file) {
     const FileFormat format = format_of(file);
-    return format == FileFormat::tsv ? '\t' : format == FileFormat::txt ? ' ' : ',';
+    return format == FileFormat::tsv                                    ? '\t'
+           : format == FileFormat::txt || format == FileFormat::numbers ? ' '
+                                                                        : ',';
 }
 
 FileFormat format_of(const DataFile& file) {
     const std::optional<FileFormat> named = format_by_extension(file.path);
     if (file.format == FileFormat::table) return named && is_table(*named) ? *named : FileFormat::csv;
+    // A header and then bytes is just what these two are.
+    if (!file.format && (file.header || file.skip) && (named == FileFormat::pgm || named == FileFormat::ppm))
+        return FileFormat::raw;
     if (file.format || named) return file.format ? *file.format : *named;
     const std::string extension = lower_case(file.path.extension().string());
     // Nobody who writes one of these means raw bytes.
-    for (const char* other : {".jpg", ".jpeg", ".gif", ".webp", ".tif", ".tiff", ".exr", ".npz", ".xlsx"}) {
+    for (const char* other : {".gif", ".webp", ".tif", ".tiff", ".exr", ".npz", ".xlsx"}) {
         if (extension != other) continue;
         fail(error("file-format", file.span, fmt::format("clpipe does not read or write {} files", extension))
                  .help("use .png, .npy or .csv, or `format: raw` for the bytes as they are"));
     }
     return FileFormat::raw;
+}
+
+std::optional<SignedFormat> format_by_signature(std::string_view start) {
+    if (start.starts_with("\x93NUMPY")) return SignedFormat{"npy", "a NumPy file"};
+    if (start.starts_with("\x89PNG\r\n")) return SignedFormat{"png", "a PNG picture"};
+    if (start.starts_with("\xff\xd8\xff\xe0") || start.starts_with("\xff\xd8\xff\xe1"))
+        return SignedFormat{"jpg", "a JPEG picture"};
+    return std::nullopt;
 }
 
 ArrayLayout buffer_layout_of(const DataFile& file, const Type& type) {
@@ -117,7 +146,7 @@ ImageInfo image_info_of(const DataFile& file, const ChannelOrder* order, const C
     }
     const InputPtr input = std::make_shared<InputFile>(file);
     const ArrayLayout layout = unpacked(codec_of(file).layout(input, nullptr));
-    return guess_image(*input, layout, format == FileFormat::png, {order, type});
+    return guess_image(*input, layout, is_picture(format), {order, type});
 }
 
 std::shared_ptr<const DataSource> open_file(const DataFile& file, const DataTarget& target,
@@ -126,8 +155,9 @@ std::shared_ptr<const DataSource> open_file(const DataFile& file, const DataTarg
     return codec.open({std::make_shared<InputFile>(file), target, offset, file.scale});
 }
 
-void ArrayWriter::begin_array(const ArrayLayout& layout, double scale) {
+void ArrayWriter::begin_array(const ArrayLayout& layout, double scale, std::optional<std::string> header) {
     layout_ = layout;
+    file_.header = std::move(header);
     file_.scale = scale;
     start_array();
 }
@@ -149,13 +179,14 @@ void ArrayWriter::write(Range elements, const std::byte* bytes) {
 }
 
 std::unique_ptr<ArrayWriter> create_file(const DataFile& file, const std::optional<ImageFormat>& image) {
+    check_header(file);
     return codec_of(file).create({file, image});
 }
 
 void check_savable(const DataFile& file, const ArrayLayout& layout, bool append,
                    const std::optional<ImageFormat>& image) {
-    const bool is_png = format_of(file) == FileFormat::png;
-    if (append && is_png) {
+    check_header(file);
+    if (append && format_of(file) == FileFormat::png) {
         fail(cannot_save(file, "a PNG file holds one picture, so it cannot be appended to")
                  .help(
                      "give each frame a name of its own, as in frame_${t:04}.png, or append to a .npy file"));

@@ -1,7 +1,7 @@
 // This folder moves arrays between files and memory, and knows nothing of expressions or devices.
-// Each format (npy/, png/, table/, raw.cpp) is a `Codec`. Reading gives a `DataSource`, from which any thread
-// can take any range of elements, so only a picture is held whole; convert/ turns what a file stores
-// into the type and shape that is wanted. Writing goes through an `ArrayWriter`.
+// Each format (npy/, picture/, table/, numbers/, raw.cpp) is a `Codec`. Reading gives a `DataSource`, from
+// which any thread can take any range of elements, so only a picture is held whole; convert/ turns what a
+// file stores into the type and shape that is wanted. Writing goes through an `ArrayWriter`.
 
 #pragma once
 
@@ -13,7 +13,7 @@
 namespace clpipe {
 
 /// `csv`, `tsv` and `txt` are a `table` with commas, tabs or blanks between its cells.
-enum class FileFormat { npy, png, table, raw, csv, tsv, txt };
+enum class FileFormat { npy, png, table, raw, csv, tsv, txt, numbers, pgm, ppm, jpg };
 
 struct DataFile {
     Path path;
@@ -21,10 +21,23 @@ struct DataFile {
     std::optional<FileFormat> format;
     Span span;
     double scale = 1;
+    /// On reading raw bytes: where they start. With it, the file may hold more than the target.
+    std::optional<uint64_t> skip;
+    /// On saving: text to go before the data.
+    std::optional<std::string> header;
 };
 
 inline bool is_table(FileFormat format) {
-    return format == FileFormat::table || format >= FileFormat::csv;
+    return format == FileFormat::table || (format >= FileFormat::csv && format <= FileFormat::txt);
+}
+
+inline bool is_picture(FileFormat format) {
+    return format == FileFormat::png || format >= FileFormat::pgm;
+}
+
+/// It has no shape of its own, so any arrays may follow one another in it.
+inline bool is_shapeless(FileFormat format) {
+    return format == FileFormat::raw || format == FileFormat::numbers;
 }
 
 /// Never `table`, but the kind of table, so that the result stands for the file under any other name.
@@ -47,7 +60,7 @@ public:
     virtual ~ArrayWriter() = default;
 
     /// Every value of this array is multiplied by `scale`. Integers round to nearest.
-    void begin_array(const ArrayLayout& layout, double scale);
+    void begin_array(const ArrayLayout& layout, double scale, std::optional<std::string> header = {});
     /// Takes the elements of the current array in any order and from any number of threads.
     void write(Range elements, const std::byte* bytes);
     /// Encodes what is left and renames the file into place.
@@ -61,12 +74,12 @@ protected:
     virtual void encode(Range elements, const std::byte* bytes) = 0;
     virtual bool scales_by_itself() const { return false; }
 
-    /// With the scale and the layout of the current array.
+    /// With the scale, the header and the layout of the current array.
     DataFile file_;
     ArrayLayout layout_;
 };
 
-/// Ignores `file.scale`: each array brings its own.
+/// Ignores the scale and the header of `file`: each array brings its own.
 std::unique_ptr<ArrayWriter> create_file(const DataFile& file, const std::optional<ImageFormat>& image);
 
 /// Fails if the format cannot hold `layout`, or cannot be appended to. Touches no file.

@@ -3,6 +3,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <string_view>
 
 #include "base/diagnostic.hpp"
 #include "formats/data_file.hpp"
@@ -73,9 +74,21 @@ struct Codec {
 };
 
 extern const Codec npy_codec;
-extern const Codec png_codec;
+extern const Codec picture_codec;
+extern const Codec numbers_codec;
 extern const Codec table_codec;
 extern const Codec raw_codec;
+
+struct SignedFormat {
+    /// As `format` takes it, and as messages call it.
+    std::string_view name;
+    std::string_view noun;
+};
+
+/// The format that the first bytes of a file announce, if any.
+std::optional<SignedFormat> format_by_signature(std::string_view start);
+
+std::unique_ptr<ArrayWriter> create_table(const SaveRequest& request);
 
 template <typename Writer>
 std::unique_ptr<ArrayWriter> make_writer(const SaveRequest& request) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/arithmetic.hpp"
 #include "base/text.hpp"
 #include "base/words.hpp"
 #include "formats/convert/conversion.hpp"
@@ -18,7 +19,10 @@ public:
 
     void start_array() override {
         padding_.emplace(*layout_.type);
-        part_ = {part_.end, part_.end + layout_.bytes()};
+        const std::string header = file_.header.value_or("");
+        output_.write_at(part_.end, std::as_bytes(std::span(header)));
+        part_.begin = part_.end + header.size();
+        part_.end = part_.begin + layout_.bytes();
     }
 
     void encode(Range elements, const std::byte* bytes) override {
@@ -42,6 +46,10 @@ private:
     Range part_;
     std::optional<Padding> padding_;
 };
+
+uint64_t skipped_bytes(const InputFile& input) {
+    return input.declared().skip.value_or(0);
+}
 
 [[noreturn]] void fail_with_raw_size(const InputFile& input, const TypeInfo& type, const std::string& but) {
     Diagnostic problem =
@@ -91,25 +99,46 @@ void warn_unless_raw(const InputFile& input, const DataTarget& target) {
                                   "meant as they are",
                                   format)));
     };
-    if (start.starts_with("\x93NUMPY")) return doubt("a NumPy file", "npy");
-    if (start.starts_with("\x89PNG\r\n")) return doubt("a PNG picture", "png");
+    if (const auto format = format_by_signature(start)) return doubt(format->noun, format->name);
     if (looks_like_text(start, has_floats)) doubt("text", "table");
 }
 
 ArrayLayout raw_layout(const InputPtr& input, const Type& type) {
     if (input->size() == 0) fail(input->damaged("is empty").help("copy or save the file again"));
     const Type element = type ? type : numeric_type(Scalar::u8);
-    if (element->size > 0 && input->size() % element->size == 0)
-        return {element, {input->size() / element->size}};
-    fail_with_raw_size(
-        *input, *element,
-        fmt::format("which is not a multiple of the {} bytes of one {}", element->size, element->name));
+    const uint64_t skip = skipped_bytes(*input);
+    if (skip >= input->size()) fail_with_raw_size(*input, *element, fmt::format("but `skip` is {}", skip));
+    const uint64_t bytes = input->size() - skip;
+    if (element->size > 0 && bytes % element->size == 0) return {element, {bytes / element->size}};
+    fail_with_raw_size(*input, *element,
+                       fmt::format("{} not a multiple of the {} bytes of one {}",
+                                   skip > 0 ? fmt::format("and the {} after `skip` are", bytes) : "which is",
+                                   element->size, element->name));
+}
+
+/// A file with a header has parts of several types, so only the part that is read has to fit.
+std::shared_ptr<const DataSource> open_raw_part(const FileRequest& request) {
+    const InputFile& input = *request.input;
+    const ArrayLayout& wanted = request.target.layout;
+    const uint64_t start = saturating_add(skipped_bytes(input),
+                                          saturating_multiply(request.offset.value_or(0), wanted.type->size));
+    const uint64_t end = saturating_add(start, wanted.bytes());
+    if (end > input.size()) {
+        fail_with_raw_size(input, *wanted.type,
+                           fmt::format("but '{}' is {} and needs {}: {} after the first {}",
+                                       request.target.name, to_string(wanted), end, wanted.bytes(), start));
+    }
+    return converted(
+        {wanted, file_elements(request.input, start, wanted.type->size), input.name(), input.span()},
+        request.target, {{}, request.scale});
 }
 
 std::shared_ptr<const DataSource> open_raw(const FileRequest& request) {
     const InputFile& input = *request.input;
     const ArrayLayout& wanted = request.target.layout;
+    if (input.declared().skip) return open_raw_part(request);
     if (!input.declared().format && request.target.warn) warn_unless_raw(input, request.target);
+    if (request.offset && input.size() % wanted.type->size != 0) return open_raw_part(request);
     if (!request.offset && input.size() != wanted.bytes()) {
         const bool is_whole = input.size() % wanted.type->size == 0;
         const std::string shape =

@@ -155,6 +155,8 @@ void add_execution(PlanNode& node, const Command& command, const Pipeline& pipel
                    [&](const Save& save) {
                        add_view("source", save.source);
                        add("to", save.file.path.string());
+                       if (save.file.header)
+                           add("header", as_written(std::get<SaveDecl>(command.step->action).header.span));
                    },
                    [&](const Print& print) {
                        if (print.source) add_view("source", *print.source);

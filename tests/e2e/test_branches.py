@@ -42,7 +42,8 @@ def test_under_explicit_order_the_branches_share_an_event_and_do_not_race(clpipe
     assert clpipe.validate(text.replace("after: either", "after: first"), *OFFLINE).codes == ["missing-event"]
 
 
-@pytest.mark.parametrize("leave", ['{break: "t > flag[0]"}', '{if: "t > flag[0]", do: [{break: true}, {print: 1 // 0}]}'])
+@pytest.mark.parametrize("leave", [
+    '{break: "t > flag[0]"}', '{if: "t > flag[0]", do: [{break: true}, {print: 1 // 0}]}'])
 def test_a_break_on_device_data_keeps_later_passes_from_false_alarms(clpipe, leave):
     text = BUFFERS + f"""steps:
   - for: t in range(100)

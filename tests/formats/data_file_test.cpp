@@ -95,12 +95,12 @@ TEST_CASE("a file of the wrong shape is refused with both shapes") {
     CHECK(loaded(npy, layout_of("int2", {3})) == "wrong-shape: 'a.npy' holds int[2, 3], but 'b' is int2[3]");
     CHECK(loaded(raw, layout_of("int", {5})) ==
           "wrong-shape: 'a.bin' has 24 bytes, which is int[6], but 'b' is int[5] and takes 20");
-    CHECK(loaded(raw, layout_of("int4", {1}), 0) ==
-          "wrong-shape: 'a.bin' has 24 bytes, which is not a multiple of the 16 bytes of one int4");
+    CHECK(loaded(raw, layout_of("int4", {1}), 1) ==
+          "wrong-shape: 'a.bin' has 24 bytes, but 'b' is int4[1] and needs 32: 16 after the first 16");
     CHECK(loaded(scratch.folder() / "b.npy", array.layout) ==
           "cannot-read: cannot read 'b.npy': No such file or directory");
-    CHECK(loaded(scratch.write("a.jpg", "x"), array.layout) ==
-          "file-format: clpipe does not read or write .jpg files");
+    CHECK(loaded(scratch.write("a.gif", "x"), array.layout) ==
+          "file-format: clpipe does not read or write .gif files");
 }
 
 TEST_CASE("a damaged .npy file is refused") {

@@ -30,16 +30,20 @@ void read_all(const DataFile& file, const DataTarget& target, std::optional<uint
 
 }  // namespace
 
-// The last byte picks the element type. The rest is a .npy file or a PNG file if it starts as one,
-// and else a text table, so any such file with one byte added is a seed.
+// The last byte picks the element type, and from 128 on `format: numbers`. The rest is a .npy file or a
+// picture if it starts as one, and else text, so any such file with one byte added is a seed.
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     static const test::Scratch scratch;
     if (size == 0) return 0;
     const std::string bytes(data, data + size - 1);
-    const char* extension = bytes.starts_with("\x93N")   ? ".npy"
-                            : bytes.starts_with("\x89P") ? ".png"
-                                                         : ".csv";
-    const DataFile file{scratch.write(std::string("input") + extension, bytes)};
+    const char* extension = bytes.starts_with("\x93N")      ? ".npy"
+                            : bytes.starts_with("\x89P")    ? ".png"
+                            : bytes.starts_with("\xff\xd8") ? ".jpg"
+                            : bytes.starts_with("P")        ? ".pgm"
+                                                            : ".csv";
+    const bool is_stream = data[size - 1] >= 128;
+    const DataFile file{scratch.write(std::string("input") + extension, bytes),
+                        is_stream ? std::optional(FileFormat::numbers) : std::nullopt};
     const Type type = fuzzed_type(data[size - 1]);
     Diagnostics diagnostics;
     diagnostics.attempt([&] { read_all(file, {buffer_layout_of(file, type)}, {}); });

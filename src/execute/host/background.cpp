@@ -63,7 +63,7 @@ bool suits_a_thread(const DataFile& file, uint64_t bytes) {
     // Plain bytes stream about as fast as memory is copied, so only small files gain.
     constexpr uint64_t largest_plain_file = 8 << 20;
     const FileFormat format = format_of(file);
-    const bool is_encoded = format == FileFormat::png || is_table(format);
+    const bool is_encoded = is_picture(format) || is_table(format);
     return bytes <= (is_encoded ? HostBudget::largest_file : largest_plain_file);
 }
 

@@ -127,7 +127,9 @@ void Expectations::stage_golden(const Expect& expect, const HostArray& got) {
 void Expectations::save_evidence(const Expect& expect, const HostArray& got, Diagnostic& mismatch) {
     const Path& golden = expect.golden().path;
     const std::string stem = (run_.options.out / golden.stem()).lexically_normal().string();
-    const Path actual = stem + ".actual" + golden.extension().string();
+    // It is the only kind of picture that can be written.
+    const Path actual =
+        stem + ".actual" + (is_picture(format_of(expect.golden())) ? ".png" : golden.extension().string());
     const Path heat_map = stem + ".error.png";
     try {
         for (const Path& path : {actual, heat_map}) run_.sources.protect(path, {});

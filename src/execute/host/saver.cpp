@@ -50,6 +50,9 @@ void Saver::save(const Save& save, const Placement& placement, const StepPass& o
     const Path& identity = paths_.add(save.file.path);
     File& file = files_.at(identity);
     const std::shared_ptr<ArrayWriter> writer = writer_for(file, save);
+    if (writer != file.writer) file.headed_by.clear();
+    DataFile to = save.file;
+    if (to.header && !file.headed_by.insert(origin.step->id).second) to.header->clear();
     // A plain save starts the file that later ones append to, as with `append: t > 0`.
     const bool grows =
         may_append(std::get<SaveDecl>(origin.step->action)) || forecast_.appended.contains(identity);
@@ -66,18 +69,18 @@ void Saver::save(const Save& save, const Placement& placement, const StepPass& o
     } else {
         while (std::ranges::find(jobs_, &file, &Job::file) != jobs_.end()) reap_oldest();
         const PhaseTimer timer(run_, "save", save.file.path.string());
-        writer->begin_array(layout, save.file.scale);
+        writer->begin_array(layout, to.scale, to.header);
         run_.session.read_in_chunks(turn, save.source, [&](Range elements, const std::byte* bytes) {
             writer->write(elements, bytes);
         });
     }
     file.latest_job =
-        threads_.submit([&run = run_, earlier = file.latest_job, to = save.file, writer, download, commits] {
+        threads_.submit([&run = run_, earlier = file.latest_job, to, writer, download, commits] {
             if (earlier.valid()) earlier.get();
             const HostArray data = download ? download() : HostArray{};
             const PhaseTimer timer(run, "save", to.path.filename().string());
             if (download) {
-                writer->begin_array(data.layout, to.scale);
+                writer->begin_array(data.layout, to.scale, to.header);
                 writer->write({0, data.layout.count()}, data.data());
             }
             if (commits) writer->commit();
@@ -98,7 +101,10 @@ std::shared_ptr<ArrayWriter> Saver::writer_for(File& file, const Save& save) {
                  .help("read the file only after its last save, or keep the data in a buffer"));
     }
     try {
-        return create_file({file.path, save.file.format, save.file.span},
+        return create_file({.path = file.path,
+                            .format = save.file.format,
+                            .span = save.file.span,
+                            .header = save.file.header},
                            data_target(save.source, run_.pipeline).image);
     } catch (const Failure& failure) {
         // The driver and the threads hold some descriptors too.

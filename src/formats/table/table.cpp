@@ -146,13 +146,13 @@ public:
 
     void start_array() override {
         const bool is_first = !total_.type;
-        total_ = appended(total_, layout_, file_);
-        if (is_first) {
-            leaves_ = leaves_of(layout_.type);
-            write_header();
-        } else {
-            write_rows();
-        }
+        const bool has_columns = is_table(format_of(file_));
+        total_ = has_columns ? appended(total_, layout_, file_) : layout_;
+        if (!is_first) write_rows();
+        leaves_ = leaves_of(layout_.type);
+        if (file_.header && !file_.header->empty())
+            output_.append(*file_.header + (file_.header->ends_with('\n') ? "" : "\n"));
+        if (is_first && has_columns) write_column_names();
         array_ = HostArray::allocate(layout_);
     }
 
@@ -166,7 +166,7 @@ public:
     }
 
 private:
-    void write_header() {
+    void write_column_names() {
         if (unpacked(total_).type->kind != TypeInfo::Kind::record) return;
         std::string text;
         for (const Member& leaf : leaves_) {
@@ -207,6 +207,10 @@ private:
 
 }  // namespace
 
-const Codec table_codec{table_layout, open_table, check_unions, make_writer<TableWriter>};
+const Codec table_codec{table_layout, open_table, check_unions, create_table};
+
+std::unique_ptr<ArrayWriter> create_table(const SaveRequest& request) {
+    return make_writer<TableWriter>(request);
+}
 
 }  // namespace clpipe

@@ -190,7 +190,18 @@ Action resolve_action(const StepDecl& declaration, Step& step, Resolver& resolve
 
 Action resolve_init(const ResourceDecl& declaration, const Step& step, Resolver& resolver) {
     const Expr target = make_expr(ExprNode::Kind::name, declaration.name.span, {}, declaration.name.text);
-    return bound(FillDecl{target, *declaration.init}, step, resolver, resolver.diagnostics);
+    Action action = bound(FillDecl{target, *declaration.init}, step, resolver, resolver.diagnostics);
+    auto* fill = std::get_if<FillDecl>(&action);
+    // With the counts from its header in place, a dry run can tell that a file is too short.
+    const auto locate = [&](FileData& file) {
+        file.offset = resolver.with_first_contents(file.offset);
+        file.skip = resolver.with_first_contents(file.skip);
+    };
+    const bool is_whole = fill != nullptr && resolver.diagnostics.attempt([&] {
+        walk_data(
+            fill->data, [](const Expr&, const std::vector<Name>&) {}, locate);
+    });
+    return is_whole ? action : OpaqueStep{};
 }
 
 }  // namespace clpipe

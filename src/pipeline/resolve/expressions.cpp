@@ -43,7 +43,7 @@ public:
     void operator()(Binding& binding) { all(binding.expr); }
     void operator()(FillDecl& fill) { all(fill.target, fill.data); }
     void operator()(CopyDecl& copy) { all(copy.source, copy.target); }
-    void operator()(SaveDecl& save) { all(save.source, save.path, save.append, save.scale); }
+    void operator()(SaveDecl& save) { all(save.source, save.path, save.append, save.scale, save.header); }
     void operator()(PrintDecl& print) { all(print.what); }
     void operator()(ExpectDecl& expect) { all(expect.source, expect.wanted, expect.tolerance); }
     void operator()(ToleranceDecl& limits) {

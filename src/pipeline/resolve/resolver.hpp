@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <map>
+#include <memory>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -47,6 +48,11 @@ public:
     Value constant(const Expr& expr);
     Text constant_text(const Template& text);
     bool constant_condition(const Expr& expr);
+    /// What a resource starts with. Null unless its `init` is a file or a list that needs no step to have
+    /// run.
+    const DataSource* first_contents(uint32_t slot, const Span& use);
+    /// The value of `bound`, which may be null, if it reads only such resources; else `bound` itself.
+    Expr with_first_contents(const Expr& bound);
     /// Lets the later uses of a variable know what kind of value it is given.
     void note_assignment(uint32_t variable, const Expr& value);
 
@@ -80,6 +86,7 @@ private:
     Expr param(uint32_t index, const Span& use);
     Expr let(uint32_t index, const Span& use);
     Type kernel_type(const Name& name);
+    bool needs_no_step(const Expr& bound);
 
     bool offline_;
     std::unordered_map<std::string, Symbol> symbols_;
@@ -93,6 +100,8 @@ private:
     std::vector<Stage> param_stages_, let_stages_, struct_stages_, program_stages_, resource_stages_;
     /// The declarations being resolved, outermost first.
     std::vector<std::pair<const Stage*, std::string>> chain_;
+    /// By resource, once it has been asked for.
+    std::map<uint32_t, std::pair<Stage, std::shared_ptr<const DataSource>>> first_contents_;
     /// The shapes of buffers whose element type is not known yet.
     std::map<uint32_t, ResourceShape> untyped_shapes_;
     /// By variable: `ExprNode::list_test` and `holds_list`.

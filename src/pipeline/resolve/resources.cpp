@@ -14,8 +14,10 @@ namespace {
 std::optional<DataFile> describing_file(const ResourceDecl& declaration, Resolver& resolver) {
     const auto* file = declaration.init ? std::get_if<FileData>(&declaration.init->form) : nullptr;
     if (file == nullptr || (file->offset && declaration.shape.items.empty())) return std::nullopt;
-    return DataFile{input_path(resolver.constant_text(file->path), resolver.document.path.parent_path()),
-                    file->format, file->path.span};
+    DataFile described{input_path(resolver.constant_text(file->path), resolver.document.path.parent_path()),
+                       file->format, file->path.span};
+    if (file->skip) described.skip = place_in_file(resolver.constant(file->skip), file->skip->span);
+    return described;
 }
 
 Expr listed_init(const ResourceDecl& declaration) {

@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "base/overloaded.hpp"
+#include "data/source.hpp"
 #include "expr/evaluate.hpp"
 #include "expr/list_tests.hpp"
 #include "pipeline/resolve/resolver.hpp"
@@ -18,19 +19,35 @@ class BeforeSteps final : public Frame {
 public:
     BeforeSteps(Resolver& resolver, Span span) : resolver_(resolver), span_(std::move(span)) {}
 
-    const Value& variable(const ExprNode& node) override { refuse("the variable '" + node.name + "'"); }
-    const ResourceShape& shape(uint32_t slot) override { return resolver_.resource(slot, span_); }
-    std::optional<HostArray> read(uint32_t slot, const Region& /*region*/, const Span& span) override {
-        return read_some(slot, span);
+    const Value& variable(const ExprNode& node) override {
+        fail(refusal("the variable '" + node.name + "'"));
     }
-    std::optional<HostArray> read_some(uint32_t slot, const Span& /*span*/) override {
-        refuse("the contents of '" + resolver_.pipeline.resources[slot].name.text + "'");
+    const ResourceShape& shape(uint32_t slot) override { return resolver_.resource(slot, span_); }
+    std::optional<HostArray> read(uint32_t slot, const Region& region, const Span& /*span*/) override {
+        const DataSource* source = resolver_.first_contents(slot, span_);
+        const Resource& resource = resolver_.resource(slot, span_);
+        if (source == nullptr) {
+            fail(
+                refusal("the contents of '" + resource.name.text + "'")
+                    .note(
+                        "a declaration can read only what has a file, or a list such as [3], as its `init`"));
+        }
+        const HostArray data = HostArray::allocate({resource.layout.type, region.shape});
+        uint64_t done = 0;
+        for (const Range& run : region.runs()) {
+            source->produce(run, data.element(done));
+            done += run.size();
+        }
+        return data;
+    }
+    std::optional<HostArray> read_some(uint32_t slot, const Span& span) override {
+        return read(slot, Region::whole(shape(slot).layout.shape), span);
     }
 
 private:
-    [[noreturn]] void refuse(const std::string& what) const {
-        fail(error("not-constant", span_, "this is needed before the steps run, so it cannot use " + what)
-                 .help("use params, lets and shapes here; a step can work on a slice of a larger buffer"));
+    Diagnostic refusal(const std::string& what) const {
+        return error("not-constant", span_, "this is needed before the steps run, so it cannot use " + what)
+            .help("use params, lets and shapes here; a step can work on a slice of a larger buffer");
     }
 
     Resolver& resolver_;
@@ -76,6 +93,48 @@ bool Resolver::constant_condition(const Expr& expr) {
     const std::optional<bool> truth = holds(bind_expr(expr, *this), frame, ExitStatus::invalid);
     if (!truth) throw AlreadyReported();
     return *truth;
+}
+
+const DataSource* Resolver::first_contents(uint32_t slot, const Span& use) {
+    const Resource& target = resource(slot, use);
+    const std::optional<DataSpec>& init = document.resources[slot].init;
+    if (!target.has_init) return nullptr;
+    const auto* listed = std::get_if<ValueData>(&init->form);
+    if (listed == nullptr && !std::holds_alternative<FileData>(init->form)) return nullptr;
+    auto& entry = first_contents_[slot];
+    demand(entry.first, "the data of " + target.name.text, use, [&] {
+        DataSpec data = *init;
+        bool is_known = true;
+        const auto bind = [&](Expr& expr, const std::vector<Name>& /*indices*/) {
+            expr = bind_expr(expr, *this);
+            // A lone number most often starts a counter, whose final value is what the declaration wants.
+            const bool is_list = expr->kind == ExprNode::Kind::list || expr->value.parts() != nullptr;
+            is_known = is_known && (listed == nullptr || is_list) && needs_no_step(expr);
+        };
+        walk_data(data, bind, [](const FileData&) {});
+        if (!is_known) return;
+        BeforeSteps frame(*this, data.span);
+        const auto image = target.image ? std::optional(target.image->format) : std::nullopt;
+        entry.second =
+            open_data(data, {target.layout, target.name.text, image, document.path.parent_path()}, frame);
+        // It needs a property that the profile lacks, and that is listed as not checked.
+        if (!entry.second) throw AlreadyReported();
+    });
+    return entry.second.get();
+}
+
+bool Resolver::needs_no_step(const Expr& bound) {
+    Dependencies needs;
+    collect_dependencies(bound, needs);
+    return needs.variables.empty() && std::ranges::all_of(needs.contents, [&](uint32_t slot) {
+               return first_contents(slot, bound->span) != nullptr;
+           });
+}
+
+Expr Resolver::with_first_contents(const Expr& bound) {
+    if (!bound || !needs_no_step(bound)) return bound;
+    BeforeSteps frame(*this, bound->span);
+    return constant_expr(evaluate(bound, frame), bound->span);
 }
 
 void Resolver::note_assignment(uint32_t variable, const Expr& value) {

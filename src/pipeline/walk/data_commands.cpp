@@ -194,6 +194,10 @@ Command command_for(const SaveDecl& save, HostState& state) {
         work.append = to_boolean(*append, save.append->span);
     if (const auto scale = known_value(save.scale, state))
         work.file.scale = to_real(*scale, save.scale->span);
+    if (!save.header.parts.empty()) {
+        const Value header = render(save.header, state);
+        work.file.header = header.known() ? std::get<Text>(header.data).text : "";
+    }
     return state.transfer({.work = std::move(work)});
 }
 

@@ -10,7 +10,7 @@
 #include "formats/convert/conversion.hpp"
 #include "formats/convert/elements.hpp"
 #include "formats/formats.hpp"
-#include "formats/png/samples.hpp"
+#include "formats/picture/picture.hpp"
 #include "types/convert.hpp"
 #include "types/scalars.hpp"
 
@@ -65,16 +65,43 @@ bool is_plain(const std::vector<PixelChannel>& channels, uint64_t values, double
     return channels.size() == values;
 }
 
+const PictureDecoder& decoder_of(const InputFile& file) {
+    const FileFormat format = format_of(file.declared());
+    return format == FileFormat::png   ? png_decoder
+           : format == FileFormat::jpg ? jpeg_decoder
+                                       : netpbm_decoder;
+}
+
+/// `samples` with more channels: grey goes into all three colours, and a missing alpha is opaque.
+HostArray widened(const HostArray& samples, const PictureInfo& from, unsigned channels) {
+    PictureInfo to = from;
+    to.channels = channels;
+    HostArray result = HostArray::allocate(to.layout());
+    const size_t size = size_of(from.sample());
+    for_each_piece({0, from.width * from.height}, block_length, [&](Range pixels) {
+        for (unsigned channel = 0; channel < channels; ++channel) {
+            const bool is_alpha = to.has_alpha() && channel == channels - 1;
+            const bool is_missing = is_alpha && !from.has_alpha();
+            const unsigned source = is_alpha ? from.channels - 1 : from.has_colour() ? channel : 0;
+            copy_strided(is_missing ? reinterpret_cast<const std::byte*>(&from.white)
+                                    : samples.element(pixels.begin * from.channels + source),
+                         is_missing ? 0 : from.channels * size,
+                         result.element(pixels.begin * channels + channel), channels * size, size,
+                         pixels.size());
+        }
+    });
+    return result;
+}
+
 /// The stored values of each pixel, before they convert to the target's type.
 class PictureSource final : public DataSource {
 public:
-    PictureSource(InputPtr input, PngInfo info, const std::optional<ImageFormat>& image, uint64_t values)
+    PictureSource(InputPtr input, PictureInfo info, const std::optional<ImageFormat>& image, uint64_t values)
         : input_(std::move(input)), info_(info), channels_(pixel_channels(image, values)), values_(values) {
-        info_.channels = channels_.size();
         const double white = channels_[0].white;
-        scalar_ = white == 0 || white == png_white() ? info_.sample
-                  : white == 1                       ? Scalar::f64
-                                                     : image->type->stored;
+        scalar_ = white == 0 || (white == info_.white && !channels_[0].packed) ? info_.sample()
+                  : white == 1                                                 ? Scalar::f64
+                                                                               : image->type->stored;
     }
 
     ArrayLayout layout() const {
@@ -85,13 +112,15 @@ public:
 
     void prepare() const override {
         const std::lock_guard lock(mutex_);
-        if (!samples_.storage) samples_ = decode_png(*input_, info_);
+        if (samples_.storage) return;
+        const HostArray stored = decoder_of(*input_).decode(*input_, info_);
+        samples_ = info_.channels == channels_.size() ? stored : widened(stored, info_, channels_.size());
     }
 
     void produce(Range elements, std::byte* out) const override {
         prepare();
         const size_t size = size_of(scalar_);
-        if (is_plain(channels_, values_, png_white())) {
+        if (is_plain(channels_, values_, info_.white)) {
             std::memcpy(out, samples_.element(elements.begin), elements.size() * size);
             return;
         }
@@ -104,25 +133,23 @@ public:
     }
 
 private:
-    double png_white() const { return info_.sample == Scalar::u8 ? UINT8_MAX : UINT16_MAX; }
-
     double value_at(uint64_t element) const {
         const uint64_t first_sample = element / values_ * channels_.size();
         double value = 0;
         for (size_t i = 0; i < channels_.size(); ++i) {
             const PixelChannel& channel = channels_[i];
             if (channel.value != element % values_) continue;
-            double level = info_.sample == Scalar::u8
+            double level = info_.sample() == Scalar::u8
                                ? read_scalar<uint8_t>(samples_.data() + first_sample + i)
                                : read_scalar<uint16_t>(samples_.element(first_sample + i));
-            if (channel.white != 0) level = level * channel.white / png_white();
+            if (channel.white != 0) level = level * channel.white / info_.white;
             value += (scalar_ == Scalar::f64 ? level : std::nearbyint(level)) * (1U << channel.shift);
         }
         return value;
     }
 
     InputPtr input_;
-    PngInfo info_;
+    PictureInfo info_;
     std::vector<PixelChannel> channels_;
     uint64_t values_;
     Scalar scalar_;
@@ -131,12 +158,12 @@ private:
 };
 
 /// Colour gets four values in each pixel, since no image order has three 8-bit channels.
-uint64_t usual_values(const PngInfo& info) {
+uint64_t usual_values(const PictureInfo& info) {
     return info.has_colour() ? 4 : info.channels;
 }
 
 /// How many numbers the target has for each pixel.
-uint64_t values_per_pixel(const PngInfo& info, const FileRequest& request) {
+uint64_t values_per_pixel(const PictureInfo& info, const FileRequest& request) {
     const DataTarget& target = request.target;
     const uint64_t scalars = leaf_count(*target.layout.type);
     if (scalars > 1 && scalars <= 4) return scalars;
@@ -154,7 +181,7 @@ uint64_t values_per_pixel(const PngInfo& info, const FileRequest& request) {
     return shape.size() == 1 && !request.offset && divides ? numbers / pixels : usual_values(info);
 }
 
-StoredData picture_contents(const InputPtr& input, const PngInfo& info,
+StoredData picture_contents(const InputPtr& input, const PictureInfo& info,
                             const std::optional<ImageFormat>& image, uint64_t values,
                             const std::string& target) {
     const size_t channels = pixel_channels(image, values).size();
@@ -170,17 +197,17 @@ StoredData picture_contents(const InputPtr& input, const PngInfo& info,
     return {source->layout(), source, input->name(), input->span()};
 }
 
-ArrayLayout png_layout(const InputPtr& input, const Type& type) {
-    const PngInfo info = read_png_info(*input);
-    const Type element = type ? type : numeric_type(info.sample);
+ArrayLayout picture_layout(const InputPtr& input, const Type& type) {
+    const PictureInfo info = decoder_of(*input).read_info(*input);
+    const Type element = type ? type : numeric_type(info.sample());
     const uint64_t scalars = leaf_count(*element);
     const uint64_t values = scalars > 1 && scalars <= 4 ? scalars : usual_values(info);
     return layout_as(picture_contents(input, info, {}, values, element->name), element);
 }
 
-std::shared_ptr<const DataSource> open_png(const FileRequest& request) {
+std::shared_ptr<const DataSource> open_picture(const FileRequest& request) {
     const DataTarget& target = request.target;
-    const PngInfo info = read_png_info(*request.input);
+    const PictureInfo info = decoder_of(*request.input).read_info(*request.input);
     const uint64_t values = values_per_pixel(info, request);
     const std::string name =
         "'" + target.name + "'" + (target.image ? "" : ", which is " + to_string(target.layout) + ",");
@@ -334,12 +361,29 @@ private:
     HostArray array_;
 };
 
-void check_png(const SaveRequest& request, const ArrayLayout& layout) {
-    picture_shape(request, layout);
+void check_picture(const SaveRequest& request, const ArrayLayout& layout) {
+    const FileFormat format = format_of(request.file);
+    if (format == FileFormat::png) return void(picture_shape(request, layout));
+    const bool is_jpeg = format == FileFormat::jpg;
+    fail(
+        error("cannot-save", request.file.span,
+              fmt::format("clpipe reads {} files, but does not write them", is_jpeg ? "JPEG" : "PGM and PPM"))
+            .help(
+                is_jpeg
+                    ? "save it as .png"
+                    : R"(save it as .png, or with `format: raw` and a `header` such as "P5 640 480 255\n")"));
 }
 
 }  // namespace
 
-const Codec png_codec{png_layout, open_png, check_png, make_writer<PngWriter>};
+const Codec picture_codec{picture_layout, open_picture, check_picture, make_writer<PngWriter>};
+
+Diagnostic not_a_picture(const InputFile& file, std::string_view kind) {
+    const std::string start = file.read_text(0, 8);
+    Diagnostic problem = file.damaged(start.empty() ? "is empty" : fmt::format("is not a {} file", kind));
+    const auto format = format_by_signature(start);
+    return problem.help(format ? fmt::format("it looks like {}; add `format: {}`", format->noun, format->name)
+                               : "convert it, or set `format` to what it holds");
+}
 
 }  // namespace clpipe

@@ -1,4 +1,4 @@
-#include "formats/png/samples.hpp"
+#include "formats/picture/picture.hpp"
 
 #include <fmt/core.h>
 #include <png.h>
@@ -34,10 +34,7 @@ void check_png_is_whole(const InputFile& file) {
     const std::string start = file.read_text(0, png_signature_bytes);
     if (start.size() < png_signature_bytes ||
         png_sig_cmp(reinterpret_cast<png_const_bytep>(start.data()), 0, start.size()) != 0) {
-        fail(file.damaged(start.empty() ? "is empty" : "is not a PNG file")
-                 .help(start.starts_with("\xff\xd8")
-                           ? "it is a JPEG file; convert it to PNG"
-                           : "convert it to PNG, or set `format` to what it holds"));
+        fail(not_a_picture(file, "PNG"));
     }
     for (uint64_t offset = png_signature_bytes; offset + frame_bytes <= file.size();) {
         const std::string frame = file.read_text(offset, 8);
@@ -59,7 +56,7 @@ public:
     PngReader& operator=(const PngReader&) = delete;
     ~PngReader() { png_destroy_read_struct(&png_, &info_, nullptr); }
 
-    PngInfo read_info() {
+    PictureInfo read_info() {
         if (info_ == nullptr) throw std::bad_alloc();
         attempt([this] {
             png_set_read_fn(png_, this, read_bytes);
@@ -70,9 +67,10 @@ public:
         const int colour = png_get_color_type(png_, info_);
         const bool has_alpha =
             (colour & PNG_COLOR_MASK_ALPHA) != 0 || png_get_valid(png_, info_, PNG_INFO_tRNS) != 0;
-        const PngInfo info{png_get_image_width(png_, info_), png_get_image_height(png_, info_),
-                           ((colour & PNG_COLOR_MASK_COLOR) != 0 ? 3U : 1U) + (has_alpha ? 1 : 0),
-                           png_get_bit_depth(png_, info_) == 16 ? Scalar::u16 : Scalar::u8};
+        const PictureInfo info{
+            png_get_image_width(png_, info_), png_get_image_height(png_, info_),
+            ((colour & PNG_COLOR_MASK_COLOR) != 0 ? 3U : 1U) + (has_alpha ? 1 : 0),
+            png_get_bit_depth(png_, info_) == 16 ? uint16_t{UINT16_MAX} : uint16_t{UINT8_MAX}};
         constexpr uint64_t best_compression = 1032;
         if (png_get_rowbytes(png_, info_) * info.height / best_compression > file_.size()) {
             fail(file_.damaged(fmt::format("is too short for its {} by {} pixels", info.width, info.height))
@@ -81,14 +79,12 @@ public:
         return info;
     }
 
-    HostArray read_samples(const PngInfo& wanted) {
+    HostArray read_samples(const PictureInfo& wanted) {
         HostArray samples = HostArray::allocate(wanted.layout());
         const uint64_t row_bytes = samples.layout.bytes() / wanted.height;
         attempt([&] {
             png_set_expand(png_);
             png_set_swap(png_);
-            if (wanted.has_colour()) png_set_gray_to_rgb(png_);
-            if (wanted.has_alpha()) png_set_add_alpha(png_, UINT16_MAX, PNG_FILLER_AFTER);
             const int passes = png_set_interlace_handling(png_);
             png_read_update_info(png_, info_);
             if (png_get_rowbytes(png_, info_) != row_bytes ||
@@ -150,18 +146,20 @@ void write_png_rows(png_structp png, png_infop info, const HostArray& samples) {
     png_write_end(png, nullptr);
 }
 
-}  // namespace
-
-PngInfo read_png_info(const InputFile& file) {
+PictureInfo read_png_info(const InputFile& file) {
     check_png_is_whole(file);
     return PngReader(file).read_info();
 }
 
-HostArray decode_png(const InputFile& file, const PngInfo& wanted) {
+HostArray decode_png(const InputFile& file, const PictureInfo& wanted) {
     PngReader reader(file);
     reader.read_info();
     return reader.read_samples(wanted);
 }
+
+}  // namespace
+
+const PictureDecoder png_decoder{read_png_info, decode_png};
 
 std::string encode_png(const HostArray& samples) {
     std::string problem;
