@@ -1,9 +1,14 @@
-// Each work-item orders one pair of keys `gap` apart. Runs of `span` keys rise and fall in turn.
-kernel void order_pairs(global uint* keys, uint span, uint gap) {
+// T, the type of the numbers, comes from `defines`.
+
+// Each work-item orders one pair within a block of 2 * `gap` keys. The first step of a merge pairs them from
+// the block's two ends, so every run rises. A key past the end then counts as the largest, and never moves.
+kernel void order_pairs(global T* keys, uint count, uint gap, int from_ends) {
     uint pair = get_global_id(0);
-    uint first = 2 * pair - pair % gap, second = first + gap;
-    uint low = min(keys[first], keys[second]), high = max(keys[first], keys[second]);
-    bool rising = (first & span) == 0;
-    keys[first] = rising ? low : high;
-    keys[second] = rising ? high : low;
+    uint first = 2 * pair - pair % gap, second = first ^ (from_ends ? 2 * gap - 1 : gap);
+    if (second >= count) return;
+    T low = keys[second], high = keys[first];
+    if (low < high) {
+        keys[first] = low;
+        keys[second] = high;
+    }
 }
