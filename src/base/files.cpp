@@ -205,6 +205,22 @@ void AtomicFile::fail_with(int error_number) const {
              .exits(ExitStatus::broken));
 }
 
+TemporaryFolder::TemporaryFolder() {
+    std::error_code problem;
+    std::string name = std::filesystem::temp_directory_path(problem) / "clpipe-XXXXXX";
+    if (problem || mkdtemp(name.data()) == nullptr) {
+        fail(error("cannot-write", {}, "cannot make a temporary folder")
+                 .help("set TMPDIR to a folder that can be written")
+                 .exits(ExitStatus::broken));
+    }
+    path_ = path_identity(name);
+}
+
+TemporaryFolder::~TemporaryFolder() {
+    std::error_code ignored;
+    remove_all(path_, ignored);
+}
+
 void write_file(const Path& path, std::string_view text, const Span& named_at) {
     AtomicFile file(path, named_at);
     file.append(text);

@@ -59,6 +59,21 @@ private:
     uint64_t appended_ = 0;
 };
 
+/// A new folder under TMPDIR, which goes away with all that it holds.
+class TemporaryFolder {
+public:
+    TemporaryFolder();
+    TemporaryFolder(const TemporaryFolder&) = delete;
+    TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+    ~TemporaryFolder();
+
+    /// Absolute.
+    const Path& path() const { return path_; }
+
+private:
+    Path path_;
+};
+
 void write_file(const Path& path, std::string_view text, const Span& named_at = {});
 
 /// Writes all of `text`, and gives an error number or 0. It waits for a slow reader, even if the parent

@@ -84,7 +84,7 @@ void check_built(const Pipeline& pipeline, const DeviceProfile& device, const Dr
     RuleContext context(pipeline, device, diagnostics);
     for (const Step& step : pipeline.steps) {
         const auto* run = std::get_if<RunStep>(&step.action);
-        if (run == nullptr) continue;
+        if (run == nullptr || pipeline.kernels[run->kernel].info->host) continue;
         context.look_at(&step);
         const KernelInfo& kernel = *pipeline.kernels[run->kernel].info;
         check_signature(context, kernel, kernels[run->kernel]);

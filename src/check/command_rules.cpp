@@ -67,6 +67,7 @@ void CommandRules::check(const Command& command, const Placement& placement) {
 }
 
 void CommandRules::check_launch(const LaunchSite& site) {
+    if (site.launch.on_host) return check_aliases(context_, site);
     if (launches_.insert(launch_fingerprint(site))) {
         check_arguments(context_, site);
         check_aliases(context_, site);

@@ -16,7 +16,7 @@ void check_declarations(RuleContext& context) {
     check_image_declarations(context);
     check_sampler_declarations(context);
     for (const Program& program : pipeline.programs) {
-        if (!program.info) continue;
+        if (!program.info || program.source.is_host()) continue;
         check_language_version(context, program);
         check_constant_tables(context, program);
         check_global_variables(context, program);

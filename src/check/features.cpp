@@ -180,7 +180,7 @@ void check_sources(const Pipeline& pipeline, const Program& program, const Devic
     for (const KernelInfo& kernel : program.info->kernels) {
         for (const Parameter& parameter : kernel.parameters) check_optional_images(context, parameter);
     }
-    check_compiler(context, program.source);
+    if (!program.source.is_host()) check_compiler(context, program.source);
     for (const Diagnostic& problem : program.info->errors) context.report(problem);
     for (const std::string& what : program.info->not_checked) context.not_checked(what);
 }

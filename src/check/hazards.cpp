@@ -52,7 +52,8 @@ void check_restrict(RuleContext& context, const LaunchSite& site, size_t written
                 fmt::format("'{}' is bound to both '{}' and '{}', but '{}' is declared restrict",
                             to_string(view, context.pipeline), writer.name, alias.name,
                             writer.is_restrict ? writer.name : alias.name))
-            .note(fmt::format("the kernel writes through '{}'", writer.name), writer.usage.write)
+            .note(fmt::format("the {} writes through '{}'", site.kernel.noun(), writer.name),
+                  writer.usage.write)
             .note(fmt::format("the result is undefined if it uses a written element through '{}' too",
                               alias.name),
                   use)
@@ -61,14 +62,15 @@ void check_restrict(RuleContext& context, const LaunchSite& site, size_t written
 }
 
 /// One memory object under two names is legal without `restrict`; two objects over the same bytes are not.
+/// A host function gets plain pointers.
 void check_overlap(RuleContext& context, const LaunchSite& site, size_t written, size_t other) {
     const View& target = *site.memory(written);
     const View* view = site.memory(other);
     if (view == nullptr || view->resource != target.resource || !view->exact) return;
     const Range first = target.region.hull();
     const Range second = view->region.hull();
-    if (first == second) return check_restrict(context, site, written, other);
     if (!first.overlaps(second)) return;
+    if (first == second || site.launch.on_host) return check_restrict(context, site, written, other);
     const Parameter& parameter = site.kernel.parameters[written];
     context.report(
         error("overlapping-arguments", target.span,

@@ -49,6 +49,7 @@ bool is_turned_off(const LaunchSite& site, std::vector<ArgumentFacts> facts, siz
 /// It may cost two bounds analyses.
 Span read_of_old_contents(const LaunchSite& site, size_t i) {
     const Usage& usage = site.kernel.parameters[i].usage;
+    if (site.launch.on_host) return usage.reads_old_contents;
     const Span& read = usage.reads_old_contents || usage.may_write ? usage.reads_old_contents : usage.read;
     if (!read || !has_meaningful_range(site)) return usage.reads_old_contents;
     const std::vector<ArgumentFacts> facts = site.facts();
@@ -159,7 +160,8 @@ void Initialization::follow_launch(const Command& command, const LaunchSite& sit
         if (const Span read = read_of_old_contents(site, i)) {
             read_some(command, *site.memory(i),
                       Remark{Remark::Kind::note,
-                             fmt::format("the kernel reads it through '{}'", parameter.name), read});
+                             fmt::format("the {} reads it through '{}'", site.kernel.noun(), parameter.name),
+                             read});
         }
     }
     for (size_t i = 0; i < site.arity(); ++i) {

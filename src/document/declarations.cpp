@@ -125,7 +125,7 @@ Template read_options(const YamlNode& node, Reader& reader) {
 }
 
 InlineCode read_code(const YamlNode& node) {
-    const std::string& text = text_of(node, "OpenCL C text");
+    const std::string& text = text_of(node, "source text");
     const std::string_view written =
         std::string_view(node.span.file->text()).substr(node.span.offset, node.span.length);
     // Joined lines would let a comment or a directive swallow the code after it, with no error.
@@ -142,7 +142,9 @@ InlineCode read_code(const YamlNode& node) {
 void read_program(const YamlNode& node, Reader& reader, ProgramDecl& program) {
     if (node.is(YamlNode::Kind::scalar)) {
         if (node.text.find("void ") != std::string::npos) {
-            fail(error("bad-value", node.span, "expected the name of a file, but this is OpenCL C")
+            fail(error("bad-value", node.span,
+                       fmt::format("expected the name of a file, but this is {}",
+                                   program.is_host ? "C" : "OpenCL C"))
                      .help("put the text under `code:`"));
         }
         return program.sources.push_back(reader.text_template(node));
@@ -178,9 +180,10 @@ void read_declarations(std::string_view key, const YamlNode& node, Reader& reade
     } else if (key == "samplers") {
         check_indentation(node, format_keys().sampler);
         read_each(node, key, reader, document.samplers, read_sampler);
-    } else if (key == "kernels") {
+    } else if (key == "kernels" || key == "host") {
         for (const YamlNode* item : one_or_more(node)) {
-            ProgramDecl& program = document.programs.emplace_back(ProgramDecl{item->span});
+            ProgramDecl& program =
+                document.programs.emplace_back(ProgramDecl{.span = item->span, .is_host = key == "host"});
             program.broken = !reader.attempt([&] { read_program(*item, reader, program); });
         }
     }

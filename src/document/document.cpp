@@ -94,6 +94,7 @@ std::optional<Document> read_document(const Path& path, std::string text, Diagno
     const YamlNode& root = root_mapping(tree, document.source);
     check_version(root);
     Reader reader(diagnostics);
+    reader.has_host_functions = root.find("host") != nullptr;
     if (!read_sections(root, reader, document)) return std::nullopt;
     return document;
 }

@@ -75,6 +75,8 @@ struct ProgramDecl {
     std::vector<Template> includes;
     std::optional<Template> standard;
     std::optional<Template> options;
+    /// An entry of `host`, and not of `kernels`.
+    bool is_host = false;
     bool broken = false;
 };
 

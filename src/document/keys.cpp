@@ -18,6 +18,8 @@ const KeyList pipeline_keys{
     {"structs", "structs", "Struct types, which kernels get from #include \"clpipe/structs.h\".", "types"},
     {"kernels", "programs", "OpenCL C sources, whose kernels the steps run by name.",
      "programs program sources source"},
+    {"host", "programs", "C and C++ sources, whose functions the steps run on the host by name.",
+     "functions host_functions"},
     {"buffers", "buffers", "Typed arrays in device memory, by name.", "arrays memory resources"},
     {"images", "images", "OpenCL images, by name.", "textures"},
     {"samplers", "samplers", "OpenCL samplers, by name."},
@@ -42,10 +44,11 @@ const KeyList long_struct_keys{
 const KeyList program_keys{
     {"name", "text", "Lets `run: name.kernel` pick among kernels of the same name."},
     {"source", "words", "One file or several, relative to the pipeline file.", "file files path src"},
-    {"code", "text", "The OpenCL C text itself.", "inline text"},
+    {"code", "text", "The source text itself.", "inline text"},
     {"defines", "defines", "Macros: an expression each, or literal text under `text`.", "macros"},
     {"include", "words", "Folders to search for headers, besides each source's own.", "include_dirs headers"},
-    {"std", "text", "The OpenCL C version, such as CL1.2 or CL3.0.", "standard version"},
+    {"std", "text", "The version of the language, such as CL3.0, or c11 or c++20 under `host`.",
+     "standard version"},
     {"options", "words", "Further build options, such as -cl-fast-relaxed-math.", "flags build_options"},
 };
 
@@ -140,7 +143,7 @@ std::vector<KeySet> data_keys() {
 constexpr KeySpec queue_key{"queue", "text", "A named in-order queue for this step.", "stream"};
 
 const KeyList run_keys{
-    {"run", "text", "Launches this kernel: its name, or program.kernel.",
+    {"run", "text", "Runs this kernel or host function: its name, or program.name.",
      "kernel launch call enqueue dispatch"},
     {"args", "arguments", "Every argument: a mapping by parameter name, or a list by position.",
      "arguments params with"},
@@ -252,7 +255,7 @@ const FormatKeys& format_keys() {
     static const FormatKeys keys{
         {"pipeline", "a pipeline", pipeline_keys},
         {"long_struct", "a struct", long_struct_keys},
-        {"program", "an entry of kernels", program_keys},
+        {"program", "an entry of kernels or host", program_keys},
         {"text_define", "a define", define_keys},
         {"buffer", "a buffer", buffer_keys},
         {"image", "an image", image_keys},

@@ -58,6 +58,9 @@ public:
     /// Counts towards `max_document_terms`.
     void count_terms(uint64_t terms, const Span& span);
 
+    /// Only the sources can then tell whether a `run` step needs a range.
+    bool has_host_functions = false;
+
     /// Of `text`, which stands at `span`.
     Expr expr(std::string_view text, const Span& span);
     Expr expr(const YamlNode& node);

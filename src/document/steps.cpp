@@ -88,7 +88,8 @@ StepAction read_run(Fields& fields, Reader& reader) {
     const YamlNode* arguments = fields.find("args");
     run.arguments_span = (arguments != nullptr ? arguments : fields.find("run"))->span;
     fields.read("args", [&](const YamlNode& value) { run.arguments = read_arguments(value, reader); });
-    fields.need({"global", "groups", "cover"}, "say how many work-items to launch, as in `global: 1024`");
+    if (!reader.has_host_functions)
+        fields.need({"global", "groups", "cover"}, "say how many work-items to launch, as in `global: 1024`");
     fields.at_most_one({"global", "groups", "cover"});
     if (fields.find("groups") != nullptr) run.form = RangeForm::groups;
     if (fields.find("cover") != nullptr) run.form = RangeForm::cover;

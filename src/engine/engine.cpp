@@ -6,6 +6,7 @@
 
 #include <utility>
 #include "base/words.hpp"
+#include "execute/functions/compile.hpp"
 #include "execute/observer.hpp"
 #include "execute/sanitize/sanitizer.hpp"
 #include "frontend/reflect.hpp"
@@ -115,6 +116,14 @@ Device* Engine::open(Diagnostics& found) {
 }
 
 Job Engine::prepare(const Loaded& loaded, const Request& request) {
+    return check_and_build(loaded, request, false);
+}
+
+Job Engine::prepare_run(const Loaded& loaded, const Request& request) {
+    return check_and_build(loaded, request, true);
+}
+
+Job Engine::check_and_build(const Loaded& loaded, const Request& request, bool will_run) {
     const Document& document = *loaded.document;
     listener_.limit(request.timeout);
     listener_.doing("checking the pipeline", {document.source});
@@ -127,13 +136,13 @@ Job Engine::prepare(const Loaded& loaded, const Request& request) {
     if (job.diagnostics.has_errors()) {
         check_all_sources(job, profile);
     } else if (!job.unmet) {
-        build(job, request);
+        build(job, request, will_run);
     }
     finish_checks(job, document);
     return job;
 }
 
-void Engine::build(Job& job, const Request& request) {
+void Engine::build(Job& job, const Request& request, bool will_run) {
     if (job.pipeline.timeout && !request.timeout)
         listener_.limit(std::max(*job.pipeline.timeout, least_build_seconds));
     for (const Diagnostic& each : job.diagnostics.all()) listener_.found(each);
@@ -142,6 +151,12 @@ void Engine::build(Job& job, const Request& request) {
     std::ranges::transform(programs, labels.begin(), &Program::label);
     if (!programs.empty()) listener_.doing("building " + listing(labels), programs[0].source.span);
     job.built = build_pipeline(device(), job.pipeline, request.build, job.diagnostics);
+    if (will_run)
+        job.built.host_libraries = build_host_libraries(job.pipeline, request.build, job.diagnostics);
+    for (const Program& program : programs) {
+        if (!will_run && program.source.is_host())
+            check_sources(job.pipeline, program, device().profile(), job.diagnostics);
+    }
     if (job.diagnostics.has_errors()) return;
     check_built(job.pipeline, device().profile(), job.dry, job.built.kernels, job.diagnostics);
 }
@@ -211,7 +226,7 @@ Outcome Engine::run(const Loaded& loaded, const Request& request) {
         listener_.reached(outcome);
 
         const double opened = host_clock();
-        const Job job = prepare(loaded, request);
+        const Job job = prepare_run(loaded, request);
         const double prepared = host_clock();
         diagnostics = job.diagnostics;
         outcome.params = job.pipeline.params;

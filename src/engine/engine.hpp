@@ -79,12 +79,15 @@ public:
     Device* open(Diagnostics& found);
     /// After `open`: every check, and the build. The device's compiler overrules libclang.
     Job prepare(const Loaded& loaded, const Request& request);
-    /// Executes an `ok` job on fresh buffers, and gives what it finds in `diagnostics`.
+    /// The same, but it also builds the host functions, and the system's compiler overrules libclang too.
+    Job prepare_run(const Loaded& loaded, const Request& request);
+    /// Executes an `ok` job of `prepare_run` on fresh buffers, and gives what it finds in `diagnostics`.
     RunRecord execute(const Job& job, const Request& request, RunOptions options, Diagnostics& diagnostics);
 
 private:
     Device& device() const { return *device_.get(); }
-    void build(Job& job, const Request& request);
+    Job check_and_build(const Loaded& loaded, const Request& request, bool will_run);
+    void build(Job& job, const Request& request, bool will_run);
     RunRecord simulate(const Job& job, RunOptions options, Diagnostics& diagnostics);
     void run_job(const Job& job, const Request& request, Outcome& outcome);
 

@@ -8,6 +8,7 @@
 #include "base/overloaded.hpp"
 #include "check/rules.hpp"
 #include "data/source.hpp"
+#include "execute/functions/host_functions.hpp"
 #include "execute/host/expectations.hpp"
 #include "execute/host/saver.hpp"
 #include "execute/run.hpp"
@@ -25,10 +26,11 @@ bool is_a(const Command& command) {
 class Executor : public Visitor, ObservedRun {
 public:
     Executor(Run& run, const DeviceProfile& device, const DryRun& dry, Progress& progress,
-             SaveForecast forecast)
+             SaveForecast forecast, HostFunctions& functions)
         : run_(run),
           is_serial_(run.session.is_serial()),
           progress_(progress),
+          functions_(functions),
           scheduler_(run.pipeline, {is_serial_ ? 1 : max_queues, run.options.timed}),
           rule_context_(run.pipeline, device, run.diagnostics, RuleContext::OnError::stop),
           checked_launches_(dry.checked_launches),
@@ -196,6 +198,8 @@ private:
             return load_ahead(*fill, placement, {command.step, state.position()});
         // A file that waited its turn would stay open, and data from the device would stay mapped.
         if (is_a<Expect>(command) || (fill != nullptr && !fill->data.files.empty())) backlog_.drain();
+        // A crash is blamed on the step that the walk is at.
+        if (is_a<Launch>(command) && std::get<Launch>(command.work).on_host) backlog_.drain();
         if (backlog_.is_empty()) return perform(command, placement, origin_of(command, state));
         backlog_.add({{command.step, state.position()}, [this, command, placement](const StepPass& origin) {
                           perform(command, placement, origin);
@@ -308,6 +312,7 @@ private:
     }
 
     void launch(const Turn& turn, const Command& command, const Launch& work) {
+        if (work.on_host) return functions_.call(run_.session, turn, command, work);
         run_.session.launch(turn, command, work);
         ++run_.record.launches;
     }
@@ -348,6 +353,7 @@ private:
     Run& run_;
     const bool is_serial_;
     Progress& progress_;
+    HostFunctions& functions_;
     Scheduler scheduler_;
     RuleContext rule_context_;
     /// Absent when the dry run has checked everything.
@@ -384,9 +390,10 @@ RunRecord run_once(Device& device, const Pipeline& pipeline, const BuiltPipeline
         const SourceFiles sources(pipeline);
         sources.protect_early(pipeline, options);
         SaveForecast forecast = forecast_saves(pipeline, options);
+        HostFunctions functions(pipeline, built.host_libraries, progress);
         DeviceSession session(device, pipeline, built, progress, wanted);
         Run run{pipeline, options, diagnostics, session, sources};
-        Executor(run, device.profile(), dry, progress, std::move(forecast)).execute();
+        Executor(run, device.profile(), dry, progress, std::move(forecast), functions).execute();
         record = std::move(run.record);
         record.seconds = session.seconds();
     });

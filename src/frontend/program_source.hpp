@@ -29,7 +29,9 @@ struct StructsHeader {
     std::vector<Span> made_from;
 };
 
-/// One entry of `kernels`, with its expressions evaluated.
+enum class Language { opencl, c, cpp };
+
+/// One entry of `kernels` or `host`, with its expressions evaluated.
 struct ProgramRecipe {
     Span span;
     std::vector<LocatedPath> files;
@@ -43,6 +45,7 @@ struct ProgramRecipe {
     Name options;
     /// Gives the text of "clpipe/structs.h". It is called only if a source includes that.
     std::function<StructsHeader()> structs_header;
+    bool is_host = false;
 };
 
 namespace reflection {
@@ -61,6 +64,13 @@ struct ProgramSource {
     /// False when the compiler may read more than the text, as for `#import` or an `#include` of a macro.
     bool cacheable = true;
     std::shared_ptr<const reflection::SourceMap> map;
+    Language language = Language::opencl;
+    /// Of a host source: where the paths in its options start. It is absolute.
+    Path folder;
+
+    bool is_host() const { return language != Language::opencl; }
+    /// The key that it is listed under.
+    const char* section() const { return is_host() ? "host" : "kernels"; }
 
     /// The real place of a location that a compiler or a sanitizer reports.
     Span locate(std::string_view file, uint32_t line, uint32_t column) const;
@@ -71,7 +81,8 @@ ProgramSource assemble_source(const ProgramRecipe& recipe);
 /// The errors in a driver's build log at their real places. Never empty.
 std::vector<Diagnostic> build_errors(const ProgramSource& source, std::string_view log);
 
-/// OpenCL C definitions of `structs`, each after those that it contains.
-StructsHeader structs_header(const std::vector<Type>& structs);
+/// Definitions of `structs`, each after those that it contains. For the host, OpenCL C's own types come
+/// first.
+StructsHeader structs_header(const std::vector<Type>& structs, bool for_host = false);
 
 }  // namespace clpipe

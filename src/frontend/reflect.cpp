@@ -76,7 +76,8 @@ std::shared_ptr<const ProgramInfo> reflect(const ProgramSource& source, const De
     const std::lock_guard lock(mutex);
     std::string key = question_key(source, device);
     if (const auto known = answers.find(key); known != answers.end()) return known->second;
-    auto answer = std::make_shared<const ProgramInfo>(read_program(source, device));
+    auto answer = std::make_shared<const ProgramInfo>(source.is_host() ? read_host_program(source)
+                                                                       : read_program(source, device));
     if (answers.size() >= max_remembered_programs) answers.clear();
     if (source.cacheable) answers.emplace(std::move(key), answer);
     return answer;

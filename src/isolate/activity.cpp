@@ -54,12 +54,16 @@ std::vector<const Activity::StepName*> Activity::suspects() const {
         if (step < steps_.size()) found.push_back(&steps_[step]);
     }
     const auto is_launch = [](const StepName* step) { return step->is_launch; };
+    const uint32_t current = progress_->current - 1;
+    if (progress_->in_host_function && current < steps_.size()) {
+        std::erase(found, &steps_[current]);
+        found.insert(found.begin(), &steps_[current]);
+    }
     if (std::any_of(found.begin(), found.end(), is_launch)) {
         std::erase_if(found, std::not_fn(is_launch));
         return found;
     }
     // A driver may crash or block inside the call that enqueues the host's step.
-    const uint32_t current = progress_->current - 1;
     if (current < steps_.size() && (found.empty() || steps_[current].is_launch)) return {&steps_[current]};
     return found;
 }
@@ -90,6 +94,11 @@ Diagnostic Activity::locate(Diagnostic diagnostic) const {
 Diagnostic Activity::crashed(const std::string& ending, bool is_simulated) const {
     Diagnostic crash = locate(error("crash", {}, "the run crashed").exits(ExitStatus::broken));
     crash.remarks.insert(crash.remarks.begin(), {Remark::Kind::note, "its process ended with " + ending, {}});
+    if (progress_ != nullptr && progress_->in_host_function) {
+        return crash.help(
+            "the host function may have left the bounds of a buffer, which --guard shows; to fail the run, "
+            "it should return a value other than 0, and not exit or abort");
+    }
     if (is_simulated)
         return crash.help(
             "Oclgrind itself broke down, and the kernel may well be correct; `--guard` and `--check-nan` "
@@ -105,6 +114,9 @@ Diagnostic Activity::timed_out(double limit) const {
     const std::string message = fmt::format("the timeout of {} s passed", limit);
     Diagnostic late = locate(error("timeout", {}, message).exits(ExitStatus::broken));
     if (progress_ == nullptr) return late.help("raise --timeout; a first build can take several seconds");
+    if (progress_->in_host_function)
+        return late.help(
+            "look for a loop in the host function that never ends, or raise `timeout` or --timeout");
     return late.help(
         "look for a loop that never ends or a barrier that only some work-items reach, or raise the "
         "limit with `timeout` or --timeout");

@@ -130,7 +130,8 @@ std::optional<Answer> Worker::attend() {
     pass_on_streams();
     if (!channel_.is_open()) {
         Answer crash = abandon(activity_.crashed(ending_text(end_process()), is_simulated_));
-        crash.crashed = true;
+        // Or the simulator would be blamed, and tried again.
+        crash.crashed = !is_simulated_ || !progress_->in_host_function;
         return crash;
     }
     if (!options_.captures && report_.has_lost_reader()) {

@@ -86,6 +86,17 @@ namespace reflection {
 struct KernelIr;
 }
 
+/// What a host function has beyond a kernel's signature.
+struct HostFunction {
+    static constexpr const char* entry_prefix = "clpipe_run_";
+
+    /// The source of `int clpipe_run_NAME(void* const* arguments)`, which calls it. An argument is a pointer
+    /// itself, or points to the bytes of a value.
+    std::string entry_point;
+    /// Why no step can run it.
+    std::optional<Diagnostic> obstacle;
+};
+
 struct KernelInfo {
     std::string name;
     Span span;
@@ -105,6 +116,10 @@ struct KernelInfo {
     std::string not_analysed;
     /// Null when its body could not be read.
     std::shared_ptr<const reflection::KernelIr> accesses;
+    /// Set for a function under `host`, which has no range and of whose body nothing is known.
+    std::optional<HostFunction> host;
+
+    const char* noun() const { return host ? "function" : "kernel"; }
 };
 
 struct ProgramInfo {

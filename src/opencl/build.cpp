@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <utility>
 
 #include "base/parallel.hpp"
@@ -15,6 +16,7 @@ namespace {
 
 bool needs_building(const Pipeline& pipeline, uint32_t index) {
     const auto& info = pipeline.programs[index].info;
+    if (pipeline.programs[index].source.is_host()) return false;
     return info && (!info->errors.empty() || !info->missing_features.empty() ||
                     std::ranges::find(pipeline.kernels, index, &Kernel::program) != pipeline.kernels.end());
 }
@@ -139,6 +141,11 @@ void build_all(Device::Handles& device, const Compiler& compiler, const Pipeline
     }
     if (!all_built) return;
     for (const Kernel& kernel : pipeline.kernels) {
+        if (kernel.info->host) {
+            built.handles->kernels.emplace_back();
+            built.kernels.emplace_back();
+            continue;
+        }
         calling_driver("kernel '" + kernel.info->name + "'", kernel.info->span, [&] {
             built.handles->kernels.push_back(
                 create_kernel(results[kernel.program]->program, *kernel.info, device.profile));
@@ -148,6 +155,13 @@ void build_all(Device::Handles& device, const Compiler& compiler, const Pipeline
 }
 
 }  // namespace
+
+Path program_cache_folder(const BuildOptions& options) {
+    const char* disabled = std::getenv("CLPIPE_NO_CACHE");
+    const bool is_off =
+        !options.use_cache || (disabled != nullptr && *disabled != '\0') || cache_folder().empty();
+    return is_off ? Path() : cache_folder() / "programs";
+}
 
 const std::vector<cl::Kernel>& kernels_for_run(const Device::Handles& device, const Pipeline& pipeline,
                                                BuiltPipeline::Handles& built) {
@@ -166,7 +180,7 @@ const std::vector<cl::Kernel>& kernels_for_run(const Device::Handles& device, co
 
 BuiltPipeline build_pipeline(Device& device, const Pipeline& pipeline, const BuildOptions& options,
                              Diagnostics& diagnostics) {
-    BuiltPipeline built{{}, std::make_shared<BuiltPipeline::Handles>()};
+    BuiltPipeline built{.handles = std::make_shared<BuiltPipeline::Handles>()};
     built.handles->options = options;
     const Compiler compiler(device.handles(), options);
     diagnostics.attempt([&] { build_all(device.handles(), compiler, pipeline, built, diagnostics); });

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "check/check.hpp"
@@ -12,9 +13,15 @@ struct BuildOptions {
     bool use_cache = true;
 };
 
+/// Empty when the cache is off.
+Path program_cache_folder(const BuildOptions& options);
+
 struct BuiltPipeline {
     /// Parallels `Pipeline::kernels`.
     std::vector<BuiltKernel> kernels;
+
+    /// Only for a run: what `build_host_libraries` gave.
+    std::vector<std::string> host_libraries;
 
     struct Handles;
     std::shared_ptr<Handles> handles;

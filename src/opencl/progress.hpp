@@ -35,6 +35,8 @@ struct Progress {
     std::array<Queue, max_queues> queues;
     /// The step that the host is at, plus 1; 0 before the first.
     std::atomic<uint32_t> current;
+    /// That step's host function is running.
+    std::atomic<bool> in_host_function;
     /// Of the outermost loop; `passes` is 0 when their number is not known.
     std::atomic<uint64_t> pass;
     std::atomic<uint64_t> passes;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "opencl/memory/lender.hpp"
 #include "opencl/memory/transfers.hpp"
 #include "opencl/program/compiler.hpp"
 #include "opencl/queue/launcher.hpp"
@@ -35,7 +36,8 @@ struct DeviceSession::State {
           allocations(device, pipeline, options.margin_bytes),
           queues(device, log, timeline.get(), for_each_step(options.signals, pipeline), is_serial),
           launcher(kernels, allocations, queues),
-          transfers(allocations, queues) {}
+          transfers(allocations, queues),
+          lender(allocations, queues, transfers) {}
 
     /// Runs the enqueues of one command. `moved` is the data that it moves, or null.
     template <typename Work>
@@ -71,6 +73,7 @@ struct DeviceSession::State {
     Queues queues;
     Launcher launcher;
     Transfers transfers;
+    Lender lender;
 };
 
 DeviceSession::DeviceSession(Device& device, const Pipeline& pipeline, const BuiltPipeline& built,
@@ -107,6 +110,10 @@ void DeviceSession::write(const Turn& turn, const View& target, const HostArray&
 
 void DeviceSession::copy(const Turn& turn, const View& source, const View& target) {
     state_->submit(turn, &source, [&] { state_->transfers.copy(source, target); });
+}
+
+void DeviceSession::lend(const Turn& turn, const std::vector<ViewUse>& uses, const Borrower& borrower) {
+    state_->submit(turn, nullptr, [&] { state_->lender.lend(uses, borrower); });
 }
 
 void DeviceSession::wait(const Turn& turn) {

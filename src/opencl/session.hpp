@@ -15,6 +15,9 @@ namespace clpipe {
 /// Takes some elements of an array. Several threads call it at once.
 using ChunkSink = std::function<void(Range elements, const std::byte* bytes)>;
 
+/// Takes a pointer to the first element of each of some views, which is null for an empty one.
+using Borrower = std::function<void(std::span<void* const> pointers)>;
+
 struct SessionOptions {
     /// Each command ends before the next begins.
     bool serial = false;
@@ -56,6 +59,8 @@ public:
     void write(const Turn& turn, const View& target, const HostArray& data);
     void copy(const Turn& turn, const View& source, const View& target);
 
+    /// Waits for all that the turn follows, and lets `borrower` work on contiguous views of buffers.
+    void lend(const Turn& turn, const std::vector<ViewUse>& uses, const Borrower& borrower);
     /// Waits for all that the turn follows.
     void wait(const Turn& turn);
     HostArray read(const Turn& turn, const View& source);

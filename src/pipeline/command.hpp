@@ -53,6 +53,8 @@ struct Launch {
     /// False in a dry run when device data decides the global size or offset, or the local size.
     bool global_known = true;
     bool local_known = true;
+    /// It calls a host function once, so its range means nothing.
+    bool on_host = false;
 };
 
 /// The data that a `fill` or an `expect` takes from the host.

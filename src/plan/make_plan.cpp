@@ -70,7 +70,7 @@ void add_nd_range(PlanNode& node, const Launch& launch) {
 void add_launch(PlanNode& node, const Launch& launch, const Pipeline& pipeline) {
     const LaunchSite site(pipeline, *node.step, launch);
     if (!node.first_launch) node.first_launch = launch;
-    add_nd_range(node, launch);
+    if (!launch.on_host) add_nd_range(node, launch);
     uint64_t constant_bytes = bytes_of(site.kernel.constant_data);
     node.arguments.resize(site.arity());
     for (size_t i = 0; i < site.arity(); ++i) {
@@ -99,7 +99,9 @@ PlanNode outline_of(const Step& step, const Pipeline& pipeline) {
         Overloaded{
             [&](const OpaqueStep&) { return node("unknown", "a step that needs what the profile lacks"); },
             [&](const RunStep& run) {
-                return node("launch", "run " + pipeline.kernels[run.kernel].info->name);
+                const KernelInfo& kernel = *pipeline.kernels[run.kernel].info;
+                return kernel.host ? node("host", "run " + kernel.name + " on the host")
+                                   : node("launch", "run " + kernel.name);
             },
             [&](const FillDecl& fill) {
                 return node("fill", (step.is_init ? "init " : "fill ") + named(fill.target));

@@ -50,7 +50,7 @@ struct PlanEdge {
 /// One step, or one read-back of a step, with all its passes folded together.
 struct PlanNode {
     const Step* step = nullptr;
-    /// "launch", "fill", "copy", "save", "print", "expect" and "read" are enqueues. The others are
+    /// "launch", "host", "fill", "copy", "save", "print", "expect" and "read" are enqueues. The others are
     /// "swap", "set", "assert", "break", "loop", "group" and "unknown".
     std::string_view kind;
     bool is_loop = false;

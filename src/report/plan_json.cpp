@@ -23,9 +23,12 @@ void add_launch_fields(Json& entry, const PlanNode& node, const Pipeline& pipeli
     const NDRange& range = launch.range;
     const KernelInfo& kernel = *pipeline.kernels[launch.kernel].info;
     entry["kernel"] = kernel.name;
-    entry["global"] = sides_json(range.global, range.dimensions, launch.global_known);
-    entry["local"] = range.local ? sides_json(*range.local, range.dimensions, launch.local_known) : Json();
-    entry["offset"] = sides_json(range.offset, range.dimensions, launch.global_known);
+    if (!launch.on_host) {
+        entry["global"] = sides_json(range.global, range.dimensions, launch.global_known);
+        entry["local"] =
+            range.local ? sides_json(*range.local, range.dimensions, launch.local_known) : Json();
+        entry["offset"] = sides_json(range.offset, range.dimensions, launch.global_known);
+    }
     Json& arguments = entry["arguments"] = Json::array();
     for (size_t i = 0; i < node.arguments.size(); ++i) {
         arguments.push_back({{"name", node.arguments[i].name}, {"type", kernel.parameters[i].spelling}});

@@ -36,14 +36,15 @@ void drop_repeated_edges(std::vector<Edge>& edges) {
 enum class Route { sub_buffer, buffer, mapping };
 
 Route route_of(const Command& command, const Touch& touch) {
-    return std::visit(Overloaded{
-                          [](const Launch&) { return Route::sub_buffer; },
-                          [](const OneOf<NoWork, Copy> auto&) { return Route::buffer; },
-                          [&](const OneOf<Fill, Save, Print, Expect, ReadBack> auto&) {
-                              return touch.bytes.size() < least_mapped_bytes ? Route::buffer : Route::mapping;
-                          },
-                      },
-                      command.work);
+    return std::visit(
+        Overloaded{
+            [](const Launch& launch) { return launch.on_host ? Route::mapping : Route::sub_buffer; },
+            [](const OneOf<NoWork, Copy> auto&) { return Route::buffer; },
+            [&](const OneOf<Fill, Save, Print, Expect, ReadBack> auto&) {
+                return touch.bytes.size() < least_mapped_bytes ? Route::buffer : Route::mapping;
+            },
+        },
+        command.work);
 }
 
 }  // namespace
@@ -101,9 +102,10 @@ public:
         joins_.clear();
         for (const Touch& touch : touches_) use_part(command, touch);
         if (kernel != nullptr) use_variables(*kernel);
-        const bool kernel_prints = kernel != nullptr && kernel->info->may_print;
-        const bool prints = kernel_prints || std::holds_alternative<Print>(command.work);
-        // The host waits for each `print`, so two of them need no edge.
+        const bool kernel_prints = kernel != nullptr && !launch->on_host && kernel->info->may_print;
+        const bool prints = kernel_prints || (launch != nullptr && launch->on_host) ||
+                            std::holds_alternative<Print>(command.work);
+        // The host waits for each `print` and each host function, so two of them need no edge.
         if (const Ticket& last = kernel_prints ? last_output_ : last_printf_; prints && last.serial != 0)
             placement_.edges.push_back({last, Reason::output});
         if (explain_) drop_repeated_edges(placement_.edges);

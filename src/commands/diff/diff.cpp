@@ -111,7 +111,7 @@ ExitStatus diff_in_worker(const Request& request, const DiffSettings& settings, 
         Engine& engine = watch.start_engine(each);
         Device* device = engine.open(loaded.diagnostics);
         if (device == nullptr) return watch.conclude(loaded.diagnostics);
-        sides.push_back({engine, *device, engine.prepare(loaded, each)});
+        sides.push_back({engine, *device, engine.prepare_run(loaded, each)});
     }
     watch.set("runs", Json::array({side_json(sides[0]), side_json(sides[1])}));
     Diagnostics found;

@@ -42,12 +42,12 @@ public:
             if (argument.kind != Binding::Kind::memory || !bands_.contains(argument.memory.resource))
                 continue;
             for (const Margin side : run.session().margins_of(argument.memory.resource))
-                check(argument.memory, side, *command.step, run);
+                check(argument.memory, side, *command.step, launch->on_host, run);
         }
     }
 
 private:
-    void check(const View& view, Margin side, const Step& step, ObservedRun& run) const {
+    void check(const View& view, Margin side, const Step& step, bool on_host, ObservedRun& run) const {
         const std::vector<std::byte>& intact = bands_.at(view.resource);
         std::vector<std::byte> band(intact.size());
         run.session().read_margin(view.resource, side, band);
@@ -58,15 +58,15 @@ private:
             side == Margin::before ? fmt::format("-{}", divide_up(band.size() - changed, layout.type->size))
                                    : std::to_string(layout.count() + changed / layout.type->size);
         const std::string& name = run.pipeline().resources[view.slot].name.text;
-        fail_unless_allowed(
-            error("buffer-overrun", view.span,
-                  fmt::format("{} wrote {}[{}], but '{}' has {}", step_phrase(step), name, index, name,
-                              counted(layout.count(), "element")))
-                .note("that is the lowest index of those outside the buffer that it changed")
-                .help(
-                    "test the index in the kernel, or enlarge the buffer; --sanitize finds the kernel's line")
-                .exits(ExitStatus::wrong_result),
-            step.allow);
+        fail_unless_allowed(error("buffer-overrun", view.span,
+                                  fmt::format("{} wrote {}[{}], but '{}' has {}", step_phrase(step), name,
+                                              index, name, counted(layout.count(), "element")))
+                                .note("that is the lowest index of those outside the buffer that it changed")
+                                .help(on_host ? "test the index in the function, or enlarge the buffer"
+                                              : "test the index in the kernel, or enlarge the buffer; "
+                                                "--sanitize finds the kernel's line")
+                                .exits(ExitStatus::wrong_result),
+                            step.allow);
         // Or the next step that takes the buffer would be blamed.
         run.session().write_margin(view.resource, side, intact);
     }

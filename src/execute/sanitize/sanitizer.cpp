@@ -111,7 +111,10 @@ public:
 
     void after(const Command& command, WalkState& state, ObservedRun& run) override {
         const auto* launch = std::get_if<Launch>(&command.work);
-        if (launch == nullptr) return discard_log();
+        if (launch != nullptr && launch->on_host)
+            run.diagnostics().not_checked(
+                "the memory accesses of host functions: Oclgrind runs only kernels; try --guard");
+        if (launch == nullptr || launch->on_host) return discard_log();
         const SanitizedLaunch from{*launch, run};
         note_blind_spots(from);
         LaunchFindings faults;

@@ -26,7 +26,8 @@ namespace clpipe::reflection {
     F(isConstQualifiedType) F(Type_getNamedType) F(Type_getValueType) F(Type_getSizeOf) F(Type_getAlignOf) \
     F(Type_visitFields) F(isRestrictQualifiedType) F(Cursor_getStorageClass) F(getSkippedRanges)           \
     F(disposeSourceRangeList) F(getRange) F(tokenize) F(getTokenSpelling) F(disposeTokens)                 \
-    F(Cursor_getTranslationUnit)
+    F(Cursor_getTranslationUnit) F(Cursor_getMangling) F(getCursorResultType) F(isInvalidDeclaration)      \
+    F(Cursor_isBitField)
 // clang-format on
 
 /// libclang's functions, without their prefix. It is loaded and not linked, because a driver in

@@ -30,6 +30,9 @@ std::vector<Cursor> read_declarations(const Unit& unit, const std::vector<Cursor
 void find_unenforced_features(const Unit& unit, const std::vector<Cursor>& declarations,
                               const DeviceProfile& device, ProgramInfo& program);
 
+/// For C and C++, in place of all the stages above.
+ProgramInfo read_host_program(const ProgramSource& source);
+
 // What the stages share.
 
 /// Adds `use` to `missing_features` or `not_checked`, unless the device has it or it is there already.

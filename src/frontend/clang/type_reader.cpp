@@ -26,6 +26,26 @@ Type unshareable_type(const ClangType& type, std::string name) {
     return std::make_shared<TypeInfo>(std::move(result));
 }
 
+/// C has no vectors and may have no `half`, so "clpipe/structs.h", <CL/cl.h> and users define types with
+/// their names and sizes. Null for any other type.
+Type opencl_namesake(const ClangType& type) {
+    for (std::optional<ClangType> each = type; each; each = each->unwrapped()) {
+        const std::string name = Cursor{libclang().getTypeDeclaration(each->raw)}.name();
+        Type named = builtin_type(name.substr(name.starts_with("cl_") ? 3 : 0));
+        if (named && named->size == type.size() && (type.kind() == CXType_Record || named->name == "half"))
+            return named;
+    }
+    return nullptr;
+}
+
+/// The types that mean something else, or nothing, in OpenCL C. Null for the others.
+Type host_type(const ClangType& type) {
+    if (Type named = opencl_namesake(type)) return named;
+    if (type.kind() == CXType_Bool) return numeric_type(Scalar::u8);
+    if (type.kind() == CXType_LongLong) return numeric_type(Scalar::i64);
+    return type.kind() == CXType_ULongLong ? numeric_type(Scalar::u64) : nullptr;
+}
+
 }  // namespace
 
 std::string address_sized_name(const ClangType& type) {
@@ -69,8 +89,11 @@ TypeReader::TypeReader(const Unit& unit, const std::vector<Cursor>& declarations
 }
 
 Type TypeReader::read(const ClangType& type) {
-    if (std::string name = address_sized_name(type); !name.empty())
+    if (unit_.source().is_host()) {
+        if (Type special = host_type(type)) return special;
+    } else if (std::string name = address_sized_name(type); !name.empty()) {
         return unshareable_type(type, std::move(name));
+    }
     if (const auto scalar = scalar_of(type)) return numeric_type(*scalar);
     if (type.kind() == CXType_Atomic) return read({libclang().Type_getValueType(type.canonical().raw)});
     if (type.kind() == CXType_Record) return read_record(type);
@@ -120,7 +143,9 @@ Type TypeReader::read_record(const ClangType& type) {
 }
 
 void TypeReader::add_field(const Cursor& field, TypeInfo& record) {
-    const Type type = read(field.type());
+    const Type type = libclang().Cursor_isBitField(field.raw) != 0
+                          ? unshareable_type(field.type(), "bit-field")
+                          : read(field.type());
     if (!type) return;
     const uint64_t offset = field.field_offset();
     std::string name = own_name(field);

@@ -27,13 +27,19 @@ CXIndex shared_index() {
 CXTranslationUnit parse_unit(const ProgramSource& source, const Dialect& dialect) {
     std::vector<const char*> arguments{"-include", libclang().base_header.c_str(), "-include",
                                        prelude_file_name};
+    unsigned options = CXTranslationUnit_DetailedPreprocessingRecord;
+    if (source.is_host()) {
+        arguments.clear();
+        // Past a header that only the system's compiler has.
+        options = CXTranslationUnit_KeepGoing;
+    }
     for (const std::string& argument : dialect.arguments) arguments.push_back(argument.c_str());
     std::array<CXUnsavedFile, 2> files{{{main_file_name, source.text.data(), source.text.size()},
                                         {prelude_file_name, dialect.prelude.data(), dialect.prelude.size()}}};
     CXTranslationUnit unit = nullptr;
     const CXErrorCode status = libclang().parseTranslationUnit2(
         shared_index(), main_file_name, arguments.data(), static_cast<int>(arguments.size()), files.data(),
-        files.size(), CXTranslationUnit_DetailedPreprocessingRecord, &unit);
+        files.size(), options, &unit);
     if (status == CXError_Success) return unit;
     fail(error("no-libclang", source.span,
                fmt::format("libclang could not start on this program (status {})", static_cast<int>(status)))

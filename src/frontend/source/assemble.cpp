@@ -89,10 +89,15 @@ public:
 
         ProgramSource source;
         source.text = std::move(text_);
-        source.language_version = language_version_of(recipe_.standard);
-        // Drivers differ in their default version, so it is always given.
-        source.options = fmt::format("-cl-std=CL{}.{}{}", source.language_version / 100,
-                                     source.language_version / 10 % 10, recipe_.options.text);
+        if (recipe_.is_host) {
+            set_host_language(recipe_, source);
+        } else {
+            source.language_version = language_version_of(recipe_.standard);
+            // Drivers differ in their default version, so it is always given.
+            source.options = fmt::format("-cl-std=CL{}.{}", source.language_version / 100,
+                                         source.language_version / 10 % 10);
+        }
+        source.options += recipe_.options.text;
         if (leaves_includes_) source.options += search_options();
         source.span = recipe_.span;
         source.standard_span = recipe_.standard.span;
@@ -261,11 +266,12 @@ private:
         const std::string operand = macro == macros_.end() ? directive.operand : macro->second;
         const std::string name = included_name(operand);
         Piece* const piece = name.empty() ? nullptr : find(name, from, span);
-        if (piece == nullptr && operand.starts_with('"')) return include_missing(name, from, span);
+        if (piece == nullptr && operand.starts_with('"') && !recipe_.is_host)
+            return include_missing(name, from, span);
         if (piece == nullptr || (piece->active > 1 && !piece->only_once())) {
-            // A computed name, a header of the driver's own, or a recursion that only conditions end.
+            // A computed name, a header of the compiler's own, or a recursion that only conditions end.
             leaves_includes_ |= piece != nullptr || name.empty();
-            depends_on_more_ = true;
+            depends_on_more_ |= !recipe_.is_host;
             text_ += line;
             return;
         }

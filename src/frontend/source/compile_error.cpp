@@ -71,8 +71,8 @@ std::optional<LogEntry> read_log_line(const ProgramSource& source, std::string_v
 }  // namespace
 
 std::string_view undeclared_name(std::string_view message) {
-    for (const char* wording :
-         {"undeclared identifier", "unknown type name", "implicit decl", "unknown builtin"}) {
+    for (const char* wording : {"undeclared identifier", "unknown type name", "implicit decl",
+                                "undeclared (first", "unknown builtin"}) {
         if (message.find(wording) != std::string_view::npos)
             return leading_word(message.substr(message.find('\'') + 1));
     }
@@ -82,17 +82,17 @@ std::string_view undeclared_name(std::string_view message) {
 Diagnostic compile_error(const ProgramSource& source, const Span& span, const std::string& message) {
     const auto says = [&](std::string_view part) { return message.find(part) != std::string::npos; };
     const Span& place = span ? span : source.span;
-    if (says(missing_include_message) || says("' file not found")) {
-        return error("missing-include", place, message)
-            .help("add its folder to `include` in this entry of `kernels`");
+    const std::string entry = std::string("this entry of `") + source.section() + "`";
+    if (says(missing_include_message) || says("' file not found") || says(": No such file or directory")) {
+        return error("missing-include", place, message).help("add its folder to `include` in " + entry);
     }
     Diagnostic result = error("compile-error", place, message);
     const std::string name(undeclared_name(message));
-    if (source.language_version < 200 && (names_opencl_2(name) || says("version 2.0"))) {
+    if (!source.is_host() && source.language_version < 200 && (names_opencl_2(name) || says("version 2.0"))) {
         result.help(
             "this needs a newer OpenCL C: add `std: CL2.0` or `std: CL3.0` to this entry of `kernels`");
     } else if (looks_like_macro(name)) {
-        result.help("if it is a macro, add `defines: {" + name + ": ...}` to this entry of `kernels`");
+        result.help("if it is a macro, add `defines: {" + name + ": ...}` to " + entry);
     }
     return result;
 }
@@ -117,8 +117,15 @@ std::vector<Diagnostic> build_errors(const ProgramSource& source, std::string_vi
     }
     if (!errors.empty()) return errors;
     const std::string text(trimmed(log));
-    return {error("compile-error", source.span, "the device's compiler rejected this program")
-                .note(text.empty() ? "it gave no reason" : "its log says: " + text)};
+    Diagnostic refusal = error(
+        "compile-error", source.span,
+        std::string(source.is_host() ? "the system's" : "the device's") + " compiler rejected this program");
+    refusal.note(text.empty() ? "it gave no reason" : "its log says: " + text);
+    if (source.is_host() && text.find("undefined ") != std::string::npos)
+        refusal.help(
+            "list the file that defines it under the same `source`, or link its library with `options: "
+            "-lNAME`");
+    return {refusal};
 }
 
 }  // namespace clpipe

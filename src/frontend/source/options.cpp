@@ -37,6 +37,34 @@ void set_standard(ProgramRecipe& recipe, const Name& standard) {
              .help("give the version once, as `std`"));
 }
 
+/// Inline code has no extension, but `extern "C"` with no test for C++ around it is not C.
+bool looks_like_cpp(const ProgramRecipe& recipe) {
+    const std::string code = recipe.code ? recipe.code->text : "";
+    if (code.find("extern \"C\"") != std::string::npos && code.find("__cplusplus") == std::string::npos)
+        return true;
+    return std::ranges::any_of(recipe.files, [](const LocatedPath& file) {
+        const Path extension = file.path.extension();
+        return extension == ".cpp" || extension == ".cc" || extension == ".cxx" || extension == ".C" ||
+               extension == ".hpp";
+    });
+}
+
+/// As compilers of any age take it, which for the latest versions is by their working names.
+std::string host_standard(const Name& standard) {
+    const std::string given = lower_case(standard.text);
+    for (const std::string family : {"c", "gnu"}) {
+        if (given == family + "23") return family + "2x";
+        if (given == family + "++23") return family + "++2b";
+        for (const char* version :
+             {"89", "90", "99", "11", "17", "18", "2x", "++11", "++14", "++17", "++20", "++2a", "++2b"}) {
+            if (given == family + version) return given;
+        }
+    }
+    fail(error("unknown-standard", standard.span,
+               fmt::format("'{}' is not a version of C or C++", standard.text))
+             .help("use c99 to c23 or c++11 to c++23, or the same with gnu in place of c"));
+}
+
 }  // namespace
 
 std::vector<std::string> option_words(const Name& options) {
@@ -70,7 +98,9 @@ ProgramRecipe with_options_sorted(ProgramRecipe recipe) {
     size_t placed = 0;
     for (size_t at = 0; at < words.size(); ++at) {
         const std::string& word = words[at];
-        if (word.starts_with("-cl-std=")) {
+        if (recipe.is_host && word.starts_with("-std=")) {
+            recipe.standard = {word.substr(word.find('=') + 1), place_of_option(options, word, placed)};
+        } else if (!recipe.is_host && word.starts_with("-cl-std=")) {
             set_standard(recipe, {word.substr(word.find('=') + 1), place_of_option(options, word, placed)});
         } else if (word.starts_with("-D") || word.starts_with("-I")) {
             if (word.size() == 2 && ++at == words.size()) {
@@ -136,6 +166,17 @@ std::string as_option(const std::string& word) {
         quoted += c;
     }
     return quoted + '"';
+}
+
+void set_host_language(const ProgramRecipe& recipe, ProgramSource& source) {
+    const std::string standard = !recipe.standard.text.empty() ? host_standard(recipe.standard)
+                                 : looks_like_cpp(recipe)      ? "gnu++17"
+                                                               : "gnu17";
+    source.language = standard.find("++") != std::string::npos ? Language::cpp : Language::c;
+    source.folder = path_identity(recipe.folder / ".");
+    // `char` is signed in OpenCL C, on any processor.
+    source.options = "-std=" + standard + " -fsigned-char";
+    if (source.language == Language::c) source.options += " -Werror=implicit-function-declaration";
 }
 
 unsigned language_version_of(const Name& standard) {

@@ -45,13 +45,44 @@ void add_definition(const TypeInfo& type, std::set<std::string>& pending, Struct
     add_line(header, fmt::format("}} {};", type.name), type.span);
 }
 
+/// GCC's vectors have no `.x`, so these are unions with the size and alignment that OpenCL C gives them.
+std::string host_vector(const TypeInfo& vector) {
+    const std::string& lane = vector.element->name;
+    std::string named;
+    std::string numbered;
+    for (uint64_t i = 0; i < vector.count; ++i) {
+        if (i < 4) named += fmt::format(" {} {};", lane, "xyzw"[i]);
+        numbered += fmt::format(" {} s{:x};", lane, i);
+    }
+    return fmt::format(
+        "typedef union __attribute__((aligned({0}))) {{ {1} s[{2}]; struct {{{3} }}; struct {{{4} }}; }} "
+        "{5};",
+        vector.size, lane, vector.count, named, numbered, vector.name);
+}
+
+void add_opencl_types(StructsHeader& header) {
+    // libclang 14 has no _Float16, but must accept the arithmetic of a compiler that has. With no such type,
+    // a struct keeps the bits from being taken for a number.
+    for (const char* line :
+         {"typedef unsigned char uchar;", "typedef unsigned short ushort;", "typedef unsigned int uint;",
+          "typedef unsigned long ulong;", "#if defined CLPIPE_READING", "typedef ushort half;",
+          "#elif defined __FLT16_MAX__", "typedef _Float16 half;", "#else",
+          "typedef struct { ushort bits; } half;", "#endif"})
+        add_line(header, line, {});
+    for (const std::string& name : builtin_type_names()) {
+        const Type type = builtin_type(name);
+        if (type->kind == TypeInfo::Kind::vector) add_line(header, host_vector(*type), {});
+    }
+}
+
 }  // namespace
 
-StructsHeader structs_header(const std::vector<Type>& structs) {
+StructsHeader structs_header(const std::vector<Type>& structs, bool for_host) {
     std::set<std::string> pending;
     for (const Type& type : structs) pending.insert(type->name);
     StructsHeader header;
     add_line(header, "#pragma once", {});
+    if (for_host) add_opencl_types(header);
     for (const Type& type : structs) add_definition(*type, pending, header);
     return header;
 }

@@ -5,13 +5,6 @@
 namespace clpipe {
 namespace {
 
-Path program_cache_folder(const Device::Handles& device, const BuildOptions& options) {
-    const char* disabled = std::getenv("CLPIPE_NO_CACHE");
-    const bool is_off = !options.use_cache || (disabled != nullptr && *disabled != '\0') ||
-                        !device.traits.loads_binaries || cache_folder().empty();
-    return is_off ? Path() : cache_folder() / "programs";
-}
-
 /// The device, its driver, and the variables through which drivers take further options.
 std::string compiler_identity(const DeviceProfile& device) {
     std::string identity;
@@ -30,7 +23,7 @@ std::string compiler_identity(const DeviceProfile& device) {
 }  // namespace
 
 Compiler::Compiler(const Device::Handles& device, const BuildOptions& options)
-    : device_(device), cache_folder_(program_cache_folder(device, options)) {}
+    : device_(device), cache_folder_(device.traits.loads_binaries ? program_cache_folder(options) : Path()) {}
 
 std::string Compiler::key_of(std::string_view text, std::string_view options) const {
     return cache_key({text, options, compiler_identity(device_.profile)});

@@ -133,6 +133,8 @@ public:
     std::vector<cl::Event> events_before() const;
     /// Waits for the command's enqueues so far, and for all that they follow.
     void wait();
+    /// After a blocking call: checks the earlier commands of the queue for errors, and counts them as ended.
+    void retire_earlier() { current_->retire_all(); }
     const cl::CommandQueue& current_queue() const { return current_->queue(); }
 
     /// Waits for every command that has been through `end`.

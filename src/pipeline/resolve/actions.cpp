@@ -151,6 +151,20 @@ Action bound(Action action, const Step& step, Resolver& resolver, Diagnostics& p
     return whole && problems.attempt([&] { check_operands(action, resolver); }) ? action : OpaqueStep{};
 }
 
+/// A kernel needs a range, and a host function has none.
+void require_fitting_range(const RunDecl& declaration, const KernelInfo& kernel, const Step& step) {
+    if (!kernel.host && declaration.size.items.empty()) {
+        fail(error("missing-key", step.span, "a `run` step needs `global`, `groups` or `cover`")
+                 .help("say how many work-items to launch, as in `global: 1024`"));
+    }
+    for (const Sizes* sizes : {&declaration.size, &declaration.local, &declaration.offset}) {
+        if (!kernel.host || sizes->items.empty()) continue;
+        fail(error("unknown-key", sizes->span,
+                   fmt::format("'{}' is a host function, which runs once and has no range", kernel.name))
+                 .help("remove this key, and pass any size in `args`"));
+    }
+}
+
 Action resolve_run(const RunDecl& declaration, Step& step, Resolver& resolver, Diagnostics& problems) {
     Action action = bound(RunStep{.form = declaration.form,
                                   .size = declaration.size,
@@ -166,6 +180,8 @@ Action resolve_run(const RunDecl& declaration, Step& step, Resolver& resolver, D
     });
     if (!found) return OpaqueStep{};
     const Kernel kernel = resolver.pipeline.kernels[run.kernel];
+    if (!problems.attempt([&] { require_fitting_range(declaration, *kernel.info, step); }))
+        return OpaqueStep{};
     Diagnostics mistakes;
     bind_arguments(declaration, *kernel.info, step, resolver, run, mistakes);
     const Program& program = resolver.pipeline.programs[kernel.program];

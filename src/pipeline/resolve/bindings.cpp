@@ -22,9 +22,10 @@ bool points_at(const TypeInfo& pointee, const TypeInfo& element) {
 /// One argument for one parameter.
 class ArgumentBinder {
 public:
-    ArgumentBinder(const Parameter& parameter, Expr given, const Step& step, Resolver& resolver,
-                   Diagnostics& problems)
-        : parameter_(parameter),
+    ArgumentBinder(const KernelInfo& kernel, const Parameter& parameter, Expr given, const Step& step,
+                   Resolver& resolver, Diagnostics& problems)
+        : kernel_(kernel),
+          parameter_(parameter),
           span_(given->span),
           given_(std::move(given)),
           step_(step),
@@ -85,7 +86,9 @@ private:
                 return {"a value", "give an expression; b[0] reads one element of a buffer"};
             case Parameter::Kind::unsupported: break;
         }
-        return {"a kind of object that clpipe cannot make", "pass buffers, images, samplers and values only"};
+        return {"a kind of object that clpipe cannot make",
+                kernel_.host ? "take pointers to data and values only"
+                             : "pass buffers, images, samplers and values only"};
     }
 
     [[noreturn]] void refuse(const std::string& given) const {
@@ -119,7 +122,7 @@ private:
         const auto& declared = resolver_.pipeline.structs;
         const bool ours = std::find(declared.begin(), declared.end(), buffer.layout.type) != declared.end();
         const Diagnostic problem = both_structs && (ours || pointee.name == element.name)
-                                       ? layout_difference(element, pointee)
+                                       ? layout_difference(element, pointee, kernel_.host.has_value())
                                        : element_type_error(buffer);
         problems_.report(problem, step_.allow);
     }
@@ -167,6 +170,7 @@ private:
         fail(with_declaration(problem).help("cast to a type of that size, or leave out reinterpret"));
     }
 
+    const KernelInfo& kernel_;
     const Parameter& parameter_;
     Span span_;
     Expr given_;
@@ -180,7 +184,7 @@ std::string signature_of(const KernelInfo& kernel) {
     std::string parameters;
     for (const Parameter& each : kernel.parameters)
         parameters += (parameters.empty() ? "" : ", ") + each.spelling + " " + each.name;
-    return fmt::format("the kernel is {}({})", kernel.name, parameters);
+    return fmt::format("the {} is {}({})", kernel.noun(), kernel.name, parameters);
 }
 
 /// For each parameter, its argument or null.
@@ -215,17 +219,17 @@ std::vector<const NamedExpr*> match_arguments(const RunDecl& declaration, const 
         // A misspelt name is one mistake, not an unknown argument and a missing one.
         const auto meant =
             unbound.size() == 1 && strays.size() == 1 ? unbound.front() : nearest(name, unbound);
-        problems.add(
-            problem.help(meant ? "did you mean '" + *meant + "'?" : "remove what the kernel does not take"));
+        problems.add(problem.help(meant ? "did you mean '" + *meant + "'?"
+                                        : fmt::format("remove what the {} does not take", kernel.noun())));
         if (meant) std::erase(unbound, *meant);
     }
     if (unbound.empty()) return matched;
     for (std::string& name : unbound) name = fmt::format("'{}'", name);
-    problems.add(error("unbound-argument", list,
-                       fmt::format("{} gets no argument for {}", kernel.name, listing(unbound)))
-                     .note(signature_of(kernel), kernel.span)
-                     .note("drivers report this as CL_INVALID_KERNEL_ARGS (-52)")
-                     .help("give every parameter a value in `args`"));
+    Diagnostic problem = error("unbound-argument", list,
+                               fmt::format("{} gets no argument for {}", kernel.name, listing(unbound)));
+    problem.note(signature_of(kernel), kernel.span);
+    if (!kernel.host) problem.note("drivers report this as CL_INVALID_KERNEL_ARGS (-52)");
+    problems.add(problem.help("give every parameter a value in `args`"));
     return matched;
 }
 
@@ -243,7 +247,8 @@ void bind_arguments(const RunDecl& declaration, const KernelInfo& kernel, const 
     for (size_t i = 0; i < matched.size(); ++i) {
         const bool bound = matched[i] != nullptr && matched[i]->value && problems.attempt([&] {
             run.bindings[i] =
-                ArgumentBinder(kernel.parameters[i], matched[i]->value, step, resolver, problems).bind();
+                ArgumentBinder(kernel, kernel.parameters[i], matched[i]->value, step, resolver, problems)
+                    .bind();
         });
         run.partial = run.partial || !bound;
     }

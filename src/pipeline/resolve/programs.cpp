@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <utility>
 
 #include "base/words.hpp"
 #include "data/source.hpp"
@@ -68,12 +69,12 @@ Name resolve_optional_text(const std::optional<Template>& text, Resolver& resolv
     return text ? Name{resolver.constant_text(*text).text, text->span} : Name{};
 }
 
-StructsHeader header_of_declared_structs(const Span& use, Resolver& resolver) {
+StructsHeader header_of_declared_structs(const ProgramDecl& program, Resolver& resolver) {
     std::vector<Type> structs;
     structs.reserve(resolver.document.structs.size());
     for (uint32_t i = 0; i < resolver.document.structs.size(); ++i)
-        structs.push_back(resolver.declared_struct(i, use));
-    return structs_header(structs);
+        structs.push_back(resolver.declared_struct(i, program.span));
+    return structs_header(structs, program.is_host);
 }
 
 /// A kernel sees the declared structs only through their header.
@@ -108,7 +109,8 @@ Program resolve_program(const ProgramDecl& declaration, Resolver& resolver) {
     if (!has_defines) throw AlreadyReported();
     recipe.standard = resolve_optional_text(declaration.standard, resolver);
     recipe.options = resolve_optional_text(declaration.options, resolver);
-    recipe.structs_header = [&] { return header_of_declared_structs(declaration.span, resolver); };
+    recipe.structs_header = [&] { return header_of_declared_structs(declaration, resolver); };
+    recipe.is_host = declaration.is_host;
 
     Program program{.label = "inline code", .source = assemble_source(recipe)};
     if (!recipe.files.empty()) program.label = recipe.files.back().path.filename().string();
@@ -120,7 +122,18 @@ Program resolve_program(const ProgramDecl& declaration, Resolver& resolver) {
 
 KernelId Resolver::launched_kernel(const Name& name) {
     const auto found = kernels_.find(name.text);
-    const std::vector<Kernel> matches = found != kernels_.end() ? found->second : std::vector<Kernel>();
+    std::vector<Kernel> matches = found != kernels_.end() ? found->second : std::vector<Kernel>();
+    // A helper in a host source may share a kernel's name.
+    const auto is_helper = [](const Kernel& each) { return each.info->host && each.info->host->obstacle; };
+    if (!matches.empty() && std::ranges::all_of(matches, is_helper)) {
+        blame_broken_programs();
+        Diagnostic obstacle = *matches[0].info->host->obstacle;
+        const Span definition = std::exchange(obstacle.span, name.span);
+        fail(obstacle.note("it is defined here", definition));
+    }
+    std::erase_if(matches, is_helper);
+    const bool has_host = std::ranges::any_of(document.programs, &ProgramDecl::is_host);
+    const char* const noun = has_host ? "kernel or host function" : "kernel";
     if (matches.size() == 1) {
         const auto [entry, is_new] =
             kernel_ids_.try_emplace({matches[0].program, matches[0].info}, pipeline.kernels.size());
@@ -135,17 +148,17 @@ KernelId Resolver::launched_kernel(const Name& name) {
             if (has_dot(name.text) || !has_dot(each->first)) candidates.push_back(each->first);
         }
         Diagnostic unknown =
-            error("unknown-kernel", name.span, fmt::format("there is no kernel '{}'", name.text));
+            error("unknown-kernel", name.span, fmt::format("there is no {} '{}'", noun, name.text));
         fail(kernels_.empty() ? unknown.help("list its source under `kernels`, and declare it `kernel void`")
                               : unknown.suggest(name.text, candidates));
     }
     Diagnostic ambiguous = error("ambiguous-kernel", name.span,
-                                 fmt::format("{} sources have a kernel '{}'", matches.size(), name.text));
+                                 fmt::format("{} sources have a {} '{}'", matches.size(), noun, name.text));
     for (const Kernel& match : matches)
         ambiguous.note("one is in this entry", document.programs[match.program].span);
     fail(ambiguous.help(
-        fmt::format("give each entry of `kernels` a `name` of its own, and write `run: NAME.{}`",
-                    matches[0].info->name)));
+        fmt::format("give each entry of `kernels`{} a `name` of its own, and write `run: NAME.{}`",
+                    has_host ? " and `host`" : "", matches[0].info->name)));
 }
 
 void report_broken_program(const Program& program, Diagnostics& diagnostics) {

@@ -52,8 +52,9 @@ void compare_declared_structs(Resolver& resolver) {
             if (theirs == program.info->types.end() || theirs->second->kind != TypeInfo::Kind::record)
                 continue;
             if (!same_type(*declared, *theirs->second))
-                resolver.diagnostics.report(layout_difference(*declared, *theirs->second),
-                                            resolver.pipeline.allow);
+                resolver.diagnostics.report(
+                    layout_difference(*declared, *theirs->second, program.source.is_host()),
+                    resolver.pipeline.allow);
         }
     }
 }

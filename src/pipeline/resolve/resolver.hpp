@@ -125,6 +125,6 @@ Resource resolve_resource(const ResourceDecl& declaration, Resolver& resolver);
 Shape resolve_extents(const std::vector<Expr>& extents, const std::string& owner, Resolver& resolver);
 
 /// The `struct-layout` error for two structs that differ, with both laid out side by side.
-Diagnostic layout_difference(const TypeInfo& ours, const TypeInfo& kernels);
+Diagnostic layout_difference(const TypeInfo& ours, const TypeInfo& theirs, bool in_host_source);
 
 }  // namespace clpipe

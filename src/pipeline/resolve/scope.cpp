@@ -176,13 +176,17 @@ Type Resolver::find_type(const Name& name) {
 
 Type Resolver::kernel_type(const Name& name) {
     Type found;
+    bool is_hosts = false;
     for (uint32_t i = 0; i < document.programs.size(); ++i) {
         // A source cannot supply a type that it is itself waiting for.
         if (program_stages_[i] == Stage::resolving || !diagnostics.attempt([&] { program(i, name.span); }))
             continue;
         const auto& types = pipeline.programs[i].info->types;
         const auto entry = types.find(name.text);
-        if (entry == types.end()) continue;
+        // A host source may have a type of its own by the name of a kernel's. Only an argument compares them.
+        if (entry == types.end() || (found && !is_hosts && document.programs[i].is_host)) continue;
+        if (is_hosts && !document.programs[i].is_host) found = nullptr;
+        is_hosts = document.programs[i].is_host;
         if (found && !same_type(*found, *entry->second)) {
             fail(error("ambiguous-type", name.span,
                        fmt::format("the kernel sources disagree on the type '{}'", name.text))

@@ -114,10 +114,10 @@ struct FirstDifference {
     std::string fix;
 };
 
-FirstDifference field_difference(const Field& ours, const Field& theirs, bool packed) {
+FirstDifference field_difference(const Field& ours, const Field& theirs, bool packed, const char* owner) {
     if (ours.name != theirs.name) {
-        return {fmt::format("it has '{}' where the kernel has '{}'", ours.name, theirs.name), ours.span,
-                "list the kernel's fields in the kernel's order"};
+        return {fmt::format("it has '{}' where the {} has '{}'", ours.name, owner, theirs.name), ours.span,
+                fmt::format("list the {0}'s fields in the {0}'s order", owner)};
     }
     if (!same_type(*ours.type, *theirs.type)) {
         if (ours.type->name == theirs.type->name) {
@@ -132,17 +132,17 @@ FirstDifference field_difference(const Field& ours, const Field& theirs, bool pa
             packed ? "declare it with `packed: true`" : "give both sides the same packing and alignment"};
 }
 
-FirstDifference first_difference(const TypeInfo& ours, const TypeInfo& theirs) {
+FirstDifference first_difference(const TypeInfo& ours, const TypeInfo& theirs, const char* owner) {
     const size_t shared = std::min(ours.fields.size(), theirs.fields.size());
     for (size_t i = 0; i < shared; ++i) {
         const Field& a = ours.fields[i];
         const Field& b = theirs.fields[i];
         if (a.name != b.name || a.offset != b.offset || !same_type(*a.type, *b.type)) {
-            return field_difference(a, b, theirs.packed && !ours.packed);
+            return field_difference(a, b, theirs.packed && !ours.packed, owner);
         }
     }
     if (ours.fields.size() > shared) {
-        return {fmt::format("the kernel has no field '{}'", ours.fields[shared].name),
+        return {fmt::format("the {} has no field '{}'", owner, ours.fields[shared].name),
                 ours.fields[shared].span, "remove that field"};
     }
     if (theirs.fields.size() > shared) {
@@ -153,7 +153,7 @@ FirstDifference first_difference(const TypeInfo& ours, const TypeInfo& theirs) {
     return {fmt::format("it is {} bytes here and {} there", ours.size, theirs.size), ours.span,
             theirs.packed && !ours.packed
                 ? "declare it with `packed: true`"
-                : fmt::format("give it the kernel's alignment of {}", theirs.alignment)};
+                : fmt::format("give it the {}'s alignment of {}", owner, theirs.alignment)};
 }
 
 }  // namespace
@@ -178,6 +178,7 @@ void require_shareable(const Type& type, const std::string& what, const Span& sp
     if (culprit.find('*') != std::string::npos) {
         fail(problem.help("a pointer means nothing on the other side; store an index instead"));
     }
+    if (culprit == "bit-field") fail(problem.help("OpenCL C has no bit-fields; use whole integers"));
     fail(problem.help(fmt::format("its size differs between devices; use {}",
                                   culprit == "bool" ? "uchar" : "a uint or a ulong")));
 }
@@ -204,14 +205,17 @@ Type resolve_struct(const StructDecl& declaration, Resolver& resolver) {
                              declaration.name.span);
 }
 
-Diagnostic layout_difference(const TypeInfo& ours, const TypeInfo& kernels) {
-    const FirstDifference first = first_difference(ours, kernels);
+Diagnostic layout_difference(const TypeInfo& ours, const TypeInfo& theirs, bool in_host_source) {
+    const char* const owner = in_host_source ? "host source" : "kernel";
+    const FirstDifference first = first_difference(ours, theirs, owner);
     return error("struct-layout", first.span,
-                 fmt::format("struct {} differs from the kernel's: {}", ours.name, first.what))
+                 fmt::format("struct {} differs from the {}'s: {}", ours.name, owner, first.what))
         .note("the two layouts are" + side_by_side(layout_rows(ours.name + " in the pipeline", ours),
-                                                   layout_rows(kernels.name + " in the kernel", kernels)))
-        .note("the kernel defines it here", kernels.span)
-        .help(first.fix + ", or drop the declaration and use the kernel's type by its name");
+                                                   layout_rows(theirs.name + " in the " + owner, theirs)))
+        .note(fmt::format("the {} defines it here", owner), theirs.span)
+        .help(first.fix + (in_host_source
+                               ? ", or let both take it from `structs` through \"clpipe/structs.h\""
+                               : ", or drop the declaration and use the kernel's type by its name"));
 }
 
 }  // namespace clpipe

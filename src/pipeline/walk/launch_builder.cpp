@@ -33,18 +33,20 @@ void require_every_field(const Value& value, const TypeInfo& type, const Span& s
         allow);
 }
 
+void require_no_gaps(const View& view, const Pipeline& pipeline) {
+    if (view.region.count() == 0 || view.region.is_contiguous()) return;
+    fail(error("slice-argument", view.span,
+               fmt::format("{} has gaps between its rows, and an argument cannot", to_string(view, pipeline)))
+             .help("take whole rows, or `copy` the rectangle to a buffer of its own"));
+}
+
 void require_sub_buffer(const View& view, const Pipeline& pipeline) {
     if (view.region.count() == 0) {
         fail(error("slice-argument", view.span,
                    fmt::format("{} is empty, and a sub-buffer cannot be", to_string(view, pipeline)))
                  .help("pass nullptr, or skip the launch with `if`"));
     }
-    if (!view.region.is_contiguous()) {
-        fail(error("slice-argument", view.span,
-                   fmt::format("{} has gaps between its rows, and a sub-buffer cannot",
-                               to_string(view, pipeline)))
-                 .help("take whole rows, or `copy` the rectangle to a buffer of its own"));
-    }
+    require_no_gaps(view, pipeline);
 }
 
 /// The value of one of a launch's keys.
@@ -134,6 +136,7 @@ LaunchBuilder::LaunchBuilder(const RunStep& run, const Pipeline& pipeline)
         constant_range_ =
             constant_range_ && std::all_of(sizes->items.begin(), sizes->items.end(), is_constant_expr);
     }
+    launch().on_host = kernel_.host.has_value();
     launch().arguments.reserve(run.bindings.size());
     for (const Binding& binding : run.bindings) {
         launch().arguments.push_back({.kind = binding.kind,
@@ -208,7 +211,7 @@ bool LaunchBuilder::update_memory(size_t index, HostState& state) {
         return true;
     }
     View now = state.view(expr);
-    require_sub_buffer(now, state.pipeline);
+    kernel_.host ? require_no_gaps(now, state.pipeline) : require_sub_buffer(now, state.pipeline);
     const bool changed =
         now.resource != last.resource || now.region != last.region || now.exact != last.exact;
     last = std::move(now);
@@ -250,7 +253,7 @@ void LaunchBuilder::update_touches(const Pipeline& pipeline) {
     command_.touches.clear();
     for (size_t i = 0; i < run_.bindings.size(); ++i) {
         const Argument& argument = launch().arguments[i];
-        if (argument.kind != Binding::Kind::memory) continue;
+        if (argument.kind != Binding::Kind::memory || argument.memory.region.count() == 0) continue;
         const Usage& usage = kernel_.parameters[i].usage;
         const Resource& resource = pipeline.resources[argument.memory.resource];
         const Range elements = argument.memory.region.hull();
