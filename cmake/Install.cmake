@@ -46,5 +46,6 @@ else()
 endif()
 # Checking against profiles needs no driver.
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "pocl-opencl-icd | opencl-icd")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS g++)
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS oclgrind)
 include(CPack)
