@@ -1,1 +1,2 @@
 clpipe_library(expr types)
+clpipe_vectorise(expr)

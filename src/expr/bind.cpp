@@ -30,9 +30,10 @@ Expr moved_to(const Expr& meaning, const Span& span) {
 void check_argument_count(const ExprNode& node, size_t least, size_t most) {
     const size_t given = node.operands.size();
     if (given >= least && given <= most) return;
+    const char* bound = least == most ? "" : given < least ? "at least " : "at most ";
     fail(error("wrong-count", node.span,
-               fmt::format("{}() takes {}{}, but this has {}", node.name, least == most ? "" : "at least ",
-                           counted(least, "argument"), given)));
+               fmt::format("{}() takes {}{}, but this has {}", node.name, bound,
+                           counted(given < least ? least : most, "argument"), given)));
 }
 
 std::vector<std::string> callable_names() {
@@ -40,13 +41,15 @@ std::vector<std::string> callable_names() {
     for (const Function& function : functions()) {
         if (!function.name.starts_with('.')) names.emplace_back(function.name);
     }
-    for (std::string& type : builtin_type_names()) names.push_back(std::move(type));
+    for (const std::string& type : builtin_type_names()) names.insert(names.end(), {type, "as_" + type});
     return names;
 }
 
 class Binder {
 public:
-    Binder(Scope& scope, const std::vector<Name>& indices) : scope_(scope), indices_(indices) {}
+    Binder(Scope& scope, const std::vector<Name>& indices) : scope_(scope) {
+        for (const Name& index : indices) indices_.emplace_back(index.text, next_index(index.text, nullptr));
+    }
 
     /// `guarded` says that evaluation may never get here.
     Expr bind(const Expr& expr, bool guarded) {
@@ -55,6 +58,12 @@ public:
             case Kind::name: return bind_name(*expr);
             case Kind::call: return expr->function != nullptr ? expr : bind_call(*expr, guarded);
             case Kind::member: return bind_member(*expr, guarded);
+            case Kind::loop:
+                fail(
+                    error("misplaced-word", expr->span, "`for` cannot be used here")
+                        .help(
+                            "it goes in the only argument of sum, mean, min, max, any, all, argmin or argmax")
+                        .help(formula_hint));
             case Kind::constant:
             case Kind::cast:
             case Kind::variable:
@@ -67,12 +76,48 @@ public:
 private:
     using Kind = ExprNode::Kind;
 
+    Expr next_index(const std::string& name, const Expr& over) const {
+        return make_expr({.kind = Kind::index,
+                          .slot = static_cast<uint32_t>(indices_.size()),
+                          .name = name,
+                          .over = over});
+    }
+
     Expr find(const Name& name) {
-        for (uint32_t slot = 0; slot < indices_.size(); ++slot) {
-            if (indices_[slot].text == name.text)
-                return make_expr({.kind = Kind::index, .slot = slot, .name = name.text});
+        for (auto index = indices_.rbegin(); index != indices_.rend(); ++index) {
+            if (index->first == name.text) return index->second;
         }
         return scope_.find(name);
+    }
+
+    /// `for x in list` counts through the list, with `x` standing for its item.
+    Expr bind_loop(const ExprNode& node, bool guarded) {
+        if (indices_.size() >= max_loop_slot) {
+            fail(error("expression-too-large", node.span,
+                       fmt::format("this has more than {} indices", max_loop_slot)));
+        }
+        const Expr& over = node.operands[0];
+        const bool counts = over->kind == Kind::call && over->name == "range";
+        if (counts && (over->operands.empty() || over->operands.size() > 3)) {
+            fail(error("wrong-count", over->span,
+                       fmt::format("range() takes 1 to 3 arguments, but this has {}", over->operands.size()))
+                     .help("write range(end), range(begin, end) or range(begin, end, step)"));
+        }
+        std::vector<Expr> bounds =
+            counts ? over->operands : std::vector{make_expr(Kind::call, over->span, {over}, "len")};
+        if (bounds.size() == 1) bounds.insert(bounds.begin(), constant_expr(Value::integer(0), over->span));
+        if (bounds.size() == 2) bounds.push_back(constant_expr(Value::integer(1), over->span));
+        ExprNode loop = node;
+        loop.slot = static_cast<uint32_t>(indices_.size());
+        loop.operands[0] = bind(make_expr(Kind::range, over->span, std::move(bounds)), guarded);
+        const Expr index = next_index(node.name, loop.operands[0]);
+        indices_.emplace_back(
+            node.name, counts ? index : make_expr(Kind::subscript, over->span, {bind(over, guarded), index}));
+        loop.operands[1] = bind(node.operands[1], true);
+        const Expr& inner = node.operands[2];
+        loop.operands[2] = inner->kind == Kind::loop ? bind_loop(*inner, true) : bind(inner, true);
+        indices_.pop_back();
+        return make_expr(std::move(loop));
     }
 
     Expr bind_name(const ExprNode& node) {
@@ -87,7 +132,7 @@ private:
     [[noreturn]] void fail_as_unknown(const ExprNode& node) {
         Diagnostic problem = error("unknown-name", node.span, fmt::format("unknown name '{}'", node.name));
         std::vector<std::string> names = scope_.names();
-        for (const Name& index : indices_) names.push_back(index.text);
+        for (const auto& index : indices_) names.push_back(index.first);
         if (node.name == "i" && indices_.empty()) fail(problem.help(formula_hint));
         const char* hint = hint_for_name(node.name);
         if (hint != nullptr && !nearest(node.name, names)) fail(problem.help(hint));
@@ -123,6 +168,10 @@ private:
         if (node.name == "has_extension") return bind_extension_test(node);
         ExprNode call = node;
         call.function = find_function(node.name);
+        if (call.function != nullptr && call.function->yields_to_types && scope_.declares_type(node.name))
+            call.function = nullptr;
+        const Type bits = node.name.starts_with("as_") ? builtin_type(node.name.substr(3)) : nullptr;
+        if (bits && !scope_.declares_type(node.name)) return bind_same_bits(node, bits, guarded);
         if (call.function == nullptr) {
             call.kind = Kind::cast;
             call.type = called_type(node);
@@ -133,14 +182,29 @@ private:
         if (const Type type = node.name == "sizeof" ? written_type(*node.operands[0]) : nullptr) {
             return constant_expr(Value::integer(type->size), node.span);
         }
+        if (call.function->kind == Function::Kind::reduction && node.operands.size() == 1 &&
+            node.operands[0]->kind == Kind::loop) {
+            call.operands[0] = bind_loop(*node.operands[0], guarded);
+            return folded(std::move(call), guarded);
+        }
         return bind_operands(std::move(call), guarded);
+    }
+
+    /// On a resource it is a member, so that no NaN is changed by passing through a double.
+    Expr bind_same_bits(ExprNode node, const Type& type, bool guarded) {
+        check_argument_count(node, 1, 1);
+        node.operands[0] = bind(node.operands[0], guarded);
+        node.kind = selected_resource(node.operands[0]) != nullptr ? Kind::member : Kind::cast;
+        node.keeps_bits = true;
+        node.type = type;
+        return folded(std::move(node), guarded);
     }
 
     Type called_type(const ExprNode& node) {
         if (node.name == "local" || node.name == "reinterpret")
             fail_as_misplaced(node, "a whole argument of a kernel");
-        if (node.name == "range" || node.name == "files")
-            fail_as_misplaced(node, "what a `for` step runs over");
+        if (node.name == "range") fail_as_misplaced(node, "what a `for` runs over");
+        if (node.name == "files") fail_as_misplaced(node, "what a `for` step runs over");
         if (Type type = find_type({node.name, name_span(node)})) return type;
         Diagnostic problem = error("unknown-function", name_span(node),
                                    fmt::format("unknown function or type '{}'", node.name));
@@ -236,7 +300,8 @@ private:
     }
 
     Scope& scope_;
-    const std::vector<Name>& indices_;
+    /// By slot: its name, and what that stands for.
+    std::vector<std::pair<std::string, Expr>> indices_;
 };
 
 }  // namespace

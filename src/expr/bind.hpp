@@ -26,6 +26,8 @@ public:
     virtual Expr find(const Name& name) = 0;
     /// Built-in types included; null when nothing has that name.
     virtual Type find_type(const Name& name) = 0;
+    /// Whether the pipeline has a type of that name, as far as can be told with nothing more resolved.
+    virtual bool declares_type(const std::string& /*name*/) { return false; }
     /// For suggestions.
     virtual std::vector<std::string> names() = 0;
     /// Null when swaps can change the answer, so that it has to wait for evaluation.
@@ -63,11 +65,13 @@ struct Dependencies {
 /// Adds those of `expr`, which may be null, without repeats.
 void collect_dependencies(const Expr& expr, Dependencies& into);
 
-/// Whether it has an index of the enclosing formula in it. `expr` may be null.
+/// Whether it has an index of an enclosing formula or `for` part in it. `expr` may be null.
 bool uses_index(const Expr& expr);
 
 /// The `resource` node under `b`, `b[1:3]` or `b[4].pos`; null for any other bound expression.
 const ExprNode* selected_resource(const Expr& expr);
+/// The same, but the last subscript may have steps, as in `b[::2]`. Such a slice is only a value.
+const ExprNode* strided_resource(const Expr& expr);
 /// `b[lo:hi]`, as against one element or a member.
 bool is_slice(const Expr& bound);
 

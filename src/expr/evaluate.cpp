@@ -6,6 +6,7 @@
 #include <array>
 
 #include "base/diagnostic.hpp"
+#include "expr/arrays.hpp"
 #include "expr/evaluator.hpp"
 #include "expr/functions.hpp"
 #include "expr/lists.hpp"
@@ -14,16 +15,14 @@
 namespace clpipe {
 namespace {
 
-bool condition_holds(const Value& value, const Span& span) {
-    if (value.parts() != nullptr) {
-        fail(error("wrong-type", span, "a condition needs one value, but this is a list")
-                 .help("combine its items with all(...) or any(...)"));
-    }
-    return to_boolean(value, span);
-}
-
 Value member_value(const Value& whole, const ExprNode& node) {
     if (is_unknown(whole)) return {};
+    if (const Packed* list = whole.packed()) {
+        // As on a resource, it is that member of every element.
+        const HostArray& array = list->array;
+        if (const auto member = member_of({array.layout.type}, node.name))
+            return array.storage ? Value::array(extract(array, *member), node.span) : Value{};
+    }
     const Composite* parts = whole.parts();
     std::vector<std::string> names;
     if (parts != nullptr) {
@@ -38,28 +37,34 @@ Value member_value(const Value& whole, const ExprNode& node) {
              .suggest(node.name, names));
 }
 
-Value nested_values(const HostArray& array, const Member& part, std::span<const uint64_t> shape,
-                    uint64_t& next) {
-    if (shape.empty()) return load(part.type, array.element(next++) + part.offset);
-    Composite rows;
-    rows.items.reserve(shape[0]);
-    for (uint64_t i = 0; i < shape[0]; ++i)
-        rows.items.push_back(nested_values(array, part, shape.subspan(1), next));
-    return Value::composite(std::move(rows));
-}
-
-void check_listable(const Picked& picked, const ExprNode& resource, const Span& span) {
-    uint64_t values = leaf_count(*picked.part.type);
-    for (const uint64_t extent : picked.selection.region.shape)
-        values = saturating_multiply(values, std::max<uint64_t>(extent, 1));
-    if (values <= max_list_values) return;
-    fail(error("expression-too-large", span,
-               fmt::format("this takes {} values of '{}' as a list, but the limit is {}", values,
-                           resource.name, max_list_values))
-             .help("pick an element with an index; sum(), min(), max() and formulas take any size"));
+bool is_packed(const Value& value) {
+    return value.packed() != nullptr;
 }
 
 }  // namespace
+
+bool condition_holds(const Value& value, const Span& span) {
+    if (is_packed(value) || value.parts() != nullptr) {
+        fail(error("wrong-type", span, "a condition needs one value, but this is a list")
+                 .help("combine its items with all(...) or any(...)"));
+    }
+    return to_boolean(value, span);
+}
+
+Value apply_to_items(const ExprNode& node, std::span<const Value> operands) {
+    using Kind = ExprNode::Kind;
+    if (node.kind == Kind::unary) return apply_unary(node.op, operands[0], node.span);
+    if (node.kind == Kind::binary) return apply_binary(node.op, operands[0], operands[1], node.span);
+    if (node.kind == Kind::cast)
+        return node.keeps_bits ? same_bits(node.type, operands[0], node.span)
+                               : cast_value(node.type, operands, node.span);
+    if (node.function->kind != Function::Kind::reduction)
+        return call_function(*node.function, operands, node.span);
+    Value extreme = operands[0];
+    for (const Value& next : operands.subspan(1))
+        extreme = call_function(*node.function, std::array{extreme, next}, node.span);
+    return extreme;
+}
 
 Value Evaluator::value_of(const Expr& expr) {
     using Kind = ExprNode::Kind;
@@ -68,27 +73,29 @@ Value Evaluator::value_of(const Expr& expr) {
         case Kind::constant: return node.value;
         case Kind::variable: return frame_.variable(node);
         case Kind::index: return node.slot < indices_.size() ? Value::integer(indices_[node.slot]) : Value{};
-        case Kind::unary:
-            return tests_truth(node) ? truth_test(node)
-                                     : apply_unary(node.op, value_of(node.operands[0]), node.span);
+        case Kind::unary: {
+            if (tests_truth(node)) return truth_test(node);
+            const Value operand = value_of(node.operands[0]);
+            return operation(node, {&operand, 1});
+        }
         case Kind::binary: {
             if (node.op == Operator::logical_and || node.op == Operator::logical_or) return truth_test(node);
-            const Value left = value_of(node.operands[0]);
-            return apply_binary(node.op, left, value_of(node.operands[1]), node.span);
+            if (is_equality(node) && std::ranges::all_of(node.operands, spreads))
+                return computed(itemwise(expr));
+            return operation(node, std::array{value_of(node.operands[0]), value_of(node.operands[1])});
         }
         case Kind::call: return tests_truth(node) ? truth_test(node) : call(node);
-        case Kind::cast:
-            return with_operands(node,
-                                 [&](auto arguments) { return cast_value(node.type, arguments, node.span); });
+        case Kind::cast: return with_operands(node, [&](auto operands) { return operation(node, operands); });
         case Kind::resource: return contents(expr);
         case Kind::member:
             return selected_resource(expr) != nullptr ? contents(expr)
                                                       : member_value(value_of(node.operands[0]), node);
-        case Kind::subscript: return selected_resource(expr) != nullptr ? contents(expr) : subscript(node);
+        case Kind::subscript: return strided_resource(expr) != nullptr ? contents(expr) : subscript(node);
         case Kind::list:
         case Kind::mapping: return composite(node);
         case Kind::entry: return value_of(node.operands[0]);
         case Kind::name:
+        case Kind::loop:
         case Kind::range: break;
     }
     throw std::logic_error("an expression was evaluated before it was bound");
@@ -106,6 +113,14 @@ Value Evaluator::with_operands(const ExprNode& node, const Use& use) {
     return use(std::span<const Value>(values));
 }
 
+Value Evaluator::operation(const ExprNode& node, std::span<const Value> operands) {
+    if (std::ranges::none_of(operands, is_packed) || !goes_item_by_item(node))
+        return apply_to_items(node, operands);
+    std::vector<Itemwise> arrays;
+    for (const Value& operand : operands) arrays.push_back(itemwise_of(operand, node.span));
+    return computed(combined(node, arrays));
+}
+
 Value Evaluator::truth_test(const ExprNode& node) {
     Value test = value_of(node.operands[0]);
     const bool is_or = node.op == Operator::logical_or;
@@ -116,8 +131,7 @@ Value Evaluator::truth_test(const ExprNode& node) {
         Value other = value_of(node.operands[1]);
         return is_unknown(other) || condition_holds(other, node.operands[1]->span) == is_or ? other : test;
     }
-    if (node.kind == ExprNode::Kind::unary) return apply_unary(node.op, test, node.span);
-    if (!is_lazy(node)) return call_function(*node.function, {&test, 1}, node.span);
+    if (!is_lazy(node)) return operation(node, {&test, 1});
     const bool truth = condition_holds(test, node.operands[0]->span);
     if (node.kind == ExprNode::Kind::call) return value_of(node.operands[truth ? 1 : 2]);
     return truth == is_or ? test : value_of(node.operands[1]);
@@ -126,27 +140,30 @@ Value Evaluator::truth_test(const ExprNode& node) {
 Value Evaluator::call(const ExprNode& node) {
     const Function& function = *node.function;
     if (function.kind == Function::Kind::geometry) return geometry(node);
-    if (function.kind == Function::Kind::reduction) return reduction(node);
-    return with_operands(node, [&](auto arguments) { return call_function(function, arguments, node.span); });
+    if (function.kind == Function::Kind::reduction && node.operands.size() == 1) return reduction(node);
+    if (function.kind != Function::Kind::array)
+        return with_operands(node, [&](auto operands) { return operation(node, operands); });
+    std::vector<Value> arrays;
+    for (const Expr& operand : node.operands) arrays.push_back(computed(itemwise(operand)));
+    return function.apply(arrays, node.span);
 }
 
 Value Evaluator::reduction(const ExprNode& node) {
-    const Expr& first = node.operands[0];
-    if (node.operands.size() > 1) {
-        std::array<Value, 2> pair{value_of(first), {}};
-        for (const Expr& operand : std::span(node.operands).subspan(1)) {
-            pair[1] = value_of(operand);
-            pair[0] = call_function(*node.function, pair, node.span);
-        }
-        return pair[0];
-    }
-    if (selected_resource(first) == nullptr) return reduce_value(*node.function, value_of(first), node.span);
-    const Picked picked = pick(first);
-    check_reducible(*node.function, *picked.part.type, first->span);
+    const Function& function = *node.function;
+    const Expr& operand = node.operands[0];
+    if (operand->kind == ExprNode::Kind::loop) return reduce_loop(node);
+    if (selected_resource(operand) == nullptr) return reduced(function, itemwise(operand), node.span);
+    const Picked picked = pick(operand);
+    check_reducible(function.name, *picked.part.type, operand->span);
     const Selection& selection = picked.selection;
-    const auto array = picked.known ? frame_.read(selection.slot, selection.region, first->span)
-                                    : frame_.read_some(selection.slot, first->span);
-    return array && picked.known ? reduce_array(*node.function, *array, picked.part, node.span) : Value{};
+    if (!picked.known) {
+        frame_.read_some(selection.slot, operand->span);
+        return {};
+    }
+    if (const auto summary = frame_.summarize(selection, function.reduction, operand->span))
+        return summary->result(function, node.span);
+    const auto array = frame_.read(selection.slot, selection.region, operand->span);
+    return array ? reduce_array(function, *array, picked.part, node.span) : Value{};
 }
 
 Value Evaluator::composite(const ExprNode& node) {
@@ -164,7 +181,7 @@ Value Evaluator::subscript(const ExprNode& node) {
     for (const Expr& index : std::span(node.operands).subspan(1)) {
         if (is_unknown(value)) return {};
         const bool is_slice = index->kind == ExprNode::Kind::range;
-        if (value.parts() == nullptr) {
+        if (!is_packed(value) && value.parts() == nullptr) {
             fail(error("wrong-type", node.span,
                        fmt::format("{} is a single value, so it takes no index", to_string(value)))
                      .help("only buffers, images, lists and vectors can be indexed"));
@@ -172,11 +189,15 @@ Value Evaluator::subscript(const ExprNode& node) {
         if (is_slice && index != node.operands.back()) {
             fail(error("wrong-type", index->span, "a list can be sliced only along its last index"));
         }
+        if (const Packed* list = value.packed()) {
+            value = subscripted(*list, index, *this);
+            continue;
+        }
         const std::vector<Value>& items = value.parts()->items;
-        const auto range = range_of(index, items.size(), *this, [] { return "this list"; });
-        if (!range) return {};
-        const auto taken = std::span(items).subspan(range->begin, range->size());
-        value = is_slice ? Value::composite({nullptr, {taken.begin(), taken.end()}, {}}) : Value(taken[0]);
+        const auto taken = positions_of(index, items.size(), *this, [] { return "this list"; });
+        if (!taken) return {};
+        value = nested_list(is_slice ? Shape{taken->count} : Shape{},
+                            [&](uint64_t i) { return items[static_cast<size_t>(taken->at(i))]; });
     }
     return value;
 }
@@ -189,10 +210,35 @@ Value Evaluator::contents(const Expr& expr) {
         frame_.read_some(selection.slot, expr->span);
         return {};
     }
-    check_listable(picked, *selected_resource(expr), expr->span);
+    const Shape& shape = selection.region.shape;
+    const Member& part = picked.part;
+    if (!picked.strides.empty()) return packed_contents(picked, expr->span);
+    const uint64_t lanes = leaf_count(*part.type);
+    if (part.type->is_numeric() && saturating_multiply(selection.region.count(), lanes) > max_list_values) {
+        // What a frame gives may be the device's own memory, and a variable outlives the step.
+        return copied(*packed_contents(picked, expr->span).packed());
+    }
+    check_list_length(shape, lanes, expr->span);
     const auto array = frame_.read(selection.slot, selection.region, expr->span);
-    uint64_t next = 0;
-    return array ? nested_values(*array, picked.part, selection.region.shape, next) : Value{};
+    if (!array) return {};
+    if (shape.empty()) return load(part.type, array->data() + part.offset);
+    return nested_list(shape,
+                       [&](uint64_t flat) { return load(part.type, array->element(flat) + part.offset); });
+}
+
+Expr Evaluator::hoist(const Expr& expr, uint64_t varying) {
+    if (!expr || expr->kind == ExprNode::Kind::constant) return expr;
+    if (has_value(*expr) && selected_resource(expr) == nullptr && (expr->free_indices & varying) == 0) {
+        try {
+            return constant_expr(value_of(expr), expr->span);
+        } catch (const Failure&) {
+            return expr;
+        }
+    }
+    ExprNode node = *expr;
+    if (node.kind == ExprNode::Kind::loop) varying |= index_bit(node.slot);
+    for (Expr& operand : node.operands) operand = hoist(operand, varying);
+    return make_expr(std::move(node));
 }
 
 Span name_span(const ExprNode& node) {

@@ -3,8 +3,17 @@
 #include <optional>
 
 #include "expr/bind.hpp"
+#include "expr/reduce.hpp"
 
 namespace clpipe {
+
+/// A resource, a slice of it, or one member of each element of either. A single index or range
+/// on an array of several axes counts elements flat; otherwise there is one for each axis.
+struct Selection {
+    uint32_t slot = 0;
+    Region region;
+    std::optional<Member> member;
+};
 
 /// The state that bound expressions are evaluated in.
 class Frame {
@@ -22,6 +31,11 @@ public:
     virtual std::optional<HostArray> read_window(uint32_t slot, const Region& region, const Span& span) {
         return read(slot, region, span);
     }
+    /// In place of `read`, has the device reduce the numbers. Nothing if the host should.
+    virtual std::optional<Summary> summarize(const Selection& /*selection*/, Reduction /*wanted*/,
+                                             const Span& /*span*/) {
+        return std::nullopt;
+    }
 };
 
 /// `indices` are the values of a formula's parameters.
@@ -35,14 +49,6 @@ std::optional<bool> holds(const Expr& condition, Frame& frame, ExitStatus status
 
 /// A `Text`, or unknown. It is from the command line when its first characters are.
 Value render(const Template& text, Frame& frame);
-
-/// A resource, a slice of it, or one member of each element of either. A single index or range
-/// on an array of several axes counts elements flat; otherwise there is one for each axis.
-struct Selection {
-    uint32_t slot = 0;
-    Region region;
-    std::optional<Member> member;
-};
 
 /// For an expression with a `selected_resource`. Nothing when a bound is unknown.
 /// Fails with `slice-bounds` outside the array.

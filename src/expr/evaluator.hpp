@@ -9,6 +9,19 @@
 
 namespace clpipe {
 
+/// `count` integers, `step` apart.
+struct Progression {
+    Int first = 0;
+    Int step = 1;
+    uint64_t count = 0;
+
+    /// As Python's `range`. `step` is not 0.
+    static Progression until(Int first, Int end, Int step);
+    Int at(uint64_t position) const { return first + step * position; }
+    /// The stretch that holds them all, if none is negative.
+    Range hull() const;
+};
+
 /// A selection, as far as a dry run can tell.
 struct Picked {
     Selection selection;
@@ -16,38 +29,66 @@ struct Picked {
     bool known = true;
     /// The member, or else the whole element.
     Member part;
+    /// For a slice with steps: what it takes along each axis of the region's shape.
+    std::vector<Progression> strides;
 };
+
+struct Itemwise;
 
 /// One evaluation of a bound expression.
 class Evaluator {
 public:
     Evaluator(Frame& frame, std::span<const uint64_t> indices, bool is_condition = false)
-        : frame_(frame), indices_(indices), is_condition_(is_condition) {}
+        : frame_(frame), indices_(indices.begin(), indices.end()), is_condition_(is_condition) {}
 
     Value value_of(const Expr& expr);
-    /// For an expression with a `selected_resource`.
+    /// For an expression with a `strided_resource`.
     Picked pick(const Expr& expr);
+    /// Like `value_of`, but work on the elements of arrays is left to be done.
+    Itemwise itemwise(const Expr& expr);
+    /// `expr` with each part replaced by its value, unless it uses one of the indices in `varying`. So
+    /// `x[i] / sum(x)` sums once. A part that fails is left to fail where it is used.
+    Expr hoist(const Expr& expr, uint64_t varying);
 
 private:
     Value truth_test(const ExprNode& node);
+    Value operation(const ExprNode& node, std::span<const Value> operands);
     Value call(const ExprNode& node);
     Value reduction(const ExprNode& node);
     Value geometry(const ExprNode& node);
     Value composite(const ExprNode& node);
     Value subscript(const ExprNode& node);
     Value contents(const Expr& expr);
+    Value packed_contents(const Picked& picked, const Span& span);
     template <typename Use>
     Value with_operands(const ExprNode& node, const Use& use);
 
+    // These are in comprehension.cpp.
+    Value reduce_loop(const ExprNode& call);
+    std::optional<Progression> indices_of(const ExprNode& range);
+    // The frame is a `Snapshot`. Each is false when a term is unknown.
+    bool add_loop(const Expr& loop, Summary& summary);
+    bool add_in_blocks(const Expr& written, const Progression& indices, Summary& summary);
+    bool add_terms(const ExprNode& loop, const Progression& indices, Range positions, Summary& summary);
+    bool add_term(const ExprNode& loop, Int index, Summary& summary);
+
     Frame& frame_;
-    std::span<const uint64_t> indices_;
+    /// By slot.
+    std::vector<Int> indices_;
     bool is_condition_;
 };
 
 /// One index or range of a subscript, checked against `extent`. Nothing when it is unknown.
 /// `describe` names what is indexed, and is called only for a message.
-std::optional<Range> range_of(const Expr& index, uint64_t extent, Evaluator& evaluator,
-                              const std::function<std::string()>& describe);
+std::optional<Progression> positions_of(const Expr& index, uint64_t extent, Evaluator& evaluator,
+                                        const std::function<std::string()>& describe);
+
+/// False for what is only a part of another node, such as a range.
+bool has_value(const ExprNode& node);
+/// `lo:hi:step`
+bool has_step(const Expr& index);
+/// The condition of an `if`, which has to be one value.
+bool condition_holds(const Value& value, const Span& span);
 
 /// The last word of a `member` node, or the first of a `call`.
 Span name_span(const ExprNode& node);

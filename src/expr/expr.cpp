@@ -11,11 +11,14 @@ namespace clpipe {
 Expr make_expr(ExprNode node) {
     uint64_t weight = 1;
     node.depth = 1;
+    node.free_indices = node.kind == ExprNode::Kind::index ? index_bit(node.slot) : 0;
     for (const Expr& operand : node.operands) {
         if (!operand) continue;
         weight += operand->weight;
         node.depth = std::max(node.depth, operand->depth + 1);
+        node.free_indices |= operand->free_indices;
     }
+    if (node.kind == ExprNode::Kind::loop) node.free_indices &= ~index_bit(node.slot);
     if (node.depth > max_expr_depth) fail_as_too_deep(node.span);
     if (weight > max_expr_weight) {
         fail(

@@ -61,8 +61,12 @@ struct ExprNode {
         member,
         /// `operands[0][operands[1], ...]`
         subscript,
-        /// `operands[0]:operands[1]` in a subscript; either may be null.
+        /// `operands[0]:operands[1]` in a subscript; either may be null. A third operand is a step.
         range,
+        /// `operands[2] for name in operands[0] if operands[1]`, which is the argument of a reduction. The
+        /// condition may be null, and `operands[2]` may be the next `for` part. Binding numbers the index in
+        /// `slot`, and makes `operands[0]` a range with all three operands.
+        loop,
         /// `[operands...]`, from an expression or from YAML.
         list,
         /// A YAML mapping, whose operands are entries: `name: operands[0]`.
@@ -77,7 +81,7 @@ struct ExprNode {
         variable,
         /// The buffer or image that the name in `slot` stands for, called `name`.
         resource,
-        /// Index number `slot` of the enclosing formula.
+        /// Index number `slot`: those of the enclosing formula come first, and then those of `for` parts.
         index,
     };
 
@@ -89,18 +93,31 @@ struct ExprNode {
     ListTest list_test = ListTest::none;
     /// Of a variable: its latest `set` in the text gives it a list.
     bool holds_list = false;
+    /// Of a cast or a member: it gives the same bits as a `type`, as `as_uint(x)` does.
+    bool keeps_bits = false;
     Operator op = Operator::add;
     uint32_t slot = 0;
     /// Set by `make_expr`: the levels of the tree, and its nodes with shared parts counted each time.
     uint32_t depth = 1;
     uint32_t weight = 1;
+    /// Set by `make_expr`: an `index_bit` for each index that it uses, other than those of its own loops.
+    uint64_t free_indices = 0;
     Span span;
     std::string name;
     Value value;
     Type type;
     const Function* function = nullptr;
     std::vector<Expr> operands;
+    /// Of the index of a `for` part: the range that it runs through.
+    Expr over;
 };
+
+/// The slots from this one on share a bit, so only a formula may have them.
+constexpr uint32_t max_loop_slot = 63;
+
+constexpr uint64_t index_bit(uint32_t slot) {
+    return uint64_t{1} << (slot < max_loop_slot ? slot : max_loop_slot);
+}
 
 constexpr uint32_t max_expr_depth = 256;
 constexpr uint32_t max_expr_weight = 1'000'000;

@@ -12,6 +12,11 @@ namespace {
 
 bool is_fixed_operand(const Expr& operand) {
     if (!operand || operand->kind == ExprNode::Kind::constant) return true;
+    if (operand->kind == ExprNode::Kind::loop) {
+        Dependencies needs;
+        collect_dependencies(operand, needs);
+        return needs.empty() && !uses_index(operand);
+    }
     const bool only_groups = operand->kind == ExprNode::Kind::range || operand->kind == ExprNode::Kind::entry;
     return only_groups && std::all_of(operand->operands.begin(), operand->operands.end(), is_fixed_operand);
 }
@@ -51,6 +56,15 @@ void collect_measured(const ExprNode& selection, Dependencies& into) {
 
 }  // namespace
 
+bool has_value(const ExprNode& node) {
+    using Kind = ExprNode::Kind;
+    return node.kind != Kind::range && node.kind != Kind::entry && node.kind != Kind::loop;
+}
+
+bool has_step(const Expr& index) {
+    return index->kind == ExprNode::Kind::range && index->operands.size() == 3;
+}
+
 bool is_lazy(const ExprNode& node) {
     if (node.kind == ExprNode::Kind::call) return node.function->kind == Function::Kind::choice;
     return node.kind == ExprNode::Kind::binary &&
@@ -69,11 +83,11 @@ Value evaluate_constant(const Expr& expr, const ResourceShape* shape) {
 
 const ExprNode* measured_resource(const ExprNode& node) {
     const bool measures = node.function != nullptr && node.function->kind == Function::Kind::geometry;
-    return measures ? selected_resource(node.operands[0]) : nullptr;
+    return measures ? strided_resource(node.operands[0]) : nullptr;
 }
 
 Expr fold(const Expr& expr, const ResourceShape* shape) {
-    if (expr->kind == ExprNode::Kind::range || expr->kind == ExprNode::Kind::entry) return expr;
+    if (!has_value(*expr)) return expr;
     if (shape != nullptr && has_fixed_bounds(*expr->operands[0]))
         return constant_expr(evaluate_constant(expr, shape), expr->span);
     // What becomes of a NaN here depends on whether the whole expression is a condition.
@@ -98,13 +112,18 @@ const ExprNode* selected_resource(const Expr& expr) {
     const ExprNode* node = expr.get();
     while (node != nullptr &&
            (node->kind == ExprNode::Kind::member || node->kind == ExprNode::Kind::subscript)) {
+        if (std::ranges::any_of(node->operands, has_step)) return nullptr;
         node = node->operands[0].get();
     }
     return node != nullptr && node->kind == ExprNode::Kind::resource ? node : nullptr;
 }
 
+const ExprNode* strided_resource(const Expr& expr) {
+    return selected_resource(expr && expr->kind == ExprNode::Kind::subscript ? expr->operands[0] : expr);
+}
+
 bool uses_index(const Expr& expr) {
-    return expr && (expr->kind == ExprNode::Kind::index || std::ranges::any_of(expr->operands, uses_index));
+    return expr && expr->free_indices != 0;
 }
 
 }  // namespace clpipe

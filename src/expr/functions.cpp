@@ -10,6 +10,7 @@
 #include <numbers>
 
 #include "base/diagnostic.hpp"
+#include "expr/array_functions.hpp"
 #include "expr/lists.hpp"
 
 namespace clpipe {
@@ -281,23 +282,55 @@ std::optional<Int> exact_result(const Function& function, Arguments arguments) {
     return rounds ? result : std::nullopt;
 }
 
+template <Operator op>
+Value compared(Arguments x, const Span& span) {
+    return apply_binary(op, x[0], x[1], span);
+}
+
+void add_array_functions(std::vector<Function>& table) {
+    using Kind = Function::Kind;
+    const std::array<Function, 8> added{{
+        {"eq", Kind::itemwise, 2, 2, compared<Operator::equal>},
+        {"ne", Kind::itemwise, 2, 2, compared<Operator::not_equal>},
+        {"sort", Kind::array, 1, 1, sorted},
+        {"argsort", Kind::array, 1, 1, sorting_order},
+        {"cumsum", Kind::array, 1, 1, running_sums},
+        {"bincount", Kind::array, 2, 3, bin_totals},
+        {.name = "argmin", .kind = Kind::reduction, .reduction = Reduction::argmin},
+        {.name = "argmax", .kind = Kind::reduction, .reduction = Reduction::argmax},
+    }};
+    for (const Function& function : added) table.emplace_back(function).yields_to_types = true;
+}
+
 std::vector<Function> function_table() {
     using Kind = Function::Kind;
     constexpr unsigned any_number = ~0U;
     std::vector<Function> table{
         {"if", Kind::choice, 3, 3},
-        {"min", Kind::reduction, 1, any_number, smaller},
-        {"max", Kind::reduction, 1, any_number, larger},
+        {.name = "min",
+         .kind = Kind::reduction,
+         .most_arguments = any_number,
+         .apply = smaller,
+         .reduction = Reduction::min},
+        {.name = "max",
+         .kind = Kind::reduction,
+         .most_arguments = any_number,
+         .apply = larger,
+         .reduction = Reduction::max},
+        {.name = "sum", .kind = Kind::reduction, .reduction = Reduction::sum},
+        {.name = "mean", .kind = Kind::reduction, .reduction = Reduction::mean},
+        {.name = "any", .kind = Kind::reduction, .reduction = Reduction::any},
+        {.name = "all", .kind = Kind::reduction, .reduction = Reduction::all},
         {"dot", Kind::whole, 2, 2, dot_product},
         {"length", Kind::whole, 1, 1, vector_length},
     };
-    for (const char* name : {"sum", "mean", "any", "all"}) table.push_back({name, Kind::reduction});
     for (const char* name : {"len", "sizeof", ".shape", ".width", ".height", ".depth"}) {
         table.push_back({name, Kind::geometry});
     }
     add_itemwise_functions(table);
     add_real_functions(table);
     add_exact_forms(table);
+    add_array_functions(table);
     return table;
 }
 

@@ -5,9 +5,10 @@
 #include <string_view>
 
 #include "expr/operators.hpp"
-#include "types/array.hpp"
 
 namespace clpipe {
+
+enum class Reduction { sum, mean, min, max, any, all, argmin, argmax };
 
 struct Function {
     enum class Kind {
@@ -15,7 +16,9 @@ struct Function {
         itemwise,
         /// Takes its arguments as they are.
         whole,
-        /// `sum`, `mean`, `min`, `max`, `any` and `all`: one argument is reduced to a number.
+        /// Takes whole arrays, and gives a packed one. Unknown arguments reach it.
+        array,
+        /// One argument is reduced to a number, as `Reduction` lists.
         /// `min` and `max` of several are itemwise, and `apply` takes two of them at a time.
         reduction,
         /// `if`, which evaluates only one branch.
@@ -36,6 +39,9 @@ struct Function {
     /// For a function of doubles whose result on integers is whole: that result, for where a double
     /// would round it or an argument. Nothing if there is none.
     std::optional<Int> (*exact)(Int, Int, Int) = nullptr;
+    Reduction reduction = Reduction::sum;
+    /// A pipeline's own type of this name comes first.
+    bool yields_to_types = false;
 };
 
 std::span<const Function> functions();
@@ -44,14 +50,5 @@ const Function* find_function(std::string_view name);
 
 /// For a `itemwise` or `whole` function, or `min` or `max` of two. Unknown gives unknown.
 Value call_function(const Function& function, std::span<const Value> arguments, const Span& span);
-
-// `function` is a reduction. Each takes in every lane of a vector. Integer sums are exact, and
-// floating-point sums are compensated, so the order of the elements hardly matters.
-
-Value reduce_value(const Function& function, const Value& value, const Span& span);
-Value reduce_array(const Function& function, const HostArray& array, const Member& member, const Span& span);
-
-/// Fails unless `type` is made of numbers of one type, as a struct is not.
-void check_reducible(const Function& function, const TypeInfo& type, const Span& span);
 
 }  // namespace clpipe

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "expr/arrays.hpp"
 #include "expr/evaluator.hpp"
 #include "expr/functions.hpp"
 
@@ -54,11 +55,6 @@ bool any_gives_list(std::span<const Expr> operands, Scope& scope) {
     return std::ranges::any_of(operands, [&](const Expr& operand) { return gives_list(operand, scope); });
 }
 
-bool goes_item_by_item(const ExprNode& call) {
-    return call.function->kind == Function::Kind::itemwise ||
-           (call.function->kind == Function::Kind::reduction && call.operands.size() > 1);
-}
-
 /// `&`, `|` and `^` also combine single truth values.
 bool is_arithmetic(Operator op) {
     return op <= Operator::shift_right || op == Operator::negate || op == Operator::bit_not;
@@ -100,12 +96,14 @@ bool gives_list(const Expr& expr, Scope& scope) {
     const std::span<const Expr> operands = expr->operands;
     switch (expr->kind) {
         case Kind::constant: {
+            if (const Packed* list = expr->value.packed()) return list->array.layout.count() > 1;
             const Composite* parts = expr->value.parts();
             return parts != nullptr && parts->names.empty() && parts->items.size() > 1;
         }
         case Kind::variable: return expr->holds_list;
         case Kind::list: return operands.size() > 1;
-        case Kind::subscript: return operands.back()->kind == Kind::range;
+        case Kind::subscript:
+            return std::ranges::any_of(operands, [](const Expr& each) { return each->kind == Kind::range; });
         case Kind::unary:
         case Kind::binary: return any_gives_list(operands, scope);
         case Kind::cast:
@@ -113,7 +111,8 @@ bool gives_list(const Expr& expr, Scope& scope) {
         case Kind::call:
             if (expr->function->kind == Function::Kind::choice)
                 return any_gives_list(operands.subspan(1), scope);
-            return goes_item_by_item(*expr) && any_gives_list(operands, scope);
+            return expr->function->kind == Function::Kind::array ||
+                   (goes_item_by_item(*expr) && any_gives_list(operands, scope));
         default: return false;
     }
 }
@@ -159,7 +158,7 @@ void warn_of_list_test(const Expr& expr, std::string_view use, Scope& scope) {
     if (!is_marked(expr)) return;
     scope.warn(warning("list-equality", expr->span,
                        fmt::format("this compares two lists as wholes and gives one answer, but {}", use))
-                   .help("for an answer for each item, write `a - b == 0` or `a - b != 0`")
+                   .help("for an answer for each item, write eq(a, b) or ne(a, b)")
                    .help("if one answer is meant, write all(a == b) or any(a != b)"));
 }
 

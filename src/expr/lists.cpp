@@ -27,12 +27,8 @@ const Composite& common_form(std::span<const Value> arguments, const Span& span)
     for (const Value& argument : arguments) {
         const Composite* parts = argument.parts();
         if (parts == nullptr) continue;
-        if (form != nullptr && form->items.size() != parts->items.size()) {
-            fail(error("wrong-count", span,
-                       fmt::format("one side has {}, but the other has {}",
-                                   counted(form->items.size(), "value"), parts->items.size()))
-                     .help("lists and vectors combine item by item, so give both the same length"));
-        }
+        if (form != nullptr && form->items.size() != parts->items.size())
+            fail_with_lengths(form->items.size(), parts->items.size(), span);
         if (form != nullptr && form->names != parts->names) {
             fail(error("wrong-type", span, "the two sides do not have the same fields")
                      .help("pick one field of each, as in a.mass + b.mass"));
@@ -84,6 +80,12 @@ Value cast_aggregate(const Type& type, std::span<const Value> arguments, const S
 
 }  // namespace
 
+void fail_with_lengths(uint64_t first, uint64_t second, const Span& span) {
+    fail(error("wrong-count", span,
+               fmt::format("one side has {}, but the other has {}", counted(first, "value"), second))
+             .help("lists and vectors combine item by item, so give both the same length"));
+}
+
 Value make_list(Composite parts, const Span& span) {
     uint64_t values = 0;
     if (!fits_in_list(parts, 1, values)) {
@@ -131,6 +133,41 @@ Value cast_value(const Type& type, std::span<const Value> arguments, const Span&
     if (arguments[0].parts() == nullptr) return cast_number(type->scalar, arguments[0], span);
     return map_items(arguments, span,
                      [&](std::span<const Value> items) { return cast_value(type, items, span); });
+}
+
+Type same_bits_type(const TypeInfo& from, const Type& to, const Span& span) {
+    if (from.is_numeric() && from.size == to->size) return to;
+    if (from.is_numeric() && to->kind == TypeInfo::Kind::scalar && size_of(from.scalar) == to->size)
+        return numeric_type(to->scalar, from.count);
+    fail(error("wrong-type", span,
+               fmt::format("as_{}() needs numbers of {}, but this is {}", to->name, counted(to->size, "byte"),
+                           from.name))
+             .help(fmt::format("cast it to a type of that size first; to keep the value, write {}(x)",
+                               to->name)));
+}
+
+Scalar computed_scalar(bool is_real, bool is_negative, size_t size) {
+    if (is_real) return size == 2 ? Scalar::f16 : size == 4 ? Scalar::f32 : Scalar::f64;
+    if (is_negative)
+        return size == 1 ? Scalar::i8 : size == 2 ? Scalar::i16 : size == 4 ? Scalar::i32 : Scalar::i64;
+    return size == 1 ? Scalar::u8 : size == 2 ? Scalar::u16 : size == 4 ? Scalar::u32 : Scalar::u64;
+}
+
+Value same_bits(const Type& to, const Value& value, const Span& span) {
+    if (!value.known()) return {};
+    Type from = type_of(value);
+    if (!from && value.parts() != nullptr) {
+        // Arithmetic on a vector gives a plain list.
+        const Type each = to->element && value.parts()->items.size() == to->count ? to->element : to;
+        return map_items({&value, 1}, span,
+                         [&](std::span<const Value> items) { return same_bits(each, items[0], span); });
+    }
+    if (!from)
+        from = numeric_type(computed_scalar(!exact_integer(value), to_real(value, span) < 0, to->size));
+    const Type result = same_bits_type(*from, to, span);
+    std::vector<std::byte> bytes(from->size);
+    store(value, *from, bytes.data(), span);
+    return load(result, bytes.data());
 }
 
 }  // namespace clpipe

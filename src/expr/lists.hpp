@@ -10,7 +10,6 @@ namespace clpipe {
 
 // Values that are made of several: how they are built, picked from, and worked on item by item.
 
-constexpr uint64_t max_list_values = 4'000'000;
 constexpr unsigned max_list_depth = 64;
 
 /// Fails past either limit. Lists share their parts, so without a limit a few could double forever.
@@ -25,6 +24,9 @@ inline bool is_nan(const Value& value) {
     return number != nullptr && std::isnan(*number);
 }
 
+/// For two lists that should combine item by item.
+[[noreturn]] void fail_with_lengths(uint64_t first, uint64_t second, const Span& span);
+
 using ItemOperation = std::function<Value(std::span<const Value>)>;
 
 /// Applies `operation` to the first item of each composite among `arguments`, then to the second,
@@ -37,5 +39,13 @@ std::optional<size_t> item_named(std::string_view name, const std::vector<std::s
 
 /// `type(arguments...)`. A fraction is cut off as in C, and a value out of range fails.
 Value cast_value(const Type& type, std::span<const Value> arguments, const Span& span);
+
+/// What `as_uint` and its kin, for the type `to`, make of a `from`: a `to`, or else one for each lane.
+/// Fails if the sizes differ.
+Type same_bits_type(const TypeInfo& from, const Type& to, const Span& span);
+/// The scalar of `size` bytes whose bits a computed number has. It is a double if there is no such float.
+Scalar computed_scalar(bool is_real, bool is_negative, size_t size);
+/// `as_uint(value)` and its kin.
+Value same_bits(const Type& to, const Value& value, const Span& span);
 
 }  // namespace clpipe

@@ -195,7 +195,7 @@ double real_operation(Operator op, double left, double right) {
         case Operator::divide: return left / right;
         case Operator::floor_divide: return floor_quotient(left, right);
         case Operator::modulo: return floor_remainder(left, right);
-        default: return std::pow(left, right);
+        default: return right == 2 ? left * left : std::pow(left, right);
     }
 }
 

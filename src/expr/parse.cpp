@@ -214,12 +214,13 @@ private:
     Expr primary() {
         const Span start = token_.span;
         if (accept("(")) {
-            Expr inner = operation(by_or);
+            Expr inner = argument();
             if (!accept(")")) fail_here("')'");
             return inner;
         }
         if (accept("[")) {
-            std::vector<Expr> listed = items("]", &ExprParser::value);
+            std::vector<Expr> listed = items("]", &ExprParser::argument);
+            if (listed.size() == 1 && listed[0]->kind == Kind::loop) return listed[0];
             return make_expr(Kind::list, since(start), std::move(listed));
         }
         if (token_.kind != Token::Kind::literal && token_.kind != Token::Kind::word) fail_here("a value");
@@ -227,22 +228,56 @@ private:
         if (previous_.kind == Token::Kind::literal) return constant_expr(previous_.value, start);
         std::string name(previous_.text);
         if (!accept("(")) return make_expr(Kind::name, start, {}, std::move(name));
-        std::vector<Expr> arguments = items(")", &ExprParser::value);
+        std::vector<Expr> arguments = items(")", &ExprParser::argument);
         return make_expr(Kind::call, since(start), std::move(arguments), std::move(name));
     }
 
     Expr value() { return operation(by_or); }
+
+    /// `for`, `in` and `if` are not reserved: they count only where no name can stand.
+    bool accept_word(std::string_view word) {
+        if (token_.kind != Token::Kind::word || token_.text != word) return false;
+        advance();
+        return true;
+    }
+
+    Expr argument() {
+        const Span start = token_.span;
+        const Expr term = value();
+        return with_for_parts(term, start);
+    }
+
+    Expr with_for_parts(const Expr& term, const Span& start) {
+        if (!accept_word("for")) return term;
+        if (++nesting_ > max_expr_depth) fail_as_too_deep(token_.span);
+        if (token_.kind != Token::Kind::word) fail_here("the name of an index");
+        advance();
+        std::string name(previous_.text);
+        if (!accept_word("in")) {
+            fail(error("expression-syntax", token_.span, fmt::format("expected `in` after `for {}`", name))
+                     .help("give each index a part of its own, as in `for r in range(3) for c in range(4)`"));
+        }
+        const Expr over = value();
+        Expr condition;
+        while (accept_word("if")) {
+            const Expr test = value();
+            condition = condition
+                            ? operation_expr(Operator::logical_and, since(condition->span), {condition, test})
+                            : test;
+        }
+        const Expr inner = with_for_parts(term, start);
+        --nesting_;
+        return make_expr(Kind::loop, since(start), {over, condition, inner}, std::move(name));
+    }
 
     Expr index_or_range() {
         const Span start = token_.span;
         Expr begin = token_.is(":") ? nullptr : value();
         if (!accept(":")) return begin;
         const Expr end = token_.is(",") || token_.is("]") || token_.is(":") ? nullptr : value();
-        if (token_.is(":")) {
-            fail(error("expression-syntax", token_.span, "a slice cannot have a step")
-                     .help("pick every other element with a formula, such as i -> b[2 * i]"));
-        }
-        return make_expr(Kind::range, since(start), {begin, end});
+        std::vector<Expr> bounds{begin, end};
+        if (accept(":") && !token_.is(",") && !token_.is("]")) bounds.push_back(value());
+        return make_expr(Kind::range, since(start), std::move(bounds));
     }
 
     std::vector<Expr> items(std::string_view closer, Expr (ExprParser::*item)()) {

@@ -1,152 +1,206 @@
+#include "expr/reduce.hpp"
+
 #include <fmt/core.h>
 
 #include <array>
 #include <cmath>
+#include <limits>
 
 #include "base/diagnostic.hpp"
-#include "expr/functions.hpp"
+#include "base/parallel.hpp"
 #include "expr/lists.hpp"
+#include "types/convert.hpp"
 #include "types/scalars.hpp"
 
 namespace clpipe {
 namespace {
 
-/// Knuth's two-sum keeps what each addition rounds away.
-struct CompensatedSum {
-    double total = 0;
-    double lost = 0;
+/// Most blocks have none, and this is much faster than finding it.
+template <typename Number>
+CLPIPE_VECTORISED bool has_more_extreme(bool least, std::span<const Number> numbers, Number best) {
+    uint64_t found = 0;
+    for (const Number number : numbers) found |= is_more_extreme(least, number, best) ? 1 : 0;
+    return found != 0;
+}
 
-    void add(double term) {
-        const double next = total + term;
-        const double taken = next - total;
-        lost += (total - (next - taken)) + (term - taken);
-        total = next;
+template <typename Number>
+CLPIPE_VECTORISED void count_truths(std::span<const Number> numbers, Summary& summary) {
+    uint64_t nonzero = 0;
+    uint64_t nans = 0;
+    for (const Number number : numbers) {
+        nonzero += number != 0 ? 1 : 0;
+        if constexpr (std::is_floating_point_v<Number>) nans += std::isnan(number) ? 1 : 0;
     }
-    double result() const { return std::isfinite(total) ? total + lost : total; }
-};
+    summary.nonzero += nonzero;
+    summary.nans += nans;
+}
 
-/// Everything that any reduction needs to know about some numbers.
-struct Summary {
-    uint64_t count = 0;
-    /// A NaN counts in both.
-    uint64_t nonzero = 0;
-    uint64_t nans = 0;
-    Int integer_sum = 0;
-    std::optional<CompensatedSum> real_sum;
-    Value least;
-    Value greatest;
-};
-
-/// Of the scalars of type `T` that lie at `offsets` within each element.
-template <typename T>
-Summary summarize(const HostArray& array, const std::vector<uint64_t>& offsets, Scalar scalar) {
-    constexpr bool is_whole = std::is_integral_v<T>;
-    using Number = std::conditional_t<is_whole, T, double>;
-    using Limits = std::numeric_limits<Number>;
-    Number least = is_whole ? Limits::max() : Limits::infinity();
-    Number greatest = is_whole ? Limits::min() : -Limits::infinity();
-    Int integer_sum = 0;
-    CompensatedSum real_sum;
-    uint64_t nonzero = 0;
-    uint64_t nans = 0;
-    const uint64_t stride = array.layout.type->size;
-    const std::byte* element = array.data();
-    for (uint64_t left = array.layout.count(); left > 0; --left, element += stride) {
-        for (const uint64_t offset : offsets) {
-            const auto number = static_cast<Number>(read_scalar<T>(element + offset));
-            if constexpr (is_whole) {
-                integer_sum += number;
-            } else {
-                real_sum.add(number);
-                nans += std::isnan(number) ? 1 : 0;
+template <typename Number>
+void add_block(std::span<const Number> numbers, Scalar scalar, Summary& summary) {
+    constexpr bool is_whole = std::is_integral_v<Number>;
+    using Wide = std::conditional_t<is_whole, Int, double>;
+    if (tests_each(summary.wanted)) {
+        count_truths(numbers, summary);
+    } else if (adds_up(summary.wanted)) {
+        if constexpr (is_whole) {
+            Int sum = 0;
+            for (const Number number : numbers) sum += number;
+            summary.integer_sum += sum;
+        } else {
+            CompensatedSum sum = summary.real_sum.value_or(CompensatedSum{});
+            for (const Number number : numbers) sum.add(number);
+            summary.real_sum = sum;
+        }
+    } else {
+        const bool least = seeks_least(summary.wanted);
+        const Wide* best =
+            summary.extreme.scalar == scalar ? std::get_if<Wide>(&summary.extreme.data) : nullptr;
+        if (best == nullptr || has_more_extreme(least, numbers, static_cast<Number>(*best))) {
+            size_t at = 0;
+            for (size_t i = 1; i < numbers.size(); ++i) {
+                if (is_more_extreme(least, numbers[i], numbers[at])) at = i;
             }
-            nonzero += number != 0 ? 1 : 0;
-            least = std::min(least, number);
-            greatest = std::max(greatest, number);
+            return summary.merge(
+                {.count = numbers.size(), .extreme = {Wide{numbers[at]}, scalar}, .extreme_at = at});
         }
     }
-    const uint64_t count = array.layout.count() * offsets.size();
-    if constexpr (is_whole) {
-        return {count, nonzero, 0, integer_sum, {}, {Int{least}, scalar}, {Int{greatest}, scalar}};
-    } else {
-        if (nans > 0) least = greatest = Limits::quiet_NaN();
-        return {count, nonzero, nans, 0, real_sum, {least, scalar}, {greatest, scalar}};
-    }
+    summary.count += numbers.size();
 }
 
-void add_to_summary(Summary& summary, const Value& number, const Span& span) {
-    static const Function& min = *find_function("min");
-    static const Function& max = *find_function("max");
-    summary.nonzero += to_boolean(number, span) ? 1 : 0;
-    summary.nans += is_nan(number) ? 1 : 0;
-    if (const auto whole = exact_integer(number)) {
-        summary.integer_sum += *whole;
-    } else {
-        if (!summary.real_sum) summary.real_sum = CompensatedSum{};
-        summary.real_sum->add(to_real(number, span));
-    }
-    const bool first = summary.count++ == 0;
-    summary.least = first ? number : min.apply(std::array{summary.least, number}, span);
-    summary.greatest = first ? number : max.apply(std::array{summary.greatest, number}, span);
-}
-
-Value result_of(const Function& function, const Summary& summary, const Span& span) {
-    if (function.name == "any" || function.name == "all") {
-        const bool is_any = function.name == "any";
-        const bool settled = is_any ? summary.nonzero > summary.nans : summary.nonzero < summary.count;
-        // As with `min` and `max`, a NaN must not hide in a check.
-        return settled || summary.nans == 0 ? Value::boolean(settled == is_any) : summary.least;
-    }
-    const double total =
-        static_cast<double>(summary.integer_sum) + summary.real_sum.value_or(CompensatedSum{}).result();
-    if (function.name == "sum")
-        return summary.real_sum ? Value::real(total) : checked_integer(summary.integer_sum, span);
-    if (summary.count == 0) {
-        fail(error("bad-operand", span,
-                   fmt::format("{}() needs at least 1 value, but this has 0", function.name))
-                 .help("guard it with if(len(x) > 0, ..., ...)"));
-    }
-    if (function.name == "mean") {
-        return summary.real_sum ? Value::real(total / static_cast<double>(summary.count))
-                                : true_quotient(summary.integer_sum, summary.count, span);
-    }
-    return function.name == "min" ? summary.least : summary.greatest;
+/// The scalars at `leaves` in some elements, in their order.
+void add_elements(const HostArray& array, Range elements, const Member& member,
+                  const std::vector<Member>& leaves, Summary& summary) {
+    const Scalar scalar = leaves[0].type->scalar;
+    const size_t size = size_of(scalar);
+    const size_t stride = array.layout.type->size;
+    const std::byte* const first = array.element(elements.begin) + member.offset;
+    if (leaves.size() == 1) return summary.add({scalar, first, stride}, elements.size());
+    const uint64_t count = elements.size() * leaves.size();
+    if (leaves.size() * size == stride) return summary.add({scalar, first, size}, count);
+    std::vector<std::byte> gathered(count * size);
+    for (size_t i = 0; i < leaves.size(); ++i)
+        copy_strided(first + leaves[i].offset, stride, &gathered[i * size], leaves.size() * size, size,
+                     elements.size());
+    summary.add({scalar, gathered.data(), size}, count);
 }
 
 }  // namespace
 
-void check_reducible(const Function& function, const TypeInfo& type, const Span& span) {
+double CompensatedSum::result() const {
+    return std::isfinite(total) ? total + lost : total;
+}
+
+void Summary::add(const Value& value, const Span& span) {
+    for_each_leaf(value, [&](const Value& number) {
+        const double real = to_real(number, span);
+        const std::optional<Int> whole = exact_integer(number);
+        merge({.count = 1,
+               .nonzero = real != 0 ? 1U : 0U,
+               .nans = std::isnan(real) ? 1U : 0U,
+               .integer_sum = whole.value_or(0),
+               .real_sum = whole ? std::nullopt : std::optional(CompensatedSum{real}),
+               .extreme = number});
+    });
+}
+
+void Summary::add(Column<const std::byte> numbers, uint64_t length) {
+    std::array<double, block_length> reals;
+    std::array<int64_t, block_length> integers;
+    for_each_piece({0, length}, block_length, [&](Range block) {
+        const Column<const std::byte> from{numbers.scalar, numbers.first + block.begin * numbers.stride,
+                                           numbers.stride};
+        if (is_floating(from.scalar)) {
+            load_column(from, std::span(reals).first(block.size()));
+            return add_block<double>({reals.data(), block.size()}, from.scalar, *this);
+        }
+        load_column(from, std::span(integers).first(block.size()));
+        if (from.scalar != Scalar::u64)
+            return add_block<int64_t>({integers.data(), block.size()}, from.scalar, *this);
+        add_block<uint64_t>({reinterpret_cast<const uint64_t*>(integers.data()), block.size()}, from.scalar,
+                            *this);
+    });
+}
+
+void Summary::merge(const Summary& later) {
+    if (later.count > 0 && !adds_up(wanted) && !tests_each(wanted)) {
+        const std::partial_ordering order =
+            count == 0 ? std::partial_ordering::unordered : compare_numbers(extreme, later.extreme, {});
+        if (!is_nan(extreme) && !(seeks_least(wanted) ? std::is_lteq(order) : std::is_gteq(order))) {
+            extreme = later.extreme;
+            extreme_at = count + later.extreme_at;
+        }
+    }
+    count += later.count;
+    nonzero += later.nonzero;
+    nans += later.nans;
+    integer_sum += later.integer_sum;
+    if (!later.real_sum) return;
+    if (!real_sum) real_sum = CompensatedSum{};
+    real_sum->add(later.real_sum->total);
+    real_sum->lost += later.real_sum->lost;
+}
+
+Value Summary::result(const Function& function, const Span& span) const {
+    if (tests_each(wanted)) {
+        const bool is_any = wanted == Reduction::any;
+        const bool settled = is_any ? nonzero > nans : nonzero < count;
+        // As with `min` and `max`, a NaN must not hide in a check.
+        return settled || nans == 0 ? Value::boolean(settled == is_any)
+                                    : Value::real(std::numeric_limits<double>::quiet_NaN());
+    }
+    const double total = static_cast<double>(integer_sum) + real_sum.value_or(CompensatedSum{}).result();
+    if (wanted == Reduction::sum) return real_sum ? Value::real(total) : checked_integer(integer_sum, span);
+    if (count == 0) {
+        fail(error("bad-operand", span,
+                   fmt::format("{}() needs at least 1 value, but this has 0", function.name))
+                 .help("guard it with if(len(x) > 0, ..., ...)"));
+    }
+    if (wanted == Reduction::mean)
+        return real_sum ? Value::real(total / static_cast<double>(count))
+                        : true_quotient(integer_sum, count, span);
+    return gives_position(wanted) ? Value::integer(extreme_at) : extreme;
+}
+
+void check_reducible(std::string_view function, const TypeInfo& type, const Span& span) {
     if (type.is_numeric()) return;
     if (type.element) return check_reducible(function, *type.element, span);
     fail(error("wrong-type", span,
-               fmt::format("{}() needs numbers, but the elements are {}", function.name, type.name))
-             .help(fmt::format("pick a field, as in {}(b.{})", function.name,
+               fmt::format("{}() needs numbers, but the elements are {}", function, type.name))
+             .help(fmt::format("pick a field, as in {}(b.{})", function,
                                type.fields.empty() ? "mass" : type.fields[0].name)));
 }
 
 Value reduce_value(const Function& function, const Value& value, const Span& span) {
-    if (!value.known()) return {};
-    if (std::holds_alternative<bool>(value.data) && (function.name == "sum" || function.name == "mean")) {
-        fail(
-            error("wrong-type", span,
-                  fmt::format("{}() needs a list, but this is one truth value", function.name))
-                .help("`==` between two lists gives one answer; count the equal items with sum(a - b == 0)"));
+    if (const Packed* list = value.packed()) {
+        const Type& type = list->array.layout.type;
+        check_reducible(function.name, *type, span);
+        return value.known() ? reduce_array(function, list->array, {type}, span) : Value{};
     }
-    Summary summary;
-    for_each_leaf(value, [&](const Value& number) { add_to_summary(summary, number, span); });
-    return result_of(function, summary, span);
+    if (!value.known()) return {};
+    if (std::holds_alternative<bool>(value.data) && adds_up(function.reduction)) {
+        fail(error("wrong-type", span,
+                   fmt::format("{}() needs a list, but this is one truth value", function.name))
+                 .help("`==` between two lists gives one answer; count the equal items with sum(eq(a, b))"));
+    }
+    Summary summary{function.reduction};
+    summary.add(value, span);
+    return summary.result(function, span);
 }
 
 Value reduce_array(const Function& function, const HostArray& array, const Member& member, const Span& span) {
+    constexpr uint64_t task_numbers = 1 << 18;
+    Summary all{function.reduction};
     const std::vector<Member> leaves = leaves_of(member.type);
-    if (leaves.empty()) return result_of(function, {}, span);
-    std::vector<uint64_t> offsets;
-    offsets.reserve(leaves.size());
-    for (const Member& leaf : leaves) offsets.push_back(member.offset + leaf.offset);
-    const Scalar scalar = leaves[0].type->scalar;
-    const Summary summary =
-        with_scalar(scalar, [&]<typename T>(T) { return summarize<T>(array, offsets, scalar); });
-    return result_of(function, summary, span);
+    if (leaves.empty()) return all.result(function, span);
+    const uint64_t count = array.layout.count();
+    const uint64_t length = divide_up(task_numbers, leaves.size());
+    std::vector<Summary> parts(divide_up(count, length), all);
+    parallel_for(parts.size(), parts.size() > 1 ? core_count() : 1, [&](uint64_t task) {
+        add_elements(array, {task * length, std::min((task + 1) * length, count)}, member, leaves,
+                     parts[task]);
+    });
+    for (const Summary& part : parts) all.merge(part);
+    return all.result(function, span);
 }
 
 }  // namespace clpipe

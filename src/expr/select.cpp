@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 
 #include "base/diagnostic.hpp"
@@ -45,6 +46,7 @@ public:
 
     Picked apply(const ExprNode& node) && {
         follow(node);
+        if (std::ranges::none_of(node.operands, has_step)) picked_.strides.clear();
         if (!picked_.part.path.empty()) picked_.selection.member = picked_.part;
         return std::move(picked_);
     }
@@ -68,6 +70,11 @@ private:
 
     void take_member(const ExprNode& node) {
         const TypeInfo& type = *picked_.part.type;
+        if (node.keeps_bits) {
+            picked_.part.type = same_bits_type(type, node.type, node.span);
+            picked_.part.path += "." + node.name;
+            return;
+        }
         const auto member = member_of(picked_.part, node.name);
         if (!member) {
             Diagnostic problem = error("unknown-field", name_span(node),
@@ -94,9 +101,9 @@ private:
                      .help("inside an element, only an array or a vector takes an index, and only a single "
                            "one"));
         }
-        const auto range = range_of(index, part.type->count, evaluator_, [&] { return part.type->name; });
-        picked_.known = picked_.known && range;
-        const uint64_t item = range.value_or(Range{}).begin;
+        const auto taken = positions_of(index, part.type->count, evaluator_, [&] { return part.type->name; });
+        picked_.known = picked_.known && taken;
+        const auto item = static_cast<uint64_t>(taken.value_or(Progression{}).first);
         part = {part.type->element, part.offset + item * part.type->element->size,
                 fmt::format("{}[{}]", part.path, item)};
     }
@@ -120,24 +127,32 @@ private:
         }
         const bool exact = picked_.known;
         std::vector<size_t> still_open;
+        picked_.strides.clear();
         for (size_t k = 0; k < open_axes_.size(); ++k) {
-            if (k < indices.size() && exact) take_axis(indices[k], open_axes_[k]);
-            if (k >= indices.size() || is_range(indices[k])) still_open.push_back(open_axes_[k]);
+            Progression taken{0, 1, region().ranges[open_axes_[k]].size()};
+            if (k < indices.size() && exact) taken = take_axis(indices[k], open_axes_[k]);
+            if (k < indices.size() && !is_range(indices[k])) continue;
+            still_open.push_back(open_axes_[k]);
+            picked_.strides.push_back(taken);
         }
         open_axes_ = std::move(still_open);
         region().shape.clear();
         for (const size_t axis : open_axes_) region().shape.push_back(region().ranges[axis].size());
     }
 
-    void take_axis(const Expr& index, size_t axis) {
+    /// What it takes, counted from the start of the narrowed axis.
+    Progression take_axis(const Expr& index, size_t axis) {
         Range& held = region().ranges[axis];
-        const auto range = range_of(index, held.size(), evaluator_, [&] {
+        const auto taken = positions_of(index, held.size(), evaluator_, [&] {
             const std::string whole =
                 fmt::format("{}'{}'", subscripted_ ? "this slice of " : "", resource_.name);
             return region().ranges.size() > 1 ? fmt::format("axis {} of {}", axis, whole) : whole;
         });
-        picked_.known = picked_.known && range;
-        if (range) held = {held.begin + range->begin, held.begin + range->end};
+        picked_.known = picked_.known && taken;
+        if (!taken) return {};
+        const Range hull = taken->hull();
+        held = {held.begin + hull.begin, held.begin + hull.end};
+        return {taken->first - hull.begin, taken->step, taken->count};
     }
 
     const ExprNode& resource_;
@@ -149,11 +164,11 @@ private:
     bool subscripted_ = false;
 };
 
-std::optional<Range> single_index(const Expr& index, uint64_t extent, Evaluator& evaluator,
-                                  const Describe& describe) {
+std::optional<Progression> single_index(const Expr& index, uint64_t extent, Evaluator& evaluator,
+                                        const Describe& describe) {
     const auto position = position_of(index, evaluator, describe);
     if (!position) return std::nullopt;
-    if (*position < extent) return Range{*position, *position + 1};
+    if (*position < extent) return Progression{*position, 1, 1};
     Diagnostic problem = error("slice-bounds", index->span,
                                fmt::format("index {} is past the end of {}, which has {}", *position,
                                            describe(), counted(extent, "element")));
@@ -179,6 +194,7 @@ Value shape_value(const Shape& shape) {
 }
 
 Value length_of(const Value& value, const Span& span) {
+    if (const Packed* list = value.packed()) return Value::integer(list->array.layout.shape[0]);
     if (const Composite* parts = value.parts()) return Value::integer(parts->items.size());
     if (const auto* text = std::get_if<Text>(&value.data)) return Value::integer(text->text.size());
     fail(error(
@@ -193,12 +209,50 @@ Value bytes_of(const Value& value, const Span& span) {
              .help("name a type, as in sizeof(float)"));
 }
 
+/// As in Python, `b[5:2:-1]` is 5, 4 and 3.
+std::optional<Progression> backward_range(const ExprNode& range, Int step, uint64_t extent,
+                                          Evaluator& evaluator, const Describe& describe) {
+    std::array<Int, 2> ends{Int{extent} - 1, -1};
+    for (size_t i = 0; i < ends.size(); ++i) {
+        if (!range.operands[i]) continue;
+        const auto given = single_index(range.operands[i], extent, evaluator, describe);
+        if (!given) return std::nullopt;
+        ends[i] = given->first;
+    }
+    if (ends[0] < ends[1]) {
+        fail(error(
+                 "slice-bounds", range.span,
+                 fmt::format("the range {}:{} ends before it begins", to_string(ends[0]), to_string(ends[1])))
+                 .help("with a step below 0, the higher index comes first"));
+    }
+    return Progression::until(std::max<Int>(ends[0], 0), extent == 0 ? 0 : ends[1], step);
+}
+
 }  // namespace
 
-std::optional<Range> range_of(const Expr& index, uint64_t extent, Evaluator& evaluator,
-                              const Describe& describe) {
+Progression Progression::until(Int first, Int end, Int step) {
+    const Int count = (end - first + step + (step > 0 ? -1 : 1)) / step;
+    return {first, step, static_cast<uint64_t>(std::clamp<Int>(count, 0, max_int))};
+}
+
+Range Progression::hull() const {
+    const Int last = count == 0 ? first : at(count - 1);
+    return {static_cast<uint64_t>(std::min(first, last)),
+            static_cast<uint64_t>(std::max(first, last) + (count == 0 ? 0 : 1))};
+}
+
+std::optional<Progression> positions_of(const Expr& index, uint64_t extent, Evaluator& evaluator,
+                                        const Describe& describe) {
     if (!is_range(index)) return single_index(index, extent, evaluator, describe);
     const std::vector<Expr>& bounds = index->operands;
+    const Value written_step = has_step(index) ? evaluator.value_of(bounds[2]) : Value::integer(1);
+    if (is_unknown(written_step)) return std::nullopt;
+    const Int step = to_integer(written_step, bounds.back() ? bounds.back()->span : index->span);
+    if (step == 0) {
+        fail(error("slice-bounds", bounds[2]->span, "a slice cannot have a step of 0")
+                 .help("use a step above or below 0"));
+    }
+    if (step < 0) return backward_range(*index, step, extent, evaluator, describe);
     const auto begin = bounds[0] ? position_of(bounds[0], evaluator, describe) : std::optional<uint64_t>(0);
     const auto end = bounds[1] ? position_of(bounds[1], evaluator, describe) : std::optional(extent);
     if (!begin || !end) return std::nullopt;
@@ -214,16 +268,16 @@ std::optional<Range> range_of(const Expr& index, uint64_t extent, Evaluator& eva
                    fmt::format("the range {}:{} ends before it begins", *begin, *end))
                  .help("the second number is the end, not a count"));
     }
-    return Range{*begin, *end};
+    return Progression::until(*begin, *end, step);
 }
 
 bool is_slice(const Expr& bound) {
     return bound->kind == ExprNode::Kind::subscript && bound->operands[0]->kind == ExprNode::Kind::resource &&
-           std::ranges::any_of(bound->operands, is_range);
+           std::ranges::any_of(bound->operands, is_range) && std::ranges::none_of(bound->operands, has_step);
 }
 
 Picked Evaluator::pick(const Expr& expr) {
-    const ExprNode& resource = *selected_resource(expr);
+    const ExprNode& resource = *strided_resource(expr);
     return Narrowing(resource, frame_.shape(resource.slot).layout, *this).apply(*expr);
 }
 
@@ -236,7 +290,7 @@ std::optional<Selection> select(const Expr& expr, Frame& frame) {
 Value Evaluator::geometry(const ExprNode& node) {
     const std::string_view name = node.function->name;
     const Expr& operand = node.operands[0];
-    if (selected_resource(operand) == nullptr) {
+    if (strided_resource(operand) == nullptr) {
         const Value value = value_of(operand);
         if (is_unknown(value)) return {};
         return name == "len" ? length_of(value, operand->span) : bytes_of(value, operand->span);
@@ -246,9 +300,11 @@ Value Evaluator::geometry(const ExprNode& node) {
     const Picked picked = pick(operand);
     const Region& region = picked.selection.region;
     if (!picked.known && !region.shape.empty()) return {};
-    if (name == "sizeof") return Value::integer(saturating_multiply(region.count(), picked.part.type->size));
+    uint64_t count = picked.strides.empty() ? region.count() : 1;
+    for (const Progression& axis : picked.strides) count *= axis.count;
+    if (name == "sizeof") return Value::integer(saturating_multiply(count, picked.part.type->size));
     const bool is_one_element = region.shape.empty() && operand->kind != ExprNode::Kind::resource;
-    return Value::integer(is_one_element ? picked.part.type->count : region.count());
+    return Value::integer(is_one_element ? picked.part.type->count : count);
 }
 
 }  // namespace clpipe

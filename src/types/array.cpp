@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <sys/mman.h>
 #include <cstdlib>
 #include <cstring>
 
@@ -107,6 +108,11 @@ HostArray HostArray::allocate(ArrayLayout layout) {
     // calloc gets large blocks already zeroed from the system, so untouched pages cost nothing.
     void* bytes = std::calloc(std::max<uint64_t>(layout.bytes(), 1), 1);
     if (bytes == nullptr) throw std::bad_alloc();
+    // Faulting in small pages takes longer than most loops over the elements.
+    constexpr size_t huge_page = 2 << 20;
+    void* aligned = bytes;
+    size_t room = layout.bytes();
+    if (std::align(huge_page, huge_page, aligned, room) != nullptr) madvise(aligned, room, MADV_HUGEPAGE);
     return {std::move(layout), std::shared_ptr<std::byte>(static_cast<std::byte*>(bytes), std::free)};
 }
 

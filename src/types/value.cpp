@@ -7,6 +7,7 @@
 
 #include "base/diagnostic.hpp"
 #include "base/overloaded.hpp"
+#include "types/convert.hpp"
 
 namespace clpipe {
 namespace {
@@ -29,13 +30,65 @@ std::string composite_text(const Composite& parts) {
     return parts.names.empty() ? "[" + text + "]" : "{" + text + "}";
 }
 
+std::string packed_text(const Packed& list) {
+    constexpr uint64_t most_shown = 1000;
+    const uint64_t count = list.array.layout.count();
+    if (count <= most_shown) return composite_text(list.unpacked());
+    const auto at = [&](uint64_t flat) { return to_string(list.element(flat)); };
+    return fmt::format("[{}, {}, {}, ..., {}, {}, {}] ({} elements)", at(0), at(1), at(2), at(count - 3),
+                       at(count - 2), at(count - 1), count);
+}
+
+Value nested_from(std::span<const uint64_t> shape, const std::function<Value(uint64_t)>& item,
+                  uint64_t& next) {
+    if (shape.empty()) return item(next++);
+    Composite rows;
+    rows.items.reserve(shape[0]);
+    for (uint64_t i = 0; i < shape[0]; ++i) rows.items.push_back(nested_from(shape.subspan(1), item, next));
+    return Value::composite(std::move(rows));
+}
+
 }  // namespace
+
+Value nested_list(const Shape& shape, const std::function<Value(uint64_t)>& item) {
+    uint64_t next = 0;
+    return nested_from(shape, item, next);
+}
+
+void check_list_length(const Shape& shape, uint64_t lanes, const Span& span) {
+    uint64_t values = lanes;
+    for (const uint64_t extent : shape) values = saturating_multiply(values, std::max<uint64_t>(extent, 1));
+    if (values <= max_list_values) return;
+    fail(error("expression-too-large", span,
+               fmt::format("this takes {} values as a list, but the limit is {}", values, max_list_values))
+             .help("pick an element with an index; arithmetic on arrays of numbers of one shape, reductions "
+                   "and formulas take any size"));
+}
+
+Value Packed::element(uint64_t flat) const {
+    if (!array.storage) return {};
+    Value value = load(array.layout.type, array.element(flat));
+    return holds_truths && value.is_number() ? Value::boolean(to_boolean(value, span)) : value;
+}
+
+const Composite& Packed::unpacked() const {
+    check_list_length(array.layout.shape, leaf_count(*array.layout.type), span);
+    std::call_once(unpacking_, [&] {
+        unpacked_ = nested_list(array.layout.shape, [&](uint64_t flat) { return element(flat); });
+    });
+    return *unpacked_.parts();
+}
+
+Value Value::array(HostArray elements, const Span& span, bool holds_truths) {
+    return {std::make_shared<const Packed>(std::move(elements), span, holds_truths), {}};
+}
 
 Value Value::composite(Composite parts) {
     return {std::make_shared<const Composite>(std::move(parts)), {}};
 }
 
 bool Value::known() const {
+    if (const Packed* list = packed()) return list->array.storage != nullptr;
     if (const Composite* whole = parts()) {
         return std::all_of(whole->items.begin(), whole->items.end(),
                            [](const Value& item) { return item.known(); });
@@ -48,7 +101,13 @@ bool Value::is_number() const {
            std::holds_alternative<bool>(data);
 }
 
+const Packed* Value::packed() const {
+    const auto* list = std::get_if<PackedPtr>(&data);
+    return list != nullptr ? list->get() : nullptr;
+}
+
 const Composite* Value::parts() const {
+    if (const Packed* list = packed()) return &list->unpacked();
     const auto* whole = std::get_if<CompositePtr>(&data);
     return whole != nullptr ? whole->get() : nullptr;
 }
@@ -90,6 +149,7 @@ void for_each_leaf(const Value& value, const std::function<void(const Value&)>& 
 }
 
 Type type_of(const Value& value) {
+    if (value.packed() != nullptr) return nullptr;
     if (const Composite* whole = value.parts()) return whole->type;
     return value.scalar ? numeric_type(*value.scalar) : nullptr;
 }
@@ -111,6 +171,7 @@ std::string to_string(const Value& value) {
                           },
                           [](const Text& text) { return text.text; },
                           [](const CompositePtr& parts) { return composite_text(*parts); },
+                          [](const PackedPtr& list) { return packed_text(*list); },
                       },
                       value.data);
 }

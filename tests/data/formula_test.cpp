@@ -2,7 +2,7 @@
 #include <random>
 
 #include "base/words.hpp"
-#include "data/formula/block_program.hpp"
+#include "expr/formula/block_program.hpp"
 #include "world.hpp"
 
 namespace clpipe::test {
@@ -22,7 +22,13 @@ public:
                  "$;-$;~$;if($,$,$);if(c>1,$,$);if(c>0,n[c-1]//"
                  "c,$);min($,$);max($,$,$);clamp($,$,$);abs($);sign($);"
                  "fabs($);fmod($,$);fdim($,$);ldexp($,$);floor($);round($);sqrt($);atan2($,$);int($);"
-                 "uchar($);ulong($);float($);half($);n[$];f[$,c];(float2($,$)*$).y;(p[r].pos+$).x")) {
+                 "uchar($);ulong($);float($);half($);n[$];f[$,c];(float2($,$)*$).y;(p[r].pos+$).x;"
+                 "$**2;eq($,$);isnan($);isfinite($);bool($);as_uint($);as_float($);as_long($);length([$,$]);["
+                 "1,2.5,3][$];"
+                 "sum($+k for k in range(3));mean($ for r in range(c) if $);max($ for c in range($%4,5,2));"
+                 "argmin($ for r in range(4) for c in range(r));any($ for c in range(5));all([$,$]);"
+                 "sum(n[k%20]*$ for k in "
+                 "range(300*(r==1)));min(f[r,c:]-$);argmax(n[$:9:2]);sum(p[r].pos*$)")) {
             text += letter == '$' ? "(" + make(depth - 1) + ")" : std::string(1, letter);
         }
         return text;
@@ -42,11 +48,8 @@ private:
 /// False if the program leaves the block to `evaluate`.
 bool run_program(const BlockProgram& program, Range block, const HostArray& out) {
     Machine machine(program.registers);
-    machine.block = block;
     machine.out = out.data();
-    const auto runs = [&](const Instruction& each) { return each(machine); };
-    return std::all_of(program.constants.begin(), program.constants.end(), runs) &&
-           std::all_of(program.instructions.begin(), program.instructions.end(), runs);
+    return program.run(machine, block);
 }
 
 World formula_world() {

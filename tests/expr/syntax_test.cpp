@@ -57,7 +57,7 @@ TEST_CASE("habits from C and Python get their translation") {
                   {"(float)n", "float(x)"},
                   {"${n}", "name alone"},
                   {"min(1, 2", "9 expression-syntax: expected ',' or ')'"},
-                  {"b[::2]", "cannot have a step"},
+                  {"b[::2:1]", "expected ',' or ']'"},
                   {"\"abc", "no closing quote"},
                   {"2 \xc3\x97 3", "not ASCII"},
                   {"random(0, 1)", "{random: [0, 1], seed: 1}"},

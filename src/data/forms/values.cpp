@@ -5,6 +5,7 @@
 
 #include "base/words.hpp"
 #include "data/forms/forms.hpp"
+#include "expr/arrays.hpp"
 #include "formats/convert/conversion.hpp"
 #include "formats/convert/elements.hpp"
 #include "types/convert.hpp"
@@ -125,14 +126,17 @@ HostArray store_items(const Items& items, const std::vector<Member>& parts, uint
     return array;
 }
 
+Diagnostic wrong_count(uint64_t given, uint64_t needed, const DataTarget& target, const Span& span) {
+    return error("wrong-count", span,
+                 fmt::format("this list has {}, but '{}' is {} and takes {}", counted(given, "value"),
+                             target.name, to_string(target.layout), needed));
+}
+
 [[noreturn]] void fail_with_counts(const Items& items, const DataTarget& target, const Span& span) {
     const Type& type = target.layout.type;
     const bool are_scalars = are_numbers(items);
     const uint64_t needed = saturating_multiply(target.layout.count(), are_scalars ? leaf_count(*type) : 1);
-    Diagnostic problem =
-        error("wrong-count", span,
-              fmt::format("this list has {}, but '{}' is {} and takes {}", counted(items.size(), "value"),
-                          target.name, to_string(target.layout), needed));
+    Diagnostic problem = wrong_count(items.size(), needed, target, span);
     if (are_scalars && type->kind == TypeInfo::Kind::vector && items.size() == type->count) {
         fail(problem.help(fmt::format("for the same vector in every element, write {}(...)", type->name)));
     }
@@ -213,6 +217,23 @@ std::shared_ptr<const DataSource> repeat_stored(const StoredData& stored, const 
     return array_source(pattern);
 }
 
+/// Arithmetic on arrays that has a value for each element of the target is a formula like any other.
+std::shared_ptr<const DataSource> open_as_formula(const Itemwise& array, const DataRequest& request) {
+    const Span& span = array.element->span;
+    check_shape(array.shape, {}, request.target, {}, "this list has the shape " + to_string(array.shape),
+                span);
+    return request.checks_only ? nullptr : open_form(FormulaData{{Name{}}, array.element}, request);
+}
+
+std::shared_ptr<const DataSource> open_packed(const HostArray& array, const DataTarget& target,
+                                              const Span& span) {
+    const uint64_t given = array.layout.count() * leaf_count(*array.layout.type);
+    const uint64_t needed = saturating_multiply(target.layout.count(), leaf_count(*target.layout.type));
+    if (array.layout.type->is_numeric() && given != needed) fail(wrong_count(given, needed, target, span));
+    return converted({array.layout, array.storage ? array_source(array) : nullptr, "this list", span},
+                     target);
+}
+
 std::shared_ptr<const DataSource> open_values(const Expr& expr, const DataRequest& request, bool repeats) {
     const DataTarget& target = request.target;
     if (const ExprNode* resource = selected_resource(expr)) {
@@ -227,7 +248,18 @@ std::shared_ptr<const DataSource> open_values(const Expr& expr, const DataReques
             return repeats ? repeat_stored(stored, request) : converted(std::move(stored), target);
         }
     }
-    const Value value = evaluate(expr, request.frame);
+    const Itemwise array = Evaluator(request.frame, {}).itemwise(expr);
+    const TypeInfo& type = *target.layout.type;
+    if (!repeats && array.is_pending() && type.is_numeric() && array.lanes == type.count &&
+        element_count(array.shape) == target.layout.count())
+        return open_as_formula(array, request);
+    const Value value = computed(array);
+    if (const Packed* list = value.packed()) {
+        // Only a list lets its numbers run on through the fields of a struct, or through a pattern.
+        if (!repeats && (type.is_numeric() || !list->array.layout.type->is_numeric()))
+            return open_packed(list->array, target, expr->span);
+        if (!value.known()) return nullptr;
+    }
     if (is_list(value)) {
         const Listed list{&value, expr.get()};
         return array_source(repeats ? listed_pattern(list, target) : listed_elements(list, target));

@@ -1,9 +1,10 @@
-#include "data/formula/snapshot.hpp"
+#include "expr/formula/snapshot.hpp"
 
 #include <algorithm>
 #include <bit>
 
 #include "base/diagnostic.hpp"
+#include "expr/evaluator.hpp"
 #include "expr/functions.hpp"
 
 namespace clpipe {
@@ -75,6 +76,8 @@ public:
     /// The positions that an index or a range picks on an axis of `extent` elements, some maybe outside it.
     Comb positions(const Expr& index, Int extent) {
         if (index->kind != ExprNode::Kind::range) return values(index).value_or(Comb::between(0, extent - 1));
+        if (has_step(index) && values(index->operands[2]).value_or(Comb{}).low < 1)
+            return Comb::between(0, extent - 1);
         const Int begin = values(index->operands[0]).value_or(Comb{0}).low;
         return Comb::between(begin,
                              std::max(begin, values(index->operands[1]).value_or(Comb{extent}).high() - 1));
@@ -101,6 +104,9 @@ private:
 
     std::optional<Comb> varying(const ExprNode& node) {
         using Kind = ExprNode::Kind;
+        if (node.kind == Kind::index && node.over) return passes(*node.over);
+        if (node.kind == Kind::loop || (node.kind == Kind::index && node.slot >= extents_.size()))
+            return std::nullopt;
         if (node.kind == Kind::index) return Comb::between(0, std::max<uint64_t>(extents_[node.slot], 1) - 1);
         const bool is_choice = node.kind == Kind::call && node.function->kind == Function::Kind::choice;
         std::vector<Comb> operands;
@@ -116,10 +122,20 @@ private:
         if (node.kind == Kind::binary) return comb_operation(node.op, operands[0], operands[1]);
         if (node.kind == Kind::unary && node.op == Operator::negate) return comb_product(operands[0], {-1});
         // A cast to an integer keeps a whole value, or fails.
-        if (node.kind == Kind::cast && node.type->kind == TypeInfo::Kind::scalar &&
+        if (node.kind == Kind::cast && !node.keeps_bits && node.type->kind == TypeInfo::Kind::scalar &&
             !is_floating(node.type->scalar))
             return operands[0];
         return node.kind == Kind::call ? called(node.function->name, operands) : std::nullopt;
+    }
+
+    /// The indices that a `for` part takes from `range`.
+    std::optional<Comb> passes(const ExprNode& range) {
+        const std::optional<Comb> first = values(range.operands[0]);
+        const std::optional<Comb> end = values(range.operands[1]);
+        if (!first || !end) return std::nullopt;
+        const bool rises = values(range.operands[2]).value_or(Comb{}).low > 0;
+        return Comb::between(rises ? first->low : std::min(first->low, end->low + 1),
+                             std::max(first->high(), end->high() - 1));
     }
 
     static std::optional<Comb> called(std::string_view name, const std::vector<Comb>& x) {

@@ -17,7 +17,7 @@ struct Window {
     bool holds(const Region& part) const;
 };
 
-/// A copy of all that one formula needs from a frame. It never changes, so threads may share it.
+/// A copy of all that one formula or loop needs from a frame. It never changes, so threads may share it.
 /// Of a large resource it has only the windows that the formula can reach, so that a loop which fills a
 /// buffer slice by slice from itself does not read all of it in each pass.
 class Snapshot final : public Frame {
@@ -33,6 +33,8 @@ public:
         return std::nullopt;
     }
 
+    /// False in a dry run, unless no resource is read.
+    bool has_data() const;
     /// The window with all that `selection` can pick; null if there is none.
     const Window* window_of(const Expr& selection);
 
@@ -50,10 +52,6 @@ private:
     /// For each resource whose contents are used. Once it has been read whole, that is its only window.
     std::map<uint32_t, std::vector<Window>> windows_;
 };
-
-/// `expr` with each part that needs no index replaced by its value, so that `x[i] / sum(x)` sums once.
-/// A part that fails is left to fail where it is used.
-Expr hoist_constants(const Expr& expr, Frame& frame);
 
 /// A box that holds every element which `selection`, such as `a[t * n + i - 1]`, can pick while the formula's
 /// indices run through `extents`. It is never empty unless the resource is.

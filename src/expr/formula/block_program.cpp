@@ -1,4 +1,4 @@
-#include "data/formula/block_program.hpp"
+#include "expr/formula/block_program.hpp"
 
 #include <algorithm>
 #include <array>
@@ -6,6 +6,7 @@
 #include <cmath>
 #include <functional>
 
+#include "expr/lists.hpp"
 #include "expr/operators.hpp"
 #include "types/scalars.hpp"
 
@@ -34,11 +35,6 @@ int width_of(const int64_t* numbers, size_t count) {
     uint64_t all = 0;
     for (size_t i = 0; i < count; ++i) all |= static_cast<uint64_t>(numbers[i]);
     return static_cast<int>(std::bit_width(all));
-}
-
-int64_t wrapping_add(int64_t a, int64_t b, int64_t& sum) {
-    sum = static_cast<int64_t>(static_cast<uint64_t>(a) + static_cast<uint64_t>(b));
-    return (a ^ sum) & (b ^ sum);
 }
 
 int64_t wrapping_subtract(int64_t a, int64_t b, int64_t& difference) {
@@ -155,16 +151,18 @@ CLPIPE_VECTORISED bool are_exact(std::span<const double> numbers) {
     return inexact == 0;
 }
 
-CLPIPE_VECTORISED bool are_below(std::span<const int64_t> indices, uint64_t extent) {
-    uint64_t outside = 0;
-    for (const int64_t index : indices) outside |= static_cast<uint64_t>(index) < extent ? 0 : 1;
-    return outside == 0;
-}
-
 CLPIPE_VECTORISED bool are_consecutive(std::span<const int64_t> indices) {
+    if (static_cast<size_t>(indices.back() - indices.front()) != indices.size() - 1) return false;
     uint64_t differences = 0;
     for (size_t i = 0; i < indices.size(); ++i)
         differences |= static_cast<uint64_t>(indices[i]) ^ (indices[0] + i);
+    return differences == 0;
+}
+
+CLPIPE_VECTORISED bool are_alike(std::span<const int64_t> indices) {
+    if (indices.back() != indices.front()) return false;
+    int64_t differences = 0;
+    for (const int64_t index : indices) differences |= index ^ indices[0];
     return differences == 0;
 }
 
@@ -184,14 +182,6 @@ CLPIPE_VECTORISED void count_indices(uint64_t first, uint64_t stride, uint64_t e
 
 constexpr size_t max_registers = 2048;
 
-bool is_integer(Register at) {
-    return at.kind == Register::Kind::integer;
-}
-
-bool is_real(Register at) {
-    return at.kind == Register::Kind::real;
-}
-
 /// A double holds such integers exactly, and also the difference of any two of them.
 bool is_below_2_to_52(double number) {
     return std::abs(number) < 0x1p52;
@@ -202,30 +192,89 @@ Register::Kind register_kind_of(Scalar scalar) {
 }
 
 bool load_register(Machine& machine, Column<const std::byte> from, Register to) {
-    if (is_integer(to)) return load_column(from, machine.integers(to));
+    if (to.is_integer()) return load_column(from, machine.integers(to));
     load_column(from, machine.reals(to));
     return true;
 }
 
 bool store_register(Machine& machine, Register from, Column<std::byte> to) {
-    return is_integer(from) ? store_column(machine.integers(from), to)
-                            : store_column(machine.reals(from), to);
+    return from.is_integer() ? store_column(machine.integers(from), to)
+                             : store_column(machine.reals(from), to);
+}
+
+template <typename Number>
+CLPIPE_VECTORISED void spread_first(std::span<Number> numbers) {
+    std::ranges::fill(numbers, Number{numbers[0]});
+}
+
+template <typename Number>
+bool gather_column(Column<const std::byte> from, std::span<const int64_t> indices, bool are_in_order,
+                   std::span<Number> out) {
+    const auto load = [](const auto&... arguments) {
+        if constexpr (std::is_integral_v<Number>) {
+            return load_column(arguments...);
+        } else {
+            load_column(arguments...);
+            return true;
+        }
+    };
+    const Column<const std::byte> rest{from.scalar, from.first + indices[0] * from.stride, from.stride};
+    if (are_in_order || are_consecutive(indices)) return load(rest, out);
+    if (!are_alike(indices)) return load(from, indices.data(), out);
+    const bool fits = load(rest, out.first(1));
+    spread_first(out);
+    return fits;
 }
 
 using BlockBytes = std::array<std::byte, block_length * sizeof(double)>;
 
 }  // namespace
 
-Register Emitter::fresh(Register::Kind kind) {
+Machine& Machine::inner() {
+    if (!inner_) inner_ = std::make_unique<Machine>(integers_.size());
+    return *inner_;
+}
+
+bool run_all(const std::vector<Instruction>& instructions, Machine& machine) {
+    return std::ranges::all_of(instructions, [&](const Instruction& each) { return each(machine); });
+}
+
+bool BlockProgram::run(Machine& machine, Range block) const {
+    machine.block = block;
+    if (machine.prepared < block.size()) {
+        run_all(constants, machine);
+        machine.prepared = block.size();
+    }
+    return run_all(instructions, machine);
+}
+
+uint64_t task_length(const std::optional<BlockProgram>& program) {
+    constexpr uint64_t task_terms = 1 << 18;
+    return program ? divide_up(task_terms, program->terms) : block_length;
+}
+
+Register Emitter::fresh(Register::Kind kind, uint32_t level) {
     if (program.registers == max_registers) throw Uncompilable();
-    return {kind, static_cast<uint32_t>(program.registers++)};
+    return {kind, static_cast<uint32_t>(program.registers++), level};
+}
+
+uint32_t Emitter::level_of(const std::vector<Register>& inputs) {
+    uint32_t level = Register::block_level;
+    for (const Register input : inputs) level = std::max(level, input.level);
+    return level;
+}
+
+void Emitter::emit(const std::vector<Register>& inputs, Instruction instruction) {
+    const uint32_t depth = level_of(inputs) - Register::block_level;
+    if (depth > 0) loops_[depth - 1].capture(inputs);
+    (depth > 0 ? loops_[depth - 1].body : program.instructions).push_back(std::move(instruction));
 }
 
 Register Emitter::constant(const Value& value) {
     const std::optional<Int> whole = exact_integer(value);
     if (!value.is_number() || whole > Int{INT64_MAX}) throw Uncompilable();
-    Register out = fresh(whole ? Register::Kind::integer : Register::Kind::real);
-    out.is_constant = true;
+    Register out = fresh(whole ? Register::Kind::integer : Register::Kind::real, Register::constant_level);
+    out.scalar = value.scalar;
     program.constants.emplace_back([out, whole, real = to_real(value, {})](Machine& m) {
         if (whole) std::fill_n(m.integers(out).data(), m.block.size(), static_cast<int64_t>(*whole));
         if (!whole) std::fill_n(m.reals(out).data(), m.block.size(), real);
@@ -238,109 +287,100 @@ Register Emitter::index(const Shape& extents, size_t axis) {
     const uint64_t extent = extents[axis];
     const uint64_t stride =
         element_count(Shape(extents.begin() + static_cast<ptrdiff_t>(axis) + 1, extents.end()));
-    Register out = fresh(Register::Kind::integer);
-    out.is_flat_index = extents.size() == 1;
-    emit([=](Machine& m) {
+    Register index = compute(Register::Kind::integer, {}, [=](Machine& m, Register out) {
         count_indices(m.block.begin, stride, extent, m.integers(out));
         return true;
     });
-    return out;
+    index.is_flat_index = extents.size() == 1;
+    return index;
 }
 
 Register Emitter::guarded(Register operand, int64_t harmless) {
     if (!active) return operand;
     const Register other =
-        is_real(operand) ? constant(Value::real(static_cast<double>(harmless))) : integer(harmless);
+        operand.is_real() ? constant(Value::real(static_cast<double>(harmless))) : integer(harmless);
     return choose(*active, operand, other);
 }
 
 Register Emitter::as_integer(Register operand) {
-    if (is_integer(operand)) return operand;
+    if (operand.is_integer()) return operand;
     const Register from = guarded(operand, 0);
-    const Register out = fresh(Register::Kind::integer);
-    emit([=](Machine& m) {
+    return compute(Register::Kind::integer, {from}, [=](Machine& m, Register out) {
         return store_column(m.reals(from),
                             {Scalar::i64, std::as_writable_bytes(m.integers(out)).data(), sizeof(int64_t)});
     });
-    return out;
 }
 
 Register Emitter::as_real(Register operand) {
-    if (!is_integer(operand)) return operand;
-    const Register out = fresh(Register::Kind::mixed);
-    (operand.is_constant ? program.constants : program.instructions).emplace_back([=](Machine& m) {
+    if (!operand.is_integer()) return operand;
+    const auto convert = [=](Machine& m, Register out) {
         return load_register(m, {Scalar::i64, std::as_bytes(m.integers(operand)).data(), sizeof(int64_t)},
                              out);
-    });
+    };
+    if (operand.level != Register::constant_level) return compute(Register::Kind::mixed, {operand}, convert);
+    const Register out = fresh(Register::Kind::mixed, Register::constant_level);
+    program.constants.emplace_back([=](Machine& m) { return convert(m, out); });
     return out;
 }
 
 Register Emitter::as_exact_real(Register operand) {
     const Register out = as_real(operand);
-    if (is_integer(operand)) emit([=](Machine& m) { return are_exact(m.reals(out)); });
+    if (operand.is_integer()) emit({out}, [=](Machine& m) { return are_exact(m.reals(out)); });
     return out;
 }
 
 Register Emitter::choose(Register test, Register yes, Register no) {
-    const Register out = fresh(yes.kind == no.kind ? yes.kind : Register::Kind::mixed);
-    const Register a = is_integer(out) ? yes : as_exact_real(yes);
-    const Register b = is_integer(out) ? no : as_exact_real(no);
-    emit([=](Machine& m) {
-        const int64_t* const tests = m.integers(test).data();
-        if (is_integer(out)) {
-            choose_columns(tests, m.integers(a).data(), m.integers(b).data(), m.integers(out));
-        } else {
-            choose_columns(tests, m.reals(a).data(), m.reals(b).data(), m.reals(out));
-        }
-        return true;
-    });
-    return out;
+    const bool exact = yes.is_integer() && no.is_integer();
+    const Register a = exact ? yes : as_exact_real(yes);
+    const Register b = exact ? no : as_exact_real(no);
+    return compute(yes.kind == no.kind ? yes.kind : Register::Kind::mixed, {test, a, b},
+                   [=](Machine& m, Register out) {
+                       const int64_t* const tests = m.integers(test).data();
+                       if (exact)
+                           choose_columns(tests, m.integers(a).data(), m.integers(b).data(), m.integers(out));
+                       if (!exact) choose_columns(tests, m.reals(a).data(), m.reals(b).data(), m.reals(out));
+                       return true;
+                   });
 }
 
 Register Emitter::compare(Operator op, Register left, Register right) {
-    const bool exact = is_integer(left) && is_integer(right);
+    const bool exact = left.is_integer() && right.is_integer();
     const Register a = exact ? left : as_exact_real(left);
     const Register b = exact ? right : as_exact_real(right);
-    const Register out = fresh(Register::Kind::integer);
-    emit([=](Machine& m) {
+    return compute(Register::Kind::integer, {a, b}, [=](Machine& m, Register out) {
         if (exact) compare_columns(op, m.integers(a).data(), m.integers(b).data(), m.integers(out));
         if (!exact) compare_columns(op, m.reals(a).data(), m.reals(b).data(), m.integers(out));
         return true;
     });
-    return out;
 }
 
 Register Emitter::on_integers(Operator op, Register left, Register right) {
-    const Register out = fresh(Register::Kind::integer);
-    emit([=](Machine& m) {
+    return compute(Register::Kind::integer, {left, right}, [=](Machine& m, Register out) {
         return apply_to_integers(op, m.integers(left).data(), m.integers(right).data(), m.integers(out));
     });
-    return out;
 }
 
 Register Emitter::on_reals(Operator op, Register left, Register right) {
     // Where both might be integers, doubles give the same only while all stays exact.
-    const bool may_be_whole = !is_real(left) && !is_real(right);
+    const bool may_be_whole = !left.is_real() && !right.is_real();
     const Register a = may_be_whole ? as_exact_real(left) : as_real(left);
     const Register b = may_be_whole ? as_exact_real(right) : as_real(right);
-    const Register out =
-        fresh(may_be_whole && op != Operator::divide ? Register::Kind::mixed : Register::Kind::real);
-    emit([=](Machine& m) {
+    const auto kind = may_be_whole && op != Operator::divide ? Register::Kind::mixed : Register::Kind::real;
+    return compute(kind, {a, b}, [=](Machine& m, Register out) {
         apply_to_reals(op, m.reals(a).data(), m.reals(b).data(), m.reals(out));
         return !may_be_whole || are_exact(m.reals(out));
     });
-    return out;
 }
 
 Register Emitter::binary(Operator op, Register left, Register right) {
     if (is_comparison(op)) return compare(op, left, right);
     const bool is_total = op == Operator::add || op == Operator::subtract || op == Operator::multiply;
-    if (!is_total && !is_real(right)) right = guarded(right, 1);
+    if (!is_total && !right.is_real()) right = guarded(right, 1);
     if (is_bitwise(op)) {
         const Register whole = as_integer(left);
         return on_integers(op, whole, as_integer(right));
     }
-    const bool exact = is_integer(left) && is_integer(right) && op != Operator::divide;
+    const bool exact = left.is_integer() && right.is_integer() && op != Operator::divide;
     return exact ? on_integers(op, left, right) : on_reals(op, left, right);
 }
 
@@ -351,19 +391,16 @@ Register Emitter::unary(Operator op, Register operand) {
 
 Register Emitter::map_real(double (*function)(double), Register operand) {
     const Register from = as_real(operand);
-    const Register out = fresh(Register::Kind::real);
-    emit([=](Machine& m) {
-        const std::span<double> numbers = m.reals(from);
-        std::transform(numbers.begin(), numbers.end(), m.reals(out).begin(), function);
+    return compute(Register::Kind::real, {from}, [=](Machine& m, Register out) {
+        std::ranges::transform(m.reals(from), m.reals(out).begin(), function);
         return true;
     });
-    return out;
 }
 
 Register Emitter::extreme(Operator keeps_first, Register first, Register second) {
     Register keeps = compare(keeps_first, first, second);
     // NaN wins.
-    if (!is_integer(first))
+    if (!first.is_integer())
         keeps = on_integers(Operator::bit_or, keeps, compare(Operator::not_equal, first, first));
     return choose(keeps, first, second);
 }
@@ -376,48 +413,86 @@ Register Emitter::call(const Function& function, std::span<const Register> argum
     if (name == "clamp")
         return extreme(Operator::less_equal, extreme(Operator::greater_equal, x, arguments[1]), arguments[2]);
     if (name == "pow") return binary(Operator::power, x, arguments[1]);
-    if (name == "abs" && is_integer(x))
+    if (name == "eq" || name == "ne")
+        return compare(name == "eq" ? Operator::equal : Operator::not_equal, x, arguments[1]);
+    if (name == "bool") return truth(x);
+    if (name == "isnan") return compare(Operator::not_equal, x, x);
+    if (name == "isinf" || name == "isfinite") {
+        return compare(name == "isinf" ? Operator::equal : Operator::less, map_real(::fabs, x),
+                       constant(Value::real(HUGE_VAL)));
+    }
+    if (name == "abs" && x.is_integer())
         return extreme(Operator::greater_equal, x, unary(Operator::negate, x));
-    if (name == "sign" && is_integer(x))
+    if (name == "sign" && x.is_integer())
         return extreme(Operator::less_equal, extreme(Operator::greater_equal, x, integer(-1)), integer(1));
-    if (name == "abs" || name == "sign") return {x.kind, map_real(function.unary, x).number};
+    if (name == "abs" || name == "sign") {
+        Register out = map_real(function.unary, x);
+        out.kind = x.kind;
+        return out;
+    }
     if (name == "floor" || name == "ceil" || name == "round" || name == "trunc" || name == "rint") {
-        return is_integer(x) ? x : as_integer(map_real(function.unary, x));
+        return x.is_integer() ? x : as_integer(map_real(function.unary, x));
     }
     if (function.apply != nullptr) throw Uncompilable();
     // Integers that a double would round have exact results, which only `evaluate` knows.
-    const bool may_be_whole = function.exact != nullptr && std::ranges::none_of(arguments, is_real);
+    const bool may_be_whole =
+        function.exact != nullptr && std::ranges::none_of(arguments, &Register::is_real);
     for (size_t i = 0; may_be_whole && i < arguments.size(); ++i) {
         const Register operand = as_real(arguments[i]);
-        emit([=](Machine& m) { return std::ranges::all_of(m.reals(operand), is_below_2_to_52); });
+        emit({operand}, [=](Machine& m) { return std::ranges::all_of(m.reals(operand), is_below_2_to_52); });
     }
     if (function.unary != nullptr) return map_real(function.unary, x);
     const Register a = as_real(x);
     const Register b = as_real(arguments[1]);
-    const Register out = fresh(Register::Kind::real);
-    emit([=, binary = function.binary](Machine& m) {
-        const std::span<double> numbers = m.reals(a);
-        std::transform(numbers.begin(), numbers.end(), m.reals(b).begin(), m.reals(out).begin(), binary);
+    return compute(Register::Kind::real, {a, b}, [=, binary = function.binary](Machine& m, Register out) {
+        std::ranges::transform(m.reals(a), m.reals(b), m.reals(out).begin(), binary);
         return true;
     });
-    return out;
+}
+
+Register Emitter::through_bytes(Scalar stored, Scalar loaded, Register operand) {
+    const Register from = guarded(operand, 0);
+    Register result = compute(register_kind_of(loaded), {from}, [=](Machine& m, Register out) {
+        BlockBytes bytes;
+        return store_register(m, from, {stored, bytes.data(), size_of(stored)}) &&
+               load_register(m, {loaded, bytes.data(), size_of(stored)}, out);
+    });
+    result.scalar = loaded;
+    return result;
 }
 
 Register Emitter::cast(Scalar scalar, Register operand) {
-    const bool cuts = !is_floating(scalar) && !is_integer(operand);
-    const Register from = guarded(cuts ? map_real(::trunc, operand) : operand, 0);
-    const Register out = fresh(register_kind_of(scalar));
-    emit([=](Machine& m) {
-        BlockBytes bytes;
-        return store_register(m, from, {scalar, bytes.data(), size_of(scalar)}) &&
-               load_register(m, {scalar, bytes.data(), size_of(scalar)}, out);
-    });
-    return out;
+    const bool cuts = !is_floating(scalar) && !operand.is_integer();
+    return through_bytes(scalar, scalar, cuts ? map_real(::trunc, operand) : operand);
+}
+
+Register Emitter::same_bits(Scalar scalar, Register operand) {
+    const size_t size = size_of(scalar);
+    const Scalar from =
+        operand.scalar.value_or(computed_scalar(operand.is_real(), size == sizeof(int64_t), size));
+    if (operand.kind == Register::Kind::mixed || size_of(from) != size) throw Uncompilable();
+    if (operand.is_integer() && !operand.scalar && !is_signed(from)) {
+        // A negative number has the bits of the one that is this much greater.
+        const int64_t wrap = int64_t{1} << (8 * size);
+        require(compare(Operator::greater_equal, operand, integer(-wrap / 2)));
+        operand = choose(compare(Operator::less, operand, integer(0)),
+                         binary(Operator::add, operand, integer(wrap)), operand);
+    }
+    return through_bytes(from, scalar, operand);
+}
+
+void Emitter::require(Register test) {
+    const Register each = guarded(test, 1);
+    emit({each}, [=](Machine& m) { return std::ranges::count(m.integers(each), 0) == 0; });
+}
+
+void Emitter::refuse_nan(Register operand) {
+    if (!operand.is_integer()) require(compare(Operator::equal, operand, operand));
 }
 
 Register Emitter::checked_index(Register position, uint64_t extent) {
     const Register out = guarded(as_integer(position), 0);
-    emit([=](Machine& m) {
+    emit({out}, [=](Machine& m) {
         return out.is_flat_index ? m.block.end <= extent : are_below(m.integers(out), extent);
     });
     return out;
@@ -425,21 +500,19 @@ Register Emitter::checked_index(Register position, uint64_t extent) {
 
 Register Emitter::gather(const HostArray& array, const Member& leaf, Register elements) {
     const Scalar scalar = leaf.type->scalar;
-    const Register out = fresh(register_kind_of(scalar));
-    emit([=, offset = leaf.offset, size = size_of(scalar), stride = array.layout.type->size](Machine& m) {
-        const std::span<int64_t> indices = m.integers(elements);
-        const std::byte* const first = array.data() + offset;
-        if (elements.is_flat_index || are_consecutive(indices))
-            return load_register(m, {scalar, first + indices[0] * stride, stride}, out);
-        BlockBytes bytes;
-        copy_indexed(first, stride, indices, bytes.data(), size);
-        return load_register(m, {scalar, bytes.data(), size}, out);
-    });
-    return out;
+    Register result =
+        compute(register_kind_of(scalar), {elements}, [=, offset = leaf.offset](Machine& m, Register out) {
+            const Column<const std::byte> from{scalar, array.data() + offset, array.layout.type->size};
+            return out.is_integer()
+                       ? gather_column(from, m.integers(elements), elements.is_flat_index, m.integers(out))
+                       : gather_column(from, m.integers(elements), elements.is_flat_index, m.reals(out));
+        });
+    result.scalar = scalar;
+    return result;
 }
 
 void Emitter::store(Register value, const Member& leaf, uint64_t element_size) {
-    emit([=, scalar = leaf.type->scalar, offset = leaf.offset](Machine& m) {
+    emit({value}, [=, scalar = leaf.type->scalar, offset = leaf.offset](Machine& m) {
         return store_register(m, value, {scalar, m.out + offset, element_size});
     });
 }

@@ -1,4 +1,4 @@
-#include "data/formula/snapshot.hpp"
+#include "expr/formula/snapshot.hpp"
 
 #include <algorithm>
 #include <cstring>
@@ -53,7 +53,7 @@ void Snapshot::copy_contents(const Expr& expr, Frame& frame) {
     if (!expr) return;
     const bool is_measured = expr->function != nullptr && expr->function->kind == Function::Kind::geometry;
     const Expr& selection = is_measured ? expr->operands[0] : expr;
-    const ExprNode* resource = selected_resource(selection);
+    const ExprNode* resource = strided_resource(selection);
     if (resource == nullptr) {
         for (const Expr& operand : expr->operands) copy_contents(operand, frame);
         return;
@@ -74,9 +74,9 @@ void Snapshot::copy_window(const Expr& selection, uint32_t slot, Frame& frame) {
     // One whole read serves all the other points of a stencil too, and may need no copy at all.
     const ArrayLayout& layout = shape(slot).layout;
     if (windows.size() == most_windows || copied > layout.count() / 8) {
-        windows = {{Region::whole(layout.shape), frame.read_some(slot, span_).value()}};
+        if (const auto data = frame.read_some(slot, span_)) windows = {{Region::whole(layout.shape), *data}};
     } else if (window_with(slot, reach) == nullptr) {
-        windows.push_back({reach, frame.read_window(slot, reach, span_).value()});
+        if (const auto data = frame.read_window(slot, reach, span_)) windows.push_back({reach, *data});
     }
 }
 
@@ -87,8 +87,13 @@ const Window* Snapshot::window_with(uint32_t slot, const Region& region) const {
     return found == windows.end() ? nullptr : &*found;
 }
 
+bool Snapshot::has_data() const {
+    return std::ranges::none_of(windows_, [](const auto& resource) { return resource.second.empty(); });
+}
+
 const Window* Snapshot::window_of(const Expr& selection) {
-    return window_with(selected_resource(selection)->slot, reach_of(selection, extents_.value(), *this));
+    return window_with(strided_resource(selection)->slot,
+                       reach_of(selection, extents_.value_or(Shape()), *this));
 }
 
 void Snapshot::copy_variables(const Expr& expr, Frame& frame) {
@@ -128,23 +133,6 @@ std::optional<HostArray> Snapshot::read(uint32_t slot, const Region& region, con
         filled += run.size();
     }
     return part;
-}
-
-Expr hoist_constants(const Expr& expr, Frame& frame) {
-    using Kind = ExprNode::Kind;
-    if (!expr || expr->kind == Kind::constant) return expr;
-    const bool has_value =
-        expr->kind != Kind::range && expr->kind != Kind::entry && selected_resource(expr) == nullptr;
-    if (has_value && !uses_index(expr)) {
-        try {
-            return constant_expr(evaluate(expr, frame), expr->span);
-        } catch (const Failure&) {
-            return expr;
-        }
-    }
-    ExprNode node = *expr;
-    for (Expr& operand : node.operands) operand = hoist_constants(operand, frame);
-    return make_expr(std::move(node));
 }
 
 }  // namespace clpipe
