@@ -44,6 +44,18 @@ void fail(const Diagnostic& diagnostic) {
     throw Failure(diagnostic);
 }
 
+Diagnostic in_calls(Diagnostic diagnostic, const std::vector<Span>& calls) {
+    std::vector<Remark>& remarks = diagnostic.remarks;
+    for (const Span& call : calls) {
+        // No file calls itself, so a place in the caller's file is the call's own.
+        if (diagnostic.span.file == call.file || std::ranges::count(remarks, call, &Remark::span) > 0)
+            continue;
+        remarks.insert(std::ranges::find(remarks, Remark::Kind::help, &Remark::kind),
+                       {Remark::Kind::note, "called from here", call});
+    }
+    return diagnostic;
+}
+
 void fail_unless_allowed(const Diagnostic& diagnostic, const AllowList& allow) {
     if (!allow.covers(diagnostic.code)) fail(diagnostic);
 }
@@ -61,19 +73,19 @@ void Diagnostics::add(const Diagnostic& diagnostic) {
 }
 
 uint64_t Diagnostics::report(const Diagnostic& diagnostic, const AllowList& allow, Folding folding) {
-    return allow.covers(diagnostic.code) ? 0 : fold(diagnostic, allow.owner, folding);
+    return allow.covers(diagnostic.code) ? 0 : fold(diagnostic, allow, folding);
 }
 
 uint64_t Diagnostics::insist(Diagnostic diagnostic, const AllowList& allow, Folding folding) {
     if (allow.covers(diagnostic.code)) diagnostic.note("`allow` cannot silence this");
-    return fold(diagnostic, allow.owner, folding);
+    return fold(diagnostic, allow, folding);
 }
 
-uint64_t Diagnostics::fold(const Diagnostic& diagnostic, uint32_t owner, Folding folding) {
+uint64_t Diagnostics::fold(const Diagnostic& diagnostic, const AllowList& allow, Folding folding) {
     const SourceFile* file = folding.cause ? nullptr : diagnostic.span.file.get();
-    const uint64_t count = ++repeats_[{owner, diagnostic.code, diagnostic.severity, file,
+    const uint64_t count = ++repeats_[{allow.owner, diagnostic.code, diagnostic.severity, file,
                                        folding.cause.value_or(diagnostic.span.offset)}];
-    if (count <= folding.most_shown) add(diagnostic);
+    if (count <= folding.most_shown) add(in_calls(diagnostic, allow.calls));
     return count;
 }
 

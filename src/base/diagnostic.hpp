@@ -73,9 +73,14 @@ struct AllowList {
     std::vector<Code> codes;
     /// Tells the steps apart, so that each reports a cause once. 0 is the declarations.
     uint32_t owner = 0;
+    /// The `call` steps that the owner is inside, innermost first. Its findings cite them.
+    std::vector<Span> calls;
 
     bool covers(Code code) const { return std::find(codes.begin(), codes.end(), code) != codes.end(); }
 };
+
+/// Notes each of `calls` that the diagnostic does not show yet.
+Diagnostic in_calls(Diagnostic diagnostic, const std::vector<Span>& calls);
 
 /// Like `fail`, for a rule that the user may waive.
 void fail_unless_allowed(const Diagnostic& diagnostic, const AllowList& allow);
@@ -151,7 +156,7 @@ public:
     ExitStatus status() const;
 
 private:
-    uint64_t fold(const Diagnostic& diagnostic, uint32_t owner, Folding folding);
+    uint64_t fold(const Diagnostic& diagnostic, const AllowList& allow, Folding folding);
 
     std::vector<Diagnostic> all_;
     std::vector<std::string> unchecked_;

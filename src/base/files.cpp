@@ -80,6 +80,10 @@ Path path_identity(const Path& path) {
     return resolved(std::filesystem::current_path(ignored), path, links_left);
 }
 
+Path folder_of(const Span& place) {
+    return Path(place.file->name()).parent_path();
+}
+
 Diagnostic cannot_read(const Path& path, const Span& named_at, int error_number) {
     Diagnostic problem = error("cannot-read", named_at,
                                fmt::format("cannot read '{}': {}", path.string(), reason_for(error_number)));

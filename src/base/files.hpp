@@ -16,6 +16,9 @@ using Path = std::filesystem::path;
 /// one file are equal. The file need not exist, nor need the target of a link. Never fails.
 Path path_identity(const Path& path);
 
+/// The folder of the file that `place` is in, where the paths that are written there start.
+Path folder_of(const Span& place);
+
 /// The error for a file that the system would not open or read.
 Diagnostic cannot_read(const Path& path, const Span& named_at, int error_number);
 

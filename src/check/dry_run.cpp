@@ -17,6 +17,7 @@ void check_declarations(RuleContext& context) {
     check_sampler_declarations(context);
     for (const Program& program : pipeline.programs) {
         if (!program.info || program.source.is_host()) continue;
+        context.look_at(program.allow);
         check_language_version(context, program);
         check_constant_tables(context, program);
         check_global_variables(context, program);
@@ -106,7 +107,7 @@ public:
             initialization_.assume_written(state.resource(swap->first));
             initialization_.assume_written(state.resource(swap->second));
             // The passes of a loop are ordered anyway.
-            if (pipeline_.order == Order::explicit_events && step.condition)
+            if (pipeline_.order_between(step.id, each.id) == Order::explicit_events && step.condition)
                 context_.left_to_run("missing events across " + step_mention(each) +
                                      ", which may not happen");
         }

@@ -170,6 +170,7 @@ void check_sources(const Pipeline& pipeline, const Program& program, const Devic
                    Diagnostics& diagnostics) {
     if (!program.info) return;
     RuleContext context(pipeline, device, diagnostics);
+    context.look_at(program.allow);
     std::set<std::string_view> missing;
     // `no-image-support` has said so at the image itself.
     if (std::ranges::any_of(pipeline.resources, [](const Resource& each) { return each.image.has_value(); }))

@@ -21,8 +21,20 @@ std::string edge_to_add(const Step& earlier, const Step& later) {
                        step_mention(earlier), step_mention(later));
 }
 
-Diagnostic missing_event(const Pipeline& pipeline, const Step& step, const Edge& race) {
-    const Step& earlier = pipeline.steps[race.from.step];
+/// The outermost call that has `step` inside but not `other`, which is where an `after` can go; or else
+/// `step`.
+const Step& as_seen_from(StepId other, const Step& step, const Pipeline& pipeline) {
+    const Step* seen = &step;
+    for (std::optional<StepId> id = step.parent; id && !pipeline.steps[*id].holds(other);
+         id = pipeline.steps[*id].parent) {
+        if (std::holds_alternative<CallStep>(pipeline.steps[*id].action)) seen = &pipeline.steps[*id];
+    }
+    return *seen;
+}
+
+Diagnostic missing_event(const Pipeline& pipeline, const Step& racing, const Edge& race) {
+    const Step& step = as_seen_from(race.from.step, racing, pipeline);
+    const Step& earlier = as_seen_from(racing.id, pipeline.steps[race.from.step], pipeline);
     const Resource& resource = pipeline.resources[race.resource];
     const std::string_view does = race.reason == Reason::read_after_write ? "reads" : "writes";
     const std::string_view did = race.reason == Reason::write_after_read ? "reads" : "writes";

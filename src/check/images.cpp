@@ -301,12 +301,15 @@ bool check_image_support(RuleContext& context, const Name& declared, std::string
 void check_image_declarations(RuleContext& context) {
     for (const Resource& resource : context.pipeline.resources) {
         if (resource.broken || !resource.image) continue;
+        context.look_at(resource.allow);
         if (!check_image_support(context, resource.name, "an image")) return;
         check_image_size(context, resource);
         check_image_format(context, resource);
     }
-    const std::vector<SamplerDecl>& samplers = context.pipeline.samplers;
-    if (!samplers.empty()) check_image_support(context, samplers.front().name, "a sampler");
+    if (context.pipeline.samplers.empty()) return;
+    const Sampler& first = context.pipeline.samplers.front();
+    context.look_at(first.allow);
+    check_image_support(context, first.name, "a sampler");
 }
 
 void check_image_arguments(RuleContext& context, const LaunchSite& site) {

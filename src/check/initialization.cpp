@@ -119,7 +119,9 @@ void Initialization::assume_written_by(const Step& step, const WalkState& state)
             [&](const OneOf<FillDecl, CopyDecl> auto& writer) { assume(writer.target); },
             [](const OneOf<SaveDecl, PrintDecl, ExpectDecl, AssertDecl, BreakDecl, SwapStep, SetStep> auto&) {
             },
-            [&](const OneOf<ForStep, DoStep, OpaqueStep> auto&) { anything_may_be_written_ = true; },
+            [&](const OneOf<ForStep, DoStep, CallStep, OpaqueStep> auto&) {
+                anything_may_be_written_ = true;
+            },
         },
         step.action);
 }

@@ -80,6 +80,7 @@ void check_allocations(RuleContext& context, uint64_t band_bytes) {
     std::vector<const Resource*> fitting;
     for (const Resource& resource : context.pipeline.resources) {
         if (resource.broken || resource.over) continue;
+        context.look_at(resource.allow);
         const auto limit = context.limit("max_mem_alloc_size", "the size of one allocation");
         if (limit && allocated_bytes(resource, band_bytes) > *limit && !context.allows("allocation-size")) {
             report_allocation(context, resource, *limit, band_bytes);
@@ -87,6 +88,7 @@ void check_allocations(RuleContext& context, uint64_t band_bytes) {
             fitting.push_back(&resource);
         }
     }
+    context.look_at(context.pipeline.allow);
     check_total_memory(context, fitting, band_bytes);
 }
 

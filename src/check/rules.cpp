@@ -9,7 +9,7 @@
 namespace clpipe {
 
 void RuleContext::report(const Diagnostic& diagnostic, std::optional<uint64_t> cause) {
-    const AllowList& allow = pipeline.allowed_in(step_);
+    const AllowList& allow = *allow_;
     if (on_error_ == OnError::stop && diagnostic.severity == Severity::error)
         return fail_unless_allowed(diagnostic, allow);
     diagnostics_.report(at_position(diagnostic, position()), allow, {cause});
@@ -18,7 +18,7 @@ void RuleContext::report(const Diagnostic& diagnostic, std::optional<uint64_t> c
 void RuleContext::report_failure(const Diagnostic& diagnostic, bool certain) {
     budget.charge_costly_work();
     if (!certain) return report(diagnostic);
-    diagnostics_.insist(at_position(diagnostic, position()), pipeline.allowed_in(step_));
+    diagnostics_.insist(at_position(diagnostic, position()), *allow_);
 }
 
 std::optional<uint64_t> RuleContext::limit(std::string_view property, std::string_view what) {
@@ -33,7 +33,9 @@ void RuleContext::lacks(std::string_view property, std::string_view what) {
 
 std::string step_mention(const Step& step) {
     if (step.has_id || !step.span) return fmt::format("'{}'", step.label);
-    return fmt::format("'{}' on line {}", step.label, step.span.line());
+    const std::string file =
+        step.allow.calls.empty() ? "" : " of " + Path(step.span.file->name()).filename().string();
+    return fmt::format("'{}' on line {}{}", step.label, step.span.line(), file);
 }
 
 std::string driver_note(int opencl_error) {

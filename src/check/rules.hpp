@@ -31,8 +31,13 @@ public:
 
     /// Later reports are about `step` and, given a `walk`, note its pass. Both may be null.
     void look_at(const Step* step, const WalkState* walk = nullptr) {
-        step_ = step;
+        allow_ = &pipeline.allowed_in(step);
         walk_ = walk;
+    }
+    /// Later reports are about the declaration that has `allow`.
+    void look_at(const AllowList& allow) {
+        allow_ = &allow;
+        walk_ = nullptr;
     }
 
     /// `cause` tells two findings of one step apart where their places do not.
@@ -41,7 +46,7 @@ public:
     void report_failure(const Diagnostic& diagnostic, bool certain);
     bool has_errors() const { return diagnostics_.has_errors(); }
     /// Only for skipping costly work; `report` applies `allow` itself.
-    bool allows(Code code) const { return pipeline.allowed_in(step_).covers(code); }
+    bool allows(Code code) const { return allow_->covers(code); }
 
     /// A numeric property of the device. If the profile lacks it, `what` is listed as not checked.
     std::optional<uint64_t> limit(std::string_view property, std::string_view what);
@@ -56,7 +61,7 @@ private:
 
     Diagnostics& diagnostics_;
     OnError on_error_;
-    const Step* step_ = nullptr;
+    const AllowList* allow_ = &pipeline.allow;
     const WalkState* walk_ = nullptr;
 };
 

@@ -121,8 +121,10 @@ void check_sampler_count(RuleContext& context, const LaunchSite& site) {
 }  // namespace
 
 void check_sampler_declarations(RuleContext& context) {
-    for (const SamplerDecl& sampler : context.pipeline.samplers)
+    for (const Sampler& sampler : context.pipeline.samplers) {
+        context.look_at(sampler.allow);
         check_addressing(context, {sampler.info, &sampler, sampler.name.span});
+    }
 }
 
 void check_sampling(RuleContext& context, const LaunchSite& site) {

@@ -60,6 +60,8 @@ void add_file_argument(CLI::App& command, Request& request) {
 
 void add_parameter_options(CLI::App& command, Request& request) {
     add_repeatable(command, "--set", request.assignments, "NAME=VALUE", "Override a parameter");
+    add_repeatable(command, "--bind", request.bound_files, "NAME=FILE",
+                   "Take a buffer or an image from a file, and its size with it");
     add_repeatable(command, "--allow", request.allow, "CODE", "Silence a diagnostic, and override its rule");
 }
 

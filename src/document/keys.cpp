@@ -144,7 +144,7 @@ constexpr KeySpec queue_key{"queue", "text", "A named in-order queue for this st
 
 const KeyList run_keys{
     {"run", "text", "Runs this kernel or host function: its name, or program.name.",
-     "kernel launch call enqueue dispatch"},
+     "kernel launch enqueue dispatch"},
     {"args", "arguments", "Every argument: a mapping by parameter name, or a list by position.",
      "arguments params with"},
     {"global", "sizes", "The exact global size, x first.",
@@ -209,6 +209,14 @@ const KeyList do_keys{
      "fail continue"},
 };
 
+const KeyList call_keys{
+    {"call", "text", "Runs the steps of another pipeline file, relative to this one.",
+     "include import invoke"},
+    {"args", "expressions",
+     "Values for its params, and what takes the place of its buffers, images and samplers.",
+     "arguments params with bind"},
+};
+
 const KeyList keys_of_every_step{
     {"id", "text", "Names this step and its event.", "name label event"},
     {"after", "words", "The ids of the steps that this one waits for.",
@@ -234,6 +242,7 @@ std::vector<KeySet> step_keys() {
         {"set", "a `set` step", {{"set", "expressions", "Assigns host variables, in order.", "let"}}},
         {"for", "a `for` step", for_keys},
         {"do", "a `do` step", do_keys},
+        {"call", "a `call` step", call_keys},
         {"break",
          "a `break` step",
          {{"break", "expression", "Leaves the innermost loop when this is true.", "break_if"}}},

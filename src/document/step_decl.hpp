@@ -4,6 +4,7 @@
 #include <variant>
 #include <vector>
 
+#include "base/diagnostic.hpp"
 #include "document/data_spec.hpp"
 
 namespace clpipe {
@@ -96,6 +97,21 @@ struct SetDecl {
     std::vector<NamedExpr> assignments;
 };
 
+/// Only the called file tells whether `a.npy` is text or a field of `a`, so both readings are kept.
+struct CallArgument {
+    Name name;
+    Span span;
+    /// The expression, or why it is none.
+    std::variant<Expr, Diagnostic> value;
+    /// Absent for a list or a mapping.
+    std::optional<Template> text;
+};
+
+struct CallDecl {
+    Template path;
+    std::vector<CallArgument> arguments;
+};
+
 struct StepDecl;
 
 struct ForDecl {
@@ -145,7 +161,7 @@ struct StepDecl {
     std::vector<Name> allow;
     std::optional<Name> queue;
     std::variant<BrokenDecl, RunDecl, FillDecl, CopyDecl, SaveDecl, PrintDecl, ExpectDecl, AssertDecl,
-                 BreakDecl, SwapDecl, SetDecl, ForDecl, DoDecl>
+                 BreakDecl, SwapDecl, SetDecl, ForDecl, DoDecl, CallDecl>
         action;
 };
 

@@ -226,11 +226,35 @@ StepAction read_do(Fields& fields, Reader& reader) {
                   fields.choice<OnMax>("on_max").value_or(OnMax::fail)};
 }
 
+CallArgument read_call_argument(const YamlEntry& entry, Reader& reader) {
+    const YamlNode& node = *entry.value;
+    CallArgument argument{identifier_of(entry), node.span, {}, {}};
+    if (node.is(YamlNode::Kind::scalar)) argument.text = reader.text_template(node.text, node.span);
+    try {
+        argument.value = reader.value(node);
+    } catch (const Failure& failure) {
+        if (!argument.text) throw;
+        argument.value = failure.diagnostic();
+    }
+    return argument;
+}
+
+StepAction read_call(Fields& fields, Reader& reader) {
+    CallDecl call{fields.text_template("call").value_or(Template{}), {}};
+    fields.read("args", [&](const YamlNode& value) {
+        reader.attempt_all(
+            entries_of(value, "a mapping by name, such as {data: photo, passes: 3}"),
+            [&](const YamlEntry& entry) { call.arguments.push_back(read_call_argument(entry, reader)); });
+    });
+    return call;
+}
+
 StepAction read_action(std::string_view kind, Fields& fields, Reader& reader) {
     static const std::map<std::string_view, StepAction (*)(Fields&, Reader&)> readers{
         {"run", read_run},     {"fill", read_fill},     {"copy", read_copy},     {"save", read_save},
         {"print", read_print}, {"expect", read_expect}, {"assert", read_assert}, {"swap", read_swap},
-        {"set", read_set},     {"for", read_for},       {"do", read_do},         {"break", read_break}};
+        {"set", read_set},     {"for", read_for},       {"do", read_do},         {"break", read_break},
+        {"call", read_call}};
     return readers.at(kind)(fields, reader);
 }
 

@@ -21,9 +21,10 @@ Job resolve_and_walk(const Loaded& loaded, const Request& request, const DeviceP
                      bool offline) {
     const Document& document = *loaded.document;
     Job job{.diagnostics = loaded.diagnostics};
-    Resolution resolution = resolve(
-        document, device, {chosen_case(request, document), request.assignments, request.allow, offline},
-        job.diagnostics);
+    ResolveOptions options{chosen_case(request, document), request.assignments, request.allow, offline};
+    for (const std::string& each : request.bound_files)
+        job.diagnostics.attempt([&] { options.bound.push_back(bound_file(each)); });
+    Resolution resolution = resolve(document, device, options, job.diagnostics);
     job.pipeline = std::move(resolution.pipeline);
     if (resolution.unmet) job.unmet = {resolution.unmet->text, resolution.unmet->test->span};
     if (!job.unmet) job.dry = dry_run(job.pipeline, device, job.diagnostics);
@@ -66,7 +67,7 @@ void add_times(const Pipeline& pipeline, Outcome& outcome) {
     for (const StepTime& time : outcome.times.emplace_back(step_times(outcome.record->commands))) {
         const Step& step = pipeline.steps[time.step];
         outcome.steps[time.step] = {{step.label, step.span},
-                                    step.role() == Step::Role::device_work && !step.is_init};
+                                    step.role() == Step::Role::device_work && (!step.is_init || step.parent)};
     }
 }
 
@@ -85,7 +86,7 @@ ExitStatus Job::status() const {
 
 Job check_offline(const Loaded& loaded, const Request& request, const DeviceProfile& profile) {
     Job job = resolve_and_walk(loaded, request, profile, true);
-    check_all_sources(job, profile);
+    if (!job.unmet) check_all_sources(job, profile);
     finish_checks(job, *loaded.document);
     return job;
 }
@@ -127,7 +128,8 @@ Job Engine::check_and_build(const Loaded& loaded, const Request& request, bool w
     const Document& document = *loaded.document;
     listener_.limit(request.timeout);
     listener_.doing("checking the pipeline", {document.source});
-    if (std::ranges::any_of(document.resources, &ResourceDecl::is_image)) device().query_image_formats();
+    if (std::ranges::any_of(document.resources, &ResourceDecl::is_image) || has_calls(document.steps))
+        device().query_image_formats();
     const DeviceProfile& profile = device().profile();
     Job job = resolve_and_walk(loaded, request, profile, false);
     if (!job.unmet) check_timer(device(), request, job.diagnostics, job.pipeline.allow);

@@ -30,6 +30,8 @@ struct Request {
     std::string case_name;
     /// Each is "NAME=VALUE", and wins over the case.
     std::vector<std::string> assignments;
+    /// Each is "NAME=FILE", and takes the place of a buffer or an image.
+    std::vector<std::string> bound_files;
     std::vector<std::string> allow;
     /// An index, a type or part of a name; empty for CLPIPE_DEVICE, or else the default device.
     std::string device;

@@ -17,7 +17,7 @@ PhaseTimer::~PhaseTimer() {
 
 Diagnostic StepPass::locate(Diagnostic diagnostic) const {
     if (!diagnostic.span) diagnostic.span = step->span;
-    return at_position(std::move(diagnostic), position);
+    return in_calls(at_position(std::move(diagnostic), position), step->allow.calls);
 }
 
 void end_run_at(const StepPass& origin) {

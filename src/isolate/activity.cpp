@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <map>
 #include <nlohmann/json.hpp>
 
 #include "base/text.hpp"
@@ -21,15 +22,18 @@ std::string pass_text(const Progress& progress) {
 }  // namespace
 
 Json Activity::outline(const Pipeline& pipeline) {
-    SourcePtr file;
+    std::map<SourcePtr, size_t> numbers;
+    Json files = Json::array();
     Json steps = Json::array();
     for (const Step& step : pipeline.steps) {
-        if (!file) file = step.span.file;
-        steps.push_back(
-            {step.label, step.span.offset, step.span.length, std::holds_alternative<RunStep>(step.action)});
+        const auto [file, is_new] = numbers.try_emplace(step.span.file, files.size());
+        if (is_new) files.push_back(Json::array({file->first->name(), file->first->text()}));
+        const Step* call = pipeline.call_around(step.id, step.id);
+        steps.push_back({step.label, step.span.offset, step.span.length,
+                         std::holds_alternative<RunStep>(step.action), file->second,
+                         call != nullptr ? Json(uint32_t{call->id}) : Json()});
     }
-    return {
-        {"file", file ? file->name() : ""}, {"text", file ? file->text() : ""}, {"steps", std::move(steps)}};
+    return {{"files", std::move(files)}, {"steps", std::move(steps)}};
 }
 
 Activity::Activity(std::string description, Span place)
@@ -37,11 +41,13 @@ Activity::Activity(std::string description, Span place)
 
 Activity::Activity(const Json& outline, const Progress& progress)
     : description_("running the pipeline"), progress_(&progress) {
-    const auto file =
-        std::make_shared<SourceFile>(outline["file"].get<std::string>(), outline["text"].get<std::string>());
+    std::vector<SourcePtr> files;
+    for (const Json& file : outline["files"])
+        files.push_back(std::make_shared<SourceFile>(file[0].get<std::string>(), file[1].get<std::string>()));
     for (const Json& step : outline["steps"]) {
-        const Span span{file, step[1].get<uint32_t>(), step[2].get<uint32_t>()};
-        steps_.push_back({step[0].get<std::string>(), span, step[3].get<bool>()});
+        const Span span{files.at(step[4].get<size_t>()), step[1].get<uint32_t>(), step[2].get<uint32_t>()};
+        steps_.push_back(
+            {step[0].get<std::string>(), span, step[3].get<bool>(), step[5].get<std::optional<uint32_t>>()});
     }
     if (!steps_.empty()) place_ = steps_[0].span;
 }
@@ -84,6 +90,8 @@ Diagnostic Activity::locate(Diagnostic diagnostic) const {
     diagnostic.message += fmt::format(" with step{} {} in flight", steps.size() > 1 ? "s" : "",
                                       short_listing(std::move(labels), most_named));
     diagnostic.span = steps[0]->span;
+    for (auto call = steps[0]->call; call; call = steps_[*call].call)
+        diagnostic = in_calls(std::move(diagnostic), {steps_[*call].span});
     if (const std::string pass = pass_text(*progress_); !pass.empty()) {
         diagnostic.note("the host had reached " + pass + " of the outermost loop");
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -30,6 +31,8 @@ private:
         std::string label;
         Span span;
         bool is_launch = false;
+        /// The innermost one that it is inside.
+        std::optional<uint32_t> call;
     };
 
     /// The kernels that may be running, or else the other commands, or else the host's step.

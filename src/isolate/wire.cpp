@@ -86,8 +86,8 @@ CLPIPE_TRAVELS(BuildOptions, use_cache)
 CLPIPE_TRAVELS(RunMode, out, staging, serial, poison, guard, check_nan, update_golden, timed, discard_output,
                update_command)
 CLPIPE_TRAVELS(Repeats, warm_up, timed)
-CLPIPE_TRAVELS(Request, file, case_name, assignments, allow, device, profiles, build, timeout, mode, sanitize,
-               stop_after, dump, timeline, repeats)
+CLPIPE_TRAVELS(Request, file, case_name, assignments, bound_files, allow, device, profiles, build, timeout,
+               mode, sanitize, stop_after, dump, timeline, repeats)
 
 CLPIPE_TRAVELS(DeviceIdentity, name, type, vendor, version, platform, driver)
 CLPIPE_TRAVELS(Param, name, setting)

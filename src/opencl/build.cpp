@@ -21,12 +21,6 @@ bool needs_building(const Pipeline& pipeline, uint32_t index) {
                     std::ranges::find(pipeline.kernels, index, &Kernel::program) != pipeline.kernels.end());
 }
 
-/// A run can leave something in it that the next would see.
-bool has_state(const Program& program) {
-    return !program.info->global_data.empty() ||
-           std::ranges::any_of(program.info->kernels, &KernelInfo::may_write_variables);
-}
-
 /// Parallels `Pipeline::programs`; absent for those that need no building.
 std::vector<std::optional<Compiled>> compile_programs(Device::Handles& device, const Compiler& compiler,
                                                       const Pipeline& pipeline) {
@@ -35,7 +29,7 @@ std::vector<std::optional<Compiled>> compile_programs(Device::Handles& device, c
     std::vector<std::string> keys(results.size());
     std::vector<uint32_t> missing;
     const auto may_share = [&](uint32_t i) {
-        return pipeline.programs[i].source.cacheable && !has_state(pipeline.programs[i]);
+        return pipeline.programs[i].source.cacheable && !pipeline.programs[i].has_state();
     };
     for (uint32_t i = 0; i < results.size(); ++i) {
         if (!needs_building(pipeline, i)) continue;
@@ -81,8 +75,10 @@ void report_refusal(const Pipeline& pipeline, const Program& program, const Comp
         lacks_feature = lacks_feature || found.severity == Severity::error;
     }
     if (lacks_feature) return diagnostics.merge(explained);
-    if (compiled.refused_options) return diagnostics.add(refused_options(program, compiled.log, device));
-    for (const Diagnostic& each : build_errors(program.source, compiled.log)) diagnostics.add(each);
+    if (compiled.refused_options)
+        return diagnostics.add(in_calls(refused_options(program, compiled.log, device), program.allow.calls));
+    for (const Diagnostic& each : build_errors(program.source, compiled.log))
+        diagnostics.add(in_calls(each, program.allow.calls));
 }
 
 std::optional<AddressSpace> address_space(cl_kernel_arg_address_qualifier qualifier) {
@@ -170,7 +166,7 @@ const std::vector<cl::Kernel>& kernels_for_run(const Device::Handles& device, co
     for (size_t i = 0; i < pipeline.kernels.size(); ++i) {
         const Kernel& kernel = pipeline.kernels[i];
         const Program& source = pipeline.programs[kernel.program];
-        if (!has_state(source)) continue;
+        if (!source.has_state()) continue;
         cl::Program& program = rebuilt[kernel.program];
         if (program() == nullptr) program = Compiler(device, built.options).build(source.source).program;
         built.kernels[i] = create_kernel(program, *kernel.info, device.profile);

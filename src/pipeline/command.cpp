@@ -64,7 +64,7 @@ std::string to_string(const View& view, const Pipeline& pipeline) {
 DataTarget data_target(const View& view, const Pipeline& pipeline, bool rounds) {
     const std::optional<ImageInfo>& image = pipeline.resources[view.resource].image;
     return {layout_of(view, pipeline), to_string(view, pipeline),
-            image ? std::optional(image->format) : std::nullopt, pipeline.folder(), rounds};
+            image ? std::optional(image->format) : std::nullopt, folder_of(view.span), rounds};
 }
 
 }  // namespace clpipe

@@ -9,7 +9,7 @@ namespace clpipe {
 const Block* Step::body() const {
     return std::visit(
         Overloaded{
-            [](const OneOf<ForStep, DoStep> auto& block) { return &block.body; },
+            [](const OneOf<ForStep, DoStep, CallStep> auto& block) { return &block.body; },
             [](const OneOf<OpaqueStep, RunStep, FillDecl, CopyDecl, SaveDecl, PrintDecl, ExpectDecl,
                            AssertDecl, BreakDecl, SwapStep, SetStep> auto&) -> const Block* {
                 return nullptr;
@@ -25,6 +25,7 @@ Step::Role Step::role() const {
                           [](const OneOf<SaveDecl, PrintDecl> auto&) { return Role::output; },
                           [](const OneOf<ExpectDecl, AssertDecl> auto&) { return Role::check; },
                           [](const OneOf<BreakDecl, SwapStep, SetStep> auto&) { return Role::host_state; },
+                          [](const CallStep&) { return Role::group; },
                           [](const ForStep&) { return Role::loop; },
                           [](const DoStep& block) { return block.test() ? Role::loop : Role::group; },
                       },
@@ -35,6 +36,10 @@ std::vector<uint32_t> Step::variables_set() const {
     std::vector<uint32_t> variables;
     std::visit(Overloaded{
                    [&](const ForStep& loop) { variables.push_back(loop.variable); },
+                   [&](const CallStep& call) {
+                       for (const CallStep::Assignment& each : call.values)
+                           variables.push_back(each.variable);
+                   },
                    [&](const SetStep& set) {
                        for (const SetStep::Assignment& each : set.assignments)
                            variables.push_back(each.variable);
@@ -44,6 +49,32 @@ std::vector<uint32_t> Step::variables_set() const {
                },
                action);
     return variables;
+}
+
+bool Program::has_state() const {
+    return !info->global_data.empty() || std::ranges::any_of(info->kernels, &KernelInfo::may_write_variables);
+}
+
+const Step* Pipeline::call_around(StepId first, StepId second) const {
+    for (std::optional<StepId> id = steps[first].parent; id; id = steps[*id].parent) {
+        if (std::holds_alternative<CallStep>(steps[*id].action) && steps[*id].holds(second))
+            return &steps[*id];
+    }
+    return nullptr;
+}
+
+Order Pipeline::order_between(StepId first, StepId second) const {
+    const Step* call = call_around(first, second);
+    if (call == nullptr) return order;
+    const auto is_init = [&](StepId id) { return steps[id].is_init && steps[id].parent == call->id; };
+    return is_init(first) || is_init(second) ? Order::inferred : std::get<CallStep>(call->action).order;
+}
+
+bool Pipeline::has_explicit_order() const {
+    return order == Order::explicit_events || std::ranges::any_of(steps, [](const Step& step) {
+               const auto* call = std::get_if<CallStep>(&step.action);
+               return call != nullptr && call->order == Order::explicit_events;
+           });
 }
 
 bool Pipeline::checks_results() const {

@@ -34,6 +34,17 @@ struct Resource : ResourceShape {
     bool has_init = false;
     /// Its declaration has an error, so it has no layout and no step refers to it.
     bool broken = false;
+    /// That of the file which declares it, as for a program or a sampler.
+    AllowList allow;
+};
+
+struct Sampler : SamplerDecl {
+    AllowList allow;
+};
+
+/// A name of a called pipeline that stands for a slice. Which slice, the walk works out at each call.
+struct BoundSlice : ResourceShape {
+    std::string name;
 };
 
 struct Program {
@@ -42,12 +53,18 @@ struct Program {
     ProgramSource source;
     /// Null when its source could not be assembled.
     std::shared_ptr<const ProgramInfo> info;
+    AllowList allow;
+
+    /// A run can leave something in it that the next would see.
+    bool has_state() const;
 };
 
 /// A kernel that some step runs.
 struct Kernel {
     uint32_t program = 0;
     const KernelInfo* info = nullptr;
+
+    bool operator==(const Kernel&) const = default;
 };
 
 /// A document resolved for one device and one set of parameters.
@@ -63,7 +80,8 @@ struct Pipeline {
     std::vector<Program> programs;
     std::vector<Kernel> kernels;
     std::vector<Resource> resources;
-    std::vector<SamplerDecl> samplers;
+    std::vector<BoundSlice> slices;
+    std::vector<Sampler> samplers;
     std::vector<std::string> variables;
     std::vector<std::string> queues;
     /// Every step at any depth. `body` lists the outermost, the `init` fills first.
@@ -79,6 +97,15 @@ struct Pipeline {
     }
     /// `step` may be null.
     const AllowList& allowed_in(const Step* step) const { return step != nullptr ? step->allow : allow; }
+    const std::string& name_of(Slot slot) const {
+        return slot >= first_slice_slot ? slices[slot - first_slice_slot].name : resources[slot].name.text;
+    }
+    /// The innermost call with both steps inside it; null when only the outermost file has both.
+    const Step* call_around(StepId first, StepId second) const;
+    /// That of the file which orders the two. An `init` is ordered with the other steps of its file anyway.
+    Order order_between(StepId first, StepId second) const;
+    /// Of this file, or of one that it calls.
+    bool has_explicit_order() const;
     /// It has an `expect` or an `assert`.
     bool checks_results() const;
 };

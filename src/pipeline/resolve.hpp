@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "device/profile.hpp"
+#include "pipeline/bound.hpp"
 #include "pipeline/pipeline.hpp"
 
 namespace clpipe {
@@ -17,14 +18,19 @@ struct ResolveOptions {
     std::vector<std::string> allow;
     /// The profile is from a file, so a property that it lacks is not checked rather than an error.
     bool offline = false;
+    /// A param here wins over `assignments`.
+    std::vector<Bound> bound;
 };
 
 struct Resolution {
     /// With errors, it holds what could be resolved, so that the rules can still look at that.
     Pipeline pipeline;
-    /// The requirement that is false. Then nothing else was resolved.
+    /// The requirement that is false, here or in a called file. Then the pipeline is not complete.
     std::optional<Condition> unmet;
 };
+
+/// At any depth. Only resolving tells what the called files need of the device.
+bool has_calls(const std::vector<StepDecl>& steps);
 
 /// Leaves `ProgramInfo::errors` to the caller, because a live device's compiler overrules them.
 Resolution resolve(const Document& document, const DeviceProfile& device, const ResolveOptions& options,

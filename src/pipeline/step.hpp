@@ -9,7 +9,7 @@
 
 #include "base/diagnostic.hpp"
 #include "base/id.hpp"
-#include "document/step_decl.hpp"
+#include "document/document.hpp"
 #include "types/type.hpp"
 
 namespace clpipe {
@@ -24,6 +24,8 @@ using ResourceId = Id<struct Resource>;
 using KernelId = Id<struct Kernel>;
 /// The name of a buffer or an image. It stands for the resource of the same index until a swap.
 using Slot = Id<struct ResourceName>;
+/// From here on, a slot in an expression names one of `Pipeline::slices`. No command has such a slot.
+constexpr uint32_t first_slice_slot = 1U << 31;
 
 /// Steps in the order that they are issued.
 using Block = std::vector<StepId>;
@@ -86,6 +88,30 @@ struct DoStep {
     const Expr& test() const { return while_test ? while_test : until_test; }
 };
 
+/// A group with the steps of another pipeline, its `init` fills first. A param whose argument is constant,
+/// and a name that is bound to a whole resource, leave no trace here.
+struct CallStep {
+    struct Assignment {
+        uint32_t variable = 0;
+        std::variant<Expr, Template> value;
+    };
+    struct Slice {
+        Slot slot;
+        Expr expr;
+    };
+
+    Path file;
+    Order order = Order::inferred;
+    /// For the params that change from call to call, and the constraints on those.
+    std::vector<Assignment> values;
+    std::vector<Condition> constraints;
+    std::vector<Slice> slices;
+    /// Its own resources, with those of the calls inside it.
+    Slot first_own;
+    uint32_t own_count = 0;
+    Block body;
+};
+
 /// Stands for a step that has an error, or that needs a limit which the profile lacks.
 /// It may have written anything.
 struct OpaqueStep {};
@@ -95,7 +121,7 @@ struct Step {
     /// Its `id`, or else a description such as "run saxpy" or "init x".
     std::string label;
     bool has_id = false;
-    /// The `init` of a resource, which is a fill ahead of the steps.
+    /// The `init` of a resource, which is a fill ahead of the steps; or a copy that a call adds around them.
     bool is_init = false;
     Span span;
     std::optional<StepId> parent;
@@ -109,12 +135,15 @@ struct Step {
     std::optional<uint32_t> queue;
     AllowList allow;
     std::variant<OpaqueStep, RunStep, FillDecl, CopyDecl, SaveDecl, PrintDecl, ExpectDecl, AssertDecl,
-                 BreakDecl, SwapStep, SetStep, ForStep, DoStep>
+                 BreakDecl, SwapStep, SetStep, ForStep, DoStep, CallStep>
         action;
 
-    /// The steps inside a loop or a group; null for any other step.
+    /// The steps inside a loop, a group or a call; null for any other step.
     const Block* body() const;
     Block* body() { return const_cast<Block*>(std::as_const(*this).body()); }
+
+    /// Where the paths of its inputs start.
+    Path folder() const { return folder_of(span); }
 
     /// It is `other`, or has it inside.
     bool holds(StepId other) const { return other >= id && other <= id + descendants; }

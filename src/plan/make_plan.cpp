@@ -87,7 +87,7 @@ void add_launch(PlanNode& node, const Launch& launch, const Pipeline& pipeline) 
 
 /// The kind and the title of the node for `step`.
 PlanNode outline_of(const Step& step, const Pipeline& pipeline) {
-    const auto name = [&](uint32_t slot) { return pipeline.resources[slot].name.text; };
+    const auto name = [&](uint32_t slot) { return pipeline.name_of(Slot(slot)); };
     const auto named = [&](const Expr& selection) { return name(selected_resource(selection)->slot); };
     const auto node = [&](std::string_view kind, const std::string& title, bool is_loop = false) {
         return PlanNode{.step = &step,
@@ -124,6 +124,7 @@ PlanNode outline_of(const Step& step, const Pipeline& pipeline) {
             [&](const ForStep& loop) {
                 return node("loop", "for " + pipeline.variables[loop.variable], true);
             },
+            [&](const CallStep& call) { return node("call", "call " + call.file.string()); },
             [&](const DoStep& loop) {
                 if (loop.while_test) return node("loop", "while " + as_written(loop.while_test->span), true);
                 if (loop.until_test) return node("loop", "until " + as_written(loop.until_test->span), true);

@@ -51,7 +51,7 @@ struct PlanEdge {
 struct PlanNode {
     const Step* step = nullptr;
     /// "launch", "host", "fill", "copy", "save", "print", "expect" and "read" are enqueues. The others are
-    /// "swap", "set", "assert", "break", "loop", "group" and "unknown".
+    /// "swap", "set", "assert", "break", "loop", "group", "call" and "unknown".
     std::string_view kind;
     bool is_loop = false;
     /// Counts the enqueues from 1 in the order of the plan; 0 for any other node.

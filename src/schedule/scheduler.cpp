@@ -65,7 +65,7 @@ public:
     State(const Pipeline& pipeline, SchedulerOptions options)
         : pipeline_(pipeline),
           explain_(options.explain),
-          explicit_(pipeline.order == Order::explicit_events),
+          explicit_(pipeline.has_explicit_order()),
           part_users_(pipeline.resources.size()),
           variables_(pipeline.programs.size()),
           filled_fields_(explicit_ ? pipeline.steps.size() : 0),
@@ -110,7 +110,7 @@ public:
             placement_.edges.push_back({last, Reason::output});
         if (explain_) drop_repeated_edges(placement_.edges);
         // Uploads share the bus anyway, and a pipeline that needs one queue then opens only one.
-        queues_.place(step.is_init ? 0 : on_device ? step.queue : std::nullopt, placement_);
+        queues_.place(step.is_init && !step.parent ? 0 : on_device ? step.queue : std::nullopt, placement_);
 
         const Ticket& ticket = placement_.ticket;
         const uint64_t keep_from = explain_ ? 0 : explicit_ ? pass_start_ : saturated;
@@ -137,7 +137,7 @@ private:
     void follow_passes(const Command& command) {
         if (command.epoch == epoch_ && !in_inits_) return;
         epoch_ = command.epoch;
-        in_inits_ = command.step->is_init;
+        in_inits_ = command.step->is_init && !command.step->parent;
         pass_start_ = serial_ + 1;
         written_.begin_pass(pass_start_);
     }
@@ -168,6 +168,7 @@ private:
     void judge_race(const Hazard& hazard) {
         const Ticket& earlier = hazard.edge.from;
         if (earlier.serial < pass_start_ || cannot_collide(earlier.step, placement_.ticket.step)) return;
+        if (pipeline_.order_between(earlier.step, placement_.ticket.step) == Order::inferred) return;
         if (hazard.exactness != Exactness::merged && written_.leads_to_latest(earlier)) return;
         if (hazard.exactness == Exactness::exact) {
             placement_.races.push_back(hazard.edge);

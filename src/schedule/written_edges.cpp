@@ -7,6 +7,7 @@ namespace clpipe {
 WrittenEdges::WrittenEdges(const Pipeline& pipeline, bool explain)
     : pipeline_(pipeline),
       explain_(explain),
+      explicit_(pipeline.has_explicit_order()),
       steps_(pipeline.steps.size()),
       queue_tails_(pipeline.queues.size()) {
     for (const Step& step : pipeline.steps) {
@@ -21,7 +22,7 @@ WrittenEdges::WrittenEdges(const Pipeline& pipeline, bool explain)
 void WrittenEdges::begin_pass(uint64_t serial) {
     pass_start_ = serial;
     nodes_.clear();
-    if (pipeline_.order == Order::explicit_events) paths_.restart();
+    if (explicit_) paths_.restart();
 }
 
 void WrittenEdges::find(const Step& step, std::vector<Edge>& edges) {

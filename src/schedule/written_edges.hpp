@@ -54,6 +54,7 @@ private:
 
     const Pipeline& pipeline_;
     bool explain_;
+    bool explicit_;
     std::vector<Entry> steps_;
     std::vector<Ticket> queue_tails_;
     uint64_t pass_start_ = 1;

@@ -63,7 +63,7 @@ private:
         if (save.file.path.empty()) {
             has_unknown_save_ = true;
             forecast_.may_append_to_any |= may_append(declared);
-        } else if (const Path& file = saved_.add(save.file.path); may_append(declared)) {
+        } else if (const Path& file = saved_.add(save.file); may_append(declared)) {
             forecast_.appended.insert(file);
         }
     }
@@ -84,6 +84,10 @@ private:
 }  // namespace
 
 SourceFiles::SourceFiles(const Pipeline& pipeline) : identities_{path_identity(pipeline.path)} {
+    for (const Step& step : pipeline.steps) {
+        if (const auto* call = std::get_if<CallStep>(&step.action))
+            identities_.insert(path_identity(call->file));
+    }
     for (const Program& program : pipeline.programs) {
         if (!program.source.map) continue;
         for (const reflection::Origin& origin : program.source.map->origins()) {
@@ -118,13 +122,15 @@ Path dump_path(const Name& name, const RunOptions& options) {
     return (options.out / (name.text + ".npy")).lexically_normal();
 }
 
-const Path& SavedPaths::add(const Path& path) {
-    const auto [entry, is_new] = by_save_.try_emplace(path);
+const Path& SavedPaths::add(const DataFile& saved) {
+    const Path& path = saved.path;
+    const auto [entry, is_new] = by_save_.try_emplace({path, saved.span.file.get()});
     Path& file = entry->second;
     if (!is_new) return file;
     file = path_identity(out_ / path);
     // A path that really leads to a saved file means that one.
     by_input_[file] = file;
+    by_input_.try_emplace(path_identity(folder_of(saved.span) / path), file);
     by_input_.try_emplace(path_identity(folder_ / path), file);
     by_input_.try_emplace(path_identity(path), file);
     return file;

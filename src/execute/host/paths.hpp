@@ -11,7 +11,7 @@
 
 namespace clpipe {
 
-/// The pipeline file, its kernel files and what they include, which no output may replace.
+/// The pipeline files, their kernel files and what they include, which no output may replace.
 class SourceFiles {
 public:
     explicit SourceFiles(const Pipeline& pipeline);
@@ -36,8 +36,8 @@ public:
     SavedPaths(const Pipeline& pipeline, const RunOptions& options)
         : out_(options.out), folder_(pipeline.folder()) {}
 
-    /// `path` is as in a `Save`. Gives the identity of the file in the output folder.
-    const Path& add(const Path& path);
+    /// `saved` is as in a `Save`. Gives the identity of the file in the output folder.
+    const Path& add(const DataFile& saved);
     /// The identity of the saved file that the input `path` stands for; null if there is none.
     const Path* find(const Path& path) const;
     bool is_empty() const { return by_save_.empty(); }
@@ -45,7 +45,8 @@ public:
 private:
     Path out_;
     Path folder_;
-    std::map<Path, Path> by_save_;
+    /// By the path, and the pipeline file that it is written in.
+    std::map<std::pair<Path, const SourceFile*>, Path> by_save_;
     /// By the identity of an input.
     std::map<Path, Path> by_input_;
 };

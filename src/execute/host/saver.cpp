@@ -17,7 +17,7 @@ Saver::~Saver() {
 }
 
 bool Saver::announce(const Save& save, uint64_t source_writes) {
-    const Path& identity = paths_.add(save.file.path);
+    const Path& identity = paths_.add(save.file);
     const bool discards = run_.options.discard_output;
     if (discards && !forecast_.may_read_any && !forecast_.read.contains(identity)) return false;
     if (!files_.contains(identity)) {
@@ -47,7 +47,7 @@ const Path& Saver::scratch_folder() {
 }
 
 void Saver::save(const Save& save, const Placement& placement, const StepPass& origin) {
-    const Path& identity = paths_.add(save.file.path);
+    const Path& identity = paths_.add(save.file);
     File& file = files_.at(identity);
     const std::shared_ptr<ArrayWriter> writer = writer_for(file, save);
     if (writer != file.writer) file.headed_by.clear();

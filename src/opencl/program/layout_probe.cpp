@@ -103,7 +103,8 @@ Diagnostic layout_difference(const LayoutQuestion& question, uint64_t found, con
 void confirm_layouts(Device::Handles& device, const Compiler& compiler, const Pipeline& pipeline,
                      uint32_t program, Diagnostics& diagnostics) {
     const std::vector<LayoutQuestion> questions = layout_questions(pipeline, program);
-    if (questions.empty() || pipeline.allow.covers("device-struct-layout")) return;
+    const AllowList& allow = pipeline.programs[program].allow;
+    if (questions.empty() || allow.covers("device-struct-layout")) return;
     const std::string& answers =
         probe_answers(device, compiler, pipeline.programs[program].source, questions);
     if (answers.empty()) {
@@ -117,7 +118,7 @@ void confirm_layouts(Device::Handles& device, const Compiler& compiler, const Pi
         cl_uint found = 0;
         std::memcpy(&found, &answers[i * sizeof found], sizeof found);
         if (found == questions[i].expected || questions[i].parameter == reported) continue;
-        diagnostics.report(layout_difference(questions[i], found, device.profile.name), pipeline.allow);
+        diagnostics.report(layout_difference(questions[i], found, device.profile.name), allow);
         reported = questions[i].parameter;
     }
 }

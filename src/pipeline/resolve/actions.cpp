@@ -22,6 +22,7 @@ std::string label_of(const StepDecl& declaration) {
         Overloaded{
             [](const BrokenDecl&) -> std::string { return "step"; },
             [](const RunDecl&) -> std::string { return "run"; },
+            [](const CallDecl&) -> std::string { return "call"; },
             [](const FillDecl& fill) { return "fill " + root_name(fill.target); },
             [](const CopyDecl& copy) {
                 return "copy " + root_name(copy.source) + " to " + root_name(copy.target);
@@ -82,7 +83,7 @@ void check_operands(const Action& action, Resolver& resolver) {
                        for (const auto& [variable, value] : set.assignments)
                            resolver.note_assignment(variable, value);
                    },
-                   [](const OneOf<OpaqueStep, RunStep, PrintDecl, SwapStep, ForStep> auto&) {},
+                   [](const OneOf<OpaqueStep, RunStep, PrintDecl, SwapStep, ForStep, CallStep> auto&) {},
                },
                action);
 }
@@ -122,7 +123,7 @@ Action resolve_swap(const SwapDecl& declaration, Resolver& resolver) {
 Action unbound(const StepDecl& declaration, Resolver& resolver) {
     return std::visit(
         Overloaded{
-            [](const OneOf<BrokenDecl, RunDecl> auto&) -> Action { return OpaqueStep{}; },
+            [](const OneOf<BrokenDecl, RunDecl, CallDecl> auto&) -> Action { return OpaqueStep{}; },
             [&](const SwapDecl& swap) -> Action { return resolve_swap(swap, resolver); },
             [&](const SetDecl& set) -> Action {
                 SetStep step;
@@ -204,9 +205,9 @@ Action resolve_action(const StepDecl& declaration, Step& step, Resolver& resolve
     return action;
 }
 
-Action resolve_init(const ResourceDecl& declaration, const Step& step, Resolver& resolver) {
-    const Expr target = make_expr(ExprNode::Kind::name, declaration.name.span, {}, declaration.name.text);
-    Action action = bound(FillDecl{target, *declaration.init}, step, resolver, resolver.diagnostics);
+Action resolve_init(const Name& resource, const DataSpec& data, const Step& step, Resolver& resolver) {
+    const Expr target = make_expr(ExprNode::Kind::name, resource.span, {}, resource.text);
+    Action action = bound(FillDecl{target, data}, step, resolver, resolver.diagnostics);
     auto* fill = std::get_if<FillDecl>(&action);
     // With the counts from its header in place, a dry run can tell that a file is too short.
     const auto locate = [&](FileData& file) {

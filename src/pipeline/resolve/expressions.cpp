@@ -53,6 +53,10 @@ public:
     void operator()(BreakDecl& leave) { all(leave.test); }
     void operator()(SetStep& set) { all(set.assignments); }
     void operator()(SetStep::Assignment& assignment) { all(assignment.value); }
+    void operator()(CallStep& call) { all(call.values, call.constraints, call.slices); }
+    void operator()(CallStep::Assignment& assignment) { all(assignment.value); }
+    void operator()(Condition& constraint) { all(constraint.test); }
+    void operator()(CallStep::Slice& slice) { all(slice.expr); }
     void operator()(ForStep& loop) { all(loop.over); }
     void operator()(ForDecl::Counted& range) { all(range.arguments); }
     void operator()(ForDecl::Listed& values) { all(values.list); }

@@ -86,6 +86,7 @@ struct Footprint {
     bool changes_host_state = false;
 
     Footprint(Pipeline& pipeline, StepId outermost) {
+        const Step* call = nullptr;
         for (Step& step :
              std::span(pipeline.steps).subspan(outermost, pipeline.steps[outermost].descendants + 1)) {
             collect_dependencies(step.condition, needs);
@@ -95,8 +96,17 @@ struct Footprint {
             after.insert(after.end(), step.after.begin(), step.after.end());
             if (step.queue) queues.insert(*step.queue);
             reads_back = reads_back || step.role() == Step::Role::output || step.role() == Step::Role::check;
-            changes_host_state = changes_host_state || step.role() == Step::Role::host_state;
+            // Of what a called file changes, the caller can see only the names that it has bound.
+            const auto* swap = std::get_if<SwapStep>(&step.action);
+            const bool is_seen = call == nullptr || !call->holds(step.id) ||
+                                 (swap != nullptr && std::min(swap->first, swap->second) <
+                                                         std::get<CallStep>(call->action).first_own);
+            changes_host_state = changes_host_state || (is_seen && step.role() == Step::Role::host_state);
+            if (std::holds_alternative<CallStep>(step.action) && (call == nullptr || !call->holds(step.id)))
+                call = &step;
         }
+        // The call names the resource that each of these is a slice of.
+        std::erase_if(needs.resources, [](uint32_t slot) { return slot >= first_slice_slot; });
     }
 };
 
@@ -173,7 +183,9 @@ void order_block(Pipeline& pipeline, Block& block, Diagnostics& diagnostics) {
     for (const StepId id : block) {
         Step& step = pipeline.steps[id];
         for (const StepId awaited : step.after) waits_for_later = waits_for_later || awaited > id;
-        if (Block* body = step.body()) order_block(pipeline, *body, diagnostics);
+        // The steps of a call are in their order already.
+        if (Block* body = step.body(); body != nullptr && !std::holds_alternative<CallStep>(step.action))
+            order_block(pipeline, *body, diagnostics);
     }
     if (!waits_for_later) return;
     if (auto cycle = reorder(pipeline, block, precedences_in(pipeline, block),

@@ -69,11 +69,22 @@ Name resolve_optional_text(const std::optional<Template>& text, Resolver& resolv
     return text ? Name{resolver.constant_text(*text).text, text->span} : Name{};
 }
 
+/// With the structs inside it, unless `structs` has their names.
+void add_struct(const Type& type, std::vector<Type>& structs) {
+    if (type->kind == TypeInfo::Kind::array) return add_struct(type->element, structs);
+    if (type->kind != TypeInfo::Kind::record || type->is_union ||
+        std::ranges::count(structs, type->name, &TypeInfo::name) > 0)
+        return;
+    structs.push_back(type);
+    for (const Field& field : type->fields) add_struct(field.type, structs);
+}
+
 StructsHeader header_of_declared_structs(const ProgramDecl& program, Resolver& resolver) {
     std::vector<Type> structs;
     structs.reserve(resolver.document.structs.size());
     for (uint32_t i = 0; i < resolver.document.structs.size(); ++i)
         structs.push_back(resolver.declared_struct(i, program.span));
+    for (const Type& type : resolver.given.inferred_types()) add_struct(type, structs);
     return structs_header(structs, program.is_host);
 }
 

@@ -2,9 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "base/words.hpp"
+#include "pipeline/resolve/call.hpp"
 #include "pipeline/resolve/steps.hpp"
 
 namespace clpipe {
@@ -29,10 +31,24 @@ void add_named_values(const Expr& expr, Resolver& resolver, std::vector<std::str
     });
 }
 
+/// Leaves a constraint on a param that changes from call to call to the walk.
+bool leaves_open(const Condition& constraint, Resolver& resolver) {
+    Expr test;
+    Dependencies needs;
+    resolver.diagnostics.attempt([&] { test = bind_expr(constraint.test, resolver); });
+    collect_dependencies(test, needs);
+    const auto changes = [&](uint32_t variable) {
+        return resolver.given.find<Changing>(resolver.pipeline.variables[variable]) != nullptr;
+    };
+    if (needs.variables.empty() || !std::ranges::all_of(needs.variables, changes)) return false;
+    resolver.open_constraints.push_back({test, constraint.text});
+    return true;
+}
+
 bool meets_constraints(Resolver& resolver) {
     bool met = true;
     for (const Condition& constraint : resolver.document.constraints) {
-        if (!is_false(constraint, resolver)) continue;
+        if (leaves_open(constraint, resolver) || !is_false(constraint, resolver)) continue;
         std::vector<std::string> values;
         add_named_values(constraint.test, resolver, values);
         resolver.diagnostics.add(error("constraint", constraint.test->span,
@@ -68,6 +84,8 @@ void resolve_settings(const ResolveOptions& options, Resolver& resolver) {
     std::vector<Name> codes = document.allow;
     for (const std::string& code : options.allow) codes.push_back({code, {}});
     add_codes(codes, pipeline.allow, resolver.diagnostics);
+    // A called file has no report or time limit of its own.
+    if (resolver.calls.chain.size() > 1) return;
     resolver.diagnostics.attempt([&] {
         if (document.name) pipeline.name = resolver.constant_text(*document.name).text;
     });
@@ -85,23 +103,29 @@ void resolve_settings(const ResolveOptions& options, Resolver& resolver) {
 
 }  // namespace
 
-Resolution resolve(const Document& document, const DeviceProfile& device, const ResolveOptions& options,
-                   Diagnostics& diagnostics) {
-    Resolver resolver(document, device, options, diagnostics);
+void resolve_document(const ResolveOptions& options, Resolver& resolver) {
+    const Document& document = resolver.document;
+    resolver.calls.chain.push_back(document.path);
     resolver.resolve_params();
     resolve_settings(options, resolver);
-    Resolution resolution;
     for (const Condition& requirement : document.requirements) {
-        if (!resolution.unmet && is_false(requirement, resolver)) resolution.unmet = requirement;
+        if (!resolver.unmet && is_false(requirement, resolver)) resolver.unmet = requirement;
     }
-    if (!resolution.unmet && meets_constraints(resolver)) {
+    if (!resolver.unmet && meets_constraints(resolver)) {
         resolver.resolve_declarations();
         compare_declared_structs(resolver);
         resolve_steps(resolver);
     }
     std::erase(resolver.pipeline.structs, nullptr);
-    resolution.pipeline = std::move(resolver.pipeline);
-    return resolution;
+    resolver.calls.chain.pop_back();
+}
+
+Resolution resolve(const Document& document, const DeviceProfile& device, const ResolveOptions& options,
+                   Diagnostics& diagnostics) {
+    Calls calls;
+    Resolver resolver(document, device, options, diagnostics, calls);
+    resolve_document(options, resolver);
+    return {std::move(resolver.pipeline), resolver.unmet};
 }
 
 }  // namespace clpipe

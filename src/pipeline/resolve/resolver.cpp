@@ -13,9 +13,6 @@
 namespace clpipe {
 namespace {
 
-/// Keeps the recursion well inside a thread's stack.
-constexpr size_t longest_declaration_chain = 200;
-
 const char* noun_for(Resolver::Symbol::Kind kind) {
     return std::array{"param", "let", "buffer or image", "sampler", "variable"}[static_cast<size_t>(kind)];
 }
@@ -54,16 +51,12 @@ void apply_assignment(const Document& document, const ParamIndices& indices, con
     values[index] = is_text ? constant_expr({Text{text, true}, {}}, span) : parse_expr(text, span);
 }
 
-/// For each of the document's params: its default, the case's value or that of `--set`.
+/// For each of the document's params: what is bound to it, the value of `--set` or that of the case; or null.
 std::vector<Expr> choose_params(const Document& document, const ResolveOptions& options,
                                 Diagnostics& diagnostics) {
-    std::vector<Expr> values;
-    values.reserve(document.params.size());
+    std::vector<Expr> values(document.params.size());
     ParamIndices indices;
-    for (const Param& param : document.params) {
-        indices.emplace(param.name.text, values.size());
-        values.push_back(constant_expr(param.value, param.name.span));
-    }
+    for (size_t i = 0; i < values.size(); ++i) indices.emplace(document.params[i].name.text, i);
     if (options.chosen_case != nullptr) {
         for (const Param& param : options.chosen_case->params) {
             diagnostics.attempt([&] {
@@ -75,16 +68,24 @@ std::vector<Expr> choose_params(const Document& document, const ResolveOptions& 
     for (const std::string& assignment : options.assignments) {
         diagnostics.attempt([&] { apply_assignment(document, indices, assignment, values); });
     }
+    for (const Bound& each : options.bound) {
+        const auto* value = std::get_if<Value>(&each.to);
+        const auto index = indices.find(each.name.text);
+        if (value != nullptr && index != indices.end())
+            values[index->second] = constant_expr(*value, each.span);
+    }
     return values;
 }
 
 }  // namespace
 
 Resolver::Resolver(const Document& source, const DeviceProfile& profile, const ResolveOptions& options,
-                   Diagnostics& sink)
+                   Diagnostics& sink, Calls& shared)
     : document(source),
       device(profile),
       diagnostics(sink),
+      calls(shared),
+      given(options.bound, *this),
       offline_(options.offline),
       param_values_(choose_params(source, options, sink)),
       lets_(source.lets.size()),
@@ -94,12 +95,21 @@ Resolver::Resolver(const Document& source, const DeviceProfile& profile, const R
       program_stages_(source.programs.size()),
       resource_stages_(source.resources.size()) {
     pipeline.params = document.params;
-    pipeline.samplers = document.samplers;
+    for (const SamplerDecl& declared : document.samplers) {
+        const auto* other = given.find<SamplerDecl>(declared.name.text);
+        pipeline.samplers.push_back({other != nullptr ? *other : declared, {}});
+    }
     pipeline.structs.resize(document.structs.size());
     pipeline.programs.resize(document.programs.size());
     pipeline.resources.resize(document.resources.size());
-    for (size_t i = 0; i < document.params.size(); ++i)
-        declare(document.params[i].name, Symbol::Kind::param, i);
+    for (size_t i = 0; i < document.params.size(); ++i) {
+        const Name& name = document.params[i].name;
+        if (given.find<Changing>(name.text) != nullptr) {
+            declare(name, Symbol::Kind::variable, pipeline.variables.size());
+        } else {
+            declare(name, Symbol::Kind::param, i);
+        }
+    }
     for (size_t i = 0; i < document.lets.size(); ++i) declare(document.lets[i].name, Symbol::Kind::let, i);
     for (size_t i = 0; i < document.resources.size(); ++i) {
         declare(document.resources[i].name, Symbol::Kind::resource, i);
@@ -136,7 +146,7 @@ void Resolver::declare_variables(const std::vector<StepDecl>& steps) {
         [&](const ForDecl& loop) { add(loop.variable); },
         [&](const BrokenDecl& broken) { std::ranges::for_each(broken.variables, add); },
         [](const OneOf<RunDecl, FillDecl, CopyDecl, SaveDecl, PrintDecl, ExpectDecl, AssertDecl, BreakDecl,
-                       SwapDecl, DoDecl> auto&) {},
+                       SwapDecl, DoDecl, CallDecl> auto&) {},
     };
     for (const StepDecl& step : steps) {
         std::visit(add_variables, step.action);
@@ -171,9 +181,16 @@ void Resolver::demand(Stage& stage, const std::string& name, const Span& use,
 
 Expr Resolver::param(uint32_t index, const Span& use) {
     Param& chosen = pipeline.params[index];
-    demand(param_stages_[index], chosen.name.text, use,
-           [&] { chosen.value = constant(param_values_[index]); });
+    demand(param_stages_[index], chosen.name.text, use, [&] {
+        const Expr& value = param_values_[index];
+        chosen.value = value ? constant(value) : given.infer(chosen.name.text).value_or(chosen.value);
+    });
     return constant_expr(chosen.value, use);
+}
+
+bool Resolver::takes_default(const std::string& name) const {
+    const auto index = index_of(name, Symbol::Kind::param);
+    return index && !param_values_[*index];
 }
 
 Expr Resolver::let(uint32_t index, const Span& use) {
@@ -221,6 +238,9 @@ void Resolver::resolve_declarations() {
     for (uint32_t i = 0; i < document.structs.size(); ++i)
         diagnostics.attempt([&] { declared_struct(i, {}); });
     for (uint32_t i = 0; i < document.resources.size(); ++i) diagnostics.attempt([&] { resource(i, {}); });
+    for (Program& each : pipeline.programs) each.allow = pipeline.allow;
+    for (Resource& each : pipeline.resources) each.allow = pipeline.allow;
+    for (Sampler& each : pipeline.samplers) each.allow = pipeline.allow;
 }
 
 const Resolver::Symbol* Resolver::symbol(const std::string& name) const {
@@ -244,7 +264,7 @@ Slot Resolver::resource_slot(const Name& name) {
 
 void Resolver::blame_broken_programs() {
     bool blamed = false;
-    for (size_t i = 0; i < pipeline.programs.size(); ++i) {
+    for (size_t i = 0; i < document.programs.size(); ++i) {
         const Program& each = pipeline.programs[i];
         const bool untrusted = each.info && !each.info->declarations_intact;
         if (untrusted) report_broken_program(each, diagnostics);

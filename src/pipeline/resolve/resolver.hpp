@@ -9,9 +9,15 @@
 
 #include "base/diagnostic.hpp"
 #include "pipeline/resolve.hpp"
+#include "pipeline/resolve/bound_names.hpp"
 #include "types/type.hpp"
 
 namespace clpipe {
+
+struct Calls;
+
+/// Keeps the recursion well inside a thread's stack.
+constexpr size_t longest_declaration_chain = 200;
 
 /// The declarations of a document. Each is resolved on first use, so they may come in any order.
 /// One with an error is reported once, and its uses throw `AlreadyReported`.
@@ -25,13 +31,16 @@ public:
     };
 
     Resolver(const Document& source, const DeviceProfile& profile, const ResolveOptions& options,
-             Diagnostics& sink);
+             Diagnostics& sink, Calls& shared);
 
     /// Resolves and reports those that nothing has used yet.
     void resolve_params();
     void resolve_declarations();
     /// From here on, the shape behind a name that is swapped with another shape is left open.
     void begin_steps(std::vector<bool> reshaped) { reshaped_ = std::move(reshaped); }
+    bool is_offline() const { return offline_; }
+    /// It is a param, and no case, assignment or argument gives it a value.
+    bool takes_default(const std::string& name) const;
 
     const Symbol* symbol(const std::string& name) const;
     /// Nothing unless `name` is of that kind.
@@ -73,7 +82,15 @@ public:
     const Document& document;
     const DeviceProfile& device;
     Diagnostics& diagnostics;
+    Calls& calls;
+    BoundNames given;
     Pipeline pipeline;
+    /// As in `Resolution`.
+    std::optional<Condition> unmet;
+    /// The constraints that only a walk can judge, bound.
+    std::vector<Condition> open_constraints;
+    /// How many calls have taken each name for their scope.
+    std::map<std::string, uint32_t> call_names;
     /// Takes the warnings while a step is being resolved.
     Warn warn_in_step;
 
@@ -94,7 +111,7 @@ private:
     /// By "name" and by "program.name".
     std::map<std::string, std::vector<Kernel>> kernels_;
     std::map<std::pair<uint32_t, const KernelInfo*>, KernelId> kernel_ids_;
-    /// Not yet bound.
+    /// Not yet bound; null where none is given.
     std::vector<Expr> param_values_;
     std::vector<Expr> lets_;
     std::vector<Stage> param_stages_, let_stages_, struct_stages_, program_stages_, resource_stages_;
@@ -109,6 +126,9 @@ private:
     std::vector<bool> reshaped_;
 };
 
+/// Resolves all of it, as far as its requirements and constraints allow.
+void resolve_document(const ResolveOptions& options, Resolver& resolver);
+
 // What the resolver calls on the first use of each kind of declaration.
 
 Type resolve_type(const TypeRef& type, Resolver& resolver);
@@ -121,6 +141,8 @@ Program resolve_program(const ProgramDecl& declaration, Resolver& resolver);
 void report_broken_program(const Program& program, Diagnostics& diagnostics);
 
 Resource resolve_resource(const ResourceDecl& declaration, Resolver& resolver);
+const ChannelOrder* resolve_channel_order(const Template& text, Resolver& resolver);
+const ChannelType* resolve_channel_type(const Template& text, Resolver& resolver);
 /// Each extent is at least 1. `owner` names what they measure.
 Shape resolve_extents(const std::vector<Expr>& extents, const std::string& owner, Resolver& resolver);
 

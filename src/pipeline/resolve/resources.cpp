@@ -25,10 +25,12 @@ Expr listed_init(const ResourceDecl& declaration) {
     return data != nullptr ? data->value : nullptr;
 }
 
-/// The resource named by `like`, or else the one that `init` copies.
-const Resource* model_of(const ResourceDecl& declaration, Resolver& resolver) {
+/// What a declaration takes the keys that it lacks from: the resource named by `like`, or else the data that
+/// is bound to it, or else the resource that `init` copies.
+const ResourceShape* model_of(const ResourceDecl& declaration, Resolver& resolver) {
     if (declaration.like)
         return &resolver.resource(resolver.resource_slot(*declaration.like), declaration.like->span);
+    if (const ResourceShape* bound = resolver.given.shape_of(declaration)) return bound;
     const Expr init = listed_init(declaration);
     if (!init || init->kind != ExprNode::Kind::name || (declaration.type && !declaration.shape.items.empty()))
         return nullptr;
@@ -56,7 +58,7 @@ Shape shape_of_list(Expr list, const TypeInfo& element) {
 }
 
 ArrayLayout buffer_layout(const ResourceDecl& declaration, Resolver& resolver) {
-    const Resource* model = model_of(declaration, resolver);
+    const ResourceShape* model = model_of(declaration, resolver);
     ArrayLayout layout = model != nullptr ? model->layout : ArrayLayout{};
     const bool has_type = resolver.diagnostics.attempt([&] {
         if (!declaration.type) return;
@@ -117,17 +119,15 @@ void set_image_size(const ResourceDecl& declaration, const Shape& size, ImageInf
 
 /// `under` is the buffer that `over` names, or null.
 ImageInfo image_info(const ResourceDecl& declaration, const Resource* under, Resolver& resolver) {
-    const Resource* model = model_of(declaration, resolver);
+    const ResourceShape* model = model_of(declaration, resolver);
     if (declaration.like && !model->image) {
         fail(error("incomplete-declaration", declaration.like->span, "an image cannot be like a buffer")
                  .help("give its `order`, `type` and `size`"));
     }
     bool has_size = model != nullptr && model->image;
     ImageInfo image = has_size ? *model->image : ImageInfo{};
-    if (declaration.order)
-        image.format.order = channel_name(*declaration.order, channel_orders(), "order", resolver);
-    if (declaration.type)
-        image.format.type = channel_name(declaration.type->name, channel_types(), "type", resolver);
+    if (declaration.order) image.format.order = resolve_channel_order(*declaration.order, resolver);
+    if (declaration.type) image.format.type = resolve_channel_type(declaration.type->name, resolver);
     const bool complete = image.format.order != nullptr && image.format.type != nullptr &&
                           (has_size || !declaration.shape.items.empty());
     if (const auto file = complete ? std::nullopt : describing_file(declaration, resolver)) {
@@ -200,6 +200,14 @@ void require_addressable(const Resource& resource) {
 
 }  // namespace
 
+const ChannelOrder* resolve_channel_order(const Template& text, Resolver& resolver) {
+    return channel_name(text, channel_orders(), "order", resolver);
+}
+
+const ChannelType* resolve_channel_type(const Template& text, Resolver& resolver) {
+    return channel_name(text, channel_types(), "type", resolver);
+}
+
 Shape resolve_extents(const std::vector<Expr>& extents, const std::string& owner, Resolver& resolver) {
     Shape shape;
     for (const Expr& extent : extents) {
@@ -222,7 +230,7 @@ Resource resolve_resource(const ResourceDecl& declaration, Resolver& resolver) {
     Resource resource;
     resource.name = declaration.name;
     resource.access = declaration.access;
-    resource.has_init = declaration.init.has_value();
+    resource.has_init = resolver.given.init_of(declaration).has_value();
     resource.type_span = declaration.type ? declaration.type->span : declaration.name.span;
     resource.shape_span = declaration.shape.span ? declaration.shape.span : declaration.name.span;
     resource.access_span = declaration.access_span;
@@ -234,6 +242,7 @@ Resource resolve_resource(const ResourceDecl& declaration, Resolver& resolver) {
     resource.layout = resource.image ? resource.image->layout() : buffer_layout(declaration, resolver);
     // NumPy stores a lone number with no axes.
     if (resource.layout.shape.empty()) resource.layout.shape = {1};
+    resolver.given.require_match(declaration, resource);
     require_addressable(resource);
     return resource;
 }

@@ -20,7 +20,14 @@ public:
     BeforeSteps(Resolver& resolver, Span span) : resolver_(resolver), span_(std::move(span)) {}
 
     const Value& variable(const ExprNode& node) override {
-        fail(refusal("the variable '" + node.name + "'"));
+        if (resolver_.given.find<Changing>(node.name) == nullptr)
+            fail(refusal("the variable '" + node.name + "'"));
+        fail(error("not-constant", resolver_.given.place_of(node.name),
+                   fmt::format("'{}' is needed before the steps run, so it cannot come from a variable or "
+                               "from device data",
+                               node.name))
+                 .note("it is needed here", span_)
+                 .help("give it a value from params, lets and shapes"));
     }
     const ResourceShape& shape(uint32_t slot) override { return resolver_.resource(slot, span_); }
     std::optional<HostArray> read(uint32_t slot, const Region& region, const Span& /*span*/) override {
@@ -97,8 +104,8 @@ bool Resolver::constant_condition(const Expr& expr) {
 
 const DataSource* Resolver::first_contents(uint32_t slot, const Span& use) {
     const Resource& target = resource(slot, use);
-    const std::optional<DataSpec>& init = document.resources[slot].init;
-    if (!target.has_init) return nullptr;
+    const std::optional<DataSpec>& init = given.init_of(document.resources[slot]);
+    if (!init) return nullptr;
     const auto* listed = std::get_if<ValueData>(&init->form);
     if (listed == nullptr && !std::holds_alternative<FileData>(init->form)) return nullptr;
     auto& entry = first_contents_[slot];
@@ -170,8 +177,10 @@ Expr Resolver::find(const Name& name) {
 Type Resolver::find_type(const Name& name) {
     if (Type builtin = builtin_type(name.text)) return builtin;
     const auto declared = struct_indices_.find(name.text);
-    return declared != struct_indices_.end() ? declared_struct(declared->second, name.span)
-                                             : kernel_type(name);
+    if (declared != struct_indices_.end()) return declared_struct(declared->second, name.span);
+    const std::vector<Type>& inferred = given.inferred_types();
+    const auto type = std::ranges::find(inferred, name.text, &TypeInfo::name);
+    return type != inferred.end() ? *type : kernel_type(name);
 }
 
 Type Resolver::kernel_type(const Name& name) {

@@ -6,6 +6,7 @@
 
 #include "base/catalog.hpp"
 #include "base/overloaded.hpp"
+#include "pipeline/resolve/call.hpp"
 
 namespace clpipe {
 namespace {
@@ -66,14 +67,15 @@ private:
             const ResourceDecl& declaration = resolver_.document.resources[id];
             const bool owns_name =
                 resolver_.index_of(declaration.name.text, Resolver::Symbol::Kind::resource) == uint32_t{id};
-            if (!declaration.init || pipeline_.resources[id].broken || !owns_name) continue;
+            const std::optional<DataSpec>& init = resolver_.given.init_of(declaration);
+            if (!init || pipeline_.resources[id].broken || !owns_name) continue;
             inits.emplace_back(pipeline_.steps.size());
             Step step{.id = inits.back(),
                       .label = "init " + declaration.name.text,
                       .is_init = true,
-                      .span = declaration.init->span,
+                      .span = init->span,
                       .allow = {pipeline_.allow.codes, inits.back() + 1}};
-            step.action = resolve_init(declaration, step, resolver_);
+            step.action = resolve_init(declaration.name, *init, step, resolver_);
             pipeline_.steps.push_back(std::move(step));
         }
         return inits;
@@ -117,6 +119,8 @@ private:
         pipeline_.steps.push_back(std::move(step));
         if (const auto* inside = steps_inside(declaration))
             adopt(id, resolve_block(*inside, id, switched_off));
+        if (const auto* call = std::get_if<CallDecl>(&declaration.action))
+            resolve_call(*call, switched_off, resolver_);
         return id;
     }
 
@@ -213,9 +217,16 @@ const std::vector<StepDecl>* steps_inside(const StepDecl& step) {
         Overloaded{
             [](const OneOf<ForDecl, DoDecl, BrokenDecl> auto& block) { return &block.body; },
             [](const OneOf<RunDecl, FillDecl, CopyDecl, SaveDecl, PrintDecl, ExpectDecl, AssertDecl,
-                           BreakDecl, SwapDecl, SetDecl> auto&) -> const Steps* { return nullptr; },
+                           BreakDecl, SwapDecl, SetDecl, CallDecl> auto&) -> const Steps* { return nullptr; },
         },
         step.action);
+}
+
+bool has_calls(const std::vector<StepDecl>& steps) {
+    return std::ranges::any_of(steps, [](const StepDecl& step) {
+        const auto* inside = steps_inside(step);
+        return std::holds_alternative<CallDecl>(step.action) || (inside != nullptr && has_calls(*inside));
+    });
 }
 
 void resolve_steps(Resolver& resolver) {

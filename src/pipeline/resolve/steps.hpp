@@ -47,7 +47,7 @@ void bind_arguments(const RunDecl& declaration, const KernelInfo& kernel, const 
 /// Resolves what a step does, apart from the steps inside it, and labels `step` unless it has an id. Every
 /// mistake goes to `problems`, and the result is an `OpaqueStep` if the mistakes leave nothing to check.
 Action resolve_action(const StepDecl& declaration, Step& step, Resolver& resolver, Diagnostics& problems);
-Action resolve_init(const ResourceDecl& declaration, const Step& step, Resolver& resolver);
+Action resolve_init(const Name& resource, const DataSpec& data, const Step& step, Resolver& resolver);
 
 // Each reports a cycle, and then leaves the order as written.
 

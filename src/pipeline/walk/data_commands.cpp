@@ -76,7 +76,7 @@ void require_matching_sides(const Copy& copy, const HostState& state) {
 
 DataFile input_file(const Template& path, std::optional<FileFormat> format, HostState& state) {
     const Value text = render(path, state);
-    return {text.known() ? input_path(std::get<Text>(text.data), state.pipeline.folder()) : Path(), format,
+    return {text.known() ? input_path(std::get<Text>(text.data), state.step->folder()) : Path(), format,
             path.span};
 }
 

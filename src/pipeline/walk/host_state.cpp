@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <numeric>
 #include <utility>
 
@@ -21,6 +22,25 @@ void add_touches(const View& view, bool writes, const Pipeline& pipeline, std::v
     for (const Range& run : view.region.runs()) add(run, false);
 }
 
+/// `part` of the contiguous `slice`, as a region of the whole resource.
+Region within(const Region& slice, Region part) {
+    if (part.shape == slice.shape) return slice;
+    if (part.is_contiguous()) {
+        part = {{slice.count()}, {part.hull()}, part.shape};
+    } else {
+        // Behind its leading axes of 1, a contiguous slice has whole rows of its resource.
+        const auto ones = std::ranges::find_if(part.parent, [](uint64_t extent) { return extent > 1; }) -
+                          part.parent.begin();
+        part.parent.erase(part.parent.begin(), part.parent.begin() + ones);
+        part.ranges.erase(part.ranges.begin(), part.ranges.begin() + ones);
+    }
+    const uint64_t row = slice.count() / part.parent[0];
+    const uint64_t first = slice.hull().begin / row;
+    part.parent[0] = element_count(slice.parent) / row;
+    part.ranges[0] = {first + part.ranges[0].begin, first + part.ranges[0].end};
+    return part;
+}
+
 }  // namespace
 
 HostState::HostState(const Pipeline& walked, Visitor& receiver)
@@ -28,7 +48,8 @@ HostState::HostState(const Pipeline& walked, Visitor& receiver)
       visitor(receiver),
       variables_(walked.variables.size()),
       resources_(walked.resources.size()),
-      unsettled_(walked.resources.size()) {
+      unsettled_(walked.resources.size()),
+      slices_(walked.slices.size()) {
     std::iota(resources_.begin(), resources_.end(), ResourceId());
     std::vector<bool> in_loop(pipeline.steps.size());
     for (const Step& each : pipeline.steps) {
@@ -47,6 +68,21 @@ const Value& HostState::variable(const ExprNode& node) {
     fail(error("unset-variable", node.span, fmt::format("'{}' has no value yet", node.name))
              .help(fmt::format("put `- set: {{{}: ...}}` before this, or use it only inside its loop",
                                node.name)));
+}
+
+const ResourceShape& HostState::shape(uint32_t slot) {
+    if (slot >= first_slice_slot) return pipeline.slices[slot - first_slice_slot];
+    return pipeline.resources[resources_[slot]];
+}
+
+void HostState::undo_swaps(Slot first, uint32_t count) {
+    const std::span names = std::span(resources_).subspan(first, count);
+    for (uint32_t i = 0; i < count; ++i) {
+        const ResourceId declared(first + i);
+        const auto holder = names[i] == declared ? names.begin() + i : std::ranges::find(names, declared);
+        if (holder != names.end()) std::swap(names[i], *holder);
+        unsettled_[first + i] = unsettled_[first + i] && names[i] != declared;
+    }
 }
 
 void HostState::assign(uint32_t variable, Value value) {
@@ -96,16 +132,27 @@ void HostState::leave_uncertain() {
 }
 
 View HostState::whole_view(Slot slot, const Span& span) {
-    return {resources_[slot], slot, Region::whole(shape(slot).layout.shape), std::nullopt,
-            is_settled(slot), span};
+    View whole = part_view(slot, Region::whole(shape(slot).layout.shape), span);
+    whole.exact = whole.exact && is_settled(slot);
+    return whole;
+}
+
+View HostState::part_view(Slot slot, Region region, const Span& span) const {
+    if (slot < first_slice_slot) return {resources_[slot], slot, std::move(region), std::nullopt, true, span};
+    View view = slices_[slot - first_slice_slot];
+    if (view.exact) view.region = within(view.region, std::move(region));
+    view.span = span;
+    return view;
 }
 
 View HostState::view(const Expr& expr) {
     const Slot slot(selected_resource(expr)->slot);
     std::optional<Selection> selection = is_settled(slot) ? select(expr, *this) : std::nullopt;
-    if (selection)
-        return {resources_[slot], slot, std::move(selection->region), std::move(selection->member), true,
-                expr->span};
+    if (selection) {
+        View part = part_view(slot, std::move(selection->region), expr->span);
+        part.member = std::move(selection->member);
+        return part;
+    }
     View whole = whole_view(slot, expr->span);
     whole.exact = false;
     return whole;
@@ -124,7 +171,7 @@ Command& HostState::stamp(Command& command) const {
 }
 
 std::optional<HostArray> HostState::read(uint32_t slot, const Region& region, const Span& span) {
-    const View source{resources_[slot], Slot(slot), region, std::nullopt, true, span};
+    const View source = part_view(Slot(slot), region, span);
     return read_back(source, true, source);
 }
 
@@ -134,8 +181,7 @@ std::optional<HostArray> HostState::read_some(uint32_t slot, const Span& span) {
 }
 
 std::optional<HostArray> HostState::read_window(uint32_t slot, const Region& region, const Span& span) {
-    return read_back({resources_[slot], Slot(slot), region, std::nullopt, true, span}, false,
-                     whole_view(Slot(slot), span));
+    return read_back(part_view(Slot(slot), region, span), false, whole_view(Slot(slot), span));
 }
 
 std::optional<HostArray> HostState::read_back(const View& source, bool uses_all, const View& touched) {

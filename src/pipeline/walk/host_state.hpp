@@ -16,19 +16,24 @@ public:
     HostState(const Pipeline& walked, Visitor& receiver);
 
     const Value& variable(const ExprNode& node) override;
-    const ResourceShape& shape(uint32_t slot) override { return pipeline.resources[resources_[slot]]; }
+    const ResourceShape& shape(uint32_t slot) override;
     std::optional<HostArray> read(uint32_t slot, const Region& region, const Span& span) override;
     std::optional<HostArray> read_some(uint32_t slot, const Span& span) override;
     std::optional<HostArray> read_window(uint32_t slot, const Region& region, const Span& span) override;
     const std::vector<LoopPass>& loops() const override { return passes; }
     std::string position() const override;
-    ResourceId resource(Slot slot) const override { return resources_[slot]; }
+    ResourceId resource(Slot slot) const override {
+        return slot >= first_slice_slot ? slices_[slot - first_slice_slot].resource : resources_[slot];
+    }
     bool is_certain() const override { return hidden_.empty(); }
 
     void assign(uint32_t variable, Value value);
     void swap(const SwapStep& names) { std::swap(resources_[names.first], resources_[names.second]); }
+    /// Gives each of these names the resource that it was declared with, if one of them holds that.
+    void undo_swaps(Slot first, uint32_t count);
+    void bind_slice(Slot slot, View slice) { slices_[slot - first_slice_slot] = std::move(slice); }
     /// False when device data has decided a swap that changes the name's shape or access.
-    bool is_settled(Slot slot) const { return !unsettled_[slot]; }
+    bool is_settled(Slot slot) const { return slot >= first_slice_slot || !unsettled_[slot]; }
     /// Makes unknown whatever `step` and the steps inside it can change.
     void forget(const Step& changer);
 
@@ -40,6 +45,8 @@ public:
     /// The expression has a `selected_resource`.
     View view(const Expr& expr);
     View whole_view(Slot slot, const Span& span);
+    /// `region` counts within what the name stands for, which may be a slice.
+    View part_view(Slot slot, Region region, const Span& span) const;
     /// `command`, which is no launch, with the bytes of its views as its touches.
     Command transfer(Command command) const;
     /// Stamps `command` with the current step, epoch and certainty.
@@ -67,6 +74,8 @@ private:
     bool all_may_be_set_ = false;
     std::vector<ResourceId> resources_;
     std::vector<bool> unsettled_;
+    /// Parallels `Pipeline::slices`.
+    std::vector<View> slices_;
     /// For each open uncertain stretch, what it has replaced of the variables that change in loops.
     std::vector<std::vector<std::pair<uint32_t, Variable>>> hidden_;
 };
@@ -106,6 +115,9 @@ Command command_for(const CopyDecl& copy, HostState& state);
 Command command_for(const SaveDecl& save, HostState& state);
 Command command_for(const PrintDecl& print, HostState& state);
 Command command_for(const ExpectDecl& expect, HostState& state);
+
+/// Gives the names of a called pipeline their values and slices, before its steps.
+void enter_call(const CallStep& call, HostState& state);
 
 /// Fails with `ExitStatus::wrong_result` when the condition is false.
 void check_assertion(const AssertDecl& assertion, HostState& state);

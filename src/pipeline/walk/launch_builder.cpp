@@ -201,7 +201,7 @@ bool LaunchBuilder::update_argument(size_t index, HostState& state) {
 bool LaunchBuilder::update_memory(size_t index, HostState& state) {
     const Expr& expr = run_.bindings[index].expr;
     View& last = launch().arguments[index].memory;
-    if (built_ && expr->kind == ExprNode::Kind::resource && last.exact &&
+    if (built_ && expr->kind == ExprNode::Kind::resource && expr->slot < first_slice_slot && last.exact &&
         state.is_settled(Slot(expr->slot))) {
         const ResourceId now = state.resource(Slot(expr->slot));
         if (now == last.resource) return false;

@@ -83,9 +83,9 @@ LoopValues values_of(const ForDecl::Files& files, HostState& state) {
     const Value rendered = render(files.pattern, state);
     if (!rendered.known()) return {};
     const Text& pattern = std::get<Text>(rendered.data);
-    const bool anchored =
-        pattern.from_command_line || pattern.text.starts_with('/') || state.pipeline.folder().empty();
-    const std::string folder = anchored ? "" : (state.pipeline.folder() / "").string();
+    const Path beside = state.step->folder();
+    const bool anchored = pattern.from_command_line || pattern.text.starts_with('/') || beside.empty();
+    const std::string folder = anchored ? "" : (beside / "").string();
     const std::optional<Path> saves = state.may_have_saved ? state.visitor.finish_saves(*state.step) : Path();
     std::vector<std::string> found = matching_files(folder, pattern.text);
     // What the run has saved counts as if it lay beside the pipeline, wherever --out points.
@@ -178,6 +178,10 @@ private:
         const std::optional<bool> truth = test(leave.test, step);
         breaks_.taken = truth.value_or(false);
         if (!truth) ++breaks_.possible;
+    }
+
+    void perform(const CallStep& call, const Step& step) {
+        if (guarded(step, [&] { enter_call(call, state_); })) run_block(call.body);
     }
 
     void perform(const SetStep& set, const Step& step) {

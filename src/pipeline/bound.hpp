@@ -1,0 +1,49 @@
+// Giving a pipeline its params, buffers, images and samplers from outside. A `call` step and `--bind` both
+// come down to a list of `Bound`, which `resolve` takes.
+
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <variant>
+
+#include "document/document.hpp"
+#include "expr/bind.hpp"
+
+namespace clpipe {
+
+/// What a declaration asks of its elements. Each part is null where it leaves that to the data.
+struct WantedElements {
+    bool is_image = false;
+    Type type;
+    ImageFormat format;
+};
+
+/// What takes the place of a buffer or an image.
+struct BoundData {
+    /// What messages call it, such as "'counts[0:4]'".
+    std::string label;
+    /// Called at most once. Working out what is wanted may read the kernels, whose defines may need the
+    /// data's size. So only data that cannot describe itself should ask.
+    std::function<ResourceShape(const std::function<WantedElements()>& wanted)> describe;
+    /// It has no type or axes of its own, so only the length of a single axis can be taken from it.
+    bool is_bytes = false;
+    /// Takes the place of the declared `init`. Absent when the memory holds the data already.
+    std::optional<DataSpec> init;
+};
+
+/// A param whose value only the walk knows. It becomes a variable, so no declaration can use it.
+struct Changing {};
+
+struct Bound {
+    Name name;
+    /// Where it is given.
+    Span span;
+    std::variant<Value, Changing, BoundData, SamplerDecl> to;
+};
+
+/// From "NAME=FILE". The file is not opened yet.
+Bound bound_file(const std::string& assignment);
+
+}  // namespace clpipe
