@@ -45,11 +45,18 @@ bool is_turned_off(const LaunchSite& site, std::vector<ArgumentFacts> facts, siz
     return has_witness(site, facts, i, access);
 }
 
+/// As a count, it would turn off the loops of a host function.
+bool may_be_zero(const Argument& argument) {
+    return argument.kind == Binding::Kind::value &&
+           std::ranges::all_of(argument.value, [](std::byte each) { return each == std::byte{0}; });
+}
+
 /// Where this launch reads what argument `i` held before it; nowhere when it may not read that.
 /// It may cost two bounds analyses.
 Span read_of_old_contents(const LaunchSite& site, size_t i) {
     const Usage& usage = site.kernel.parameters[i].usage;
-    if (site.launch.on_host) return usage.reads_old_contents;
+    if (site.launch.on_host)
+        return std::ranges::any_of(site.launch.arguments, may_be_zero) ? Span{} : usage.reads_old_contents;
     const Span& read = usage.reads_old_contents || usage.may_write ? usage.reads_old_contents : usage.read;
     if (!read || !has_meaningful_range(site)) return usage.reads_old_contents;
     const std::vector<ArgumentFacts> facts = site.facts();

@@ -153,8 +153,10 @@ void Engine::build(Job& job, const Request& request, bool will_run) {
     std::ranges::transform(programs, labels.begin(), &Program::label);
     if (!programs.empty()) listener_.doing("building " + listing(labels), programs[0].source.span);
     job.built = build_pipeline(device(), job.pipeline, request.build, job.diagnostics);
-    if (will_run)
-        job.built.host_libraries = build_host_libraries(job.pipeline, request.build, job.diagnostics);
+    Diagnostics of_host;
+    if (will_run) job.built.host_libraries = build_host_libraries(job.pipeline, request.build, of_host);
+    job.has_host_errors = of_host.has_errors();
+    job.diagnostics.merge(of_host);
     for (const Program& program : programs) {
         if (!will_run && program.source.is_host())
             check_sources(job.pipeline, program, device().profile(), job.diagnostics);
@@ -243,7 +245,7 @@ Outcome Engine::run(const Loaded& loaded, const Request& request) {
             outcome.record->phases.push_back({"start the driver, check and build", called, prepared});
             outcome.record->phases.push_back({"execute", prepared, host_clock()});
         }
-        if (!oclgrind_) return;
+        if (!oclgrind_ || job.has_host_errors) return;
         diagnostics.revise([&](Diagnostic& each) {
             blame_simulator(each, job.pipeline);
             return true;

@@ -32,6 +32,8 @@ struct Job {
     DryRun dry;
     /// Only on a live device.
     BuiltPipeline built;
+    /// The system's compiler has refused a host source.
+    bool has_host_errors = false;
     /// Those of the parser and of every check.
     Diagnostics diagnostics;
 

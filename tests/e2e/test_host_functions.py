@@ -108,9 +108,12 @@ def test_a_struct_of_its_own_must_agree(clpipe):
                 "differs from the host source's")
 
 
-def test_const_reads_what_must_have_been_written(clpipe):
-    check_twins(clpipe, one_call("int f(const int* a, int t) { @ return *a; return 0; }", "a, 0", "type: int, shape: 1"),
-                "if (t > 0)", "", "never-written", "the function reads it through 'a'")
+@pytest.mark.parametrize("body, t, right, wrong", [
+    ("@ return *a; return 0;", 1, "if (t > 1)", ""), ("return t > 1 @ *a;", 1, "&&", "&"),
+    ("int sum = 0; while (t--) sum += a[t]; return sum;", "@", 0, 1)])
+def test_const_reads_what_must_have_been_written(clpipe, body, t, right, wrong):
+    check_twins(clpipe, one_call(f"int f(const int* a, int t) {{ {body} }}", f"a, {t}", "type: int, shape: 1"),
+                right, wrong, "never-written", "the function reads it through 'a'")
 
 
 def test_only_a_kernel_has_a_range(clpipe):
@@ -181,7 +184,16 @@ def test_openmp_and_names_that_the_c_library_has(clpipe):
 def test_the_compiler_has_the_last_word(clpipe):
     clpipe.write("f.c", "void f(int* a) {\r\n\ta[0] = nothing;\r\n}\r\n")
     clpipe.run("host: f.c").check(2, "compile-error", "f.c:2:9", "'nothing'")
-    clpipe.run(one_call("void g(void); void f(int* a) { g(); }")).check(2, "compile-error", "undefined", "-lNAME")
+    clpipe.run(one_call("void g(void); void f(int* a) { g(); }"), "--sanitize").check(2, "compile-error", "undefined", "-lNAME")
+
+
+def test_options_are_for_the_users_code_and_start_at_its_folder(clpipe):
+    clpipe.write("sub/real.h", "typedef int real;")
+    clpipe.write("sub/p.yaml", one_call(STRUCTS + "void f(real* a, int4 v) { *a = v.w; }", "a, 3",
+                                        after="{save: a, to: a.txt}",
+                                        settings="options: -std=c89 -Wall -Wextra -pedantic -Werror -include real.h,"))
+    clpipe("run", "sub/p.yaml").clean()
+    assert (clpipe.folder / "a.txt").read_text().split() == ["3", "1", "1", "1"]
 
 
 def test_the_cache_follows_every_header(clpipe):
@@ -202,6 +214,7 @@ def test_only_a_run_needs_the_compiler(clpipe):
     pipeline = one_call("#include <stdlib.h>\n__attribute__((constructor)) void g(void) { abort(); } void f(int* a) {}")
     clpipe.validate(pipeline, env={"CC": "absent-cc"}).clean()
     clpipe.run(pipeline, env={"CC": "absent-cc"}).check(3, "no-compiler", "'absent-cc'", "the package gcc")
+    clpipe.run(pipeline).check(3, "crashed with step 'run f'")
 
 
 def test_a_library_that_is_not_found(clpipe):

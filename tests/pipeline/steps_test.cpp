@@ -115,7 +115,7 @@ TEST_CASE("arguments bind by name or by position") {
         {"{run: k, args: [a, reinterpret(int(1))], global: 1}",
          "argument-size: int is 4 bytes, but 'v' takes 1"},
         {"{run: k, args: ['a[0:2, 0:2]', 300], global: 1}",
-         "slice-argument: a[0:2, 0:2] has gaps between its rows, and a sub-buffer cannot; "
+         "slice-argument: a[0:2, 0:2] has gaps between its rows, and an argument cannot; "
          "value-does-not-fit: 300 does not fit in uchar; run ? ? over 1"},
         {"{if: false, run: k, args: [f, 1 // 0], global: 1}, {print: 1}", "1 = 1"},
     });

@@ -91,17 +91,21 @@ bool run_compiler(std::vector<std::string> words, const ProgramSource& source, c
     return status == 0;
 }
 
-/// The headers in the rule for `make` that the compiler writes, one to a line.
-std::string headers_in(const std::string& rule) {
-    std::string lines;
+/// The files in the rule for `make` that the compiler writes, one to a line, without our own.
+std::string headers_in(const std::string& rule, const Path& scratch) {
+    std::string headers;
+    std::string name;
     for (size_t at = 0; at < rule.size(); ++at) {
         const bool is_escaped = rule[at] == '\\' || (rule[at] == '$' && rule[at + 1] == '$');
         if (is_escaped) ++at;
-        const char letter = rule[at] == ' ' && !is_escaped ? '\n' : rule[at];
-        if (letter != '\n' || !lines.ends_with('\n')) lines += letter;
+        if (rule[at] != '\n' && (rule[at] != ' ' || is_escaped)) {
+            name += rule[at];
+            continue;
+        }
+        if (!name.empty() && !name.starts_with(scratch.string())) headers += name + '\n';
+        name.clear();
     }
-    // The rule starts with the library and the source.
-    return lines.substr(lines.find('\n', lines.find('\n') + 1) + 1);
+    return headers;
 }
 
 std::string library_key(const std::string& source_key, const std::string& headers, const Path& folder) {
@@ -141,14 +145,16 @@ bool links_users_files(const ProgramSource& source) {
 
 std::string build_library(const ProgramSource& source, const std::string& entry_points,
                           const BuildOptions& options, Diagnostics& diagnostics) {
-    const std::string text = source.text + "#line 1 \"<clpipe>\"\n" + entry_points;
     const DiskCache cache(links_users_files(source) ? Path() : program_cache_folder(options));
-    const std::string key = source_key(text, source);
+    const std::string key = source_key(source.text + entry_points, source);
     if (const auto headers = cache.find(key)) {
         if (auto library = cache.find(library_key(key, *headers, source.folder))) return std::move(*library);
     }
     const TemporaryFolder scratch;
-    write_file(scratch.path() / compiler_for(source).file, text);
+    write_file(scratch.path() / compiler_for(source).file, source.text + "#include \"clpipe-entries.h\"\n");
+    // The user's warnings are not for our code.
+    write_file(scratch.path() / "clpipe-entries.h",
+               "#pragma GCC system_header\n#line 1 \"<clpipe>\"\n" + entry_points);
     // Or a function called `step` or `index` would give way to the C library's.
     write_file(scratch.path() / "exports",
                fmt::format("{{ global: {}*; local: *; }};", HostFunction::entry_prefix));
@@ -161,7 +167,7 @@ std::string build_library(const ProgramSource& source, const std::string& entry_
     }
     std::string library = output("library");
     if (!cache.is_on()) return library;
-    const std::string headers = headers_in(output("headers"));
+    const std::string headers = headers_in(output("headers"), scratch.path());
     cache.store(library_key(key, headers, source.folder), library);
     cache.store(key, headers);
     return library;

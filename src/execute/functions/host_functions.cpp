@@ -10,6 +10,18 @@
 namespace clpipe {
 namespace {
 
+/// While it lives, a crash or a timeout is blamed on the current step's function.
+class InHostFunction {
+public:
+    explicit InHostFunction(Progress& progress) : progress_(progress) { progress_.in_host_function = true; }
+    InHostFunction(const InHostFunction&) = delete;
+    InHostFunction& operator=(const InHostFunction&) = delete;
+    ~InHostFunction() { progress_.in_host_function = false; }
+
+private:
+    Progress& progress_;
+};
+
 /// What it brought in has to outlast it: OpenMP's threads, for one, go on running their library's code.
 void keep_dependencies(void* library) {
     link_map* loaded = nullptr;
@@ -40,13 +52,20 @@ std::shared_ptr<void> load_library(const std::string& bytes, const Program& prog
 HostFunctions::HostFunctions(const Pipeline& pipeline, const std::vector<std::string>& libraries,
                              Progress& progress)
     : pipeline_(pipeline), progress_(progress), libraries_(pipeline.programs.size()) {
-    for (const auto& [program, info] : pipeline.kernels) {
-        EntryPoint& entry_point = entry_points_.emplace_back();
-        if (!info->host) continue;
-        std::shared_ptr<void>& library = libraries_[program];
-        if (!library) library = load_library(libraries[program], pipeline.programs[program]);
-        entry_point = reinterpret_cast<EntryPoint>(
-            dlsym(library.get(), (HostFunction::entry_prefix + info->name).c_str()));
+    entry_points_.resize(pipeline.kernels.size());
+    for (const Step& step : pipeline.steps) {
+        const auto* run = std::get_if<RunStep>(&step.action);
+        if (run == nullptr || !pipeline.kernels[run->kernel].info->host) continue;
+        const Kernel& function = pipeline.kernels[run->kernel];
+        std::shared_ptr<void>& library = libraries_[function.program];
+        if (!library) {
+            // Loading runs the constructors of its variables, which may crash too.
+            progress.current = step.id + 1;
+            const InHostFunction mark(progress);
+            library = load_library(libraries[function.program], pipeline.programs[function.program]);
+        }
+        entry_points_[run->kernel] = reinterpret_cast<EntryPoint>(
+            dlsym(library.get(), (HostFunction::entry_prefix + function.info->name).c_str()));
     }
 }
 
@@ -62,9 +81,8 @@ void HostFunctions::call(DeviceSession& session, const Turn& turn, const Command
                                      ? const_cast<std::byte*>(argument.value.data())
                                      : nullptr);
         }
-        progress_.in_host_function = true;
+        const InHostFunction mark(progress_);
         result = entry_points_[launch.kernel](arguments_.data());
-        progress_.in_host_function = false;
         // A driver's printf may go around the C library's buffer.
         std::fflush(stdout);
     });

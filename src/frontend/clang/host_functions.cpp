@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <string>
+#include <string_view>
+#include <system_error>
 #include <vector>
 
 #include "frontend/clang/stages.hpp"
@@ -21,18 +23,25 @@ Dialect host_dialect(const ProgramSource& source) {
                                        source.language == Language::cpp ? "c++" : "c",
                                        "-resource-dir",
                                        Path(libclang().base_header).parent_path().parent_path(),
-                                       "-working-directory",
-                                       source.folder,
                                        "-DCLPIPE_READING",
                                        "-Wno-everything"};
-    bool is_operand = false;
-    for (const std::string& word : option_words({source.options, source.span})) {
-        if (is_operand ||
-            starts_with_any(word, {"-std=", "-I", "-U", "-i", "-Werror=", "-Wno-", "-fpack-struct",
-                                   "-fshort-enums", "-fsigned-char", "-funsigned-char"}))
-            arguments.push_back(word);
+    const std::vector<std::string> words = option_words({source.options, source.span});
+    for (size_t i = 0; i < words.size(); ++i) {
+        const std::string& word = words[i];
         if (word == "-fopenmp") arguments.emplace_back("-D_OPENMP=201511");
-        is_operand = word == "-I" || word == "-U" || (word.starts_with("-i") && word.find('/') == word.npos);
+        if (starts_with_any(word, {"-std=", "-Werror=", "-Wno-", "-fpack-struct", "-fshort-enums",
+                                   "-fsigned-char", "-funsigned-char"}))
+            arguments.push_back(word);
+        for (const std::string flag :
+             {"-U", "-I", "-include", "-imacros", "-isystem", "-iquote", "-idirafter"}) {
+            if (!word.starts_with(flag)) continue;
+            const std::string operand =
+                word == flag && i + 1 < words.size() ? words[++i] : word.substr(flag.size());
+            // The compiler runs in that folder, but libclang would take the whole process there.
+            std::error_code absent;
+            const bool is_path = flag != "-U" && exists(source.folder / operand, absent);
+            arguments.insert(arguments.end(), {flag, is_path ? (source.folder / operand).string() : operand});
+        }
     }
     return {arguments, ""};
 }
@@ -73,18 +82,32 @@ void add_host_declarations(const std::vector<Cursor>& cursors, const std::vector
     }
 }
 
+/// Only its first part is sure to be evaluated. Before libclang 17 an operator has no name, so any with `&&`
+/// or
+/// `||` in its text counts.
+bool is_conditional(const Cursor& code, const Unit& unit) {
+    const CXCursorKind kind = code.kind();
+    const auto range = kind == CXCursor_BinaryOperator ? unit.range(code) : std::nullopt;
+    if (!range)
+        return kind == CXCursor_IfStmt || kind == CXCursor_SwitchStmt || kind == CXCursor_ConditionalOperator;
+    const std::string_view text =
+        std::string_view(unit.source().text).substr(range->begin, range->end - range->begin);
+    return text.find("&&") != std::string_view::npos || text.find("||") != std::string_view::npos;
+}
+
 /// The first use of `parameter` in `code` that no test can turn off. The search is over at a `return`, after
 /// which nothing is sure.
 Span sure_use(const Cursor& code, const Cursor& parameter, const Unit& unit, bool& is_over) {
     const CXCursorKind kind = code.kind();
     if (kind == CXCursor_DeclRefExpr && code.referenced() == parameter) return unit.span(code);
-    const bool branches =
-        kind == CXCursor_IfStmt || kind == CXCursor_SwitchStmt || kind == CXCursor_ConditionalOperator;
-    bool is_sure = kind != CXCursor_UnaryExpr;  // sizeof
+    // `sizeof` and a cast to void read nothing.
+    if (kind == CXCursor_UnaryExpr || (kind == CXCursor_CStyleCastExpr && code.type().kind() == CXType_Void))
+        return {};
+    bool is_sure = true;
     for (const Cursor& child : code.children()) {
         if (is_over) break;
         if (Span use = sure_use(child, parameter, unit, is_over); use && is_sure) return use;
-        is_sure = is_sure && !branches;
+        is_sure = is_sure && !is_conditional(code, unit);
     }
     is_over = is_over || kind == CXCursor_ReturnStmt;
     return {};

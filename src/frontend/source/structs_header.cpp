@@ -55,7 +55,8 @@ std::string host_vector(const TypeInfo& vector) {
         numbered += fmt::format(" {} s{:x};", lane, i);
     }
     return fmt::format(
-        "typedef union __attribute__((aligned({0}))) {{ {1} s[{2}]; struct {{{3} }}; struct {{{4} }}; }} "
+        "__extension__ typedef union __attribute__((aligned({0}))) {{ {1} s[{2}]; struct {{{3} }}; struct "
+        "{{{4} }}; }} "
         "{5};",
         vector.size, lane, vector.count, named, numbered, vector.name);
 }
@@ -66,7 +67,7 @@ void add_opencl_types(StructsHeader& header) {
     for (const char* line :
          {"typedef unsigned char uchar;", "typedef unsigned short ushort;", "typedef unsigned int uint;",
           "typedef unsigned long ulong;", "#if defined CLPIPE_READING", "typedef ushort half;",
-          "#elif defined __FLT16_MAX__", "typedef _Float16 half;", "#else",
+          "#elif defined __FLT16_MAX__", "__extension__ typedef _Float16 half;", "#else",
           "typedef struct { ushort bits; } half;", "#endif"})
         add_line(header, line, {});
     for (const std::string& name : builtin_type_names()) {
