@@ -17,9 +17,9 @@ enum class Access { read_only, write_only, read_write };
 std::string_view name_of(Access access);
 
 enum class ImageKind { image1d, image2d, image3d, image1d_array, image2d_array, image1d_buffer };
-constexpr std::array all_image_kinds{ImageKind::image1d,       ImageKind::image2d,
-                                     ImageKind::image3d,       ImageKind::image1d_array,
-                                     ImageKind::image2d_array, ImageKind::image1d_buffer};
+inline constexpr std::array all_image_kinds{ImageKind::image1d,       ImageKind::image2d,
+                                            ImageKind::image3d,       ImageKind::image1d_array,
+                                            ImageKind::image2d_array, ImageKind::image1d_buffer};
 /// As the format spells it: "2d_array".
 std::string_view name_of(ImageKind kind);
 /// The length of its `size`, array layers included.
