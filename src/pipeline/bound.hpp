@@ -24,9 +24,8 @@ struct WantedElements {
 struct BoundData {
     /// What messages call it, such as "'counts[0:4]'".
     std::string label;
-    /// Called at most once. Working out what is wanted may read the kernels, whose defines may need the
-    /// data's size. So only data that cannot describe itself should ask.
-    std::function<ResourceShape(const std::function<WantedElements()>& wanted)> describe;
+    /// A function for data, such as a table, that can be read as several types. It is called at most once.
+    std::variant<ResourceShape, std::function<ResourceShape(const WantedElements&)>> shape;
     /// It has no type or axes of its own, so only the length of a single axis can be taken from it.
     bool is_bytes = false;
     /// Takes the place of the declared `init`. Absent when the memory holds the data already.

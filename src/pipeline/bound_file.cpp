@@ -34,7 +34,7 @@ Bound bound_file(const std::string& assignment) {
     return {{assignment.substr(0, equals), whole.part(0, equals)},
             file.span,
             BoundData{.label = "'" + path + "'",
-                      .describe = [file](const auto& wanted) { return shape_in_file(file, wanted()); },
+                      .shape = [file](const WantedElements& wanted) { return shape_in_file(file, wanted); },
                       .is_bytes = format_of(file) == FileFormat::raw,
                       .init = DataSpec{file.span, FileData{.path = text}}}};
 }

@@ -110,6 +110,7 @@ def test_a_slice_is_the_whole_to_the_callee(clpipe):
         buffers: {m: {type: int, shape: [rows, cols], init: 0}, was: {like: m, init: m}}
         steps:
           - assert: m.shape == [3, 4] and sum(m) == sum(was) and m[1, 1] == m[0] + 5
+          - assert: sum(m[k] for k in range(rows * cols - m[0] % 12)) == sum(was)
           - {fill: "m[1:3, 1:3]", with: "i -> -was[1 + i // 2, 1 + i % 2]"}
           - {fill: "m[0:1]", with: "m[m[0] % 12 + 3]"}
         """)
@@ -161,7 +162,7 @@ def test_images_samplers_and_structs(clpipe):
         buffers: {a: {type: Outer, shape: 1}, b: {like: a}}
         steps:
           - {call: pick.yaml, args: {im: photo, s: edge, out: a}}
-          - {call: pick.yaml, args: {im: photo, out: b}}
+          - {call: pick.yaml, args: {im: photo, out: b, T: Outer}}
           - assert: a[0].part.v == 107 and b[0].part.v == 100
         """).clean()
 
@@ -288,6 +289,31 @@ def test_calls_show_under_their_names_and_overlap(lib):
     lib("bench", "p.yaml", "--repeats", "1").clean("shift/step", "shift#2/step", "third/step")
     lib("run", "p.yaml", "--stop-after", "shift#2/step", "--dump", "shift#2/spare").clean()
     assert np.load(lib.folder / "shift#2/spare.npy").tolist() == [3] * 4
+
+
+def test_diff_looks_inside_calls(lib):
+    lib.write("idle.yaml", "steps: {assert: true}")
+    lib.write("p.yaml", """
+        params: {k: 1, check: false}
+        buffers: {a: {type: int, shape: 64, init: 1}}
+        steps:
+          - {call: idle.yaml, if: check}
+          - {call: lib/shift.yaml, args: {data: "a[0:32]", amount: k}}
+        """)
+    lib("diff", "p.yaml", "--against-set", "check=true").clean("no difference")
+    lib("diff", "p.yaml", "--against-set", "k=2").check(1, "'shift/step' is the first to differ", "p.yaml:5:")
+
+
+def test_an_image_stays_over_the_bound_buffer(clpipe):
+    clpipe.write("view.yaml", """
+        buffers: {d: {type: float, shape: 64, init: 0}}
+        images: {v: {kind: 1d_buffer, order: r, type: float, over: d}}
+        steps: [{expect: v, equals: 5}]
+        """)
+    start = "buffers: {b: {type: float, shape: 64, init: 4}, a: {like: b, init: 5}}\nsteps:\n"
+    clpipe.run(start + "- {call: view.yaml, args: {d: a}}").clean()
+    clpipe.run(start + "- {call: view.yaml, args: {d: 'a[:]'}}").check(2, "would not share its memory")
+    clpipe.run(start + "- swap: [a, b]\n- {call: view.yaml, args: {d: b}}").check(2, "a swap has given other memory")
 
 
 def test_expansion_has_limits(clpipe):

@@ -9,9 +9,18 @@
 namespace clpipe {
 namespace {
 
+/// Each run has read the called files for itself, and its params may have switched some calls off. So neither
+/// the spans nor the ids of the two are equal.
+bool is_same_place(const Span& a, const Span& b) {
+    return a.offset == b.offset && a.file->name() == b.file->name();
+}
+
 bool at_same_point(const Halt& a, const Halt& b) {
     const auto same_pass = [](const LoopPass& x, const LoopPass& y) { return x.pass == y.pass; };
-    return a.command.step->id == b.command.step->id &&
+    const Step& ours = *a.command.step;
+    const Step& theirs = *b.command.step;
+    return is_same_place(ours.span, theirs.span) &&
+           std::ranges::equal(ours.allow.calls, theirs.allow.calls, is_same_place) &&
            std::equal(a.state.loops().begin(), a.state.loops().end(), b.state.loops().begin(),
                       b.state.loops().end(), same_pass);
 }
@@ -47,8 +56,8 @@ void Comparer::after(const Command& command, WalkState& state, ObservedRun& memo
     const std::vector<ViewUse> their_uses = theirs->command.views();
     for (const ViewUse& use : command.views()) {
         // Both runs come from one file. An argument may be null in just one of them.
-        const auto match = std::ranges::find(their_uses, use.view->span,
-                                             [](const ViewUse& each) { return each.view->span; });
+        const auto match = std::ranges::find_if(
+            their_uses, [&](const ViewUse& each) { return is_same_place(each.view->span, use.view->span); });
         if (match != their_uses.end() && (use.writes || match->writes))
             compare_views(ours, *use.view, *theirs, *match->view);
     }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/overloaded.hpp"
 #include "pipeline/resolve/resolver.hpp"
 
 namespace clpipe {
@@ -96,6 +97,10 @@ BoundNames::BoundNames(const std::vector<Bound>& given, Resolver& resolver) : re
         if (data == nullptr) continue;
         for (const auto& [param, site] : sites_in(declaration)) {
             if (!data->is_bytes || site.axes == 1) sites_.emplace(param, site);
+            // Also where the param is given, as the name of that very type.
+            const auto* fixed = std::get_if<ResourceShape>(&data->shape);
+            if (fixed != nullptr && site.part == Site::Part::type && !param.empty())
+                types_.push_back(fixed->layout.type);
         }
     }
 }
@@ -154,7 +159,10 @@ const ResourceShape* BoundNames::shape_of(const ResourceDecl& declaration) {
     const auto* data = find<BoundData>(declaration.name.text);
     if (data == nullptr) return nullptr;
     if (const auto known = shapes_.find(&declaration); known != shapes_.end()) return &known->second;
-    ResourceShape shape = data->describe([&] { return wanted_by(declaration); });
+    ResourceShape shape =
+        std::visit(Overloaded{[](const ResourceShape& fixed) { return fixed; },
+                              [&](const auto& describe) { return describe(wanted_by(declaration)); }},
+                   data->shape);
     if (shape.image.has_value() != declaration.is_image) {
         fail(error("binding-mismatch", place_of(declaration.name.text),
                    fmt::format("{} is {}, but '{}' is {}", data->label, shape.image ? "an image" : "a buffer",

@@ -29,7 +29,7 @@ public:
 
     /// The value of a param that was not given, if bound data settles it.
     std::optional<Value> infer(const std::string& param);
-    /// The element types that params were taken from, which the document need not know itself.
+    /// The element types of the data whose declared type is a param, which the document need not know itself.
     const std::vector<Type>& inferred_types() const { return types_; }
     /// Null when the resource is not bound.
     const ResourceShape* shape_of(const ResourceDecl& declaration);

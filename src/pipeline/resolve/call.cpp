@@ -44,7 +44,8 @@ const Calls::File& called_file(const Template& text, Resolver& caller) {
     Calls& calls = caller.calls;
     const Path path = input_path(caller.constant_text(text), caller.document.path.parent_path());
     require_no_cycle(path, text.span, calls);
-    const auto [entry, is_new] = calls.files.try_emplace(path);
+    const auto [entry, is_new] =
+        calls.files.try_emplace(path_identity(path.parent_path() / ".") / path.filename());
     Calls::File& file = entry->second;
     if (is_new) file.document = load_document(path, file.diagnostics);
     return file;
@@ -188,7 +189,7 @@ Passed pass(const CallArgument& argument, const Document& callee, const Step& st
         (wants_data && selected_resource(expr) != nullptr)) {
         passed.bound.to = BoundData{
             .label = "'" + (argument.text ? argument.text->parts.front().literal : expr->name) + "'",
-            .describe = [shape = passed_shape(expr, caller)](const auto& /*wanted*/) { return shape; }};
+            .shape = passed_shape(expr, caller)};
     } else if (expr->kind == ExprNode::Kind::constant) {
         passed.bound.to = expr->value;
     }

@@ -20,7 +20,7 @@ struct Calls {
         Diagnostics diagnostics;
     };
 
-    /// Each is parsed once.
+    /// Each is parsed once, however its folder is spelled, so that equal calls have equal programs.
     std::map<Path, File> files;
     /// The files being resolved, outermost first.
     std::vector<Path> chain;
