@@ -105,6 +105,15 @@ def test_a_size_that_cannot_be_had(clpipe, n, code):
     assert clpipe.validate(f'buffers: {{a: {{type: int, shape: "n[0]"}}, n: {n}}}', *OFFLINE).check(2).codes == [code]
 
 
+@pytest.mark.parametrize("init", [
+    "[device.max_samplers]", "{file: a.txt, format: numbers, offset: device.max_samplers}"])
+def test_a_size_that_the_profile_cannot_give_is_not_checked(clpipe, init):
+    clpipe.write("a.txt", "0")
+    clpipe.write("bare.json", '{"clpipe_profile": 1, "devices": [{}]}')
+    clpipe.validate(f'buffers: {{n: {{type: int, shape: 1, init: {init}}}, a: {{type: int, shape: "n[0]"}}}}',
+                    "--profile", "bare.json").clean("what depends on device.max_samplers")
+
+
 def test_skip(clpipe):
     data = struct.pack("<ib3d", 3, 0, 1, 2, 3)
     text = """

@@ -61,6 +61,12 @@ private:
     Span span_;
 };
 
+bool has_unknown_part(const Expr& bound) {
+    if (!bound) return false;
+    return bound->kind == ExprNode::Kind::constant ? !bound->value.known()
+                                                   : std::ranges::any_of(bound->operands, has_unknown_part);
+}
+
 Value value_of(const Property& property) {
     return std::visit(Overloaded{
                           [](bool truth) { return Value::boolean(truth); },
@@ -114,6 +120,8 @@ const DataSource* Resolver::first_contents(uint32_t slot, const Span& use) {
         bool is_known = true;
         const auto bind = [&](Expr& expr, const std::vector<Name>& /*indices*/) {
             expr = bind_expr(expr, *this);
+            // It needs a property that the profile lacks, and that is listed as not checked.
+            if (has_unknown_part(expr)) throw AlreadyReported();
             // A lone number most often starts a counter, whose final value is what the declaration wants.
             const bool is_list = expr->kind == ExprNode::Kind::list || expr->value.parts() != nullptr;
             is_known = is_known && (listed == nullptr || is_list) && needs_no_step(expr);
@@ -124,8 +132,6 @@ const DataSource* Resolver::first_contents(uint32_t slot, const Span& use) {
         const auto image = target.image ? std::optional(target.image->format) : std::nullopt;
         entry.second =
             open_data(data, {target.layout, target.name.text, image, document.path.parent_path()}, frame);
-        // It needs a property that the profile lacks, and that is listed as not checked.
-        if (!entry.second) throw AlreadyReported();
     });
     return entry.second.get();
 }
