@@ -140,6 +140,26 @@ def test_own_resources_start_afresh_at_each_call(clpipe):
     clpipe.run("steps: {for: k in range(3), do: {call: own.yaml, args: {k: k}}}").clean()
 
 
+def test_a_name_that_changes_its_shape_needs_a_slice(lib):
+    pipeline = """
+        buffers: {a: {type: int, shape: 4, init: 0}, b: {type: int, shape: 99, init: 1}}
+        steps: [{swap: [a, b]}, {call: lib/shift.yaml, args: {data: "a[0:64]"}}, {assert: sum(a) == 163}]
+        """
+    lib.run(pipeline).clean()
+    lib.run(pipeline.replace("[0:64]", "")).check(2, "swaps change the shape of 'a'")
+    lib.run(pipeline.replace("[0:64]", "[:]")).check(2, "no fixed shape")
+    lib.run(pipeline.replace("[0:64]", "[0:100]")).check(2, "slice-bounds")
+
+
+def test_a_bound_struct_needs_the_header(lib):
+    result = lib.validate("""
+        structs: {P: {x: int}}
+        buffers: {a: {type: P, shape: 4, init: 0}}
+        steps: {call: lib/shift.yaml, args: {data: a}}
+        """, *OFFLINE)
+    assert result.check(2, '#include "clpipe/structs.h"').codes == ["compile-error"]
+
+
 def test_images_samplers_and_structs(clpipe):
     clpipe.write("pick.yaml", """
         params: {w: 1, h: 1, C: unorm_int8, T: int}

@@ -74,10 +74,11 @@ void Expectations::note_writer(const View& view, uint64_t element, const Placeme
 void Expectations::report_repeats() {
     for (const auto& [step, failures] : failures_) {
         if (failures.count == 1) continue;
-        run_.diagnostics.add(error(failures.code, run_.pipeline.steps[step].span,
-                                   fmt::format("this `expect` failed {} times, the last at {}",
-                                               failures.count, failures.last_position))
-                                 .exits(ExitStatus::wrong_result));
+        run_.diagnostics.add(in_calls(error(failures.code, run_.pipeline.steps[step].span,
+                                            fmt::format("this `expect` failed {} times, the last at {}",
+                                                        failures.count, failures.last_position))
+                                          .exits(ExitStatus::wrong_result),
+                                      run_.pipeline.steps[step].allow.calls));
     }
 }
 

@@ -51,14 +51,20 @@ const Calls::File& called_file(const Template& text, Resolver& caller) {
     return file;
 }
 
-/// Stands for any point of a walk: every variable is `guess`, and so are the low bits of device data.
+/// Stands for any point of a walk: every variable is `guess`, and so is the first byte of device data.
 class Guess final : public Frame {
 public:
-    Guess(int guess, Resolver& resolver)
+    Guess(uint8_t guess, Resolver& resolver)
         : guess_(guess), value_(Value::integer(guess)), resolver_(resolver) {}
 
     const Value& variable(const ExprNode& /*node*/) override { return value_; }
-    const ResourceShape& shape(uint32_t slot) override { return resolver_.resource(slot, {}); }
+    const ResourceShape& shape(uint32_t slot) override {
+        if (const ResourceShape* fixed = resolver_.fixed_shape(slot, {})) return *fixed;
+        // Swaps decide its length, so that is a guess as well.
+        const ResourceShape ample{{resolver_.resource(slot, {}).layout.type, {(uint64_t{1} << 40) + guess_}},
+                                  {}};
+        return reshaped_.try_emplace(slot, ample).first->second;
+    }
     std::optional<HostArray> read(uint32_t slot, const Region& region, const Span& /*span*/) override {
         if (region.count() != 1) return std::nullopt;
         const HostArray element = HostArray::allocate({shape(slot).layout.type, region.shape});
@@ -70,9 +76,10 @@ public:
     }
 
 private:
-    int guess_;
+    uint8_t guess_;
     Value value_;
     Resolver& resolver_;
+    std::map<uint32_t, ResourceShape> reshaped_;
 };
 
 /// A slice of the same shape that starts at 0 wherever `slice` moves, so that no guess puts it out of bounds.
@@ -108,7 +115,7 @@ Selection steady_selection(const Expr& slice, Resolver& caller) {
     }
     std::optional<Selection> first;
     std::optional<Selection> second;
-    if (needs.empty()) {
+    if (needs.empty() && caller.fixed_shape(selected_resource(slice)->slot, {}) != nullptr) {
         first = select(slice, zero);
         // Only a property that the profile lacks is unknown here.
         if (!first) throw AlreadyReported();

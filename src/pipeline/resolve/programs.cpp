@@ -89,13 +89,17 @@ StructsHeader header_of_declared_structs(const ProgramDecl& program, Resolver& r
 }
 
 /// A kernel sees the declared structs only through their header.
-void require_structs_header(const ProgramInfo& info, const Document& document) {
+void require_structs_header(const ProgramInfo& info, const Resolver& resolver) {
+    if (info.declarations_intact) return;
+    std::vector<Name> structs;
+    for (const StructDecl& declared : resolver.document.structs) structs.push_back(declared.name);
+    for (const Type& type : resolver.given.inferred_types()) structs.push_back({type->name, type->span});
     for (const Diagnostic& problem : info.errors) {
-        for (const StructDecl& declared : document.structs) {
-            if (info.declarations_intact || info.types.contains(declared.name.text)) continue;
-            if (problem.message != "unknown type name '" + declared.name.text + "'") continue;
+        for (const Name& declared : structs) {
+            if (info.types.contains(declared.text)) continue;
+            if (problem.message != "unknown type name '" + declared.text + "'") continue;
             fail(error("compile-error", problem.span, problem.message)
-                     .note("the pipeline declares it here", declared.name.span)
+                     .note("the pipeline declares it here", declared.span)
                      .help("add #include \"clpipe/structs.h\" at the top of the source"));
         }
     }
@@ -127,7 +131,7 @@ Program resolve_program(const ProgramDecl& declaration, Resolver& resolver) {
     if (!recipe.files.empty()) program.label = recipe.files.back().path.filename().string();
     if (declaration.name) program.label = declaration.name->text;
     program.info = reflect(program.source, resolver.device);
-    require_structs_header(*program.info, resolver.document);
+    require_structs_header(*program.info, resolver);
     return program;
 }
 
