@@ -102,6 +102,23 @@ public:
         }
     }
 
+    std::optional<Summary> summarize(const Command& command, Reduction wanted, WalkState& state) override {
+        const View& source = std::get<ReadBack>(command.work).source;
+        // Poison looks for its pattern in all that an `assert` reads.
+        const bool is_watched =
+            !run_.options.observers.empty() && std::holds_alternative<AssertDecl>(command.step->action);
+        if (is_watched || !run_.session.can_summarize(source, wanted)) return std::nullopt;
+        note_current(*command.step);
+        backlog_.drain();
+        const StepPass origin = origin_of(command, state);
+        const Turn turn{&place(command, state), origin.position};
+        try {
+            return run_.session.summarize(turn, source, wanted);
+        } catch (...) {
+            end_run_at({command.step, state.position()});
+        }
+    }
+
     std::shared_ptr<const DataSource> open(const DataToOpen& data, WalkState& state) override {
         note_current(data.step);
         DataTarget target = data_target(data.view, run_.pipeline, data.rounds);

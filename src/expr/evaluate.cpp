@@ -37,6 +37,11 @@ Value member_value(const Value& whole, const ExprNode& node) {
              .suggest(node.name, names));
 }
 
+[[noreturn]] void fail_as_several_answers(const Span& span) {
+    fail(error("wrong-type", span, "a condition needs one value, but this is a list")
+             .help("combine its items with all(...) or any(...)"));
+}
+
 bool is_packed(const Value& value) {
     return value.packed() != nullptr;
 }
@@ -44,10 +49,7 @@ bool is_packed(const Value& value) {
 }  // namespace
 
 bool condition_holds(const Value& value, const Span& span) {
-    if (is_packed(value) || value.parts() != nullptr) {
-        fail(error("wrong-type", span, "a condition needs one value, but this is a list")
-                 .help("combine its items with all(...) or any(...)"));
-    }
+    if (is_packed(value) || value.parts() != nullptr) fail_as_several_answers(span);
     return to_boolean(value, span);
 }
 
@@ -251,7 +253,10 @@ Value evaluate(const Expr& expr, Frame& frame, std::span<const uint64_t> indices
 }
 
 Value evaluate_condition(const Expr& expr, Frame& frame) {
-    return Evaluator(frame, {}, true).value_of(expr);
+    Value value = Evaluator(frame, {}, true).value_of(expr);
+    // A dry run knows this much without the data.
+    if (is_packed(value)) fail_as_several_answers(expr->span);
+    return value;
 }
 
 std::optional<bool> holds(const Expr& condition, Frame& frame, ExitStatus status) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "opencl/memory/lender.hpp"
+#include "opencl/memory/reducer.hpp"
 #include "opencl/memory/transfers.hpp"
 #include "opencl/program/compiler.hpp"
 #include "opencl/queue/launcher.hpp"
@@ -29,7 +30,7 @@ std::vector<bool> for_each_step(std::vector<bool> flags, const Pipeline& pipelin
 
 struct DeviceSession::State {
     State(Device::Handles& device, const Pipeline& pipeline, const std::vector<cl::Kernel>& kernels,
-          Progress& progress, const SessionOptions& options)
+          const BuildOptions& building, Progress& progress, const SessionOptions& options)
         : is_serial(options.serial || !device.traits.is_thread_safe),
           timeline(options.timed ? std::make_unique<Timeline>() : nullptr),
           log(progress, pipeline.steps.size()),
@@ -37,7 +38,8 @@ struct DeviceSession::State {
           queues(device, log, timeline.get(), for_each_step(options.signals, pipeline), is_serial),
           launcher(kernels, allocations, queues),
           transfers(allocations, queues),
-          lender(allocations, queues, transfers) {}
+          lender(allocations, queues, transfers),
+          reducer(allocations, queues, building) {}
 
     /// Runs the enqueues of one command. `moved` is the data that it moves, or null.
     template <typename Work>
@@ -74,6 +76,7 @@ struct DeviceSession::State {
     Launcher launcher;
     Transfers transfers;
     Lender lender;
+    Reducer reducer;
 };
 
 DeviceSession::DeviceSession(Device& device, const Pipeline& pipeline, const BuiltPipeline& built,
@@ -82,7 +85,7 @@ DeviceSession::DeviceSession(Device& device, const Pipeline& pipeline, const Bui
     handles.context();
     state_ = calling_driver("preparing the run", {}, [&] {
         return std::make_unique<State>(handles, pipeline, kernels_for_run(handles, pipeline, *built.handles),
-                                       progress, options);
+                                       built.handles->options, progress, options);
     });
 }
 
@@ -140,6 +143,16 @@ std::function<HostArray()> DeviceSession::read_later(const Turn& turn, const Vie
 
 void DeviceSession::read_in_chunks(const Turn& turn, const View& source, const ChunkSink& sink) {
     state_->submit(turn, &source, [&] { state_->transfers.read_in_chunks(source, sink); });
+}
+
+bool DeviceSession::can_summarize(const View& source, Reduction wanted) const {
+    return state_->reducer.suits(source, wanted);
+}
+
+std::optional<Summary> DeviceSession::summarize(const Turn& turn, const View& source, Reduction wanted) {
+    std::optional<Summary> summary;
+    state_->submit(turn, &source, [&] { summary = state_->reducer.summarize(source, wanted); });
+    return summary;
 }
 
 uint64_t DeviceSession::margin_bytes() const {

@@ -2,10 +2,12 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
 
+#include "expr/reduce.hpp"
 #include "opencl/build.hpp"
 #include "opencl/progress.hpp"
 #include "opencl/record.hpp"
@@ -70,6 +72,10 @@ public:
     std::function<HostArray()> read_later(const Turn& turn, const View& source);
     /// Holds only a few chunks at once if it can.
     void read_in_chunks(const Turn& turn, const View& source, const ChunkSink& sink);
+    /// Whether `summarize` is possible, and faster than a read.
+    bool can_summarize(const View& source, Reduction wanted) const;
+    /// Reduces the numbers on the device. Nothing if the host has to do it after all.
+    std::optional<Summary> summarize(const Turn& turn, const View& source, Reduction wanted);
 
     uint64_t margin_bytes() const;
     /// A buffer under an image has none before it.

@@ -58,6 +58,11 @@ public:
     virtual void issue(const Command& command, WalkState& state) = 0;
     /// For a `ReadBack`. A dry run gives nothing.
     virtual std::optional<HostArray> read(const Command& command, WalkState& state) = 0;
+    /// In place of `read`, has the device reduce the data. Nothing if the host should.
+    virtual std::optional<Summary> summarize(const Command& /*command*/, Reduction /*wanted*/,
+                                             WalkState& /*state*/) {
+        return std::nullopt;
+    }
     /// Before the `Fill` or `Expect` that will hold the result, so that any read-backs of the data come
     /// first. A dry run gives nothing.
     virtual std::shared_ptr<const DataSource> open(const DataToOpen& /*data*/, WalkState& /*state*/) {
