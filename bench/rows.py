@@ -142,3 +142,16 @@ ROWS = [
     Row("steps", "{:,} steps validated offline", 10_000, validate_steps),
     Row("more-steps", "{:,} steps validated offline", 100_000, validate_steps, effort=0.1),
 ]
+
+ARRAY_ROWS = [
+    Row(name, title, count, against_numpy(name), execution_only=True) for name, title, count in [
+        ("product", "A product of matrices with {:,} rows and columns", 512),
+        ("kmeans", "{:,} points of 34 features assigned to 5 centres", 500_000),
+        ("terms", "One sum of {:,} products", 1 << 26),
+        ("greatest", "`max` of {:,} floats", 1 << 28),
+        ("sort", "`sort` of {:,} random floats", 1 << 24),
+        ("argsort", "`argsort` of {:,} random floats", 1 << 24),
+        ("cumsum", "`cumsum` of {:,} ints", 1 << 26),
+        ("bincount", "`bincount` of {:,} random keys", 1 << 26),
+    ]
+]

@@ -32,6 +32,12 @@ def test_the_rows_beside_other_programs(clpipe):
     assert [name for name, row in rows.items() if row["timed"] == "execution only"] == ["chains"]
 
 
+def test_the_rows_of_array_work(clpipe):
+    rows = run_table(clpipe, "arrays")
+    assert len(rows) == 8
+    assert all(set(row["programs"]) == {"clpipe", "NumPy"} for row in rows.values())
+
+
 def test_the_rows_at_two_sizes(clpipe):
     rows = run_table(clpipe, "growth")
     assert len(rows) == 11
