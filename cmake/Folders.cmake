@@ -23,3 +23,9 @@ endfunction()
 function(clpipe_vectorise name)
   target_compile_options(clpipe_${name} PRIVATE $<$<CONFIG:Release>:-O3> -fno-math-errno -fno-trapping-math)
 endfunction()
+
+# The same for a folder with much text handling, where g++ 12 gives false warnings at -O3.
+function(clpipe_vectorise_at_O2 name)
+  target_compile_options(clpipe_${name} PRIVATE -fno-math-errno -fno-trapping-math
+    "$<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=dynamic;-funswitch-loops>")
+endfunction()

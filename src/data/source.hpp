@@ -1,6 +1,6 @@
 // This folder makes and judges the data that a pipeline describes. `open_data` turns a `DataSpec` into a
-// `DataSource`, with one `open_form` for each form (see forms/). formula/ compiles formulas so that they work
-// on a block of elements at a time, and compare.hpp compares a result with what is expected.
+// `DataSource`, with one `open_form` for each form (see forms/). compare.hpp compares a result with what
+// is expected.
 
 #pragma once
 

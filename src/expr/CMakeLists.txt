@@ -1,2 +1,2 @@
 clpipe_library(expr types)
-clpipe_vectorise(expr)
+clpipe_vectorise_at_O2(expr)

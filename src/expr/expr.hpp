@@ -2,6 +2,7 @@
 // three stages, each a tree of `ExprNode`. `parse_expr` reads the text. `bind_expr` looks its names up
 // in a `Scope` and folds what is constant. `evaluate` works out the rest in a `Frame`, which holds the
 // variables and reads device data. In a dry run that data is `Unknown`, and so is whatever depends on it.
+// What has many elements or terms is compiled by formula/ to work on a block of them at a time.
 // This folder knows nothing of YAML, steps or devices.
 
 #pragma once

@@ -105,13 +105,14 @@ std::string to_string(const Region& region) {
 }
 
 HostArray HostArray::allocate(ArrayLayout layout) {
+    const uint64_t size = layout.bytes();
     // calloc gets large blocks already zeroed from the system, so untouched pages cost nothing.
-    void* bytes = std::calloc(std::max<uint64_t>(layout.bytes(), 1), 1);
+    void* bytes = size <= PTRDIFF_MAX ? std::calloc(std::max<uint64_t>(size, 1), 1) : nullptr;
     if (bytes == nullptr) throw std::bad_alloc();
     // Faulting in small pages takes longer than most loops over the elements.
     constexpr size_t huge_page = 2 << 20;
     void* aligned = bytes;
-    size_t room = layout.bytes();
+    size_t room = size;
     if (std::align(huge_page, huge_page, aligned, room) != nullptr) madvise(aligned, room, MADV_HUGEPAGE);
     return {std::move(layout), std::shared_ptr<std::byte>(static_cast<std::byte*>(bytes), std::free)};
 }

@@ -17,10 +17,10 @@ TEST_CASE("the device reduces as the host does") {
     for (const char* type : {"char", "ulong", "half", "float3", "double"}) {
         const test::OnDevice world(device, fmt::format("buffers: {{a: {{type: {}, shape: 1000}}}}", type));
         ProgressLog log(progress, 0);
-        const Allocations allocations(device.handles(), world.pipeline, 64);
+        const Allocations allocations(device.handles(), world.pipeline, 0);
         Queues queues(device.handles(), log, nullptr, {}, false);
         Reducer reducer(allocations, queues, {.use_cache = false});
-        const View view = whole_view(world.pipeline, ResourceId(0));
+        const View view{ResourceId(0), Slot(0), Region::whole({1000})};
         const HostArray data = HostArray::allocate(world.pipeline.resources[0].layout);
         const Scalar scalar = data.layout.type->scalar;
         const size_t size = size_of(scalar);
@@ -32,8 +32,8 @@ TEST_CASE("the device reduces as the host does") {
             if (mask == 0xff && is_floating(scalar))
                 store(Value::real(-HUGE_VAL), scalar, data.element(17), {});
             cl::CommandQueue(device.handles().context(), device.handles().device)
-                .enqueueWriteBuffer(allocations.buffer(view.resource), CL_TRUE,
-                                    allocations.bytes_of(view).begin, data.bytes().size(), data.data());
+                .enqueueWriteBuffer(allocations.buffer(view.resource), CL_TRUE, 0, data.bytes().size(),
+                                    data.data());
             for (const char* name : {"mean", "min", "max", "any", "all"}) {
                 const Function& function = *find_function(name);
                 queues.begin(nullptr);

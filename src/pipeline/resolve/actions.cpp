@@ -41,6 +41,10 @@ std::string label_of(const StepDecl& declaration) {
 }
 
 void require_resource(const Expr& expr, std::string_view key, bool may_pick_member) {
+    if (selected_resource(expr) != strided_resource(expr)) {
+        fail(error("not-a-resource", expr->span, fmt::format("`{}` cannot take a slice with a step", key))
+                 .help("such a slice is only a value; `fill` another buffer `with` it, or use `assert`"));
+    }
     if (selected_resource(expr) == nullptr) {
         fail(error("not-a-resource", expr->span,
                    fmt::format("`{}` takes a buffer, an image or a slice of one", key))

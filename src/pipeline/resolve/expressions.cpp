@@ -70,7 +70,10 @@ private:
 /// The resource whose every element is in the value of `expr`, if that is certain.
 const ExprNode* spread_resource(const Expr& expr) {
     if (expr->kind == ExprNode::Kind::resource || is_slice(expr)) return selected_resource(expr);
-    if (expr->kind != ExprNode::Kind::unary && expr->kind != ExprNode::Kind::binary) return nullptr;
+    const bool compares_each =
+        expr->kind == ExprNode::Kind::call && (expr->name == "eq" || expr->name == "ne");
+    if (expr->kind != ExprNode::Kind::unary && expr->kind != ExprNode::Kind::binary && !compares_each)
+        return nullptr;
     // Two lists compare as wholes, so `==` spreads only against a number.
     const bool compares = expr->kind == ExprNode::Kind::binary &&
                           (expr->op == Operator::equal || expr->op == Operator::not_equal);

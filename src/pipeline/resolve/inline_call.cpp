@@ -260,6 +260,7 @@ private:
         if (copy->kind == ExprNode::Kind::resource) copy->slot = moved(Slot(copy->slot));
         if (copy->kind == ExprNode::Kind::variable) copy->slot += first_variable_;
         for (Expr& operand : copy->operands) operand = moved(operand);
+        copy->over = moved(copy->over);
         return moved_[expr] = copy;
     }
 

@@ -72,6 +72,7 @@ public:
 
     Expr find(const Name& name) override;
     Type find_type(const Name& name) override;
+    bool declares_type(const std::string& name) override;
     std::vector<std::string> names() override;
     const ResourceShape* fixed_shape(uint32_t slot, const Span& span) override;
     const ResourceShape* fixed_extents(uint32_t slot, const Span& span) override;

@@ -189,6 +189,17 @@ Type Resolver::find_type(const Name& name) {
     return type != inferred.end() ? *type : kernel_type(name);
 }
 
+bool Resolver::declares_type(const std::string& name) {
+    const auto index = index_of(name, Symbol::Kind::param);
+    const Text* text = index ? std::get_if<Text>(&document.params[*index].value.data) : nullptr;
+    const std::string& meant = text != nullptr ? text->text : name;
+    for (uint32_t i = 0; i < document.programs.size(); ++i) {
+        if (program_stages_[i] == Stage::resolved && pipeline.programs[i].info->types.contains(meant))
+            return true;
+    }
+    return builtin_type(meant) || struct_indices_.contains(meant);
+}
+
 Type Resolver::kernel_type(const Name& name) {
     Type found;
     bool is_hosts = false;

@@ -161,7 +161,8 @@ void explain_falsehood(const Expr& condition, Frame& frame, Diagnostic& failure)
         explain_falsehood(first.known() && !to_boolean(first, left->span) ? left : right, frame, failure);
     } else if (is_comparison(condition->op)) {
         failure.note(fmt::format("the left side is {} and the right side is {}",
-                                 to_string(evaluate(left, frame)), to_string(evaluate(right, frame))),
+                                 to_string(evaluate_condition(left, frame)),
+                                 to_string(evaluate_condition(right, frame))),
                      condition->span == failure.span ? Span{} : condition->span);
     }
 }

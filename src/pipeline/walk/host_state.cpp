@@ -184,6 +184,13 @@ std::optional<HostArray> HostState::read_window(uint32_t slot, const Region& reg
     return read_back(part_view(Slot(slot), region, span), false, whole_view(Slot(slot), span));
 }
 
+std::optional<Summary> HostState::summarize(const Selection& selection, Reduction wanted, const Span& span) {
+    View source = part_view(Slot(selection.slot), selection.region, span);
+    source.member = selection.member;
+    Command command = transfer({.work = ReadBack{std::move(source), true}});
+    return visitor.summarize(stamp(command), wanted, *this);
+}
+
 std::optional<HostArray> HostState::read_back(const View& source, bool uses_all, const View& touched) {
     if (touched.region.count() == 0) return HostArray::allocate(layout_of(source, pipeline));
     Command command{.work = ReadBack{source, uses_all}};

@@ -20,6 +20,7 @@ public:
     std::optional<HostArray> read(uint32_t slot, const Region& region, const Span& span) override;
     std::optional<HostArray> read_some(uint32_t slot, const Span& span) override;
     std::optional<HostArray> read_window(uint32_t slot, const Region& region, const Span& span) override;
+    std::optional<Summary> summarize(const Selection& selection, Reduction wanted, const Span& span) override;
     const std::vector<LoopPass>& loops() const override { return passes; }
     std::string position() const override;
     ResourceId resource(Slot slot) const override {
