@@ -51,19 +51,22 @@ def test_plan_diff_and_bench_know_it(clpipe):
 
 
 def test_explicit_order_needs_its_edges(clpipe):
-    check_twins(clpipe, LOOP.replace("id: add,", "id: add, after: [@],") + "order: explicit", "bump", "", "missing-event")
+    check_twins(clpipe, LOOP.replace("id: add,", "id: add, after: [@],") + "order: explicit", "bump", "",
+                "missing-event")
 
 
 def test_slices_alias_as_pointers_do(clpipe):
     clpipe.run(one_call("""#include <stddef.h>
-        int f(const int* x, int* y, int* empty, int* none) { y[0] = 7; return y - x != 1 || x[1] != 7 || empty || none; }
-        """, "'a[1:3]', 'a[2:4]', 'a[2:2]', nullptr", after="{expect: a, equals: [1, 1, 7, 1]}")).clean()
+        int f(const int* x, int* y, int* empty, int* none) {
+          y[0] = 7;
+          return y - x != 1 || x[1] != 7 || empty || none;
+        }""", "'a[1:3]', 'a[2:4]', 'a[2:2]', nullptr", after="{expect: a, equals: [1, 1, 7, 1]}")).clean()
 
 
 @pytest.mark.parametrize("c_type, ours, value", [
-    ("char", "char", -3), ("uint8_t", "uchar", 200), ("bool", "uchar", 1), ("size_t", "ulong", 2**63), ("long", "long", -2**40),
-    ("long long", "long", -5), ("double", "double", 0.1), ("cl_float4", "float4", 2), ("half", "half", 1.5),
-    ("double3", "double3", 4)])
+    ("char", "char", -3), ("uint8_t", "uchar", 200), ("bool", "uchar", 1), ("size_t", "ulong", 2**63),
+    ("long", "long", -2**40), ("long long", "long", -5), ("double", "double", 0.1), ("cl_float4", "float4", 2),
+    ("half", "half", 1.5), ("double3", "double3", 4)])
 def test_c_types_have_their_opencl_names(clpipe, c_type, ours, value):
     headers = "".join(f"#include <{name}.h>\n" for name in ("stdbool", "stddef", "stdint", "CL/cl_platform"))
     clpipe.run(one_call(f"{headers}{STRUCTS}void f({c_type} a[], {c_type} v) {{ a[0] = v; }}", f"a, {value}",
@@ -184,7 +187,8 @@ def test_openmp_and_names_that_the_c_library_has(clpipe):
 def test_the_compiler_has_the_last_word(clpipe):
     clpipe.write("f.c", "void f(int* a) {\r\n\ta[0] = nothing;\r\n}\r\n")
     clpipe.run("host: f.c").check(2, "compile-error", "f.c:2:9", "'nothing'")
-    clpipe.run(one_call("void g(void); void f(int* a) { g(); }"), "--sanitize").check(2, "compile-error", "undefined", "-lNAME")
+    unlinked = one_call("void g(void); void f(int* a) { g(); }")
+    clpipe.run(unlinked, "--sanitize").check(2, "compile-error", "undefined", "-lNAME")
 
 
 def test_options_are_for_the_users_code_and_start_at_its_folder(clpipe):
@@ -200,7 +204,8 @@ def test_the_cache_follows_every_header(clpipe):
     clpipe.write("cc", '#!/bin/sh\necho >> calls\nexec cc "$@"\n').chmod(0o755)
     clpipe.env |= {"CC": "./cc", "XDG_CACHE_HOME": str(clpipe.folder / "cache"), "CPATH": str(clpipe.folder / "a $b")}
     clpipe.env.pop("CLPIPE_NO_CACHE", None)
-    pipeline = one_call('#include "own.h"\n#include <far.h>\nvoid f(int* a) { *a = OWN + FAR; }', after='{print: "a[0]"}')
+    pipeline = one_call('#include "own.h"\n#include <far.h>\nvoid f(int* a) { *a = OWN + FAR; }',
+                        after='{print: "a[0]"}')
     headers = {"OWN": "own.h", "FAR": "a $b/far.h"}
     clpipe.write("own.h", "#define OWN 1")
     for name, value, wanted, builds in [("FAR", 10, 11, 1), (None, 0, 11, 1), ("FAR", 200, 201, 2), ("OWN", 2, 202, 3)]:

@@ -202,13 +202,13 @@ std::string entry_point_of(const HostDeclaration& function, const KernelInfo& ke
     }
     const bool is_void = ClangType{libclang().getCursorResultType(function.cursor.raw)}.kind() == CXType_Void;
     // An exception ends the process here, like any other crash, and does not unwind through the executor.
-    std::string text = fmt::format(
+    const std::string text = fmt::format(
         "{}int {}{}(void* const* clpipe_arguments){} {{\n{}return ({})({}){};\n}}\n",
         is_cpp ? "extern \"C\" " : "", HostFunction::entry_prefix, kernel.name, is_cpp ? " noexcept" : "",
         body, kernel.name, fmt::join(arguments, ", "), is_void ? ", 0" : "");
-    for (auto name = function.namespaces.rbegin(); name != function.namespaces.rend(); ++name)
-        text = fmt::format("namespace {} {{\n{}}}\n", *name, text);
-    return text;
+    std::string opening;
+    for (const std::string& name : function.namespaces) opening += fmt::format("namespace {} {{\n", name);
+    return opening + text + std::string(function.namespaces.size(), '}') + "\n";
 }
 
 }  // namespace

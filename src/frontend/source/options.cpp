@@ -51,7 +51,7 @@ bool looks_like_cpp(const ProgramRecipe& recipe) {
 
 /// As compilers of any age take it, which for the latest versions is by their working names.
 std::string host_standard(const Name& standard) {
-    const std::string given = lower_case(standard.text);
+    std::string given = lower_case(standard.text);
     for (const std::string family : {"c", "gnu"}) {
         if (given == family + "23") return family + "2x";
         if (given == family + "++23") return family + "++2b";
