@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 
 #include "base/diagnostic.hpp"
 #include "base/words.hpp"
@@ -82,16 +83,30 @@ void load_wide(const HostArray& array, Range elements, Number* out) {
     load_column(column_of(array, elements.begin), std::span(reinterpret_cast<Loaded*>(out), elements.size()));
 }
 
+[[noreturn]] void fail_as_long_sum(std::string_view function, bool is_signed, const Span& span) {
+    fail(error("integer-overflow", span,
+               fmt::format("a sum in {}() does not fit in a {}", function, is_signed ? "long" : "ulong"))
+             .help("compute in floating point with double(x)"));
+}
+
 template <typename Number>
-void add_checked(Number& total, Number term, std::string_view function, const Span& span) {
+Number checked_sum(Number total, Number term, std::string_view function, const Span& span) {
     if constexpr (std::is_floating_point_v<Number>) {
-        total += term;
-    } else if (__builtin_add_overflow(total, term, &total)) {
-        fail(error("integer-overflow", span,
-                   fmt::format("a sum in {}() does not fit in a {}", function,
-                               std::is_signed_v<Number> ? "long" : "ulong"))
-                 .help("compute in floating point with double(x)"));
+        return total + term;
+    } else {
+        if (__builtin_add_overflow(total, term, &total))
+            fail_as_long_sum(function, std::is_signed_v<Number>, span);
+        return total;
     }
+}
+
+/// The running sums of one block, after a total of `before`. Gives the last.
+template <typename Number>
+Number add_up(const HostArray& numbers, Range block, Number before, Number* out, const Span& span) {
+    load_wide(numbers, block, out);
+    for (Number& number : std::span(out, block.size()))
+        number = before = checked_sum(before, number, "cumsum", span);
+    return before;
 }
 
 void load_bins(const HostArray& keys, Range block, uint64_t bins, int64_t* out, const Span& span) {
@@ -148,17 +163,36 @@ Value running_sums(std::span<const Value> arguments, const Span& span) {
     const HostArray sums = flat_array(widened(*numbers), count, numbers->storage != nullptr);
     with_wide_scalar(widened(*numbers), [&]<typename Number>(Number before) {
         for_each_piece({0, sums.storage ? count : 0}, block_length, [&](Range block) {
-            auto* const out = reinterpret_cast<Number*>(sums.element(block.begin));
-            load_wide(*numbers, block, out);
-            Number total = before;
-            for (Number& number : std::span(out, block.size())) {
-                add_checked(total, number, "cumsum", span);
-                number = total;
-            }
-            before = total;
+            before =
+                add_up(*numbers, block, before, reinterpret_cast<Number*>(sums.element(block.begin)), span);
         });
     });
     return Value::array(sums, span);
+}
+
+std::optional<StreamedSums> stream_running_sums(const Value& list, const Span& span) {
+    const std::optional<HostArray> numbers = flat_numbers("cumsum", list, span);
+    if (!numbers) return std::nullopt;
+    StreamedSums sums{{numeric_type(widened(*numbers)), numbers->layout.shape}};
+    if (!numbers->storage) return sums;
+    with_wide_scalar(widened(*numbers), [&]<typename Number>(Number zero) {
+        std::vector<Number> starts{zero};
+        std::array<Number, block_length> scratch;
+        for_each_piece({0, numbers->layout.count()}, block_length, [&](Range block) {
+            starts.push_back(add_up(*numbers, block, starts.back(), scratch.data(), span));
+        });
+        sums.produce = [all = *numbers, starts = std::move(starts), span](Range elements, std::byte* out) {
+            std::array<Number, block_length> room;
+            for_each_piece(
+                {elements.begin / block_length * block_length, elements.end}, block_length, [&](Range block) {
+                    add_up(all, block, starts[block.begin / block_length], room.data(), span);
+                    const uint64_t first = std::max(block.begin, elements.begin);
+                    std::memcpy(out + (first - elements.begin) * sizeof(Number),
+                                room.data() + (first - block.begin), (block.end - first) * sizeof(Number));
+                });
+        };
+    });
+    return sums;
 }
 
 Value bin_totals(std::span<const Value> arguments, const Span& span) {
@@ -186,7 +220,7 @@ Value bin_totals(std::span<const Value> arguments, const Span& span) {
             load_bins(*keys, block, bins, indices.data(), span);
             if (weights) load_wide(*weights, block, terms.data());
             for (size_t i = 0; i < block.size(); ++i)
-                add_checked(out[indices[i]], terms[i], "bincount", span);
+                out[indices[i]] = checked_sum(out[indices[i]], terms[i], "bincount", span);
         });
     });
     return Value::array(totals, span);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+#include <optional>
 #include <span>
 
 #include "types/value.hpp"
@@ -13,5 +15,15 @@ Value sorted(std::span<const Value> arguments, const Span& span);
 Value sorting_order(std::span<const Value> arguments, const Span& span);
 Value running_sums(std::span<const Value> arguments, const Span& span);
 Value bin_totals(std::span<const Value> arguments, const Span& span);
+
+/// `cumsum` for a caller that takes it in pieces. Only the total before each block is held.
+struct StreamedSums {
+    ArrayLayout layout;
+    /// Any thread may call it. Empty in a dry run.
+    std::function<void(Range elements, std::byte* out)> produce;
+};
+
+/// Nothing if not even the length of `list` is known.
+std::optional<StreamedSums> stream_running_sums(const Value& list, const Span& span);
 
 }  // namespace clpipe

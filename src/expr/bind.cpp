@@ -103,6 +103,11 @@ private:
                        fmt::format("range() takes 1 to 3 arguments, but this has {}", over->operands.size()))
                      .help("write range(end), range(begin, end) or range(begin, end, step)"));
         }
+        const Expr list = counts ? nullptr : bind(over, guarded);
+        if (list && list->value.is_number()) {
+            fail(error("wrong-type", over->span, "`for` runs over a range or a list, but this is one number")
+                     .help("to count up to n, write range(n)"));
+        }
         std::vector<Expr> bounds =
             counts ? over->operands : std::vector{make_expr(Kind::call, over->span, {over}, "len")};
         if (bounds.size() == 1) bounds.insert(bounds.begin(), constant_expr(Value::integer(0), over->span));
@@ -111,8 +116,8 @@ private:
         loop.slot = static_cast<uint32_t>(indices_.size());
         loop.operands[0] = bind(make_expr(Kind::range, over->span, std::move(bounds)), guarded);
         const Expr index = next_index(node.name, loop.operands[0]);
-        indices_.emplace_back(
-            node.name, counts ? index : make_expr(Kind::subscript, over->span, {bind(over, guarded), index}));
+        indices_.emplace_back(node.name,
+                              counts ? index : make_expr(Kind::subscript, over->span, {list, index}));
         loop.operands[1] = bind(node.operands[1], true);
         const Expr& inner = node.operands[2];
         loop.operands[2] = inner->kind == Kind::loop ? bind_loop(*inner, true) : bind(inner, true);

@@ -16,18 +16,13 @@ namespace clpipe {
 
 Value Evaluator::reduce_loop(const ExprNode& call) {
     const Expr& loop = call.operands[0];
-    if (dynamic_cast<Snapshot*>(&frame_) == nullptr) {
-        Snapshot snapshot(loop, Shape(), frame_);
-        Evaluator inner(snapshot, {}, is_condition_);
-        inner.indices_ = indices_;
-        return inner.reduce_loop(call);
-    }
+    std::optional<Snapshot> snapshot;
+    if (dynamic_cast<Snapshot*>(&frame_) == nullptr) snapshot.emplace(loop, Shape(), frame_);
+    // It has indices of its own, since the loop of a `let` may reuse the slots of the formula around it.
+    Evaluator inner(snapshot ? *snapshot : frame_, {}, is_condition_);
+    inner.indices_ = indices_;
     Summary summary{call.function->reduction};
-    // The loop of a `let` may reuse the slots of the formula around it.
-    const std::vector<Int> outer = indices_;
-    const bool known = add_loop(loop, summary);
-    indices_ = outer;
-    return known ? summary.result(*call.function, call.span) : Value{};
+    return inner.add_loop(loop, summary) ? summary.result(*call.function, call.span) : Value{};
 }
 
 std::optional<Progression> Evaluator::indices_of(const ExprNode& range) {

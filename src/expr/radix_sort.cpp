@@ -83,9 +83,11 @@ bool sort_by_byte(const Item* from, Item* to, uint64_t count, unsigned shift) {
     const auto digit = [shift](const Item& item) { return static_cast<uint8_t>(item.key >> shift); };
     std::vector<std::array<uint64_t, 256>> places(divide_up(count, stretch_length));
     for_each_stretch(count, [&](uint64_t task, Range stretch) {
-        std::array<uint64_t, 256> counts{};
-        for (const Item& item : std::span(from + stretch.begin, stretch.size())) ++counts[digit(item)];
-        places[task] = counts;
+        // With one table, each count of a common byte would wait for the one before.
+        std::array<std::array<uint32_t, 256>, 4> counts{};
+        for (uint64_t i = stretch.begin; i < stretch.end; ++i) ++counts[i % 4][digit(from[i])];
+        for (size_t byte = 0; byte < 256; ++byte)
+            places[task][byte] = counts[0][byte] + counts[1][byte] + counts[2][byte] + counts[3][byte];
     });
     uint64_t next = 0;
     for (size_t byte = 0; byte < 256; ++byte) {

@@ -20,6 +20,10 @@ using Describe = std::function<std::string()>;
 std::optional<uint64_t> position_of(const Expr& bound, Evaluator& evaluator, const Describe& describe) {
     const Value value = evaluator.value_of(bound);
     if (is_unknown(value)) return std::nullopt;
+    if (value.packed() != nullptr) {
+        fail(error("wrong-type", bound->span, "an index is one number, but this is a list")
+                 .help("pick the elements with a formula, as in i -> b[argsort(keys)[i]]"));
+    }
     const Int position = to_integer(value, bound->span);
     if (position < 0) {
         fail(error("slice-bounds", bound->span,

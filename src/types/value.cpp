@@ -33,6 +33,7 @@ std::string composite_text(const Composite& parts) {
 std::string packed_text(const Packed& list) {
     constexpr uint64_t most_shown = 1000;
     const uint64_t count = list.array.layout.count();
+    if (!list.array.storage) return "a list of shape " + to_string(list.array.layout.shape);
     if (count <= most_shown) return composite_text(list.unpacked());
     const auto at = [&](uint64_t flat) { return to_string(list.element(flat)); };
     return fmt::format("[{}, {}, {}, ..., {}, {}, {}] ({} elements)", at(0), at(1), at(2), at(count - 3),

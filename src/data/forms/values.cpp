@@ -5,6 +5,7 @@
 
 #include "base/words.hpp"
 #include "data/forms/forms.hpp"
+#include "expr/array_functions.hpp"
 #include "expr/arrays.hpp"
 #include "formats/convert/conversion.hpp"
 #include "formats/convert/elements.hpp"
@@ -225,13 +226,23 @@ std::shared_ptr<const DataSource> open_as_formula(const Itemwise& array, const D
     return request.checks_only ? nullptr : open_form(FormulaData{{Name{}}, array.element}, request);
 }
 
-std::shared_ptr<const DataSource> open_packed(const HostArray& array, const DataTarget& target,
-                                              const Span& span) {
-    const uint64_t given = array.layout.count() * leaf_count(*array.layout.type);
+/// `source` is null in a dry run.
+std::shared_ptr<const DataSource> open_packed(const ArrayLayout& layout,
+                                              std::shared_ptr<const DataSource> source,
+                                              const DataTarget& target, const Span& span) {
+    const uint64_t given = layout.count() * leaf_count(*layout.type);
     const uint64_t needed = saturating_multiply(target.layout.count(), leaf_count(*target.layout.type));
-    if (array.layout.type->is_numeric() && given != needed) fail(wrong_count(given, needed, target, span));
-    return converted({array.layout, array.storage ? array_source(array) : nullptr, "this list", span},
-                     target);
+    if (layout.type->is_numeric() && given != needed) fail(wrong_count(given, needed, target, span));
+    return converted({layout, std::move(source), "this list", span}, target);
+}
+
+/// Holding all the sums in 8 bytes each would take longer than adding them twice.
+std::shared_ptr<const DataSource> open_running_sums(const ExprNode& call, const DataRequest& request) {
+    const auto sums =
+        stream_running_sums(computed(Evaluator(request.frame, {}).itemwise(call.operands[0])), call.span);
+    if (!sums) return nullptr;
+    return open_packed(sums->layout, sums->produce ? source_of(sums->produce) : nullptr, request.target,
+                       call.span);
 }
 
 std::shared_ptr<const DataSource> open_values(const Expr& expr, const DataRequest& request, bool repeats) {
@@ -248,8 +259,10 @@ std::shared_ptr<const DataSource> open_values(const Expr& expr, const DataReques
             return repeats ? repeat_stored(stored, request) : converted(std::move(stored), target);
         }
     }
-    const Itemwise array = Evaluator(request.frame, {}).itemwise(expr);
     const TypeInfo& type = *target.layout.type;
+    if (!repeats && type.is_numeric() && expr->function == find_function("cumsum"))
+        return open_running_sums(*expr, request);
+    const Itemwise array = Evaluator(request.frame, {}).itemwise(expr);
     if (!repeats && array.is_pending() && type.is_numeric() && array.lanes == type.count &&
         element_count(array.shape) == target.layout.count())
         return open_as_formula(array, request);
@@ -257,7 +270,8 @@ std::shared_ptr<const DataSource> open_values(const Expr& expr, const DataReques
     if (const Packed* list = value.packed()) {
         // Only a list lets its numbers run on through the fields of a struct, or through a pattern.
         if (!repeats && (type.is_numeric() || !list->array.layout.type->is_numeric()))
-            return open_packed(list->array, target, expr->span);
+            return open_packed(list->array.layout, value.known() ? array_source(list->array) : nullptr,
+                               target, expr->span);
         if (!value.known()) return nullptr;
     }
     if (is_list(value)) {

@@ -159,13 +159,6 @@ CLPIPE_VECTORISED bool are_consecutive(std::span<const int64_t> indices) {
     return differences == 0;
 }
 
-CLPIPE_VECTORISED bool are_alike(std::span<const int64_t> indices) {
-    if (indices.back() != indices.front()) return false;
-    int64_t differences = 0;
-    for (const int64_t index : indices) differences |= index ^ indices[0];
-    return differences == 0;
-}
-
 /// The index on one axis of the elements from `first` on. `stride` elements lie under each index.
 CLPIPE_VECTORISED void count_indices(uint64_t first, uint64_t stride, uint64_t extent,
                                      std::span<int64_t> out) {
@@ -220,10 +213,7 @@ bool gather_column(Column<const std::byte> from, std::span<const int64_t> indice
     };
     const Column<const std::byte> rest{from.scalar, from.first + indices[0] * from.stride, from.stride};
     if (are_in_order || are_consecutive(indices)) return load(rest, out);
-    if (!are_alike(indices)) return load(from, indices.data(), out);
-    const bool fits = load(rest, out.first(1));
-    spread_first(out);
-    return fits;
+    return load(from, indices.data(), out);
 }
 
 using BlockBytes = std::array<std::byte, block_length * sizeof(double)>;
@@ -232,6 +222,7 @@ using BlockBytes = std::array<std::byte, block_length * sizeof(double)>;
 
 Machine& Machine::inner() {
     if (!inner_) inner_ = std::make_unique<Machine>(integers_.size());
+    inner_->is_inner = true;
     return *inner_;
 }
 
@@ -255,7 +246,10 @@ uint64_t task_length(const std::optional<BlockProgram>& program) {
 
 Register Emitter::fresh(Register::Kind kind, uint32_t level) {
     if (program.registers == max_registers) throw Uncompilable();
-    return {kind, static_cast<uint32_t>(program.registers++), level};
+    return {.kind = kind,
+            .number = static_cast<uint32_t>(program.registers++),
+            .level = level,
+            .is_uniform = level == Register::constant_level};
 }
 
 uint32_t Emitter::level_of(const std::vector<Register>& inputs) {
@@ -264,10 +258,44 @@ uint32_t Emitter::level_of(const std::vector<Register>& inputs) {
     return level;
 }
 
+bool Emitter::are_uniform(const std::vector<Register>& inputs) {
+    return level_of(inputs) > Register::block_level && std::ranges::all_of(inputs, &Register::is_uniform);
+}
+
+std::vector<Instruction>& Emitter::instructions_at(uint32_t level) {
+    return level == Register::block_level ? program.instructions
+                                          : loops_[level - Register::block_level - 1].body;
+}
+
+void Emitter::spread(Register operand) {
+    if (!operand.is_uniform || operand.level == Register::constant_level ||
+        !spread_.insert(operand.number).second)
+        return;
+    instructions_at(operand.level).emplace_back([=](Machine& m) {
+        if (!m.is_inner)
+            operand.is_integer() ? spread_first(m.integers(operand)) : spread_first(m.reals(operand));
+        return true;
+    });
+}
+
 void Emitter::emit(const std::vector<Register>& inputs, Instruction instruction) {
-    const uint32_t depth = level_of(inputs) - Register::block_level;
-    if (depth > 0) loops_[depth - 1].capture(inputs);
-    (depth > 0 ? loops_[depth - 1].body : program.instructions).push_back(std::move(instruction));
+    if (!are_uniform(inputs)) return emit_for_block(inputs, std::move(instruction));
+    const uint32_t level = level_of(inputs);
+    loops_[level - Register::block_level - 1].capture(inputs);
+    instructions_at(level).emplace_back([once = std::move(instruction)](Machine& m) {
+        const Range block = m.block;
+        if (!m.is_inner) m.block.end = block.begin + 1;
+        const bool done = once(m);
+        m.block = block;
+        return done;
+    });
+}
+
+void Emitter::emit_for_block(const std::vector<Register>& inputs, Instruction instruction) {
+    for (const Register input : inputs) spread(input);
+    const uint32_t level = level_of(inputs);
+    if (level > Register::block_level) loops_[level - Register::block_level - 1].capture(inputs);
+    instructions_at(level).push_back(std::move(instruction));
 }
 
 Register Emitter::constant(const Value& value) {

@@ -5,6 +5,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "expr/evaluator.hpp"
@@ -30,6 +31,9 @@ struct Register {
     std::optional<Scalar> scalar;
     /// Holds the flat index of each element, so that `x[i]` needs no search through it.
     bool is_flat_index = false;
+    /// The same for all elements, as the index of `for k in range(n)` is. Only its first number is computed,
+    /// unless an instruction needs them all or the machine is an inner one.
+    bool is_uniform = false;
 
     static constexpr uint32_t constant_level = 0;
     static constexpr uint32_t block_level = 1;
@@ -48,6 +52,7 @@ public:
     Summary summary;
     /// For how many elements the constants have been set.
     size_t prepared = 0;
+    bool is_inner = false;
 
     std::span<int64_t> integers(Register at) { return column(integers_[at.number]); }
     std::span<double> reals(Register at) { return column(reals_[at.number]); }
@@ -172,11 +177,18 @@ public:
 private:
     Register fresh(Register::Kind kind, uint32_t level = Register::block_level);
     static uint32_t level_of(const std::vector<Register>& inputs);
+    static bool are_uniform(const std::vector<Register>& inputs);
+    std::vector<Instruction>& instructions_at(uint32_t level);
+    /// Has a uniform register filled with its first number.
+    void spread(Register operand);
+    /// For an instruction that works on each element by itself.
     void emit(const std::vector<Register>& inputs, Instruction instruction);
+    void emit_for_block(const std::vector<Register>& inputs, Instruction instruction);
     /// Emits `work(machine, out)`, and gives `out`.
     template <typename Work>
     Register compute(Register::Kind kind, const std::vector<Register>& inputs, const Work& work) {
-        const Register out = fresh(kind, level_of(inputs));
+        Register out = fresh(kind, level_of(inputs));
+        out.is_uniform = are_uniform(inputs);
         emit(inputs, [=](Machine& m) { return work(m, out); });
         return out;
     }
@@ -202,6 +214,8 @@ private:
 
     /// Those that are open, outermost first.
     std::vector<Loop> loops_;
+    /// The numbers of the registers that `spread` has seen to.
+    std::set<uint32_t> spread_;
 };
 
 /// A program that writes the scalars that `body` gives to elements of `type`, and no other bytes.

@@ -71,9 +71,10 @@ CLPIPE_VECTORISED void step_along(int64_t first, int64_t step, uint64_t pass, st
 }
 
 bool run_across(const Emitter::Loop& loop, const Feed& feed, Machine& m, int64_t passes) {
+    const std::span<int64_t> all = m.integers(loop.index);
+    const std::span<int64_t> index = loop.index.is_uniform && !m.is_inner ? all.first(1) : all;
     for (int64_t pass = 0; pass < passes; ++pass) {
-        step_across(m.integers(loop.first).data(), m.integers(loop.step).data(), pass,
-                    m.integers(loop.index));
+        step_across(m.integers(loop.first).data(), m.integers(loop.step).data(), pass, index);
         if (loop.live) mark_live(m.integers(loop.count).data(), pass, m.integers(*loop.live));
         if (!run_all(loop.body, m) || (feed && !feed(m, m, std::nullopt))) return false;
     }
@@ -196,6 +197,7 @@ Register Emitter::begin_loop(Register first, Register step, Register count,
     program.terms = saturating_add(program.terms, loop.terms);
     const auto level = static_cast<uint32_t>(Register::block_level + 1 + loops_.size());
     loop.index = fresh(Register::Kind::integer, level);
+    loop.index.is_uniform = first.is_uniform && step.is_uniform;
     if (!known_count) active = loop.live = fresh(Register::Kind::integer, level);
     return loops_.emplace_back(std::move(loop)).index;
 }
@@ -204,6 +206,7 @@ Instruction Emitter::end_loops(size_t count, Feed feed, std::vector<Register>& i
     if (count == 0) return [feed](Machine& m) { return feed(m, m, std::nullopt); };
     Instruction whole;
     for (; count > 0; --count) {
+        for (const Register input : inputs) spread(input);
         Loop loop = std::move(loops_.back());
         loops_.pop_back();
         active = loop.active_outside;
@@ -229,7 +232,7 @@ void Emitter::accumulate(size_t loops, const Feed& feed, std::vector<Register> i
                          std::span<Register> state) {
     const Instruction run = end_loops(loops, feed, inputs);
     for (Register& each : state) each.level = level_of(inputs);
-    emit(inputs, [run, zeroed = std::vector(state.begin(), state.end())](Machine& m) {
+    emit_for_block(inputs, [run, zeroed = std::vector(state.begin(), state.end())](Machine& m) {
         for (const Register each : zeroed) {
             if (each.is_integer()) std::ranges::fill(m.integers(each), 0);
             if (!each.is_integer()) std::ranges::fill(m.reals(each), 0);

@@ -7,6 +7,7 @@
 
 #include "base/words.hpp"
 #include "data/source.hpp"
+#include "expr/evaluator.hpp"
 #include "expr/lists.hpp"
 #include "expr/operators.hpp"
 #include "pipeline/walk/host_state.hpp"
@@ -160,9 +161,10 @@ void explain_falsehood(const Expr& condition, Frame& frame, Diagnostic& failure)
         const Value first = evaluate(left, frame);
         explain_falsehood(first.known() && !to_boolean(first, left->span) ? left : right, frame, failure);
     } else if (is_comparison(condition->op)) {
-        failure.note(fmt::format("the left side is {} and the right side is {}",
-                                 to_string(evaluate_condition(left, frame)),
-                                 to_string(evaluate_condition(right, frame))),
+        const auto side = [&](const Expr& expr) {
+            return to_string(Evaluator(frame, {}, true).value_of(expr));
+        };
+        failure.note(fmt::format("the left side is {} and the right side is {}", side(left), side(right)),
                      condition->span == failure.span ? Span{} : condition->span);
     }
 }
