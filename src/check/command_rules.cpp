@@ -78,7 +78,7 @@ void CommandRules::check_launch(const LaunchSite& site) {
         check_sampling(context_, site);
         check_api_version(context_, site);
     }
-    if (!site.kernel.accesses || !has_meaningful_range(site)) return;
+    if (!site.kernel.code || !has_meaningful_range(site)) return;
     const Fingerprint question = bounds_fingerprint(site);
     if (within_bounds_.contains(question) || out_of_bounds_.contains(site.step.id) ||
         context_.allows("out-of-bounds"))

@@ -10,6 +10,7 @@
 #include "frontend/lower/lowering.hpp"
 #include "frontend/source/options.hpp"
 #include "frontend/source/source_map.hpp"
+#include "kernel/slices.hpp"
 
 namespace clpipe {
 namespace {
@@ -22,9 +23,9 @@ void analyse(std::unique_ptr<KernelIr> ir, KernelInfo& kernel) {
     if (!ir) return;
     simplify(*ir);
     find_usage(*ir, kernel);
-    prepare_for_bounds(*ir);
-    for (const KernelInput& input : ir->inputs) kernel.parameters[input.parameter].affects_bounds = true;
-    kernel.accesses = std::move(ir);
+    kernel.code = std::make_shared<const Slices>(std::move(*ir));
+    for (const KernelInput& input : kernel.code->get(Slice::bounds).inputs)
+        kernel.parameters[input.parameter].affects_bounds = true;
 }
 
 ProgramInfo read_program(const ProgramSource& source, const DeviceProfile& device) {

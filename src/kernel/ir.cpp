@@ -1,5 +1,7 @@
 #include "kernel/ir.hpp"
 
+#include <algorithm>
+
 namespace clpipe::reflection {
 namespace {
 
@@ -60,6 +62,30 @@ Datum compute(const Instruction& instruction, const Datum& a, const Datum& b) {
     if (op == Opcode::advance) return advanced(instruction, a, b.number);
     if (a.object != b.object) return compare_unrelated_pointers(op, a, b);
     return compute_integers(op, instruction.type, a.number, b.number);
+}
+
+std::optional<uint64_t> answer_query(ItemQuery query, const NDRange& range, const Size3& item, size_t d) {
+    if (query == ItemQuery::global_id) return range.offset[d] + item[d];
+    if (query == ItemQuery::global_size) return range.global[d];
+    if (query == ItemQuery::offset) return range.offset[d];
+    if (query == ItemQuery::dimensions) return range.dimensions;
+    // The driver has no choice in a dimension of size 1.
+    const uint64_t size = range.local ? (*range.local)[d] : range.global[d] == 1 ? 1 : 0;
+    if (size == 0) return std::nullopt;
+    if (query == ItemQuery::local_id) return item[d] % size;
+    if (query == ItemQuery::group_id) return item[d] / size;
+    if (query == ItemQuery::groups) return divide_up(range.global[d], size);
+    if (query == ItemQuery::enqueued_size) return size;
+    return std::min(size, range.global[d] - item[d] / size * size);
+}
+
+uint64_t pitch_of(const ImageInfo& image, size_t axis) {
+    return axis == 0 ? image.format.pixel_bytes() : pitch_of(image, axis - 1) * image.size[axis - 1];
+}
+
+SamplerInfo sampler_from_bits(int64_t bits) {
+    return {(bits & 1) != 0, static_cast<Addressing>(std::min<int64_t>((bits >> 1) & 7, 4)),
+            (bits & 0x20) != 0 ? Filter::linear : Filter::nearest};
 }
 
 }  // namespace clpipe::reflection

@@ -10,18 +10,19 @@
 #include "base/arithmetic.hpp"
 #include "kernel/kernel_info.hpp"
 
-// The kernel IR: one kernel reduced to its integers, its pointers and its control flow. That is all it
-// takes to tell which memory a work-item touches.
+// The kernel IR: one kernel reduced to its integers, its pointers, its control flow and its barriers. That
+// is all it takes to tell which memory a work-item touches, and when.
 //
 // Values live in numbered registers, which may be assigned many times. Each holds a `Datum`: an integer,
 // a pointer as an object and a byte offset, or "unknown". Integer vectors and structs take a register for
 // each lane or field. Floats, and whatever is loaded from memory, are unknown, and so is all that is
-// computed from them. Memory has no contents: an `access` only records that a place in the source
-// touches an address. A pointer that goes where it cannot be followed gets an `escape`.
+// computed from them; the IR says only which other values they come from. Memory has no contents: an
+// `access` only records that a place in the source touches an address. A pointer that goes where it cannot
+// be followed gets an `escape`.
 //
 // Control flow is a tree, not a graph. Calls are inlined, and `branch`, `loop` and `scope` hold nested
 // blocks. The only jump is `leave`, to the end of a scope around it, which is how `break`, `continue` and
-// `return` are written. So a kernel with `goto` has no IR. Barriers and fences leave no trace.
+// `return` are written. So a kernel with `goto` has no IR.
 //
 //     int i = get_global_id(0);        scope 0
 //     if (i >= n) return;                r4 = query global_id;  i = convert r4
@@ -30,7 +31,8 @@
 //                                        r7 = advance a, i, by 4 bytes
 //                                        access r7 (a write of 4 bytes)
 //
-// `IrBuilder` makes it, the passes at the end of this header work on it, and the bounds check runs it.
+// `IrBuilder` makes it, the passes at the end of this header work on it, and each analysis runs its
+// own slice of it (slices.hpp).
 
 namespace clpipe::reflection {
 
@@ -40,6 +42,7 @@ constexpr Register no_register = 0;
 
 /// Names a `scope`. An outer one has a lower number than those inside it.
 using ScopeId = uint32_t;
+constexpr ScopeId kernel_scope = 0;
 constexpr ScopeId no_scope = std::numeric_limits<ScopeId>::max();
 
 struct IntegerType {
@@ -88,12 +91,23 @@ enum class Opcode : uint8_t {
     not_equal,
     /// to = the pointer a, moved by b elements of `detail` bytes
     advance,
-    /// to = something that depends on a and b
+    /// to = the image a, moved by b pixels along the axis `detail`
+    pixel,
+    /// to = some function of a and b, the same function in every work-item
     unknown,
+    /// The same, but it may use only one of the two, as the lanes of a vector or `select` do.
+    either,
+    /// to = anything at all. It varies between work-items only if a or b does.
+    opaque,
+    /// to = what a variable holds before it is set
+    unset,
     /// to = the `ItemQuery` in `detail`, for dimension a
     query,
-    /// The site `detail` touches the memory at a. For an image, b is the sampler.
+    /// The site `detail` touches the memory at a. It stores b, and `to` gets what it loads. In a read of
+    /// an image, b is the sampler.
     access,
+    /// Waits for other work-items, as the `Meeting` in `detail` says, with the fence flags a.
+    meet,
     /// The pointer a goes where it cannot be followed.
     escape,
     /// Goes to the end of the scope `detail`.
@@ -114,6 +128,10 @@ constexpr bool is_comparison(Opcode op) {
     return op >= Opcode::less && op <= Opcode::not_equal;
 }
 
+constexpr bool is_division(Opcode op) {
+    return op == Opcode::divide || op == Opcode::remainder;
+}
+
 enum class ItemQuery {
     global_id,
     local_id,
@@ -126,6 +144,22 @@ enum class ItemQuery {
     dimensions
 };
 
+/// A call that involves other work-items. All but `hidden` must be reached by the whole work-group.
+enum class Meeting {
+    barrier,
+    /// Such as `work_group_reduce_add`.
+    collective,
+    /// The start of an asynchronous copy, which orders nothing.
+    copy,
+    wait_for_copies,
+    /// A sub-group function, or a function that was not inlined. It may order anything.
+    hidden,
+};
+
+/// The values of `CLK_LOCAL_MEM_FENCE`, and of `CLK_GLOBAL_MEM_FENCE | CLK_IMAGE_MEM_FENCE`.
+constexpr int64_t local_fence = 1;
+constexpr int64_t global_fences = 6;
+
 struct Control;
 
 struct Instruction {
@@ -136,6 +170,9 @@ struct Instruction {
     Register b = no_register;
     uint64_t detail = 0;
     std::unique_ptr<Control> control;
+    /// Into `KernelIr::places`, for an instruction that a message may cite. Those of `meet` and `leave` rise
+    /// in the order of the code.
+    uint32_t place = 0;
 };
 
 using Block = std::vector<Instruction>;
@@ -163,10 +200,18 @@ struct Control {
     /// The variable that messages describe a loop's pass by.
     NamedRegister counter;
 
-    // The rest is filled in by `prepare_for_bounds`.
+    // The rest is filled in for each slice.
 
+    /// It tells the controls of a slice apart.
+    uint32_t number = 0;
     /// The registers from outside that it may write.
     std::vector<Register> writes;
+    /// Those of them that it only adds to, or changes in some other way that starts from their old value.
+    std::vector<Register> accumulators;
+    /// The objects in which it may store a value that does not start from the old one.
+    std::vector<uint32_t> overwrites;
+    /// From the place of its first `meet` to just past that of its last.
+    Range meetings;
     /// The outermost scope around it that it may leave.
     ScopeId leaves = no_scope;
     /// The comparison that ends a loop, if both its sides are linear in the pass and nothing else ends it.
@@ -178,25 +223,58 @@ struct Control {
 
 /// A parameter, at the same index, or a variable of the source.
 struct MemoryObject {
+    /// Who sees one copy of it. Images and `constant` memory count as `global`.
+    enum class Space { global, local, private_memory };
+
     std::string name;
     uint64_t element_bytes = 1;
     /// Of a variable. A parameter's size comes with each launch.
     std::optional<uint64_t> bytes;
+    Span span;
+    Space space = Space::global;
     /// One of `ProgramInfo::global_data`.
     bool is_global_variable = false;
+    /// A `local` or private variable that is not an array.
+    bool is_single = false;
+    /// It is `local`, or private with no initialiser.
+    bool starts_unset = false;
+    /// Set by `find_usage`.
+    bool escapes = false;
 };
 
 /// A place in the source that touches memory.
 struct AccessSite {
     /// An `exchange` reads too, but is often used as a plain write.
     enum class Kind { read, write, update, exchange };
+    enum class Manner {
+        plain,
+        /// It touches only some of its bytes, as `v.even` does.
+        sparse,
+        through_volatile,
+        atomic,
+        compare_exchange,
+        /// Every work-item seems to make it, but the group makes it once.
+        group_copy,
+    };
 
     Span span;
     Kind kind = Kind::read;
+    /// 0 for a pixel, whose size comes with each launch.
     uint64_t bytes = 0;
     std::optional<ImageCall> image_call;
+    Manner manner = Manner::plain;
+    /// What the compiler may assume of the address.
+    uint64_t alignment = 1;
+    /// The objects that it may touch; set by `find_usage`. `no_object` stands for any that escapes.
+    std::vector<uint32_t> targets;
 
+    bool reads() const { return kind != Kind::write; }
     bool writes() const { return kind != Kind::read; }
+    /// What it stores need not start from the old value.
+    bool overwrites() const {
+        return writes() && (kind != Kind::update || manner == Manner::compare_exchange);
+    }
+    bool is_atomic() const { return manner == Manner::atomic || manner == Manner::compare_exchange; }
 };
 
 /// A register that holds an argument, or a part of one.
@@ -215,6 +293,10 @@ struct KernelIr {
     std::vector<KernelInput> inputs;
     std::vector<MemoryObject> objects;
     std::vector<AccessSite> sites;
+    /// Each with the name of its function or variable. A division has the text of its divisor, and a
+    /// branch or a loop the span of its condition.
+    std::vector<Name> places{Name{}};
+    /// Filled in for each slice.
     bool depends_on_groups = false;
 };
 
@@ -267,19 +349,24 @@ constexpr bool fits(Int number, IntegerType type) {
 /// undefined, as for a signed overflow, it is unknown.
 Datum compute(const Instruction& instruction, const Datum& a, const Datum& b);
 
-// The passes over a kernel's IR, in the order in which they run. An analysis that needs every access,
-// also those that depend on data, belongs before `prepare_for_bounds`.
+/// What `query` gives in dimension `d` to `item`, which counts from the range's offset. Nothing if that
+/// depends on a local size that the driver chooses.
+std::optional<uint64_t> answer_query(ItemQuery query, const NDRange& range, const Size3& item, size_t d);
+
+/// The bytes from one pixel to the next along `axis`.
+uint64_t pitch_of(const ImageInfo& image, size_t axis);
+
+/// The bits are those of the `CLK_` constants in clang's header.
+SamplerInfo sampler_from_bits(int64_t bits);
+
+// The passes over a kernel's IR, in the order in which they run.
 
 /// Folds constants, and removes the code that then never runs.
 void simplify(KernelIr& ir);
 
-/// Fills in the usage and the image calls of the parameters, and narrows `may_read_variables` and
-/// `may_write_variables`. What escapes keeps the usage that it has on entry, so that must be the
-/// most that is possible.
-void find_usage(const KernelIr& ir, KernelInfo& kernel);
-
-/// Slices the IR down to what decides whether an access happens and where, with the inputs that this
-/// needs, and fills in each `Control`.
-void prepare_for_bounds(KernelIr& ir);
+/// Fills in the targets of each site, and which objects escape. In `kernel` it fills in what needs no launch,
+/// such as the usage of the parameters, and narrows `may_read_variables` and `may_write_variables`. What
+/// escapes keeps the usage that it has on entry, so that must be the most that is possible.
+void find_usage(KernelIr& ir, KernelInfo& kernel);
 
 }  // namespace clpipe::reflection

@@ -41,38 +41,76 @@ public:
         return add({op, type, fresh(), a, b, detail}).to;
     }
 
-    /// A value that is not followed, but depends on `sources`.
-    Register unknown(const std::vector<Register>& sources = {}) {
-        if (sources.empty()) return compute(Opcode::unknown, {}, no_register);
-        Register result = compute(Opcode::unknown, {}, sources.front(), sources.back());
+    /// Like `compute`, for an instruction that a message may cite.
+    Register compute_at(Name place, Opcode op, IntegerType type, Register a = no_register,
+                        Register b = no_register, uint64_t detail = 0) {
+        return add({op, type, fresh(), a, b, detail, nullptr, add_place(std::move(place))}).to;
+    }
+
+    /// A value that is not followed, but comes from `sources` in the way that `how` says.
+    Register unknown(const std::vector<Register>& sources, Opcode how = Opcode::unknown) {
+        if (sources.empty()) return compute(how, {}, no_register);
+        Register result = compute(how, {}, sources.front(), sources.back());
         for (size_t i = 1; i + 1 < sources.size(); ++i) {
-            if (sources[i] != sources[i - 1]) result = compute(Opcode::unknown, {}, result, sources[i]);
+            if (sources[i] != sources[i - 1]) result = compute(how, {}, result, sources[i]);
         }
         return result;
     }
 
-    /// A pointer that may point anywhere, whereas `unknown()` is one that was never set.
-    Register any_pointer() { return unknown({constant(0)}); }
+    /// One register that stands for all the lanes or fields in `parts`.
+    Register merged(const std::vector<Register>& parts) {
+        return parts.size() == 1 ? parts.front() : unknown(parts, Opcode::either);
+    }
+
+    Register opaque() { return unknown({}, Opcode::opaque); }
+    /// A pointer that may point anywhere, whereas `opaque()` is one that reaches no argument or global
+    /// variable.
+    Register any_pointer() { return unknown({constant(0)}, Opcode::opaque); }
     void copy(Register to, Register from) { add({Opcode::copy, {}, to, from}); }
     void escape(Register pointer) { add({Opcode::escape, {}, no_register, pointer}); }
-    void leave(ScopeId scope) { add({Opcode::leave, {}, no_register, no_register, no_register, scope}); }
+    void leave(ScopeId scope, const Span& span) {
+        add({Opcode::leave,
+             {},
+             no_register,
+             no_register,
+             no_register,
+             scope,
+             nullptr,
+             add_place({"", span})});
+    }
 
-    void access(AccessSite site, Register address, Register sampler = no_register) {
-        add({Opcode::access, {}, no_register, address, sampler, ir_.sites.size()});
+    /// Gives what it loads.
+    Register access(AccessSite site, Register address, Register operand = no_register) {
         ir_.sites.push_back(std::move(site));
+        return compute(Opcode::access, {}, address, operand, ir_.sites.size() - 1);
+    }
+
+    /// Without `fences` it may order all memory.
+    void meet(Name place, Meeting kind, Register fences = no_register) {
+        add({Opcode::meet,
+             {},
+             no_register,
+             fences,
+             no_register,
+             static_cast<uint64_t>(kind),
+             nullptr,
+             add_place(std::move(place))});
     }
 
     void branch(
-        Register condition, const Part& if_true, const Part& if_false = [] {}) {
-        add_control(Opcode::branch, if_true, if_false).a = condition;
+        Register condition, const Span& span, const Part& if_true, const Part& if_false = [] {}) {
+        Instruction& added = add_control(Opcode::branch, if_true, if_false);
+        added.a = condition;
+        added.place = add_place({"", span});
     }
 
     /// Repeats `test` and `rest` until the register that `test` gives is false.
-    Control& loop(const std::function<Register()>& test, const Part& rest) {
+    Control& loop(const std::function<Register()>& test, const Span& span, const Part& rest) {
         Register condition = no_register;
         Instruction& added = add_control(
             Opcode::loop, [&] { condition = test(); }, rest);
         added.a = condition;
+        added.place = add_place({"", span});
         return *added.control;
     }
 
@@ -85,6 +123,11 @@ public:
     }
 
 private:
+    uint32_t add_place(Name place) {
+        ir_.places.push_back(std::move(place));
+        return static_cast<uint32_t>(ir_.places.size() - 1);
+    }
+
     Instruction& add(Instruction instruction) {
         ++instructions_;
         return code_->emplace_back(std::move(instruction));

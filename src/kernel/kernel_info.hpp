@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <map>
 #include <memory>
 #include <optional>
@@ -12,7 +13,7 @@
 // This folder holds what is known about kernels, with no trace of the compiler that read them. This
 // header has the facts that hold for every launch: signatures, static data, and what each kernel reads
 // and writes. `frontend` fills them in, with the help of the kernel IR and its passes (ir.hpp).
-// bounds.hpp asks the IR about one launch, with real sizes and arguments.
+// The analyses in launch.hpp ask the IR about one launch, with real sizes and arguments.
 
 namespace clpipe {
 
@@ -83,7 +84,7 @@ struct FeatureUse {
 };
 
 namespace reflection {
-struct KernelIr;
+class Slices;
 }
 
 /// What a host function has beyond a kernel's signature.
@@ -114,8 +115,16 @@ struct KernelInfo {
     bool may_write_variables = false;
     /// Why the analysis could not follow all of it, such as "it has inline assembly"; else empty.
     std::string not_analysed;
-    /// Null when its body could not be read.
-    std::shared_ptr<const reflection::KernelIr> accesses;
+    /// A call through which a function that it reaches comes to call itself, with that function's name.
+    std::optional<Name> recursion;
+    /// Null when its body could not be read. The rest is then empty.
+    std::shared_ptr<const reflection::Slices> code;
+    /// Its first call that the whole work-group has to reach.
+    Span barrier;
+    /// Where it first asks for an id on each axis.
+    std::array<Span, 3> asks_for_id;
+    /// Its private arrays that it indexes.
+    std::vector<StaticData> private_data;
     /// Set for a function under `host`, which has no range and of whose body nothing is known.
     std::optional<HostFunction> host;
 
@@ -134,6 +143,8 @@ struct ProgramInfo {
     std::vector<FeatureUse> missing_features;
     /// What libclang could not compile. A live device's compiler has the last word on these.
     std::vector<Diagnostic> errors;
+    /// What compiles, but is likely to be a mistake.
+    std::vector<Diagnostic> warnings;
     /// False when an error may have hidden a kernel or falsified a signature or a layout.
     bool declarations_intact = true;
     /// What only the device's compiler can judge, so that building the program settles it.

@@ -38,7 +38,7 @@ std::vector<RegisterFacts> facts_of(const KernelIr& ir) {
         RegisterFacts& to = facts[each.to];
         const auto before = std::pair(to.objects.size(), to.varies);
         // A declaration with no initialiser gives a pointer no target.
-        if (each.op == Opcode::copy || each.op == Opcode::advance) {
+        if (each.op == Opcode::copy || each.op == Opcode::advance || each.op == Opcode::pixel) {
             if (each.to != each.a)
                 to.objects.insert(facts[each.a].objects.begin(), facts[each.a].objects.end());
         } else if (each.a != no_register) {
@@ -57,12 +57,6 @@ std::vector<RegisterFacts> facts_of(const KernelIr& ir) {
     return facts;
 }
 
-/// The bits are those of the `CLK_` constants in clang's header.
-SamplerInfo sampler_from_bits(int64_t bits) {
-    return {(bits & 1) != 0, static_cast<Addressing>(std::min<int64_t>((bits >> 1) & 7, 4)),
-            (bits & 0x20) != 0 ? Filter::linear : Filter::nearest};
-}
-
 /// Walks the code in the order in which it runs, and notes each access on the parameters that its
 /// pointer may come from.
 ///
@@ -72,8 +66,8 @@ SamplerInfo sampler_from_bits(int64_t bits) {
 /// which may turn the read off for a whole launch.
 class UsageFinder {
 public:
-    UsageFinder(const KernelIr& ir, KernelInfo& kernel)
-        : ir_(ir), facts_(facts_of(ir)), kernel_(kernel), parameters_(kernel.parameters) {
+    UsageFinder(const KernelIr& ir, const std::vector<RegisterFacts>& facts, KernelInfo& kernel)
+        : ir_(ir), facts_(facts), kernel_(kernel), parameters_(kernel.parameters) {
         for (Parameter& parameter : parameters_)
             allowed_.push_back(std::exchange(parameter.usage, {false, false}));
         for_each_instruction(ir.code, [&](const Instruction& each) {
@@ -178,7 +172,7 @@ private:
         const AccessSite& site = ir_.sites[instruction.detail];
         const std::set<uint32_t>& objects = facts_[instruction.a].objects;
         for (const uint32_t object : objects) {
-            variables_.may_read |= may_be_variable(object) && site.kind != Kind::write;
+            variables_.may_read |= may_be_variable(object) && site.reads();
             variables_.may_write |= may_be_variable(object) && site.writes();
             if (object >= parameters_.size()) continue;
             Usage& usage = parameters_[object].usage;
@@ -191,8 +185,9 @@ private:
             }
             if (certain && site.writes() && !usage.write) usage.write = site.span;
             if (certain && site.image_call)
-                note_image_call(*site.image_call, instruction.b, parameters_[object]);
-            usage.may_read |= site.kind != Kind::write;
+                note_image_call(*site.image_call, site.writes() ? no_register : instruction.b,
+                                parameters_[object]);
+            usage.may_read |= site.reads();
             usage.may_write |= site.writes();
         }
     }
@@ -206,7 +201,7 @@ private:
     }
 
     const KernelIr& ir_;
-    std::vector<RegisterFacts> facts_;
+    const std::vector<RegisterFacts>& facts_;
     KernelInfo& kernel_;
     std::vector<Parameter>& parameters_;
     Usage variables_{false, false};
@@ -216,10 +211,46 @@ private:
     std::vector<Exit> exits_;
 };
 
+void find_targets(KernelIr& ir, const std::vector<RegisterFacts>& facts) {
+    for_each_instruction(ir.code, [&](const Instruction& each) {
+        const std::set<uint32_t>& objects = facts[each.a].objects;
+        if (each.op == Opcode::access) ir.sites[each.detail].targets.assign(objects.begin(), objects.end());
+        if (each.op != Opcode::escape) return;
+        for (const uint32_t object : objects) {
+            if (object != no_object) ir.objects[object].escapes = true;
+        }
+    });
+}
+
+/// What the rules and their advice want to know of the code as a whole.
+void find_landmarks(const KernelIr& ir, KernelInfo& kernel) {
+    std::set<uint32_t> used;
+    for_each_instruction(ir.code, [&](const Instruction& each) {
+        const Span& place = ir.places[each.place].span;
+        if (each.op == Opcode::access)
+            used.insert(ir.sites[each.detail].targets.begin(), ir.sites[each.detail].targets.end());
+        if (each.op == Opcode::meet && static_cast<Meeting>(each.detail) != Meeting::hidden &&
+            !kernel.barrier)
+            kernel.barrier = place;
+        const auto axis = static_cast<uint64_t>(ir.registers[each.a].number);
+        if (query_varies(each) && ir.registers[each.a].known && axis < 3 && !kernel.asks_for_id[axis])
+            kernel.asks_for_id[axis] = place;
+    });
+    used.erase(no_object);
+    for (const uint32_t index : used) {
+        const MemoryObject& object = ir.objects[index];
+        if (object.space == MemoryObject::Space::private_memory && object.bytes)
+            kernel.private_data.push_back({object.name, *object.bytes, object.span});
+    }
+}
+
 }  // namespace
 
-void find_usage(const KernelIr& ir, KernelInfo& kernel) {
-    UsageFinder finder(ir, kernel);
+void find_usage(KernelIr& ir, KernelInfo& kernel) {
+    const std::vector<RegisterFacts> facts = facts_of(ir);
+    find_targets(ir, facts);
+    find_landmarks(ir, kernel);
+    UsageFinder finder(ir, facts, kernel);
     finder.walk(ir.code, {});
     kernel.may_read_variables &= finder.variables().may_read;
     kernel.may_write_variables &= finder.variables().may_write;

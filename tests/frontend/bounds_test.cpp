@@ -20,7 +20,7 @@ std::string witnesses(const std::string& body, const NDRange& range = covering,
         kernel void k(global int* a, global const int* data, local int* scratch, int n, int w, int h) {
             int i = get_global_id(0), x = i, y = get_global_id(1), l = get_local_id(0);)" +
                                         body + "}");
-    REQUIRE(kernel.accesses);
+    REQUIRE(kernel.code);
     const std::array<int, 3> numbers{1000, 40, 25};
     const auto number = [&](size_t at) {
         return ArgumentFacts{{}, std::as_bytes(std::span(numbers).subspan(at, 1))};

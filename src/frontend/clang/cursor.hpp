@@ -28,12 +28,15 @@ struct ClangType {
     bool is_vector() const { return kind() == CXType_ExtVector || kind() == CXType_Vector; }
     bool is_const() const { return libclang().isConstQualifiedType(canonical().raw) != 0; }
     bool is_restrict() const { return libclang().isRestrictQualifiedType(canonical().raw) != 0; }
+    bool is_volatile() const { return libclang().isVolatileQualifiedType(canonical().raw) != 0; }
     bool is_union() const;
     /// An image, a sampler or another of OpenCL's opaque types.
     bool is_handle() const { return kind() >= CXType_Pipe && kind() <= CXType_OCLReserveID; }
     ClangSpace space() const;
     /// 0 when it has none.
     uint64_t size() const;
+    /// 1 when it has no size.
+    uint64_t alignment() const { return size() == 0 ? 1 : libclang().Type_getAlignOf(raw); }
     /// The elements of an array or the lanes of a vector.
     uint64_t count() const;
     /// Without one typedef or `struct` keyword; nothing when it has none.

@@ -36,6 +36,10 @@ AccessSite::Kind kind_of_atomic(std::string_view name) {
     return does("xchg") || does("exchange") ? AccessSite::Kind::exchange : AccessSite::Kind::update;
 }
 
+bool picks_an_argument(std::string_view function) {
+    return function == "select" || function == "bitselect" || function.starts_with("shuffle");
+}
+
 }  // namespace
 
 Lowering::Registers Lowering::call_value(const Syntax& node) {
@@ -43,24 +47,28 @@ Lowering::Registers Lowering::call_value(const Syntax& node) {
     Registers sources;
     for (size_t i = 1; i < node.parts.size(); ++i) {
         call.arguments.push_back(value(node.parts[i]));
-        sources.insert(sources.end(), call.arguments.back().begin(), call.arguments.back().end());
+        sources.push_back(builder_.merged(call.arguments.back()));
     }
     const Cursor declared = node.cursor.referenced();
     const Cursor definition = declared.definition().is_null() ? declared : declared.definition();
+    Opcode how = Opcode::opaque;
     if (!definition.is_definition() && !functions_.is_doubtful(definition)) {
         if (auto result = work_item_call(call)) return *result;
         if (auto result = integer_call(call)) return *result;
-        if (memory_call(call)) return unknown_value(node.type, sources);
+        if (const auto result = memory_call(call, sources))
+            return Registers(register_count(node.type), *result);
+        if (!group_call(call)) how = picks_an_argument(call.name) ? Opcode::either : Opcode::unknown;
     } else if (const std::string obstacle = obstacle_to(call, definition); !obstacle.empty()) {
         leave_out("it calls '" + call.name + "', which " + obstacle);
         // The function may name any variable of the program.
         builder_.escape(builder_.any_pointer());
+        builder_.meet(place_of(call), Meeting::hidden);
     } else {
         return inline_function(definition, functions_.find(definition), call.arguments,
                                register_count(node.type));
     }
     for (size_t i = 0; i < call.arguments.size(); ++i) let_escape(call.arguments[i], call.argument(i).type);
-    return unknown_value(node.type, sources);
+    return unknown_value(node.type, sources, how);
 }
 
 std::string Lowering::obstacle_to(const Call& call, const Cursor& definition) const {
@@ -79,7 +87,8 @@ std::string Lowering::obstacle_to(const Call& call, const Cursor& definition) co
 std::optional<Lowering::Registers> Lowering::work_item_call(const Call& call) {
     const IntegerType type = integer_type_of(call.node.type).value_or(IntegerType());
     const auto ask = [&](ItemQuery query, Register dimension) {
-        return builder_.compute(Opcode::query, type, dimension, no_register, static_cast<uint64_t>(query));
+        return builder_.compute_at(place_of(call), Opcode::query, type, dimension, no_register,
+                                   static_cast<uint64_t>(query));
     };
     for (const auto& [name, query] : item_queries) {
         if (name == call.name)
@@ -118,7 +127,10 @@ std::optional<Lowering::Registers> Lowering::integer_call(const Call& call) {
                      x[2]);
     if (is("mul24", 2) || is("mad24", 3)) {
         const auto factor = [&](size_t i) {
-            return lanewise(Opcode::if_fits, {24, type->is_signed}, x[i], {no_register});
+            Registers lanes = x[i];
+            for (Register& lane : lanes)
+                lane = builder_.compute_at(place_of(call), Opcode::if_fits, {24, type->is_signed}, lane);
+            return lanes;
         };
         const Registers first = factor(0);
         const Registers product = apply(Opcode::multiply, first, factor(1));
@@ -140,89 +152,121 @@ std::optional<Lowering::Registers> Lowering::integer_call(const Call& call) {
     if (!is("select", 3) || call.node.type.is_vector()) return std::nullopt;
     const Registers result = fresh_registers(1);
     builder_.branch(
-        x[2].front(), [&] { assign(result, x[1]); }, [&] { assign(result, x[0]); });
+        x[2].front(), span_of(call.argument(2)), [&] { assign(result, x[1]); },
+        [&] { assign(result, x[0]); });
     return result;
 }
 
-bool Lowering::memory_call(const Call& call) {
-    const std::string_view name = call.name;
-    const size_t count = call.arguments.size();
-    if (name == "printf" || name == "prefetch" || name.starts_with("get_image_")) return true;
-    if (count == 0) return false;
-    const bool first_is_address = call.argument(0).is_address();
-    const bool last_is_address = call.argument(count - 1).is_address();
-    if ((name.starts_with("vload") || name.starts_with("vstore")) && last_is_address && count >= 2) {
-        vector_transfer(call);
-    } else if ((name.starts_with("atomic_") || name.starts_with("atom_")) && first_is_address) {
-        touch(call, 0, kind_of_atomic(name), builder_.constant(0));
-        for (size_t i = 1; i < count; ++i) let_escape(call.arguments[i], call.argument(i).type);
-    } else if (name == "async_work_group_copy" || name == "async_work_group_strided_copy") {
-        group_copy(call);
-    } else if (last_is_address && std::ranges::count(second_result_functions, name) > 0) {
-        touch(call, count - 1, AccessSite::Kind::write, builder_.constant(0));
-    } else if ((name.starts_with("read_image") || name.starts_with("write_image")) && count >= 2) {
-        image_call(call);
+bool Lowering::group_call(const Call& call) {
+    const std::string& name = call.name;
+    if ((name == "barrier" || name == "work_group_barrier") && !call.arguments.empty()) {
+        builder_.meet(place_of(call), Meeting::barrier, call.arguments[0].front());
+    } else if (name == "wait_group_events") {
+        builder_.meet(place_of(call), Meeting::wait_for_copies);
+    } else if (name.starts_with("work_group_")) {
+        builder_.meet(place_of(call), Meeting::collective);
+    } else if (!name.starts_with("get_") &&
+               (name.find("_group") != std::string::npos || name.starts_with("__"))) {
+        builder_.meet(place_of(call), Meeting::hidden);
     } else {
         return false;
     }
     return true;
 }
 
-void Lowering::vector_transfer(const Call& call) {
+std::optional<Register> Lowering::memory_call(const Call& call, const Registers& sources) {
+    using Manner = AccessSite::Manner;
+    const std::string_view name = call.name;
+    const size_t count = call.arguments.size();
+    if (name == "printf" || name == "prefetch" || name.starts_with("get_image_"))
+        return builder_.unknown(sources);
+    if (count == 0) return std::nullopt;
+    const bool first_is_address = call.argument(0).is_address();
+    const bool last_is_address = call.argument(count - 1).is_address();
+    if ((name.starts_with("vload") || name.starts_with("vstore")) && last_is_address && count >= 2)
+        return vector_transfer(call);
+    if ((name.starts_with("atomic_") || name.starts_with("atom_")) && first_is_address) {
+        const bool compares =
+            name.find("cmpxchg") != std::string::npos || name.find("compare") != std::string::npos;
+        for (size_t i = 1; i < count; ++i) let_escape(call.arguments[i], call.argument(i).type);
+        return touch(call, 0, kind_of_atomic(name), compares ? Manner::compare_exchange : Manner::atomic,
+                     builder_.constant(0), count > 1 && !compares ? sources[1] : no_register);
+    }
+    if (name == "async_work_group_copy" || name == "async_work_group_strided_copy") {
+        group_copy(call);
+        return builder_.opaque();
+    }
+    if (last_is_address && std::ranges::count(second_result_functions, name) > 0) {
+        const Register result = builder_.unknown({sources.begin(), sources.end() - 1});
+        touch(call, count - 1, AccessSite::Kind::write, Manner::plain, builder_.constant(0), result);
+        return result;
+    }
+    if ((name.starts_with("read_image") || name.starts_with("write_image")) && count >= 2)
+        return image_call(call);
+    return std::nullopt;
+}
+
+Register Lowering::vector_transfer(const Call& call) {
     const size_t pointer = call.arguments.size() - 1;
     const size_t digits = std::min(call.name.find_first_of("123468"), call.name.size());
     const int lanes = std::max(std::atoi(call.name.c_str() + digits), 1);
     const int stride = lanes == 3 && call.name.find("a_half") != std::string::npos ? 4 : lanes;
     const Register first = builder_.compute(Opcode::multiply, {offset_type_.bits, false},
                                             call.arguments[pointer - 1].front(), builder_.constant(stride));
-    touch(call, pointer, call.name.starts_with("vload") ? AccessSite::Kind::read : AccessSite::Kind::write,
-          first, lanes);
+    const bool loads = call.name.starts_with("vload");
+    return touch(call, pointer, loads ? AccessSite::Kind::read : AccessSite::Kind::write,
+                 AccessSite::Manner::plain, first, loads ? no_register : builder_.merged(call.arguments[0]),
+                 lanes);
 }
 
+// It is written as the loop that one work-item would need for the whole copy.
 void Lowering::group_copy(const Call& call) {
     const IntegerType size_type{offset_type_.bits, false};
-    const Register count = call.arguments[2].front();
-    // A loop of one pass, since a branch on a count would make the copy look optional.
-    builder_.scope([&](ScopeId scope) {
-        builder_.loop(
-            [&] { return count; },
-            [&] {
-                const Register last =
-                    builder_.compute(Opcode::subtract, size_type, count, builder_.constant(1));
-                for (const size_t side : {1, 0}) {
-                    const bool strided = call.arguments.size() == 5 &&
-                                         call.argument(side).type.inner().space() == ClangSpace::global;
-                    const auto kind = side == 0 ? AccessSite::Kind::write : AccessSite::Kind::read;
-                    touch(call, side, kind, builder_.constant(0));
-                    touch(call, side, kind,
-                          strided
-                              ? builder_.compute(Opcode::multiply, size_type, last, call.arguments[3].front())
-                              : last);
-                }
-                builder_.leave(scope);
-            });
-    });
+    builder_.meet(place_of(call), Meeting::copy, builder_.constant(0));
+    const Register done = builder_.fresh();
+    builder_.copy(done, builder_.constant(0));
+    const auto transfer = [&](size_t side, AccessSite::Kind kind, Register value) {
+        const bool strided =
+            call.arguments.size() == 5 && pointee_space(call.argument(side).type) == ClangSpace::global;
+        const Register element =
+            strided ? builder_.compute(Opcode::multiply, size_type, done, call.arguments[3].front()) : done;
+        return touch(call, side, kind, AccessSite::Manner::group_copy, element, value);
+    };
+    builder_.loop([&] { return builder_.compute(Opcode::less, size_type, done, call.arguments[2].front()); },
+                  span_of(call.argument(2)),
+                  [&] {
+                      transfer(0, AccessSite::Kind::write, transfer(1, AccessSite::Kind::read, no_register));
+                      builder_.copy(done,
+                                    builder_.compute(Opcode::add, size_type, done, builder_.constant(1)));
+                  });
 }
 
-void Lowering::image_call(const Call& call) {
+Register Lowering::image_call(const Call& call) {
     const bool has_sampler = call.argument(1).type.kind() == CXType_OCLSampler && call.arguments.size() > 2;
+    const size_t coordinates = has_sampler ? 2 : 1;
     ImageCall image{call.name};
     image.channels = call.name.ends_with("imageui")  ? ChannelClass::unsigned_integer
                      : call.name.ends_with("imagei") ? ChannelClass::signed_integer
                                                      : ChannelClass::floating;
     image.span = unit_.name_span(call.node.cursor);
-    image.integer_coordinates = integer_type_of(call.argument(has_sampler ? 2 : 1).type).has_value();
-    const auto kind = call.name.starts_with("read") ? AccessSite::Kind::read : AccessSite::Kind::write;
-    builder_.access({image.span, kind, 0, image}, call.arguments[0].front(),
-                    has_sampler ? call.arguments[1].front() : no_register);
+    image.integer_coordinates = integer_type_of(call.argument(coordinates).type).has_value();
+    Register address = call.arguments[0].front();
+    for (size_t axis = 0; axis < std::min<size_t>(call.arguments[coordinates].size(), 3); ++axis)
+        address = builder_.compute(Opcode::pixel, {}, address, call.arguments[coordinates][axis], axis);
+    const bool reads = call.name.starts_with("read");
+    const Register operand = !reads        ? builder_.merged(call.arguments.back())
+                             : has_sampler ? call.arguments[1].front()
+                                           : no_register;
+    return builder_.access({image.span, reads ? AccessSite::Kind::read : AccessSite::Kind::write, 0, image},
+                           address, operand);
 }
 
-/// An access to `count` elements from `element` on, behind one of the call's pointers.
-void Lowering::touch(const Call& call, size_t argument, AccessSite::Kind kind, Register element,
-                     uint64_t count) {
-    const uint64_t bytes = call.argument(argument).type.inner().size();
-    builder_.access({unit_.span(call.node.cursor), kind, bytes * count},
-                    advance(call.arguments[argument].front(), element, bytes));
+Register Lowering::touch(const Call& call, size_t argument, AccessSite::Kind kind, AccessSite::Manner manner,
+                         Register element, Register operand, uint64_t count) {
+    const ClangType type = call.argument(argument).type.inner();
+    return builder_.access(
+        {span_of(call.node), kind, type.size() * count, std::nullopt, manner, type.alignment()},
+        advance(call.arguments[argument].front(), element, type.size()), operand);
 }
 
 }  // namespace clpipe::reflection

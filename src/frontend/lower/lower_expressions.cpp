@@ -82,8 +82,8 @@ Lowering::Registers Lowering::value(const Syntax& node) {
     return number ? Registers{builder_.constant(*number)} : unknown_value(node.type, {});
 }
 
-Lowering::Registers Lowering::unknown_value(const ClangType& type, const Registers& sources) {
-    return Registers(register_count(type), builder_.unknown(sources));
+Lowering::Registers Lowering::unknown_value(const ClangType& type, const Registers& sources, Opcode how) {
+    return Registers(register_count(type), builder_.unknown(sources, how));
 }
 
 Lowering::Registers Lowering::fresh_registers(size_t count) {
@@ -114,7 +114,7 @@ Lowering::Registers Lowering::converted(const Registers& from, const ClangType& 
         return from;
     }
     if (to_type.kind() != CXType_Void) let_escape(from, from_type);
-    return unknown_value(to_type, from);
+    return unknown_value(to_type, from, Opcode::either);
 }
 
 Lowering::Registers Lowering::list_value(const Syntax& node) {
@@ -137,7 +137,7 @@ Lowering::Registers Lowering::list_value(const Syntax& node) {
     }
     if (in_order && all.size() == register_count(node.type)) return all;
     for (const auto& item : items) let_escape(item.first, item.second);
-    return unknown_value(node.type, all);
+    return unknown_value(node.type, all, in_order ? Opcode::either : Opcode::opaque);
 }
 
 Lowering::Registers Lowering::unary(const Syntax& node) {
@@ -147,7 +147,7 @@ Lowering::Registers Lowering::unary(const Syntax& node) {
     if (node.op == "&") {
         const Place target = place(operand);
         let_escape(target.registers, operand.type);
-        return {target.in_memory() ? target.address : builder_.unknown()};
+        return {target.in_memory() ? target.address : builder_.opaque()};
     }
     Registers of = value(operand);
     const auto type = integer_type_of(operand.type);
@@ -155,7 +155,7 @@ Lowering::Registers Lowering::unary(const Syntax& node) {
     if (node.op == "!" && !node.type.is_vector())
         return {builder_.compute(Opcode::equal, {}, of.front(), builder_.constant(0))};
     if (node.op == "-" && type) return lanewise(Opcode::subtract, *type, {builder_.constant(0)}, of);
-    if (node.op != "~" || !type) return unknown_value(node.type, of);
+    if (node.op != "~" || !type) return unknown_value(node.type, of, Opcode::either);
     return lanewise(Opcode::convert, *type, lanewise(Opcode::bit_xor, *type, of, {builder_.constant(-1)}),
                     {no_register});
 }
@@ -163,8 +163,9 @@ Lowering::Registers Lowering::unary(const Syntax& node) {
 Lowering::Registers Lowering::increment(const Syntax& node) {
     const Syntax& operand = node.parts[0];
     const Place target = place(operand);
+    if (target.in_memory()) return update(target, {builder_.constant(1)}, operand);
     const auto type = integer_type_of(operand.type);
-    Registers before = target.in_memory() ? unknown_value(node.type, {target.address}) : target.registers;
+    Registers before = target.registers;
     if (node.postfix) before = lanewise(Opcode::copy, {}, before, {no_register});
     Registers after;
     if (operand.is_address()) {
@@ -175,9 +176,9 @@ Lowering::Registers Lowering::increment(const Syntax& node) {
                          before, {builder_.constant(1)});
         if (type->bits < 32) after = lanewise(Opcode::convert, *type, after, {no_register});
     } else {
-        after = unknown_value(node.type, before);
+        after = unknown_value(node.type, before, Opcode::either);
     }
-    store(target, after, operand, AccessSite::Kind::update);
+    assign(target.registers, after);
     return node.postfix ? before : after;
 }
 
@@ -185,7 +186,7 @@ Lowering::Registers Lowering::binary(const Syntax& node) {
     if (node.op == "=") {
         Registers assigned = value(node.parts[1]);
         const Place target = place(node.parts[0]);
-        store(target, assigned, node.parts[0], AccessSite::Kind::write);
+        store(target, assigned, node.parts[0]);
         return target.in_memory() ? assigned : target.registers;
     }
     if ((node.op == "&&" || node.op == "||") && !node.type.is_vector()) return short_circuit(node);
@@ -203,19 +204,24 @@ Lowering::Registers Lowering::compound_assignment(const Syntax& node) {
     const ClangType& working = op == "<<" || op == ">>" ? left.type : node.parts[1].type;
     const auto type = promoted_type(working);
     const auto result_type = integer_type_of(left.type);
+    const OperatorMeaning* meaning = type && result_type ? meaning_of(op) : nullptr;
+    if (target.in_memory()) {
+        const bool divides = meaning != nullptr && is_division(meaning->op);
+        return update(target, divides ? operate(meaning->op, *type, {builder_.opaque()}, right, node) : right,
+                      left);
+    }
     Registers result;
-    if (!target.in_memory() && left.is_address()) {
+    if (left.is_address()) {
         result = arithmetic(op, target.registers, right, node);
-    } else if (!target.in_memory() && type && result_type && meaning_of(op) != nullptr &&
-               left.type.kind() != CXType_Bool) {
+    } else if (meaning != nullptr && left.type.kind() != CXType_Bool) {
         const Registers before = converted(
             target.registers, left.type, working.is_vector() == left.type.is_vector() ? working : left.type);
-        result = lanewise(Opcode::convert, *result_type, lanewise(meaning_of(op)->op, *type, before, right),
+        result = lanewise(Opcode::convert, *result_type, operate(meaning->op, *type, before, right, node),
                           {no_register});
     } else {
-        result = unknown_value(node.type, joined(target.registers, right));
+        result = unknown_value(node.type, {builder_.merged(target.registers), builder_.merged(right)});
     }
-    store(target, result, left, AccessSite::Kind::update);
+    store(target, result, left);
     return result;
 }
 
@@ -224,7 +230,8 @@ Lowering::Registers Lowering::short_circuit(const Syntax& node) {
     const Register left = truth(value(node.parts[0]).front());
     const IrBuilder::Part go_on = [&] { builder_.copy(result, truth(value(node.parts[1]).front())); };
     const IrBuilder::Part stop = [&] { builder_.copy(result, left); };
-    builder_.branch(left, node.op == "&&" ? go_on : stop, node.op == "&&" ? stop : go_on);
+    builder_.branch(left, span_of(node.parts[0]), node.op == "&&" ? go_on : stop,
+                    node.op == "&&" ? stop : go_on);
     return {result};
 }
 
@@ -232,11 +239,12 @@ Lowering::Registers Lowering::choice(const Syntax& node) {
     const Registers condition = value(node.parts[0]);
     if (node.parts[0].type.is_vector()) {
         const Registers if_true = value(node.parts[1]);
-        return unknown_value(node.type, joined(joined(condition, if_true), value(node.parts[2])));
+        return unknown_value(node.type, joined(joined(condition, if_true), value(node.parts[2])),
+                             Opcode::either);
     }
     Registers result = fresh_registers(register_count(node.type));
     builder_.branch(
-        condition.front(), [&] { assign(result, value(node.parts[1])); },
+        condition.front(), span_of(node.parts[0]), [&] { assign(result, value(node.parts[1])); },
         [&] { assign(result, value(node.parts[2])); });
     return result;
 }
@@ -255,9 +263,10 @@ Lowering::Registers Lowering::arithmetic(std::string_view op, const Registers& a
     }
     const bool compares = meaning != nullptr && is_comparison(meaning->op);
     const auto type = left.is_address() && compares ? offset_type_ : integer_type_of(left.type);
-    if (meaning == nullptr || !type) return unknown_value(node.type, joined(a, b));
+    if (meaning == nullptr || !type)
+        return unknown_value(node.type, {builder_.merged(a), builder_.merged(b)});
     Registers result =
-        meaning->swapped ? lanewise(meaning->op, *type, b, a) : lanewise(meaning->op, *type, a, b);
+        meaning->swapped ? lanewise(meaning->op, *type, b, a) : operate(meaning->op, *type, a, b, node);
     // In a vector, true is -1.
     if (compares && node.type.is_vector())
         return lanewise(Opcode::subtract, {}, {builder_.constant(0)}, result);
@@ -269,6 +278,17 @@ Lowering::Registers Lowering::lanewise(Opcode op, IntegerType type, const Regist
     Registers result(std::max(a.size(), b.size()));
     for (size_t i = 0; i < result.size(); ++i)
         result[i] = builder_.compute(op, type, a[i % a.size()], b[i % b.size()]);
+    return result;
+}
+
+Lowering::Registers Lowering::operate(Opcode op, IntegerType type, const Registers& a, const Registers& b,
+                                      const Syntax& node) {
+    if (!is_division(op)) return lanewise(op, type, a, b);
+    const Span span = span_of(node.parts[1]);
+    const Name divisor{span ? span.file->text().substr(span.offset, span.length) : "", span};
+    Registers result(std::max(a.size(), b.size()));
+    for (size_t i = 0; i < result.size(); ++i)
+        result[i] = builder_.compute_at(divisor, op, type, a[i % a.size()], b[i % b.size()]);
     return result;
 }
 

@@ -65,7 +65,13 @@ void Lowering::leave_out(const std::string& reason) {
 
 Lowering::Registers Lowering::kernel_argument(const Cursor& parameter, size_t index) {
     const ClangType type = parameter.type();
-    ir_.objects.push_back({parameter.name(), type.is_address() ? pointee_bytes(type) : 1});
+    MemoryObject object{parameter.name(), type.is_address() ? pointee_bytes(type) : 1, std::nullopt,
+                        unit_.name_span(parameter)};
+    if (type.is_address() && pointee_space(type) == ClangSpace::local) {
+        object.space = MemoryObject::Space::local;
+        object.starts_unset = true;
+    }
+    ir_.objects.push_back(std::move(object));
     Registers registers;
     for (const RegisterSlot& slot : register_slots(type)) {
         registers.push_back(builder_.fresh());
@@ -86,7 +92,7 @@ Lowering::Registers Lowering::inline_function(const Cursor& function, const Func
         const std::vector<Cursor> parameters = function.arguments();
         for (size_t i = 0; i < parameters.size(); ++i) declare(parameters[i], arguments[i]);
         statement(syntax.body);
-        if (!frame.result.empty()) assign(frame.result, {builder_.unknown()});
+        if (!frame.result.empty()) assign(frame.result, {builder_.opaque()});
     });
     frame_ = caller;
     return frame.result;
@@ -98,7 +104,10 @@ void Lowering::declare(const Cursor& variable, const Registers& initial) {
                         (type.space() == ClangSpace::private_memory && !type.is_array());
     if (!is_own || frame_->syntax->in_memory.contains(variable)) return let_escape(initial, type);
     const Registers& registers = frame_->variables[variable] = fresh_registers(register_count(type));
-    assign(registers, initial.empty() ? Registers{builder_.unknown()} : initial);
+    if (!initial.empty()) return assign(registers, initial);
+    const Register nothing =
+        builder_.compute_at({variable.name(), unit_.name_span(variable)}, Opcode::unset, {});
+    assign(registers, Registers(registers.size(), nothing));
 }
 
 void Lowering::statement(const Syntax& node) {
@@ -112,7 +121,7 @@ void Lowering::statement(const Syntax& node) {
         case CXCursor_VarDecl: return declare(node.cursor, parts.empty() ? Registers() : value(parts[0]));
         case CXCursor_IfStmt:
             return builder_.branch(
-                value(parts[0]).front(), [&] { statement(parts[1]); },
+                value(parts[0]).front(), span_of(parts[0]), [&] { statement(parts[1]); },
                 [&] {
                     if (parts.size() > 2) statement(parts[2]);
                 });
@@ -123,11 +132,11 @@ void Lowering::statement(const Syntax& node) {
         case CXCursor_WhileStmt: return loop_statement(parts[1], parts.data(), nullptr, false);
         case CXCursor_DoStmt: return loop_statement(parts[0], &parts[1], nullptr, true);
         case CXCursor_SwitchStmt: return switch_statement(node);
-        case CXCursor_BreakStmt: return builder_.leave(frame_->on_break);
-        case CXCursor_ContinueStmt: return builder_.leave(frame_->on_continue);
+        case CXCursor_BreakStmt: return builder_.leave(frame_->on_break, span_of(node));
+        case CXCursor_ContinueStmt: return builder_.leave(frame_->on_continue, span_of(node));
         case CXCursor_ReturnStmt:
             if (!parts.empty()) assign(frame_->result, value(parts[0]));
-            return builder_.leave(frame_->on_return);
+            return builder_.leave(frame_->on_return, span_of(node));
         default:
             // A label that is not directly inside its `switch` is a jump into other code.
             followed_ &= !is_switch_label(node);
@@ -152,6 +161,7 @@ void Lowering::loop_statement(const Syntax& body, const Syntax* test, const Synt
                 if (body_first) pass();
                 return test == nullptr ? builder_.constant(1) : value(*test).front();
             },
+            span_of(test == nullptr ? body : *test),
             [&] {
                 if (!body_first) pass();
             });
@@ -202,7 +212,7 @@ void Lowering::switch_statement(const Syntax& node) {
                 running =
                     either(running, builder_.compute(Opcode::equal, {}, any_match, builder_.constant(0)));
             }
-            builder_.branch(running, [&] {
+            builder_.branch(running, span_of(node.parts[0]), [&] {
                 for (const Syntax* each : sections[i].statements) statement(*each);
             });
         }

@@ -78,6 +78,11 @@ inline uint64_t pointee_bytes(const ClangType& pointer) {
     return std::max<uint64_t>(pointer.inner().size(), 1);
 }
 
+/// The qualifiers of an array's elements are kept on the array.
+inline ClangSpace pointee_space(const ClangType& address) {
+    return (address.is_array() ? address : address.inner()).space();
+}
+
 /// Turns one kernel, with the functions that it calls, into IR. Whatever it cannot express becomes an
 /// unknown value, and each pointer that goes into such a value escapes.
 class Lowering {
@@ -95,6 +100,9 @@ private:
         Registers registers;
         Register address = no_register;
         uint64_t bytes = 0;
+        uint64_t alignment = 1;
+        /// It is only some lanes of its one register, or of its bytes.
+        bool partial = false;
 
         bool in_memory() const { return registers.empty(); }
     };
@@ -139,14 +147,17 @@ private:
     Place member_place(const Syntax& node);
     Place lanes_place(const Syntax& node);
     Registers load(const Place& from, const Syntax& node);
-    void store(const Place& to, const Registers& value, const Syntax& node, AccessSite::Kind kind);
+    void store(const Place& to, const Registers& value, const Syntax& node);
+    /// Changes a place in memory by `operand`, as `+=` does. Gives the result.
+    Registers update(const Place& target, const Registers& operand, const Syntax& node);
+    AccessSite site_of(const Place& place, const Syntax& node, AccessSite::Kind kind) const;
     void assign(const Registers& to, const Registers& value);
     void let_escape(const Registers& value, const ClangType& type);
     Register advance(Register pointer, Register elements, uint64_t element_bytes);
 
     // lower_expressions.cpp
     Registers value(const Syntax& node);
-    Registers unknown_value(const ClangType& type, const Registers& sources);
+    Registers unknown_value(const ClangType& type, const Registers& sources, Opcode how = Opcode::unknown);
     Registers fresh_registers(size_t count);
     Registers converted(const Registers& from, const ClangType& from_type, const ClangType& to_type);
     Registers list_value(const Syntax& node);
@@ -158,6 +169,9 @@ private:
     Registers choice(const Syntax& node);
     Registers arithmetic(std::string_view op, const Registers& a, const Registers& b, const Syntax& node);
     Registers lanewise(Opcode op, IntegerType type, const Registers& a, const Registers& b);
+    /// Like `lanewise` for the operator `node`. A division notes its divisor.
+    Registers operate(Opcode op, IntegerType type, const Registers& a, const Registers& b,
+                      const Syntax& node);
     Register truth(Register of);
 
     // lower_calls.cpp
@@ -166,13 +180,18 @@ private:
     std::string obstacle_to(const Call& call, const Cursor& definition) const;
     std::optional<Registers> work_item_call(const Call& call);
     std::optional<Registers> integer_call(const Call& call);
-    /// False unless the call is one whose use of its pointers is known.
-    bool memory_call(const Call& call);
-    void vector_transfer(const Call& call);
+    /// False unless the call involves other work-items.
+    bool group_call(const Call& call);
+    /// Nothing unless the call is one whose use of its pointers is known.
+    std::optional<Register> memory_call(const Call& call, const Registers& sources);
+    Register vector_transfer(const Call& call);
     void group_copy(const Call& call);
-    void image_call(const Call& call);
-    void touch(const Call& call, size_t argument, AccessSite::Kind kind, Register element,
-               uint64_t count = 1);
+    Register image_call(const Call& call);
+    /// An access to `count` elements from `element` on, behind one of the call's pointers.
+    Register touch(const Call& call, size_t argument, AccessSite::Kind kind, AccessSite::Manner manner,
+                   Register element, Register operand = no_register, uint64_t count = 1);
+    Span span_of(const Syntax& node) const { return unit_.span(node.cursor); }
+    Name place_of(const Call& call) const { return {call.name, unit_.name_span(call.node.cursor)}; }
 
     const Unit& unit_;
     FunctionLibrary& functions_;
