@@ -57,6 +57,10 @@ std::string printable(std::string_view text) {
     return shown;
 }
 
+char32_t first_code_point(std::string_view text) {
+    return first_character(valid_utf8(text)).code;
+}
+
 std::string printable_line(std::string_view text) {
     return replace_all(printable(text), '\n', "\\n");
 }

@@ -14,6 +14,9 @@ std::string printable(std::string_view text);
 /// Like `printable`, on one line.
 std::string printable_line(std::string_view text);
 
+/// Of the first character of `text`, which is not empty. A byte that is not UTF-8 gives U+FFFD.
+char32_t first_code_point(std::string_view text);
+
 /// The columns that a terminal gives to printable `text` without tabs.
 size_t display_width(const std::string& text);
 

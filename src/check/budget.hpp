@@ -76,6 +76,15 @@ public:
             add(range.end);
         }
     }
+    /// Only its range.
+    void add(const Launch& launch) {
+        add(launch.range.dimensions + (launch.global_known ? 4 : 0) + (launch.local_known ? 8 : 0));
+        for (unsigned d = 0; d < launch.range.dimensions; ++d) {
+            add(launch.range.global[d]);
+            add(launch.range.offset[d]);
+            add(launch.range.local ? (*launch.range.local)[d] : 0);
+        }
+    }
     uint64_t value() const { return state_; }
 
 private:

@@ -1,22 +1,15 @@
+#include "check/command_rules.hpp"
+
 #include <fmt/core.h>
+
 #include "base/overloaded.hpp"
-#include "check/rules.hpp"
 
 namespace clpipe {
 namespace {
 
-void add_range(Fingerprint& fingerprint, const Launch& launch) {
-    fingerprint.add(launch.range.dimensions + (launch.global_known ? 4 : 0) + (launch.local_known ? 8 : 0));
-    for (unsigned d = 0; d < launch.range.dimensions; ++d) {
-        fingerprint.add(launch.range.global[d]);
-        fingerprint.add(launch.range.offset[d]);
-        fingerprint.add(launch.range.local ? (*launch.range.local)[d] : 0);
-    }
-}
-
 Fingerprint launch_fingerprint(const LaunchSite& site) {
     Fingerprint fingerprint(site.step.id);
-    add_range(fingerprint, site.launch);
+    fingerprint.add(site.launch);
     for (const Argument& argument : site.launch.arguments) {
         if (argument.kind == Binding::Kind::memory) fingerprint.add(argument.memory);
         if (argument.kind == Binding::Kind::local) fingerprint.add(argument.known ? argument.local_bytes : 0);
@@ -26,7 +19,7 @@ Fingerprint launch_fingerprint(const LaunchSite& site) {
 
 Fingerprint bounds_fingerprint(const LaunchSite& site) {
     Fingerprint fingerprint(site.launch.kernel);
-    add_range(fingerprint, site.launch);
+    fingerprint.add(site.launch);
     for (size_t i = 0; i < site.arity(); ++i) {
         const Argument& argument = site.launch.arguments[i];
         const bool is_value = argument.kind == Binding::Kind::value;
@@ -78,17 +71,22 @@ void CommandRules::check_launch(const LaunchSite& site) {
         check_sampling(context_, site);
         check_api_version(context_, site);
     }
-    if (!site.kernel.code || !has_meaningful_range(site)) return;
+    if (site.kernel.code && has_meaningful_range(site) && stays_in_bounds(site) &&
+        volume(site.launch.range.global) > 0)
+        inside_.check(site);
+}
+
+bool CommandRules::stays_in_bounds(const LaunchSite& site) {
+    if (out_of_bounds_.contains(site.step.id)) return false;
     const Fingerprint question = bounds_fingerprint(site);
-    if (within_bounds_.contains(question) || out_of_bounds_.contains(site.step.id) ||
-        context_.allows("out-of-bounds"))
-        return;
+    if (within_bounds_.contains(question) || context_.allows("out-of-bounds")) return true;
     context_.budget.charge_costly_work();
-    if (check_bounds(context_, site)) {
-        within_bounds_.insert(question);
-    } else {
+    if (!check_bounds(context_, site)) {
         out_of_bounds_.insert(site.step.id);
+        return false;
     }
+    within_bounds_.insert(question);
+    return true;
 }
 
 }  // namespace clpipe

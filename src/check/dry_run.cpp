@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "check/check.hpp"
+#include "check/command_rules.hpp"
 #include "check/dry_walk.hpp"
 #include "check/initialization.hpp"
 
@@ -21,6 +22,7 @@ void check_declarations(RuleContext& context) {
         check_language_version(context, program);
         check_constant_tables(context, program);
         check_global_variables(context, program);
+        check_program_text(context, program);
         for (const std::string& what : program.info->not_understood) context.not_checked(what);
     }
     for (const Kernel& kernel : pipeline.kernels) {

@@ -166,6 +166,19 @@ void check_language_version(RuleContext& context, const Program& program) {
                        .note(driver_note(CL_INVALID_BUILD_OPTIONS)));
 }
 
+void check_program_text(RuleContext& context, const Program& program) {
+    for (const Diagnostic& each : program.info->warnings) context.report(each);
+    for (const Kernel& kernel : context.pipeline.kernels) {
+        const auto& call = kernel.info->recursion;
+        if (!call || &context.pipeline.programs[kernel.program] != &program) continue;
+        context.report(
+            error("recursion", call->span,
+                  fmt::format("'{}' comes to call itself here, but OpenCL C has no recursion", call->text))
+                .note(fmt::format("the kernel '{}' uses it", kernel.info->name), kernel.info->span)
+                .help("write it as a loop, with an array of a fixed size as its stack if it needs one"));
+    }
+}
+
 void check_sources(const Pipeline& pipeline, const Program& program, const DeviceProfile& device,
                    Diagnostics& diagnostics) {
     if (!program.info) return;

@@ -11,14 +11,6 @@
 namespace clpipe {
 namespace {
 
-/// A rectangle of more rows than this counts as all from its first element to its last, which can only
-/// hide a finding.
-constexpr uint64_t most_runs_followed = 4096;
-
-std::vector<Range> followed_runs(const Region& region) {
-    return region.run_count() > most_runs_followed ? std::vector{region.hull()} : region.runs();
-}
-
 /// Whether some work-item certainly makes `access`. The bounds analysis tells, if it is given no bytes
 /// behind argument `i`: every access that it can follow is then out of bounds.
 bool has_witness(const LaunchSite& site, std::vector<ArgumentFacts> facts, size_t i, const Span& access) {
@@ -75,29 +67,6 @@ Diagnostic never_written(const Pipeline& pipeline, const View& view, const std::
 
 }  // namespace
 
-void RangeSet::add(Range range) {
-    if (!first_gap(range)) return;
-    auto touching = begin_by_end_.lower_bound(range.begin);
-    while (touching != begin_by_end_.end() && touching->second <= range.end) {
-        range = {std::min(range.begin, touching->second), std::max(range.end, touching->first)};
-        touching = begin_by_end_.erase(touching);
-    }
-    begin_by_end_.emplace(range.end, range.begin);
-}
-
-bool RangeSet::overlaps(const Range& range) const {
-    const auto next = begin_by_end_.upper_bound(range.begin);
-    return next != begin_by_end_.end() && next->second < range.end;
-}
-
-std::optional<Range> RangeSet::first_gap(const Range& range) const {
-    Range gap = range;
-    auto next = begin_by_end_.upper_bound(range.begin);
-    if (next != begin_by_end_.end() && next->second <= range.begin) gap.begin = (next++)->first;
-    if (next != begin_by_end_.end()) gap.end = std::min(gap.end, next->second);
-    return gap.begin < gap.end ? std::optional(gap) : std::nullopt;
-}
-
 Initialization::Initialization(RuleContext& context)
     : context_(context), written_(context.pipeline.resources.size()) {
     // An `init` with an error of its own must not cause a second one.
@@ -107,6 +76,7 @@ Initialization::Initialization(RuleContext& context)
 }
 
 void Initialization::assume_written(ResourceId resource) {
+    coverage_.assume_written(resource);
     for (const ResourceId each : written_[context_.pipeline.memory_of(resource)].sharers)
         written_[each].whole = true;
 }
@@ -158,6 +128,7 @@ void Initialization::follow(const Command& command) {
                    },
                },
                command.work);
+    coverage_.follow(command);
 }
 
 void Initialization::follow_launch(const Command& command, const LaunchSite& site) {
@@ -192,7 +163,7 @@ void Initialization::read_some(const Command& command, const View& view,
     }
     context_.report(problem);
     // One missing `init` is one mistake, however many steps read the result.
-    written_[view.resource].whole = true;
+    assume_written(view.resource);
 }
 
 void Initialization::read_all(const Command& command, const View& view) {
@@ -211,8 +182,7 @@ void Initialization::read_all(const Command& command, const View& view) {
         context_.report(never_written(context_.pipeline, view,
                                       fmt::format("'{}' is read before anything has written its {}",
                                                   to_string(view, context_.pipeline), which)));
-        written.whole = true;
-        return;
+        return assume_written(view.resource);
     }
 }
 
@@ -228,8 +198,7 @@ void Initialization::read_fields(const Command& command, const View& view) {
         context_.report(never_written(context_.pipeline, view,
                                       fmt::format("'{}' is read before anything has written its field '{}'",
                                                   to_string(view, context_.pipeline), leaf.name())));
-        written.whole = true;
-        return;
+        return assume_written(view.resource);
     }
 }
 

@@ -4,22 +4,9 @@
 #include <optional>
 #include <vector>
 
-#include "check/rules.hpp"
+#include "check/coverage.hpp"
 
 namespace clpipe {
-
-/// A set of numbers, kept as the fewest ranges.
-class RangeSet {
-public:
-    void add(Range range);
-    bool overlaps(const Range& range) const;
-    /// The first stretch of `range` that the set does not hold.
-    std::optional<Range> first_gap(const Range& range) const;
-
-private:
-    /// From each range's end to its beginning.
-    std::map<uint64_t, uint64_t> begin_by_end_;
-};
 
 /// Reports reads of elements that nothing can have written. For each resource it keeps the elements that
 /// may have been written so far. Wherever it is in doubt it counts more as written, so doubt can hide a
@@ -63,6 +50,7 @@ private:
     bool is_untouched(const View& view) const;
 
     RuleContext& context_;
+    Coverage coverage_{context_};
     std::vector<Written> written_;
     std::map<ResourceId, Suspect> suspects_;
     bool anything_may_be_written_ = false;

@@ -76,6 +76,11 @@ std::string bounds_advice(const LaunchSite& site, const OutOfBounds& found) {
                            to_string(shape), to_string(Shape(shape.rbegin(), shape.rend())));
     }
     if (may_come_from_rounding(site, found)) {
+        if (site.kernel.barrier) {
+            return "`cover` rounds the range up to whole work-groups, so put this access under `if (i < "
+                   "count)`, and let "
+                   "every work-item go on to the barriers";
+        }
         return "`cover` rounds the range up to whole work-groups, so the kernel must return early, as in `if "
                "(i >= count) return;`";
     }

@@ -72,8 +72,17 @@ std::vector<ArgumentFacts> LaunchSite::facts() const {
         if (argument.kind == Binding::Kind::value) facts[i].value = argument.value;
         if (argument.kind == Binding::Kind::null) facts[i].bytes = 0;
         if (argument.kind == Binding::Kind::local) facts[i].bytes = argument.local_bytes;
-        if (argument.kind == Binding::Kind::memory && argument.memory.exact)
-            facts[i].bytes = bytes_of(argument.memory, pipeline);
+        if (argument.kind == Binding::Kind::sampler)
+            facts[i].sampler = pipeline.samplers[argument.sampler].info;
+        if (argument.kind != Binding::Kind::memory || !argument.memory.exact) continue;
+        facts[i].bytes = bytes_of(argument.memory, pipeline);
+        facts[i].image = resource(i).image;
+        for (size_t earlier = 0; earlier < i && !facts[i].same_as; ++earlier) {
+            const View* view = memory(earlier);
+            if (view != nullptr && view->exact && view->resource == argument.memory.resource &&
+                view->region.hull() == argument.memory.region.hull())
+                facts[i].same_as = earlier;
+        }
     }
     return facts;
 }

@@ -4,7 +4,6 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <unordered_set>
 #include <vector>
 
 #include "check/budget.hpp"
@@ -118,6 +117,8 @@ void check_image_declarations(RuleContext& context);
 void check_sampler_declarations(RuleContext& context);
 void check_language_version(RuleContext& context, const Program& program);
 void check_constant_tables(RuleContext& context, const Program& program);
+/// Recursion, and what libclang warns of.
+void check_program_text(RuleContext& context, const Program& program);
 void check_global_variables(RuleContext& context, const Program& program);
 
 // Rules on a launch. They may depend on everything about it but the values passed by value.
@@ -141,23 +142,5 @@ bool check_bounds(RuleContext& context, const LaunchSite& site);
 
 void check_copy(RuleContext& context, const Copy& copy);
 void check_races(RuleContext& context, const Step& step, const Placement& placement);
-
-/// Applies the rules that need only one command, and never twice to the same facts.
-class CommandRules {
-public:
-    explicit CommandRules(RuleContext& context) : context_(context) {}
-
-    void check(const Command& command, const Placement& placement);
-
-private:
-    void check_launch(const LaunchSite& site);
-
-    RuleContext& context_;
-    Answered launches_;
-    /// By kernel and not by step, since steps often repeat each other.
-    Answered within_bounds_;
-    /// By step: its accesses have been reported, so later passes need no analysis.
-    std::unordered_set<StepId> out_of_bounds_;
-};
 
 }  // namespace clpipe

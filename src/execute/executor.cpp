@@ -6,7 +6,7 @@
 
 #include "base/arithmetic.hpp"
 #include "base/overloaded.hpp"
-#include "check/rules.hpp"
+#include "check/command_rules.hpp"
 #include "data/source.hpp"
 #include "execute/functions/host_functions.hpp"
 #include "execute/host/expectations.hpp"

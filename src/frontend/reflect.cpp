@@ -8,6 +8,7 @@
 
 #include "frontend/clang/stages.hpp"
 #include "frontend/lower/lowering.hpp"
+#include "frontend/source/compile_error.hpp"
 #include "frontend/source/options.hpp"
 #include "frontend/source/source_map.hpp"
 #include "kernel/slices.hpp"
@@ -40,6 +41,9 @@ ProgramInfo read_program(const ProgramSource& source, const DeviceProfile& devic
         analyse(Lowering::lower(unit, functions, kernels[i], address_bits_of(device), kernel.not_analysed),
                 kernel);
     }
+    find_faults_in_calls(unit, kernels, doubts, program);
+    program.warnings = unit.warnings();
+    program.warnings.resize(std::min(program.warnings.size(), max_compile_errors));
     find_unenforced_features(unit, declarations, device, program);
     for (const std::string& option :
          nonstandard_options({source.options, {}}, device.opencl_version().value_or(120)))

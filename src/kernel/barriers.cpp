@@ -23,7 +23,7 @@ public:
 
     BarrierFindings search() {
         const std::vector<Size3> likely = run_likely_witnesses(*this);
-        if (!asks_for_ids()) return findings_;
+        if (!asks_for_ids() || !launch_.is_thorough) return findings_;
         for (const Size3& each : likely) {
             visit(group_of(each));
             for (const Size3& neighbour : neighbours_of(each, range())) visit(neighbour);

@@ -35,12 +35,16 @@ struct ArgumentFacts {
     std::optional<size_t> same_as;
     std::optional<ImageInfo> image;
     std::optional<SamplerInfo> sampler;
+
+    bool is_alias() const { return same_as.has_value(); }
 };
 
 /// One launch. Without a local size, all that depends on the groups is unknown.
 struct LaunchFacts {
     NDRange range;
     std::vector<ArgumentFacts> arguments;
+    /// False to run far fewer work-items, for a launch much like one that has had a thorough check.
+    bool is_thorough = true;
     /// The instructions that the analyses have run so far. Each adds its own.
     uint64_t work = 0;
     /// An analysis left out work-items that it should have run, to stay within its budget.

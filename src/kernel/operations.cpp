@@ -1,6 +1,7 @@
 #include "kernel/operations.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "kernel/slices.hpp"
 #include "kernel/witness_search.hpp"

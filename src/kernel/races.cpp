@@ -83,9 +83,11 @@ public:
         const std::vector<Size3> likely = run_likely_witnesses(*this);
         extend_budget(30000);
         for (const Size3& each : first_items_of_sites()) visit_neighbours(each);
-        for (const Size3& each : likely) visit_neighbours(each);
+        for (const Size3& each : std::span(likely).first(launch_.is_thorough ? likely.size() : 0))
+            visit_neighbours(each);
         extend_budget(20000);
         visit_guesses();
+        if (!launch_.is_thorough) return compare_all();
         extend_budget(40000);
         for (const Size3& each : members_of(group_of(likely.front()), range(),
                                             ir_.depends_on_groups ? most_group_runs : most_plain_runs))
@@ -461,7 +463,8 @@ private:
                                              std::max(write.bytes.begin, other.bytes.begin)),
                                     site.reads() && site.writes(), site.is_atomic()};
         };
-        KernelRace race{side(write), side(other), is_local(write.object), in_one_group(write, other)};
+        KernelRace race{side(write), side(other), is_local(write.object), in_one_group(write, other),
+                        range().local == range().global};
         race.both_change_it = !race.second.writes && std::ranges::any_of(records_, [&](const Record& each) {
             return each.item == other.item && each.site == write.site && each.bytes == write.bytes;
         });

@@ -20,6 +20,8 @@ struct KernelRace {
     Side second;
     bool is_local = false;
     bool in_one_group = false;
+    /// The launch has no other group.
+    bool is_only_group = false;
     /// The reader goes on to write that element itself, as in `a[0] = a[0] + 1`.
     bool both_change_it = false;
     /// A barrier between the two that does not order them: it lacks the fence flag, or they are in two

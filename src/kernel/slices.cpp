@@ -385,10 +385,8 @@ const KernelIr& Slices::get(Slice slice) const {
     return made.ir;
 }
 
-bool Slices::is_steered_by(size_t parameter) const {
-    return std::ranges::any_of(std::array{Slice::operations, Slice::meetings}, [&](Slice slice) {
-        return std::ranges::count(get(slice).inputs, parameter, &KernelInput::parameter) > 0;
-    });
+bool Slices::needs(Slice slice, size_t parameter) const {
+    return std::ranges::count(get(slice).inputs, parameter, &KernelInput::parameter) > 0;
 }
 
 }  // namespace clpipe::reflection

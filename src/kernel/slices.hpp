@@ -31,8 +31,8 @@ public:
     /// Each `Control` of the result is filled in, and it has only the inputs that it needs.
     const KernelIr& get(Slice slice) const;
 
-    /// Whether the value of this parameter can decide an address, a coordinate or a barrier.
-    bool is_steered_by(size_t parameter) const;
+    /// Whether that slice depends on this parameter.
+    bool needs(Slice slice, size_t parameter) const;
 
 private:
     struct Made {

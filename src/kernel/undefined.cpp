@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "kernel/slices.hpp"
 #include "kernel/witness_search.hpp"
@@ -76,14 +77,14 @@ public:
           first_(items_.front().begin),
           origins_(items_.back().end - first_) {}
 
-    std::optional<Verdict> run() {
-        while (!verdict_) {
+    /// The first use that goes back to each instruction.
+    std::vector<Verdict> run() {
+        do {
             ++round_;
             for (uint32_t i = 0; is_group_ && i < items_.size(); ++i) announce_stores(i);
-            for (uint32_t i = 0; i < items_.size() && !verdict_; ++i) advance(i);
-            if (!pass_meeting()) break;
-        }
-        return verdict_;
+            for (uint32_t i = 0; i < items_.size(); ++i) advance(i);
+        } while (pass_meeting());
+        return std::move(verdicts_);
     }
 
 private:
@@ -151,7 +152,7 @@ private:
     }
 
     void advance(uint32_t item) {
-        for (EventId& at = items_[item].begin; !ends_round(items_[item], at) && !verdict_; ++at) {
+        for (EventId& at = items_[item].begin; !ends_round(items_[item], at); ++at) {
             const Event& event = events_[at];
             const EventId a = origin_of(event.a);
             const EventId b = origin_of(event.b);
@@ -166,7 +167,8 @@ private:
                     if (is_group_) store(event);
                     break;
                 case Event::Kind::use:
-                    if (a != 0) verdict_ = {a, at, memories_[events_[a].object].is_stored_to};
+                    if (a != 0 && blamed_.insert(events_[a].by).second)
+                        verdicts_.push_back({a, at, memories_[events_[a].object].is_stored_to});
                     break;
                 case Event::Kind::unseen_store:
                 case Event::Kind::meeting: break;
@@ -192,7 +194,8 @@ private:
     std::vector<EventId> origins_;
     std::map<uint32_t, Memory> memories_;
     uint32_t round_ = 0;
-    std::optional<Verdict> verdict_;
+    std::set<const Instruction*> blamed_;
+    std::vector<Verdict> verdicts_;
 };
 
 class ValueWatcher : public ItemRunner {
@@ -201,9 +204,9 @@ public:
         : ItemRunner(ir, launch, {.per_launch = 40000, .follows_values = true}),
           doubts_(ir.registers.size()) {}
 
-    std::optional<UndefinedValue> search() {
+    std::vector<UndefinedValue> search() {
         std::vector<Size3> likely = run_likely_witnesses(*this);
-        if (found_ || !loads_local_memory_) return found_;
+        if (!loads_local_memory_ || !launch_.is_thorough) return found_;
         // The edge of the data lies in the last group, or where a guard changes its outcome.
         std::ranges::sort(likely);
         Size3 last{};
@@ -214,7 +217,7 @@ public:
         }
         in_group_ = true;
         const uint64_t start = work_;
-        for (size_t i = 0; i < groups.size() && !found_ && (i < 2 || work_ - start < work_per_group / 3); ++i)
+        for (size_t i = 0; i < groups.size() && (i < 2 || work_ - start < work_per_group / 3); ++i)
             run_group(groups[i]);
         return found_;
     }
@@ -232,9 +235,13 @@ private:
     }
 
     void replay(bool is_group) {
-        const auto verdict =
-            found_ || items_.empty() ? std::nullopt : Replay(events_, items_, is_group).run();
-        if (verdict) found_ = explain(*verdict);
+        if (items_.empty()) return;
+        for (const Verdict& verdict : Replay(events_, items_, is_group).run()) {
+            const Event& origin = events_[verdict.origin];
+            const bool is_local = origin.kind == Event::Kind::local_load;
+            if (kinds_found_.emplace(is_local, is_division(origin.by->op)).second)
+                found_.push_back(explain(verdict));
+        }
         events_.resize(1);
         items_.clear();
     }
@@ -411,18 +418,19 @@ private:
     std::vector<ItemEvents> items_;
     bool in_group_ = false;
     bool loads_local_memory_ = false;
-    std::optional<UndefinedValue> found_;
+    std::set<std::pair<bool, bool>> kinds_found_;
+    std::vector<UndefinedValue> found_;
 };
 
 }  // namespace
 
-std::optional<UndefinedValue> find_undefined_value(const KernelInfo& kernel, LaunchFacts& launch) {
+std::vector<UndefinedValue> find_undefined_values(const KernelInfo& kernel, LaunchFacts& launch) {
     const KernelIr& ir = kernel.code->get(Slice::values);
     bool has_origin = std::ranges::any_of(ir.objects, &MemoryObject::starts_unset);
     for_each_instruction(ir.code, [&](const Instruction& each) {
         has_origin |= each.op == Opcode::unset || (is_division(each.op) && !ir.registers[each.b].is_true());
     });
-    return has_origin ? ValueWatcher(ir, launch).search() : std::nullopt;
+    return has_origin ? ValueWatcher(ir, launch).search() : std::vector<UndefinedValue>();
 }
 
 }  // namespace clpipe

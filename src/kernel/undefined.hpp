@@ -1,7 +1,7 @@
 #pragma once
 
-#include <optional>
 #include <variant>
+#include <vector>
 
 #include "kernel/launch.hpp"
 
@@ -33,7 +33,7 @@ struct UndefinedValue {
     Witness used_by;
 };
 
-/// The first that is found. It needs a local size.
-std::optional<UndefinedValue> find_undefined_value(const KernelInfo& kernel, LaunchFacts& launch);
+/// The first of each kind: a private variable, local memory, a division. It needs a local size.
+std::vector<UndefinedValue> find_undefined_values(const KernelInfo& kernel, LaunchFacts& launch);
 
 }  // namespace clpipe

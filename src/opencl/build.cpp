@@ -75,6 +75,10 @@ void report_refusal(const Pipeline& pipeline, const Program& program, const Comp
         lacks_feature = lacks_feature || found.severity == Severity::error;
     }
     if (lacks_feature) return diagnostics.merge(explained);
+    // A linker names no place.
+    for (const Diagnostic& each : program.info->errors) {
+        if (each.code == Code("undefined-function")) return diagnostics.add(each);
+    }
     if (compiled.refused_options)
         return diagnostics.add(in_calls(refused_options(program, compiled.log, device), program.allow.calls));
     for (const Diagnostic& each : build_errors(program.source, compiled.log))

@@ -1,4 +1,4 @@
-#include "check/initialization.hpp"
+#include "check/range_set.hpp"
 
 #include <random>
 #include <vector>

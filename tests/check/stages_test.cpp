@@ -1,7 +1,7 @@
 #include <cstring>
 
 #include "check/check.hpp"
-#include "check/rules.hpp"
+#include "check/command_rules.hpp"
 #include "device/profile_file.hpp"
 #include "support/resolved.hpp"
 

@@ -242,6 +242,10 @@ Dialect dialect_for(const ProgramSource& source, const DeviceProfile& device, co
                                        "-Xclang",
                                        extensions,
                                        "-Wno-everything",
+                                       "-Wformat",
+                                       "-Wno-format-zero-length",
+                                       "-Wunicode-whitespace",
+                                       "-Wunicode-zero-width",
                                        "-Wincompatible-pointer-types",
                                        "-Wno-error=incompatible-pointer-types",
                                        "-ferror-limit=0"};

@@ -25,6 +25,10 @@ CursorMap<std::string> judge_reading(const Unit& unit, const std::vector<Cursor>
 std::vector<Cursor> read_declarations(const Unit& unit, const std::vector<Cursor>& declarations,
                                       const CursorMap<std::string>& doubts, ProgramInfo& program);
 
+/// Adds recursion, and the functions that are called but never defined. `kernels` are their definitions.
+void find_faults_in_calls(const Unit& unit, const std::vector<Cursor>& kernels,
+                          const CursorMap<std::string>& doubts, ProgramInfo& program);
+
 /// Adds the needs that clang does not enforce: atomic orders and scopes, 64-bit integers on an embedded
 /// device, and images before OpenCL C 3.0.
 void find_unenforced_features(const Unit& unit, const std::vector<Cursor>& declarations,

@@ -59,12 +59,34 @@ Unit::Unit(const ProgramSource& source, const Dialect& dialect)
     prelude_ = clang.getFile(unit_.get(), prelude_file_name);
     for (unsigned i = 0, count = clang.getNumDiagnostics(unit_.get()); i < count; ++i) {
         CXDiagnostic diagnostic = clang.getDiagnostic(unit_.get(), i);
-        if (clang.getDiagnosticSeverity(diagnostic) >= CXDiagnostic_Error)
-            errors_.push_back(read_error(diagnostic));
-        complaints_.push_back(span_at(resolve(clang.getDiagnosticLocation(diagnostic))));
-        complaint_keys_.insert(complaints_.back() ? complaints_.back().where() : "");
+        read_diagnostic(diagnostic);
         clang.disposeDiagnostic(diagnostic);
     }
+}
+
+void Unit::read_diagnostic(CXDiagnostic diagnostic) {
+    const Libclang& clang = libclang();
+    const Span place = span_at(resolve(clang.getDiagnosticLocation(diagnostic)));
+    const std::string option = take_string(clang.getDiagnosticOption(diagnostic, nullptr));
+    if (clang.getDiagnosticSeverity(diagnostic) >= CXDiagnostic_Error) {
+        errors_.push_back(read_error(diagnostic));
+    } else if (option.starts_with("-Wformat")) {
+        const std::string text = take_string(clang.getDiagnosticSpelling(diagnostic));
+        // Without `double`, a `float` is not promoted, and clang then takes `%f` for a mistake.
+        const bool is_promotion =
+            text.find("specifies type 'double'") != std::string::npos &&
+            (text.find("'float'") != std::string::npos || text.find("'half'") != std::string::npos);
+        if (!is_promotion) warnings_.push_back(warning("printf-format", place, text));
+        return;
+    } else if (option.starts_with("-Wunicode")) {
+        warnings_.push_back(
+            warning("invisible-character", place,
+                    "this line has " + odd_character_near(place).value_or("a character that is not ASCII"))
+                .help("type it again in plain ASCII, since some compilers refuse it"));
+        return;
+    }
+    complaints_.push_back(place);
+    complaint_keys_.insert(place ? place.where() : "");
 }
 
 std::vector<Cursor> Unit::declarations() const {

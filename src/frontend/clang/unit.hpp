@@ -45,6 +45,8 @@ public:
     const ProgramSource& source() const { return source_; }
     const Dialect& dialect() const { return dialect_; }
     const std::vector<ParseError>& errors() const { return errors_; }
+    /// On the formats of `printf`, and on characters that cannot be seen.
+    const std::vector<Diagnostic>& warnings() const { return warnings_; }
     /// The places of the errors, and of pointers passed as another type. That is how a call such as
     /// `atom_add` on a `long` shows when only its 32-bit form exists.
     const std::vector<Span>& complaints() const { return complaints_; }
@@ -75,6 +77,7 @@ private:
     static std::pair<Location, Location> resolve(CXSourceRange range);
     bool is_users(const Location& location) const;
     Span span_at(const Location& location, uint32_t length = 0) const;
+    void read_diagnostic(CXDiagnostic diagnostic);
     ParseError read_error(CXDiagnostic diagnostic) const;
 
     const ProgramSource& source_;
@@ -84,6 +87,7 @@ private:
     CXFile base_header_ = nullptr;
     CXFile prelude_ = nullptr;
     std::vector<ParseError> errors_;
+    std::vector<Diagnostic> warnings_;
     std::vector<Span> complaints_;
     std::set<std::string> complaint_keys_;
 };

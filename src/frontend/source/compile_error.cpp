@@ -1,8 +1,13 @@
 #include "frontend/source/compile_error.hpp"
 
+#include <fmt/core.h>
+
+#include <algorithm>
 #include <charconv>
+#include <map>
 #include <optional>
 
+#include "base/text.hpp"
 #include "base/words.hpp"
 #include "frontend/source/directives.hpp"
 
@@ -79,6 +84,41 @@ std::string_view undeclared_name(std::string_view message) {
     return {};
 }
 
+std::optional<std::string> odd_character_near(const Span& place) {
+    static const std::map<char32_t, std::string_view> names{{0xa0, "a no-break space"},
+                                                            {0xad, "a soft hyphen"},
+                                                            {0x2002, "a wide space"},
+                                                            {0x2003, "a wide space"},
+                                                            {0x2009, "a thin space"},
+                                                            {0x200b, "a zero-width space"},
+                                                            {0x200c, "a zero-width non-joiner"},
+                                                            {0x200d, "a zero-width joiner"},
+                                                            {0x2013, "a dash in place of a minus"},
+                                                            {0x2014, "a dash in place of a minus"},
+                                                            {0x2018, "a curly quote"},
+                                                            {0x2019, "a curly quote"},
+                                                            {0x201c, "a curly quote"},
+                                                            {0x201d, "a curly quote"},
+                                                            {0x202f, "a narrow no-break space"},
+                                                            {0x2060, "a word joiner"},
+                                                            {0x2212, "a typeset minus"},
+                                                            {0x3000, "a wide space"},
+                                                            {0xfeff, "a byte order mark"}};
+    if (!place) return std::nullopt;
+    const std::string line = without_comments(place.file->line_text(place.line()));
+    bool in_string = false;
+    const auto odd = std::ranges::find_if(line, [&](char c) {
+        in_string ^= c == '"';
+        return !in_string && static_cast<unsigned char>(c) >= 0x80;
+    });
+    if (odd == line.end()) return std::nullopt;
+    const char32_t code = first_code_point({odd, line.end()});
+    if (code == 0xfffd) return "a byte that is neither ASCII nor UTF-8";
+    return fmt::format("{} (U+{:04X})",
+                       names.contains(code) ? names.at(code) : "a character that is not ASCII",
+                       static_cast<uint32_t>(code));
+}
+
 Diagnostic compile_error(const ProgramSource& source, const Span& span, const std::string& message) {
     const auto says = [&](std::string_view part) { return message.find(part) != std::string::npos; };
     const Span& place = span ? span : source.span;
@@ -86,7 +126,18 @@ Diagnostic compile_error(const ProgramSource& source, const Span& span, const st
     if (says(missing_include_message) || says("' file not found") || says(": No such file or directory")) {
         return error("missing-include", place, message).help("add its folder to `include` in " + entry);
     }
+    const std::string_view line = span ? trimmed(span.file->line_text(span.line())) : "";
+    const size_t quote = line.find("R\"");
+    if (quote != std::string_view::npos &&
+        line.substr(quote + 2 + leading_word(line.substr(quote + 2)).size()).starts_with('(')) {
+        return error("compile-error", place, "this source is wrapped in a C++ raw string, R\"(...)\"")
+            .help(
+                "that is for a host program to `#include`; remove the line that opens the string and the one "
+                "that closes it");
+    }
     Diagnostic result = error("compile-error", place, message);
+    if (const auto odd = odd_character_near(span))
+        return result.help("this line has " + *odd + ": type it again in plain ASCII");
     const std::string name(undeclared_name(message));
     if (!source.is_host() && source.language_version < 200 && (names_opencl_2(name) || says("version 2.0"))) {
         result.help(

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -15,6 +16,9 @@ constexpr size_t max_compile_errors = 20;
 
 /// The name that a compiler's message calls undeclared, or empty. A build log gives nothing but wording.
 std::string_view undeclared_name(std::string_view message);
+
+/// "a no-break space (U+00A0)", for the first character outside ASCII in the code on the line of `place`.
+std::optional<std::string> odd_character_near(const Span& place);
 
 /// A compiler's `message`, with advice where the cure lies in the pipeline and not in the kernel.
 Diagnostic compile_error(const ProgramSource& source, const Span& span, const std::string& message);

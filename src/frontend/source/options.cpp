@@ -112,6 +112,13 @@ ProgramRecipe with_options_sorted(ProgramRecipe recipe) {
             const Span span = place_of_option(options, value, placed);
             if (word[1] == 'D') recipe.defines.push_back(define_from_option(value, span));
             if (word[1] == 'I') recipe.includes.push_back({recipe.folder / value, span});
+            if (at + 1 < words.size() && !starts_with_any(words[at + 1], {"-", "@"})) {
+                fail(error("bad-build-option", place_of_option(options, words[at + 1], placed),
+                           fmt::format("'{}' is not an option, and the space before it ends the value of {}",
+                                       words[at + 1], word.substr(0, 2)))
+                         .help(fmt::format("put quotes around the whole value, or give it under `{}`",
+                                           word[1] == 'D' ? "defines" : "include")));
+            }
         } else {
             recipe.options.text += " " + as_option(word);
         }
