@@ -11,24 +11,19 @@ namespace clpipe {
 namespace {
 
 Diagnostic divergence(const AnalysedLaunch& launch, const DivergentBarrier& found) {
-    using Other = DivergentBarrier::Other;
     const std::string what = found.call.text == "barrier" ? "barrier" : "call of " + found.call.text;
     const std::string other = launch.name_of(found.other_item);
-    const char* const differs = found.other == Other::never_gets_there     ? "never does"
-                                : found.other == Other::gives_other_fences ? "gives it other flags"
-                                                                           : "does not in that pass";
+    const char* const differs = found.other_ever_gets_there ? "does not in that pass" : "never does";
     Diagnostic problem = warning("divergent-barrier", found.call.span,
                                  fmt::format("{} reaches this {}{}, but {} of the same group {}",
                                              launch.name_of(found.reaches.work_item), what,
                                              AnalysedLaunch::when(found.reaches), other, differs));
-    if (found.other == Other::gives_other_fences)
-        return problem.help("give it the same flags in every work-item");
     if (found.other_returns) {
         return problem.note(other + " returns here", found.other_returns)
             .help("keep every work-item running, and put only the reads and writes under the test");
     }
     return problem.help(
-        found.other == Other::never_gets_there
+        !found.other_ever_gets_there
             ? "move it out of the branch or the loop, so that the whole group reaches it"
             : "give the loop the same passes in the whole group, and test the index inside it");
 }

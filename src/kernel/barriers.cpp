@@ -38,13 +38,13 @@ private:
     struct Arrival {
         uint32_t place = 0;
         PassId pass = 0;
-        Datum fences;
     };
 
     struct Trace {
         Size3 item{};
-        /// By place and key of the pass.
-        std::map<std::pair<uint32_t, uint64_t>, Arrival> arrivals;
+        std::vector<Arrival> arrivals;
+        /// The place of each, with the key of its pass.
+        std::set<std::pair<uint32_t, uint64_t>> keys;
         std::vector<Skipped> unseen;
         uint32_t returns_at = 0;
     };
@@ -67,11 +67,13 @@ private:
 
     void met(const Instruction& meeting) override {
         const auto kind = static_cast<Meeting>(meeting.detail);
-        const Arrival arrival{meeting.place, current_pass(), value(meeting.a)};
+        const Arrival arrival{meeting.place, current_pass()};
         if (kind == Meeting::copy) copying_ = arrival;
         if (kind == Meeting::wait_for_copies || kind == Meeting::hidden) copying_.reset();
-        if (kind != Meeting::hidden) trace_.arrivals[{arrival.place, pass(arrival.pass).key}] = arrival;
-        work_ += 4;
+        if (kind == Meeting::hidden) return;
+        trace_.arrivals.push_back(arrival);
+        trace_.keys.emplace(arrival.place, pass(arrival.pass).key);
+        work_ += 16;
     }
 
     void skipped(const Skipped& code) override {
@@ -107,37 +109,19 @@ private:
         return pass(inner).loop != code.control || code.passes.overlaps({number, number + 1});
     }
 
-    /// Looks for a call of `one` that `other` certainly does not join. Passes are made in the order of the
-    /// run, so the earliest such call has the lowest.
+    /// Looks for the first call of `one` that `other` certainly does not join.
     void compare(const Trace& one, const Trace& other) {
-        using Other = DivergentBarrier::Other;
-        if (findings_.divergent) return;
-        const Arrival* earliest = nullptr;
-        Other reason = Other::never_gets_there;
-        for (const auto& entry : one.arrivals) {
-            const Arrival& arrival = entry.second;
-            if (earliest != nullptr && (arrival.place != earliest->place || arrival.pass > earliest->pass))
-                continue;
-            if (const auto joined = other.arrivals.find(entry.first); joined != other.arrivals.end()) {
-                const Datum& fences = joined->second.fences;
-                if (!fences.known || !arrival.fences.known || fences.number == arrival.fences.number)
-                    continue;
-                reason = Other::gives_other_fences;
-            } else if (std::ranges::any_of(other.unseen,
-                                           [&](const Skipped& code) { return holds(code, arrival); })) {
-                continue;
-            } else {
-                const auto next = other.arrivals.lower_bound({arrival.place, 0});
-                const bool ever = next != other.arrivals.end() && next->second.place == arrival.place;
-                reason = ever ? Other::gets_there_in_other_passes : Other::never_gets_there;
-            }
-            earliest = &arrival;
-        }
-        if (earliest == nullptr) return;
-        const bool returns_first = other.returns_at < earliest->place && reason != Other::gives_other_fences;
-        findings_.divergent = {ir_.places[earliest->place], witness(one.item, earliest->pass),
-                               witness(other.item, 0).work_item, reason,
-                               ir_.places[returns_first ? other.returns_at : 0].span};
+        const auto may_be_joined = [&](const Arrival& arrival) {
+            return other.keys.contains({arrival.place, pass(arrival.pass).key}) ||
+                   std::ranges::any_of(other.unseen,
+                                       [&](const Skipped& code) { return holds(code, arrival); });
+        };
+        const auto alone = std::ranges::find_if_not(one.arrivals, may_be_joined);
+        if (findings_.divergent || alone == one.arrivals.end()) return;
+        findings_.divergent = {ir_.places[alone->place], witness(one.item, alone->pass),
+                               witness(other.item, 0).work_item,
+                               std::ranges::count(other.arrivals, alone->place, &Arrival::place) > 0,
+                               ir_.places[other.returns_at < alone->place ? other.returns_at : 0].span};
     }
 
     Trace trace_;

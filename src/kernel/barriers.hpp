@@ -8,14 +8,13 @@ namespace clpipe {
 
 /// A call that one work-item makes, and that another of its group does not make with it.
 struct DivergentBarrier {
-    enum class Other { never_gets_there, gets_there_in_other_passes, gives_other_fences };
-
     /// `barrier`, or another function that the whole group must call.
     Name call;
     Witness reaches;
     /// A global id.
     Size3 other_item{0, 0, 0};
-    Other other = Other::never_gets_there;
+    /// The other makes that call too, but in other passes of a loop.
+    bool other_ever_gets_there = false;
     /// The `return` that ends the other work-item before it, if any.
     Span other_returns;
 };
