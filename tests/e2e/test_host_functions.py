@@ -55,12 +55,13 @@ def test_explicit_order_needs_its_edges(clpipe):
                 "missing-event")
 
 
-def test_slices_alias_as_pointers_do(clpipe):
+@pytest.mark.parametrize("options", [[], ["--sanitize"]])
+def test_slices_alias_as_pointers_do(clpipe, options):
     clpipe.run(one_call("""#include <stddef.h>
         int f(const int* x, int* y, int* empty, int* none) {
           y[0] = 7;
           return y - x != 1 || x[1] != 7 || empty || none;
-        }""", "'a[1:3]', 'a[2:4]', 'a[2:2]', nullptr", after="{expect: a, equals: [1, 1, 7, 1]}")).clean()
+        }""", "'a[1:3]', 'a[2:4]', 'a[2:2]', nullptr", after="{expect: a, equals: [1, 1, 7, 1]}"), *options).check(0)
 
 
 @pytest.mark.parametrize("c_type, ours, value", [

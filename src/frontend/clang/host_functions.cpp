@@ -82,9 +82,8 @@ void add_host_declarations(const std::vector<Cursor>& cursors, const std::vector
     }
 }
 
-/// Only its first part is sure to be evaluated. Before libclang 17 an operator has no name, so any with `&&`
-/// or
-/// `||` in its text counts.
+/// Only its first part is sure to be evaluated. Before libclang 17 an operator has no name, so any with
+/// `&&` or `||` in its text counts.
 bool is_conditional(const Cursor& code, const Unit& unit) {
     const CXCursorKind kind = code.kind();
     const auto range = kind == CXCursor_BinaryOperator ? unit.range(code) : std::nullopt;

@@ -45,10 +45,10 @@ void Lender::gather(const std::vector<ViewUse>& uses) {
         if (view->region.count() == 0) continue;
         const Range elements = view->region.hull();
         const auto known = std::ranges::find(loans_, view->resource, &Loan::buffer);
-        Range& hull =
-            (known != loans_.end() ? *known : loans_.emplace_back(Loan{view->resource, elements, writes}))
-                .elements;
-        hull = {std::min(hull.begin, elements.begin), std::max(hull.end, elements.end)};
+        Loan& loan = known != loans_.end() ? *known : loans_.emplace_back(Loan{view->resource, elements});
+        loan.elements = {std::min(loan.elements.begin, elements.begin),
+                         std::max(loan.elements.end, elements.end)};
+        loan.writes |= writes;
     }
 }
 
