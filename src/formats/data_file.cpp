@@ -81,6 +81,12 @@ std::optional<FileFormat> format_by_extension(const Path& path) {
     return std::nullopt;
 }
 
+/// Such a name may stand for a picture, or for raw bytes with or without its header.
+bool is_named_netpbm(const DataFile& file) {
+    const std::optional<FileFormat> named = format_by_extension(file.path);
+    return !file.format && (named == FileFormat::pgm || named == FileFormat::ppm);
+}
+
 Diagnostic cannot_save(const DataFile& file, const std::string& reason) {
     return error("cannot-save", file.span,
                  fmt::format("cannot save to '{}': {}", file.path.string(), reason));
@@ -104,9 +110,7 @@ char separator_of(const DataFile& file) {
 FileFormat format_of(const DataFile& file) {
     const std::optional<FileFormat> named = format_by_extension(file.path);
     if (file.format == FileFormat::table) return named && is_table(*named) ? *named : FileFormat::csv;
-    // A header and then bytes is just what these two are.
-    if (!file.format && (file.header || file.skip) && (named == FileFormat::pgm || named == FileFormat::ppm))
-        return FileFormat::raw;
+    if (is_named_netpbm(file) && file.skip) return FileFormat::raw;
     if (file.format || named) return file.format ? *file.format : *named;
     const std::string extension = lower_case(file.path.extension().string());
     // Nobody who writes one of these means raw bytes.
@@ -116,6 +120,10 @@ FileFormat format_of(const DataFile& file) {
                  .help("use .png, .npy or .csv, or `format: raw` for the bytes as they are"));
     }
     return FileFormat::raw;
+}
+
+std::optional<FileFormat> format_for_saving(const DataFile& file) {
+    return is_named_netpbm(file) ? FileFormat::raw : file.format;
 }
 
 std::optional<SignedFormat> format_by_signature(std::string_view start) {
@@ -152,7 +160,10 @@ ImageInfo image_info_of(const DataFile& file, const ChannelOrder* order, const C
 std::shared_ptr<const DataSource> open_file(const DataFile& file, const DataTarget& target,
                                             std::optional<uint64_t> offset) {
     const Codec& codec = codec_of(file);
-    return codec.open({std::make_shared<InputFile>(file), target, offset, file.scale});
+    const FileRequest request{std::make_shared<InputFile>(file), target, offset, file.scale};
+    const bool means_bytes =
+        is_named_netpbm(file) && (offset || request.input->size() == target.layout.bytes());
+    return (means_bytes ? raw_codec : codec).open(request);
 }
 
 void ArrayWriter::begin_array(const ArrayLayout& layout, double scale, std::optional<std::string> header) {

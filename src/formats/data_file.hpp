@@ -42,6 +42,8 @@ inline bool is_shapeless(FileFormat format) {
 
 /// Never `table`, but the kind of table, so that the result stands for the file under any other name.
 FileFormat format_of(const DataFile& file);
+/// The `format` to save `file` with: PGM and PPM files are written as raw bytes.
+std::optional<FileFormat> format_for_saving(const DataFile& file);
 /// What a table is saved with. Reading finds the separator in the text.
 char separator_of(const DataFile& file);
 

@@ -78,20 +78,39 @@ def test_a_jpeg_file_with_a_part_missing_fails_the_run(clpipe):
     clpipe.run("images: {a: {init: {file: a.jpg}}}").check(2, "damaged-file", "of its 40 rows")
 
 
-@pytest.mark.parametrize("name", ["a.pgm", "a.jpg"])
-def test_only_raw_bytes_are_saved_under_these_names(clpipe, name):
-    text = f"""
-        buffers: {{a: {{type: uchar, init: [[1, 2]]}}}}
-        steps: [{{save: a, to: {name}, format: raw}}, {{expect: a, equals: {{file: {name}, format: raw}}}}]
+def test_a_jpeg_name_takes_only_raw_bytes(clpipe):
+    text = """
+        buffers: {a: {type: uchar, init: [[1, 2]]}}
+        steps: [{save: a, to: a.jpg, format: raw}, {expect: a, equals: {file: a.jpg, format: raw}}]
     """
     clpipe.run(text).clean()
-    assert (clpipe.folder / name).read_bytes() == b"\1\2"
+    assert (clpipe.folder / "a.jpg").read_bytes() == b"\1\2"
     clpipe.validate(text.replace(", format: raw", ""), *OFFLINE).check(2, "cannot-save", "does not write")
+
+
+def test_raw_bytes_under_a_pgm_name_keep_their_meaning(clpipe):
+    clpipe.write("p.yaml", """
+        buffers:
+          head: {type: uchar, init: [80, 53, 32, 50, 32, 49, 32, 57, 10]}
+          a: {type: uchar, init: [[1, 2]]}
+          whole: {type: uchar, shape: 11}
+        steps:
+          - {save: head, to: a.pgm}
+          - {save: a, to: a.pgm, append: true}
+          - {expect: a, equals: {file: a.pgm, offset: 9}}
+          - {expect: a, equals: {file: a.pgm}}
+          - {fill: whole, with: {file: a.pgm}}
+          - {expect: "whole[0:9]", equals: head}
+          - {expect: a, golden: bare.ppm}
+    """)
+    clpipe("test", "p.yaml", "--update-golden").check(0)
+    assert (clpipe.folder / "bare.ppm").read_bytes() == b"\1\2"
+    clpipe("test", "p.yaml").clean()
 
 
 def test_a_golden_that_is_only_read(clpipe):
     clpipe.write("g.pgm", "P2 2 1 255 1 3")
     clpipe.write("p.yaml", "buffers: {a: {type: uchar, init: [[1, 2]]}}\nsteps: [{expect: a, golden: g.pgm}]")
-    clpipe("test", "p.yaml").check(1, "mismatch", "g.actual.png")
+    clpipe("test", "p.yaml").check(1, "mismatch", "g.actual.pgm")
     clpipe("test", "p.yaml", "--update-golden").check(2, "does not write")
     assert (clpipe.folder / "g.pgm").read_text() == "P2 2 1 255 1 3"

@@ -16,6 +16,8 @@ std::optional<DataFile> describing_file(const ResourceDecl& declaration, Resolve
     if (file == nullptr || (file->offset && declaration.shape.items.empty())) return std::nullopt;
     DataFile described{input_path(resolver.constant_text(file->path), resolver.document.path.parent_path()),
                        file->format, file->path.span};
+    // With an `offset`, a PGM or PPM file is raw bytes, as it is for a `save`.
+    if (file->offset) described.format = format_for_saving(described);
     if (file->skip) described.skip = place_in_file(resolver.constant(file->skip), file->skip->span);
     return described;
 }

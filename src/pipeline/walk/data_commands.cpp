@@ -193,6 +193,7 @@ Command command_for(const CopyDecl& copy, HostState& state) {
 Command command_for(const SaveDecl& save, HostState& state) {
     state.may_have_saved = true;
     Save work{state.view(save.source), {output_path(save.path, state), save.format, save.path.span}};
+    work.file.format = format_for_saving(work.file);
     if (const auto append = known_value(save.append, state))
         work.append = to_boolean(*append, save.append->span);
     if (const auto scale = known_value(save.scale, state))
