@@ -16,7 +16,7 @@ namespace {
 
 Diagnostic problem_of(const AnalysedLaunch& launch, const UndefinedValue::UnsetVariable& unset,
                       const Witness& user) {
-    return warning("unset-variable", unset.variable.span,
+    return warning("unset-private-memory", unset.variable.span,
                    fmt::format("{} uses '{}' before it is set", launch.name_of(user.work_item),
                                unset.variable.text))
         .help(fmt::format("give '{}' a value where it is declared", unset.variable.text));
@@ -27,7 +27,7 @@ Diagnostic problem_of(const AnalysedLaunch& launch, const UndefinedValue::UnsetE
     const std::string reads = fmt::format("{} reads {}{}", launch.name_of(unset.work_item),
                                           launch.element_of(unset), AnalysedLaunch::when(unset));
     if (!unset.is_local) {
-        return warning("unset-variable", unset.span, reads + " before it is set")
+        return warning("unset-private-memory", unset.span, reads + " before it is set")
             .note(fmt::format("'{}' is declared with no initial value", unset.array), unset.declared)
             .help(unset.is_single ? "give it a value where it is declared"
                                   : "set each element first, or declare it with `= {0}`");
@@ -45,7 +45,7 @@ Diagnostic problem_of(const AnalysedLaunch& launch, const UndefinedValue::Divisi
     const std::string& text = division.divisor.text;
     const bool can_quote = !text.empty() && text.size() <= 40 && text.find('\n') == std::string::npos;
     Diagnostic problem =
-        warning("division-by-zero", division.divisor.span,
+        warning("zero-divisor", division.divisor.span,
                 fmt::format("{} divides an integer by {}{}", launch.name_of(division.work_item),
                             can_quote && text != "0" ? fmt::format("'{}', which is 0", text) : "0",
                             AnalysedLaunch::when(division)));

@@ -263,8 +263,9 @@ struct AccessSite {
     uint64_t bytes = 0;
     std::optional<ImageCall> image_call;
     Manner manner = Manner::plain;
-    /// What the compiler may assume of the address.
+    /// What the compiler may assume of the address or, for some lanes of a vector, of the vector's.
     uint64_t alignment = 1;
+    uint64_t bytes_past_aligned = 0;
     /// The objects that it may touch; set by `find_usage`. `no_object` stands for any that escapes.
     std::vector<uint32_t> targets;
 

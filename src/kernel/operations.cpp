@@ -126,10 +126,11 @@ private:
                 return IndexOverflow{describe(by, site, address.object, wide->number), wide->type.bits,
                                      wide->type.is_signed};
             });
-        } else if (const auto bytes = touched(access); bytes && bytes->begin % site.alignment != 0) {
+        } else if (const auto bytes = touched(access); bytes && bytes->begin >= site.bytes_past_aligned) {
+            const uint64_t start = bytes->begin - site.bytes_past_aligned;
+            if (start % site.alignment == 0) return;
             note_first<MisalignedAccess>([&](const Witness& by) {
-                return MisalignedAccess{describe(by, site, address.object, bytes->begin), bytes->begin,
-                                        site.alignment};
+                return MisalignedAccess{describe(by, site, address.object, start), start, site.alignment};
             });
         }
     }

@@ -122,6 +122,10 @@ TEST_CASE("a kernel that is not analysed in full says why") {
           "it has a switch that jumps into another statement");
     CHECK(reason("*(global int*)(size_t)a = 1;") == "it uses 'a' in a way that cannot be followed");
     CHECK(contains(reason("\n#ifdef __linux__\na[0] = 1;\n#endif\n"), "only the driver knows"));
+    CHECK(reason("T v = 1; a[0] = v;", "#define T int\n#ifndef T\n#define T long\n#endif").empty());
+    CHECK(reason("T v = 1; a[0] = v;", "#define T int\n#if !defined(T)\n#define T long\n#endif").empty());
+    CHECK(contains(reason("\n#if defined T && T\na[0] = 1;\n#endif\n", "#define T __linux__"),
+                   "only the driver"));
     CHECK(
         contains(reason("float2 f; f = FLIPPED; int2 v = (int2)(1, 2); a[v.x] = 1;", "#define FLIPPED f.yx"),
                  "swizzle"));

@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 #include <span>
+#include <utility>
 
 #include "base/words.hpp"
 #include "frontend/clang/stages.hpp"
@@ -86,6 +87,11 @@ bool holds_only_hints(std::span<const Directive> directives) {
             return !each.follows_code && each.name == "endif";
     }
     return false;
+}
+
+/// As an `#if` would have it, but for any `!`.
+std::string condition_of(const Directive& test) {
+    return (test.name.ends_with("def") ? "defined " : "") + test.operand;
 }
 
 /// The parts of a source where the device's compiler may take another branch than libclang did.
@@ -172,7 +178,7 @@ private:
             if (tests_own_macro(at) && !mentions_affected(directive.operand)) continue;
             if (!is_test) {
                 read_definition(directive, affected_depth > 0);
-            } else if (Names seen; tests_driver(directive.operand, seen) && affected_depth == 0) {
+            } else if (Names seen; tests_driver(condition_of(directive), seen) && affected_depth == 0) {
                 conditionals_.push_back(
                     {static_cast<uint32_t>(directive.begin), static_cast<uint32_t>(text_.size())});
                 affected_depth = open.size();
@@ -233,9 +239,13 @@ private:
     /// `seen` holds the names that need no further look: macros being expanded, and their parameters.
     bool tests_driver(std::string_view condition, Names& seen) {
         bool depends = false;
+        std::string_view previous;
         for (const std::string_view word : words_in(condition)) {
-            if (!seen.emplace(word).second) continue;
+            const bool is_expanded = std::exchange(previous, word) != "defined";
+            if (seen.contains(word)) continue;
             depends |= affected_.contains(word);
+            if (!is_expanded && own_macros_.contains(word)) continue;
+            seen.emplace(word);
             if (const auto own = own_macros_.find(word); own != own_macros_.end()) {
                 const std::string_view text = own->second;
                 const std::string_view parameters =

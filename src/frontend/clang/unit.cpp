@@ -81,7 +81,8 @@ void Unit::read_diagnostic(CXDiagnostic diagnostic) {
     } else if (option.starts_with("-Wunicode")) {
         warnings_.push_back(
             warning("invisible-character", place,
-                    "this line has " + odd_character_near(place).value_or("a character that is not ASCII"))
+                    "this line has " +
+                        odd_character_near(source(), place).value_or("a character that is not ASCII"))
                 .help("type it again in plain ASCII, since some compilers refuse it"));
         return;
     }

@@ -229,7 +229,7 @@ Lowering::Registers Lowering::short_circuit(const Syntax& node) {
     const Register result = builder_.fresh();
     const Register left = truth(value(node.parts[0]).front());
     const IrBuilder::Part go_on = [&] { builder_.copy(result, truth(value(node.parts[1]).front())); };
-    const IrBuilder::Part stop = [&] { builder_.copy(result, left); };
+    const IrBuilder::Part stop = [&] { builder_.copy(result, builder_.constant(node.op == "&&" ? 0 : 1)); };
     builder_.branch(left, span_of(node.parts[0]), node.op == "&&" ? go_on : stop,
                     node.op == "&&" ? stop : go_on);
     return {result};

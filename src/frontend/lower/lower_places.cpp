@@ -167,8 +167,9 @@ Lowering::Place Lowering::lanes_place(const Syntax& node) {
         return {{},
                 advance(whole.address, builder_.constant(low), bytes),
                 (high - low + 1) * bytes,
-                1,
-                !known || high - low + 1 != node.lanes.size()};
+                base.is_address() ? base.type.inner().alignment() : whole.alignment,
+                !known || high - low + 1 != node.lanes.size(),
+                low * bytes};
     }
     if (!integer_type_of(node.type)) return {whole.registers, no_register, 0, 1, true};
     if (!known) {
@@ -220,7 +221,8 @@ AccessSite Lowering::site_of(const Place& place, const Syntax& node, AccessSite:
     const Manner manner = place.partial             ? Manner::sparse
                           : node.type.is_volatile() ? Manner::through_volatile
                                                     : Manner::plain;
-    return {span_of(node), kind, place.bytes, std::nullopt, manner, place.alignment};
+    return {span_of(node),           kind, place.bytes, std::nullopt, manner, place.alignment,
+            place.bytes_past_aligned};
 }
 
 void Lowering::assign(const Registers& to, const Registers& value) {

@@ -103,6 +103,7 @@ private:
         uint64_t alignment = 1;
         /// It is only some lanes of its one register, or of its bytes.
         bool partial = false;
+        uint64_t bytes_past_aligned = 0;
 
         bool in_memory() const { return registers.empty(); }
     };

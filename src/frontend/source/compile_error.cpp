@@ -10,6 +10,7 @@
 #include "base/text.hpp"
 #include "base/words.hpp"
 #include "frontend/source/directives.hpp"
+#include "frontend/source/source_map.hpp"
 
 namespace clpipe::reflection {
 namespace {
@@ -73,6 +74,21 @@ std::optional<LogEntry> read_log_line(const ProgramSource& source, std::string_v
     return std::nullopt;
 }
 
+/// The line at `place`, or all of some inline code whose escapes hide its lines.
+std::string code_at(const ProgramSource& source, const Span& place) {
+    if (!place) return "";
+    for (const Origin& origin : source.map->origins()) {
+        if (origin.written_at == place) return without_comments(origin.text->text());
+    }
+    return without_comments(place.file->line_text(place.line()));
+}
+
+bool opens_raw_string(std::string_view code) {
+    const size_t quote = code.find("R\"");
+    return quote != std::string_view::npos &&
+           code.substr(quote + 2 + leading_word(code.substr(quote + 2)).size()).starts_with('(');
+}
+
 }  // namespace
 
 std::string_view undeclared_name(std::string_view message) {
@@ -84,7 +100,7 @@ std::string_view undeclared_name(std::string_view message) {
     return {};
 }
 
-std::optional<std::string> odd_character_near(const Span& place) {
+std::optional<std::string> odd_character_near(const ProgramSource& source, const Span& place) {
     static const std::map<char32_t, std::string_view> names{{0xa0, "a no-break space"},
                                                             {0xad, "a soft hyphen"},
                                                             {0x2002, "a wide space"},
@@ -104,8 +120,7 @@ std::optional<std::string> odd_character_near(const Span& place) {
                                                             {0x2212, "a typeset minus"},
                                                             {0x3000, "a wide space"},
                                                             {0xfeff, "a byte order mark"}};
-    if (!place) return std::nullopt;
-    const std::string line = without_comments(place.file->line_text(place.line()));
+    const std::string line = code_at(source, place);
     bool in_string = false;
     const auto odd = std::ranges::find_if(line, [&](char c) {
         in_string ^= c == '"';
@@ -126,17 +141,14 @@ Diagnostic compile_error(const ProgramSource& source, const Span& span, const st
     if (says(missing_include_message) || says("' file not found") || says(": No such file or directory")) {
         return error("missing-include", place, message).help("add its folder to `include` in " + entry);
     }
-    const std::string_view line = span ? trimmed(span.file->line_text(span.line())) : "";
-    const size_t quote = line.find("R\"");
-    if (quote != std::string_view::npos &&
-        line.substr(quote + 2 + leading_word(line.substr(quote + 2)).size()).starts_with('(')) {
+    if (!source.is_host() && opens_raw_string(code_at(source, span))) {
         return error("compile-error", place, "this source is wrapped in a C++ raw string, R\"(...)\"")
             .help(
                 "that is for a host program to `#include`; remove the line that opens the string and the one "
                 "that closes it");
     }
     Diagnostic result = error("compile-error", place, message);
-    if (const auto odd = odd_character_near(span))
+    if (const auto odd = odd_character_near(source, span))
         return result.help("this line has " + *odd + ": type it again in plain ASCII");
     const std::string name(undeclared_name(message));
     if (!source.is_host() && source.language_version < 200 && (names_opencl_2(name) || says("version 2.0"))) {

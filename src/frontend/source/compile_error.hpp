@@ -18,7 +18,7 @@ constexpr size_t max_compile_errors = 20;
 std::string_view undeclared_name(std::string_view message);
 
 /// "a no-break space (U+00A0)", for the first character outside ASCII in the code on the line of `place`.
-std::optional<std::string> odd_character_near(const Span& place);
+std::optional<std::string> odd_character_near(const ProgramSource& source, const Span& place);
 
 /// A compiler's `message`, with advice where the cure lies in the pipeline and not in the kernel.
 Diagnostic compile_error(const ProgramSource& source, const Span& span, const std::string& message);
