@@ -46,6 +46,5 @@ else()
 endif()
 # Checking against profiles needs no driver.
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "pocl-opencl-icd | opencl-icd")
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS g++)
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS oclgrind)
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "g++, oclgrind")
 include(CPack)
