@@ -126,6 +126,14 @@ std::optional<FileFormat> format_for_saving(const DataFile& file) {
     return is_named_netpbm(file) ? FileFormat::raw : file.format;
 }
 
+bool is_unwritable_picture(const DataFile& file, const ArrayLayout& layout) {
+    if (!is_named_netpbm(file)) return format_of(file) >= FileFormat::pgm;
+    if (std::error_code ignored; !exists(file.path, ignored)) return false;
+    const InputFile input(file);
+    const std::string magic = input.read_text(0, 2);
+    return input.size() != layout.bytes() && magic >= "P2" && magic <= "P6";
+}
+
 std::optional<SignedFormat> format_by_signature(std::string_view start) {
     if (start.starts_with("\x93NUMPY")) return SignedFormat{"npy", "a NumPy file"};
     if (start.starts_with("\x89PNG\r\n")) return SignedFormat{"png", "a PNG picture"};

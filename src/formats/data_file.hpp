@@ -44,6 +44,9 @@ inline bool is_shapeless(FileFormat format) {
 FileFormat format_of(const DataFile& file);
 /// The `format` to save `file` with: PGM and PPM files are written as raw bytes.
 std::optional<FileFormat> format_for_saving(const DataFile& file);
+/// Whether `file` is a JPEG, PGM or PPM picture, and not just named like one while it holds `layout` as
+/// bytes.
+bool is_unwritable_picture(const DataFile& file, const ArrayLayout& layout);
 /// What a table is saved with. Reading finds the separator in the text.
 char separator_of(const DataFile& file);
 

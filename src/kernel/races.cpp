@@ -272,7 +272,8 @@ private:
     }
 
     void met(const Instruction& meeting) override {
-        const Datum& fences = value(meeting.a);
+        // Only constant flags are trusted: others may differ between work-items.
+        const Datum& fences = ir_.registers[meeting.a];
         const uint64_t interval = mixed(meeting.place, pass(current_pass()).key);
         if (!fences.known || (fences.number & global_fences) != 0) stage_.intervals[0] = interval;
         if (!fences.known || (fences.number & local_fence) != 0) stage_.intervals[1] = interval;

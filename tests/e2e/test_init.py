@@ -33,7 +33,7 @@ EVERY_KIND = """
 """
 PLAIN = "kernel void twice(global float* a, int n) { if (get_global_id(0) < n) a[get_global_id(0)] *= 2; }"
 BOOL_IN_STRUCT = "typedef struct { bool on; } S;\nkernel void flip(global S* s) { s->on = true; }\n"
-FP64_GUARD = "#ifdef cl_khr_fp64\nkernel void halve(global double* a) { a[0] /= 2; }\n#endif\n"
+FP64_GUARD = "#ifdef cl_khr_fp64\nkernel void halve(global double* a) { a[get_global_id(0)] /= 2; }\n#endif\n"
 SOURCES = {
     "plain": PLAIN,
     "every kind": EVERY_KIND,
@@ -99,7 +99,7 @@ def test_paths_are_written_as_seen_from_the_output(clpipe):
 
 
 def test_what_the_source_needs_is_declared(clpipe):
-    clpipe.write("k.cl", "kernel void f(global double* a) { a[0] = get_global_linear_id(); }")
+    clpipe.write("k.cl", "kernel void f(global double* a) { a[get_global_linear_id()] = 1; }")
     clpipe("init", "k.cl").clean('has_extension("cl_khr_fp64")', "std: CL3.0")
 
 

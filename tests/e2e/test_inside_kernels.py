@@ -85,6 +85,7 @@ def test_a_race_through_two_parameters(clpipe):
     "vstore4(vload4(0, in + g), 0, out + g);",
     "int v = out[g / 2]; out[g / 2] = v;",
     f"out[l] = in[l]; {GLOBAL} in[16 + g] = out[15 - l];",
+    "if (l == 0) t[0] = g; barrier(l == 0 ? CLK_LOCAL_MEM_FENCE : 0); out[g] = t[0];",
     # Undefined values that reach no result.
     f"int v; if (g < n) v = in[g]; t[l] = v * 2; {LOCAL} if (g < n) out[g] = t[l];",
     "int q = g / (n - 50); if (n != 50) out[g] = q;",

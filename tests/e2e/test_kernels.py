@@ -156,9 +156,9 @@ def test_missing_libclang_names_the_package(clpipe):
 
 @pytest.mark.parametrize("body, fault, cure, witness", [
     ("if (i %s 1000) a[i] = 1;", "<=", "<", "a[1000]"),
-    ("if (i >= %s && i < 1000) a[i] = a[i - 1];", "0", "1", "a[-1]"),
+    ("if (i >= %s && i < 1000) a[i - 1] = i;", "0", "1", "a[-1]"),
     ("for (int k = i; k < %s; k += get_global_size(0)) a[k] = k;", "5000", "1000", "k = 4999"),
-    ("local int t[%s]; t[get_local_id(0)] = i; a[0] = t[0];", "32", "64", "t[63]"),
+    ("local int t[%s]; t[get_local_id(0)] = i; if (i == 0) a[0] = t[0];", "32", "64", "t[63]"),
 ])
 def test_out_of_bounds_has_a_witness_and_its_twin_is_silent(clpipe, body, fault, cure, witness):
     def validate(filling):

@@ -132,7 +132,7 @@ def test_sub_buffer_alignment(clpipe):
     ("cl_khr_fp16", "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n"
                     "kernel void k(global int* a) { half h = *a; *a = h * h; }"),
     ("cl_khr_int64_base_atomics", "#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable\n"
-                                  "kernel void k(global int* a) { local long n; atom_inc(&n); *a = n; }"),
+                                  "kernel void k(global int* a) { local long n; n = 0; *a = atom_inc(&n); }"),
 ])
 def test_missing_feature(clpipe, extension, code):
     validate(clpipe, launch("global: 1", code), extensions=extension).clean()

@@ -42,7 +42,7 @@ def test_never_written(clpipe, reader):
 
 
 def test_never_written_follows_parts(clpipe):
-    halves = steps("{fill: 'b[0:32]', with: 1}", run("set", "'b[32:@]'", "global: 8"), "{save: b, to: b.npy}")
+    halves = steps("{fill: 'b[0:32]', with: 1}", "{fill: 'b[32:@]', with: 2}", "{save: b, to: b.npy}")
     check_twins(clpipe, halves, 64, 60, "never-written", "its elements 60 to 63")
     check_twins(clpipe, steps("{fill: 'b[0:@]', with: 1}", run("twice", "'b[32:64]', c")), 33, 32,
                 "never-written", "'b[32:64]' is read")

@@ -111,6 +111,6 @@ def test_raw_bytes_under_a_pgm_name_keep_their_meaning(clpipe):
 def test_a_golden_that_is_only_read(clpipe):
     clpipe.write("g.pgm", "P2 2 1 255 1 3")
     clpipe.write("p.yaml", "buffers: {a: {type: uchar, init: [[1, 2]]}}\nsteps: [{expect: a, golden: g.pgm}]")
-    clpipe("test", "p.yaml").check(1, "mismatch", "g.actual.pgm")
+    clpipe("test", "p.yaml").check(1, "mismatch", "g.actual.png")
     clpipe("test", "p.yaml", "--update-golden").check(2, "does not write")
     assert (clpipe.folder / "g.pgm").read_text() == "P2 2 1 255 1 3"

@@ -303,7 +303,7 @@ CORRECT = {
         global half* h = (global half*)spare; vstore_half4(vload4(i, in), i, h);
         vstorea_half3((float3)i, i + 16, h); out[i] = vload_half(4 * i, h) + vloada_half3(i + 16, h).z;"""),
     "printf": ("i", r"""
-        if (i == 0) printf("%s %d %v2f\n", "at", i, (float2)1); out[i] = i;"""),
+        if (i == 0) printf("%s %d %v2hlf\n", "at", i, (float2)1); out[i] = i;"""),
 }
 
 
@@ -383,7 +383,7 @@ def test_the_second_run_keeps_what_the_first_found_with_that_check(clpipe, comma
           - {run: join, args: [halves, whole], global: 1}
         """)
     result = clpipe(command, "p.yaml", "--sanitize").check(1, "not checked: uninitialised values")
-    assert result.codes == ["sanitizer-uninitialized"]
+    assert result.codes == ["unset-local-memory", "sanitizer-uninitialized"]
 
 
 @needs_oclgrind
@@ -470,7 +470,7 @@ def test_a_finding_names_the_image(clpipe):
     ("out[0] = i;", "global: 2", ["different work-groups", "no `local`"]),
 ])
 def test_the_cure_for_a_race_depends_on_the_groups(clpipe, body, sizes, phrases):
-    result = run_body(clpipe, body, sizes=sizes).check(1, *phrases)
+    result = run_body(clpipe, body, "--allow", "data-race", sizes=sizes).check(1, *phrases)
     assert result.codes == ["sanitizer-race"]
     assert ("put barrier(" in result.output) == ("one work-group" in phrases)
 
@@ -507,8 +507,9 @@ def test_an_allowed_finding_does_not_hide_that_its_echoes_are_dropped(clpipe):
 ])
 def test_a_check_that_the_environment_turns_off_is_listed(clpipe, variable, value, body, phrase):
     body = "spare[i] = 0; " + body
-    run_body(clpipe, body, sizes="global: 16, local: 4").check(1, "error[sanitizer-")
-    run_body(clpipe, body, sizes="global: 16, local: 4", env={variable: value}).clean(phrase, variable)
+    sizes = "global: 16, local: 4, allow: [data-race]"
+    run_body(clpipe, body, sizes=sizes).check(1, "error[sanitizer-")
+    run_body(clpipe, body, sizes=sizes, env={variable: value}).clean(phrase, variable)
 
 
 @needs_oclgrind

@@ -123,7 +123,8 @@ HALF_WRITTEN = """
 
 def test_the_sign_of_undefined_memory_is_no_golden(clpipe):
     steps = "      - {run: positive, args: [a, b], global: 4}\n      - {expect: b, golden: g.npy}\n"
-    assert clpipe.run(HALF_WRITTEN + steps, "--update-golden").check(1).codes == ["undefined-result"]
+    result = clpipe.run(HALF_WRITTEN + steps, "--update-golden").check(1)
+    assert result.codes == ["partly-written", "undefined-result"]
     assert not (clpipe.folder / "g.npy").exists()
 
 

@@ -57,7 +57,7 @@ TEST_CASE("a pointer that is lost may be read and written") {
     CHECK(usage_in("global int* p = a; set(&p);", "void set(global int** p) { **p = 1; }") == "rw");
     CHECK(usage_in("union { global int* p; long l; } u; u.p = a; *u.p = 1;") == "rw");
     CHECK(usage_in("struct { struct { global int* p; }; } s; s.p = a; *s.p = 1;") == "rw");
-    CHECK(usage_in("elsewhere(a);", "void elsewhere(global int*);") == "rw");
+    CHECK(usage_in("__of_the_driver(a);", "void __of_the_driver(global int*);") == "rw");
     CHECK(usage_in("goto end; end: b[0] = 1;") == "rw");
     CHECK(usage_in("goto end; end: b[0] = 1;", "", "global const int*") == "r");
     CHECK(usage_in("goto end; end: *(global int*)a = 1;", "", "global const int*") == "rw");

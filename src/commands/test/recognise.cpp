@@ -74,6 +74,8 @@ bool is_foreign_yaml(std::string text) {
     // resembles one that few other tools use.
     std::vector<std::string> sections;
     for (const KeySpec& key : format_keys().pipeline.keys) sections.emplace_back(key.name);
+    // Playbooks and the settings of servers have this one too.
+    std::erase(sections, "host");
     return 2 * count_near(keys.outermost, sections) <= keys.outermost.size() ||
            count_near(keys.anywhere, {"clpipe", "kernels", "buffers", "samplers", "run", "fill", "swap",
                                       "save", "print", "expect", "assert", "equals", "golden"}) == 0;

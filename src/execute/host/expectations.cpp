@@ -1,10 +1,7 @@
 #include "execute/host/expectations.hpp"
 
 #include <fmt/core.h>
-
 #include <unistd.h>
-#include <array>
-#include <fstream>
 
 namespace clpipe {
 namespace {
@@ -103,12 +100,8 @@ bool Expectations::differs(const Expect& expect, const HostArray& got, const Pat
 
 void Expectations::save_as(const Expect& expect, const HostArray& got, const Path& path) const {
     DataFile file{path, {}, expect.golden().span};
-    // Raw bytes must not take the place of a PGM or PPM picture.
-    std::array<char, 2> magic{};
-    std::ifstream(path).read(magic.data(), magic.size());
-    std::error_code absent;
-    if (magic[0] != 'P' || magic[1] < '2' || magic[1] > '6' || file_size(path, absent) == got.layout.bytes())
-        file.format = format_for_saving(file);
+    // Raw bytes must not take the place of a picture.
+    if (!is_unwritable_picture(expect.golden(), got.layout)) file.format = format_for_saving(file);
     save_array(file, got, data_target(expect.source, run_.pipeline).image);
 }
 
@@ -138,8 +131,8 @@ void Expectations::stage_golden(const Expect& expect, const HostArray& got) {
 void Expectations::save_evidence(const Expect& expect, const HostArray& got, Diagnostic& mismatch) {
     const Path& golden = expect.golden().path;
     const std::string stem = (run_.options.out / golden.stem()).lexically_normal().string();
-    const bool is_jpeg = format_of(expect.golden()) == FileFormat::jpg;
-    const Path actual = stem + ".actual" + (is_jpeg ? ".png" : golden.extension().string());
+    const bool needs_png = is_unwritable_picture(expect.golden(), got.layout);
+    const Path actual = stem + ".actual" + (needs_png ? ".png" : golden.extension().string());
     const Path heat_map = stem + ".error.png";
     try {
         for (const Path& path : {actual, heat_map}) run_.sources.protect(path, {});
