@@ -80,8 +80,13 @@ void DryWalk::check_save(const Command& command, const Save& save) {
     question.add(save.source);
     question.add(std::hash<std::string>{}(save.file.path.extension().string()));
     question.add(save.append ? 1 : 0);
-    if (answered_.insert(question))
+    if (answered_.insert(question)) {
         check_savable(save.file, layout, save.append, data_target(save.source, pipeline_).image);
+        const auto& written = std::get<SaveDecl>(command.step->action);
+        if (const auto doubt =
+                written.format || save.append ? std::nullopt : doubt_about_netpbm(save.file, layout))
+            context_.report(*doubt);
+    }
     if (is_shapeless(format_of(save.file))) return held.reset();
     if (save.append && held) layout = appended(*held, layout, save.file);
     if (command.certain) {

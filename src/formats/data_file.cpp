@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstring>
+#include <sstream>
 
 #include "base/words.hpp"
 #include "formats/convert/conversion.hpp"
@@ -87,6 +88,14 @@ bool is_named_netpbm(const DataFile& file) {
     return !file.format && (named == FileFormat::pgm || named == FileFormat::ppm);
 }
 
+/// A picture that is loaded whole into flat bytes is meant as bytes, header and all.
+bool holds_netpbm(const InputFile& file, const ArrayLayout& target) {
+    const std::string start = file.read_text(0, 3);
+    const bool has_magic =
+        start.size() == 3 && start[0] == 'P' && start[1] >= '2' && start[1] <= '6' && start[2] <= '#';
+    return has_magic && (file.size() != target.bytes() || target.shape.size() > 1 || target.type->size > 1);
+}
+
 Diagnostic cannot_save(const DataFile& file, const std::string& reason) {
     return error("cannot-save", file.span,
                  fmt::format("cannot save to '{}': {}", file.path.string(), reason));
@@ -126,12 +135,32 @@ std::optional<FileFormat> format_for_saving(const DataFile& file) {
     return is_named_netpbm(file) ? FileFormat::raw : file.format;
 }
 
-bool is_unwritable_picture(const DataFile& file, const ArrayLayout& layout) {
-    if (!is_named_netpbm(file)) return format_of(file) >= FileFormat::pgm;
-    if (std::error_code ignored; !exists(file.path, ignored)) return false;
-    const InputFile input(file);
-    const std::string magic = input.read_text(0, 2);
-    return input.size() != layout.bytes() && magic >= "P2" && magic <= "P6";
+std::optional<FileFormat> format_of_golden(const DataFile& golden, const ArrayLayout& layout) {
+    std::error_code absent;
+    const bool is_picture =
+        is_named_netpbm(golden) && exists(golden.path, absent) && holds_netpbm(InputFile(golden), layout);
+    return is_picture ? format_of(golden) : format_for_saving(golden);
+}
+
+std::optional<Diagnostic> doubt_about_netpbm(const DataFile& file, const ArrayLayout& layout) {
+    if (!is_named_netpbm({file.path})) return std::nullopt;
+    const std::string header = file.header.value_or("");
+    // Flat bytes may be a whole file, or its start. A dry run may not know the header.
+    if (file.header ? header.empty() || header.find('#') != std::string::npos : layout.shape.size() == 1)
+        return std::nullopt;
+    std::string magic;
+    uint64_t width = 0, height = 0, white = 0;
+    std::istringstream(header) >> magic >> width >> height >> white;
+    const uint64_t channels = magic == "P5" ? 1 : magic == "P6" ? 3 : 0;
+    if (white > 0 && white <= UINT8_MAX && width * height * channels == layout.bytes()) return std::nullopt;
+    const bool is_grey = format_of({file.path}) == FileFormat::pgm;
+    return warning("not-a-picture", file.span,
+                   fmt::format("'{}' gets the raw bytes of {}, {}", file.path.string(), to_string(layout),
+                               !file.header        ? "with no header"
+                               : white > UINT8_MAX ? "but a picture has the high byte of each sample first"
+                                                   : "which are not what its header announces"))
+        .help(fmt::format("write `format: {}` {}to save a picture, or `format: raw` if the bytes are meant",
+                          is_grey ? "pgm" : "ppm", file.header ? "in place of the `header` " : ""));
 }
 
 std::optional<SignedFormat> format_by_signature(std::string_view start) {
@@ -170,7 +199,8 @@ std::shared_ptr<const DataSource> open_file(const DataFile& file, const DataTarg
     const Codec& codec = codec_of(file);
     const FileRequest request{std::make_shared<InputFile>(file), target, offset, file.scale};
     const bool means_bytes =
-        is_named_netpbm(file) && (offset || request.input->size() == target.layout.bytes());
+        is_named_netpbm(file) && (offset || (request.input->size() == target.layout.bytes() &&
+                                             !holds_netpbm(*request.input, target.layout)));
     return (means_bytes ? raw_codec : codec).open(request);
 }
 
@@ -205,8 +235,8 @@ std::unique_ptr<ArrayWriter> create_file(const DataFile& file, const std::option
 void check_savable(const DataFile& file, const ArrayLayout& layout, bool append,
                    const std::optional<ImageFormat>& image) {
     check_header(file);
-    if (append && format_of(file) == FileFormat::png) {
-        fail(cannot_save(file, "a PNG file holds one picture, so it cannot be appended to")
+    if (append && is_picture(format_of(file))) {
+        fail(cannot_save(file, "such a file holds one picture, so it cannot be appended to")
                  .help(
                      "give each frame a name of its own, as in frame_${t:04}.png, or append to a .npy file"));
     }

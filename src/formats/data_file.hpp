@@ -23,6 +23,8 @@ struct DataFile {
     double scale = 1;
     /// On reading raw bytes: where they start. With it, the file may hold more than the target.
     std::optional<uint64_t> skip;
+    /// On taking the shape from a stream of numbers: how many of them to leave out.
+    uint64_t numbers_before = 0;
     /// On saving: text to go before the data.
     std::optional<std::string> header;
 };
@@ -42,11 +44,12 @@ inline bool is_shapeless(FileFormat format) {
 
 /// Never `table`, but the kind of table, so that the result stands for the file under any other name.
 FileFormat format_of(const DataFile& file);
-/// The `format` to save `file` with: PGM and PPM files are written as raw bytes.
+/// The `format` to save `file` with. The name of a PGM or PPM file alone means raw bytes.
 std::optional<FileFormat> format_for_saving(const DataFile& file);
-/// Whether `file` is a JPEG, PGM or PPM picture, and not just named like one while it holds `layout` as
-/// bytes.
-bool is_unwritable_picture(const DataFile& file, const ArrayLayout& layout);
+/// The same for new data of `layout`, but a golden that is such a picture stays one.
+std::optional<FileFormat> format_of_golden(const DataFile& golden, const ArrayLayout& layout);
+/// A warning if `file` is named as a PGM or PPM file, but its header and the bytes of `layout` make none.
+std::optional<Diagnostic> doubt_about_netpbm(const DataFile& file, const ArrayLayout& layout);
 /// What a table is saved with. Reading finds the separator in the text.
 char separator_of(const DataFile& file);
 

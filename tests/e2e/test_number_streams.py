@@ -53,6 +53,21 @@ def test_without_an_offset_the_whole_file_is_read(clpipe):
     clpipe.validate(f"buffers: {{a: {{type: long3, {data}}}}}", *OFFLINE).check(2, "not a multiple of the 3")
 
 
+def test_a_buffer_with_no_shape_takes_the_rest(clpipe):
+    clpipe.write("keys.txt", "3\n7 8 9\n")
+    text = "buffers: {a: {init: {file: keys.txt, format: numbers, offset: @}}}\nsteps: [{expect: a, equals: [7, 8, 9]}]"
+    clpipe.run(text.replace("@", "1")).clean()
+    clpipe.run(text.replace("@", "4")).check(2, "no numbers after the first 4")
+
+
+def test_a_header_is_repeated_when_it_changes(clpipe):
+    clpipe.run("""
+        buffers: {a: {type: int, init: [7]}}
+        steps: [{for: t in range(3), do: {save: a, to: a.txt, append: true, header: "pair ${t // 2}"}}]
+    """).clean()
+    assert (clpipe.folder / "a.txt").read_text() == "pair 0\n7\n7\npair 1\n7\n"
+
+
 def test_any_window_of_a_long_stream(clpipe):
     rng = random.Random(3)
     values = np.random.default_rng(3).normal(0, 1e3, 5120).astype("f4")
@@ -141,7 +156,7 @@ def test_headers(clpipe):
           - {expect: back, equals: a}
           - for: t in range(2)
             do:
-              - {save: p, to: loop.csv, append: true, header: "# from ${t}"}
+              - {save: p, to: loop.csv, append: true, header: "# from ${t // 2}"}
               - {save: a, to: again.bin, header: "${t}"}
           - {save: p, to: mixed.txt, format: numbers, header: "${len(p)}"}
           - {save: a, to: mixed.txt, format: numbers, append: true, header: "${a[0]}\n"}

@@ -108,9 +108,47 @@ def test_raw_bytes_under_a_pgm_name_keep_their_meaning(clpipe):
     clpipe("test", "p.yaml").clean()
 
 
-def test_a_golden_that_is_only_read(clpipe):
+def test_a_golden_that_is_a_picture_stays_one(clpipe):
     clpipe.write("g.pgm", "P2 2 1 255 1 3")
     clpipe.write("p.yaml", "buffers: {a: {type: uchar, init: [[1, 2]]}}\nsteps: [{expect: a, golden: g.pgm}]")
-    clpipe("test", "p.yaml").check(1, "mismatch", "g.actual.png")
-    clpipe("test", "p.yaml", "--update-golden").check(2, "does not write")
-    assert (clpipe.folder / "g.pgm").read_text() == "P2 2 1 255 1 3"
+    clpipe("test", "p.yaml").check(1, "mismatch", "g.actual.pgm")
+    clpipe("test", "p.yaml", "--update-golden").check(0)
+    assert (clpipe.folder / "g.pgm").read_bytes() == b"P5\n2 1\n255\n\1\2"
+
+
+@pytest.mark.parametrize("declared, name, wanted", [
+    ("type: ushort, init: [[1, 1000]]", "pgm", b"P5\n2 1\n65535\n\0\1\3\xe8"),
+    ("type: float, init: [[0], [254.6]]", "pgm", b"P5\n1 2\n255\n\0\xff"),
+    ("type: uchar4, init: [[[1, 2, 3, 4], [5, 6, 7, 8]]]", "ppm", b"P6\n2 1\n255\n\1\2\3\5\6\7"),
+    ("type: uchar3, init: [[[1, 2, 3]]]", "ppm", b"P6\n1 1\n255\n\1\2\3"),
+], ids=["deep", "float", "alpha", "padded"])
+def test_saving_with_a_format(clpipe, declared, name, wanted):
+    text = f"buffers: {{a: {{{declared}}}}}\nsteps: [{{save: a, to: out, format: @}}]"
+    clpipe.run(text.replace("@", name)).clean()
+    assert (clpipe.folder / "out").read_bytes() == wanted
+    other = {"pgm": "ppm", "ppm": "pgm"}[name]
+    clpipe.validate(text.replace("@", other), *OFFLINE).check(2, "cannot-save", f"format: {name}")
+
+
+@pytest.mark.parametrize("kind, keys, phrase", [
+    ("uchar", "", "with no header"),
+    ("ushort", 'header: "P5 2 1 65535\\n"', "high byte"),
+    ("int", 'header: "P2 2 1 255\\n"', "not what its header announces"),
+    ("uchar", 'header: "P5 2 2 255\\n"', "not what its header announces"),
+    ("uchar", 'header: "P5 2 1 255\\n"', None),
+    ("uchar", "format: raw", None),
+])
+def test_raw_bytes_that_make_no_picture(clpipe, kind, keys, phrase):
+    text = f"buffers: {{a: {{type: {kind}, init: [[1, 2]]}}}}\nsteps: [{{save: a, to: a.pgm, {keys}}}]"
+    result = clpipe.validate(text, *OFFLINE).check(0, phrase or "valid")
+    assert result.codes == (["not-a-picture"] if phrase else [])
+
+
+def test_a_picture_that_happens_to_have_the_size_of_its_target(clpipe):
+    (clpipe.folder / "a.pgm").write_bytes(b"P5 2 2  255\n\0\xff\xff\0")
+    clpipe.run("""
+        buffers: {a: {type: float, shape: [2, 2], init: {file: a.pgm}}}
+        steps: [{expect: a, equals: [[0, 255], [255, 0]]}]
+    """).clean()
+    (clpipe.folder / "a.pgm").write_bytes(b"P5 4 4 255\n\0\1\2\3\4")
+    clpipe.validate("buffers: {a: {type: uchar, shape: [4, 4], init: {file: a.pgm}}}", *OFFLINE).check(2, "cut short")

@@ -159,9 +159,10 @@ TEST_CASE("a buffer saved as a picture rounds, and never wraps") {
     };
     CHECK(saved({-0.4, 0.6, 255.4}, {1, 3}) == "0 1 255");
     CHECK(saved({0, 256}, {1, 2}) ==
-          "value-does-not-fit: 256 does not fit in a PNG sample, which is from 0 to 255, at pixel [0, 1]");
+          "value-does-not-fit: 256 does not fit in a picture's sample, which is from 0 to 255, at pixel [0, "
+          "1]");
     CHECK(saved({0}, {6}) ==
-          "cannot-save: cannot save float[6] as a PNG file: a picture is [height, width], with up to 4 "
+          "cannot-save: cannot save float[6] as a picture: a picture is [height, width], with up to 4 "
           "channels");
     file.scale = 255;
     CHECK(saved({0.2, 1}, {2, 1}) == "51 255");

@@ -100,8 +100,8 @@ bool Expectations::differs(const Expect& expect, const HostArray& got, const Pat
 
 void Expectations::save_as(const Expect& expect, const HostArray& got, const Path& path) const {
     DataFile file{path, {}, expect.golden().span};
-    // Raw bytes must not take the place of a picture.
-    if (!is_unwritable_picture(expect.golden(), got.layout)) file.format = format_for_saving(file);
+    if (path.extension() == expect.golden().path.extension())
+        file.format = format_of_golden(expect.golden(), got.layout);
     save_array(file, got, data_target(expect.source, run_.pipeline).image);
 }
 
@@ -131,8 +131,8 @@ void Expectations::stage_golden(const Expect& expect, const HostArray& got) {
 void Expectations::save_evidence(const Expect& expect, const HostArray& got, Diagnostic& mismatch) {
     const Path& golden = expect.golden().path;
     const std::string stem = (run_.options.out / golden.stem()).lexically_normal().string();
-    const bool needs_png = is_unwritable_picture(expect.golden(), got.layout);
-    const Path actual = stem + ".actual" + (needs_png ? ".png" : golden.extension().string());
+    const bool is_jpeg = format_of(expect.golden()) == FileFormat::jpg;
+    const Path actual = stem + ".actual" + (is_jpeg ? ".png" : golden.extension().string());
     const Path heat_map = stem + ".error.png";
     try {
         for (const Path& path : {actual, heat_map}) run_.sources.protect(path, {});

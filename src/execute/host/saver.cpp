@@ -52,11 +52,12 @@ void Saver::save(const Save& save, const Placement& placement, const StepPass& o
     const std::shared_ptr<ArrayWriter> writer = writer_for(file, save);
     if (writer != file.writer) file.headed_by.clear();
     DataFile to = save.file;
-    if (to.header && !file.headed_by.insert(origin.step->id).second) to.header->clear();
+    if (to.header && std::exchange(file.headed_by[origin.step->id], *to.header) == *to.header)
+        to.header->clear();
     // A plain save starts the file that later ones append to, as with `append: t > 0`.
     const bool grows =
         may_append(std::get<SaveDecl>(origin.step->action)) || forecast_.appended.contains(identity);
-    const bool commits = !grows && (!forecast_.may_append_to_any || format_of(save.file) == FileFormat::png);
+    const bool commits = !grows && (!forecast_.may_append_to_any || is_picture(format_of(save.file)));
     file.writer = commits ? nullptr : writer;
     file.saved_by = origin.step;
     file.is_whole = false;

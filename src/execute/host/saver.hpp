@@ -40,8 +40,8 @@ public:
         std::shared_ptr<ArrayWriter> writer;
         /// Null until its first save is performed.
         const Step* saved_by = nullptr;
-        /// The steps that have written their header since the file was started.
-        std::set<StepId> headed_by;
+        /// The header that each step has last written since the file was started.
+        std::map<StepId, std::string> headed_by;
         /// It is open only because the path of some append is not known yet.
         bool is_whole = false;
         std::shared_future<void> latest_job;

@@ -4,7 +4,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cstring>
 #include <map>
 #include <mutex>
@@ -14,7 +13,6 @@
 #include "formats/numbers/number_text.hpp"
 #include "formats/table/rows.hpp"
 #include "types/convert.hpp"
-#include "types/scalars.hpp"
 
 namespace clpipe {
 namespace {
@@ -27,27 +25,6 @@ struct NumberIndex {
     /// Where to look for every `stride`th number, and for the one after the last.
     std::vector<uint64_t> starts;
 };
-
-/// Like "-12.5e3". It is several times as fast as converting the word.
-bool is_plain_number(std::string_view word) {
-    size_t at = 0;
-    const auto take = [&](char one, char other) {
-        const bool found = at < word.size() && (word[at] == one || word[at] == other);
-        at += found ? 1 : 0;
-        return found;
-    };
-    const auto take_digits = [&] {
-        const size_t first = at;
-        while (at < word.size() && word[at] >= '0' && word[at] <= '9') ++at;
-        return at > first;
-    };
-    take('-', '+');
-    if (!take_digits()) return false;
-    if (take('.', '.')) take_digits();
-    if (!take('e', 'E')) return at == word.size();
-    take('-', '+');
-    return take_digits() && at == word.size();
-}
 
 NumberIndex index_numbers(const NumberText& text) {
     NumberIndex index;
@@ -68,32 +45,6 @@ std::shared_ptr<const NumberIndex> shared_index(const InputFile& file, const Num
     std::shared_ptr<const NumberIndex>& index = kept[file.version()];
     if (!index || file.version().empty()) index = std::make_shared<NumberIndex>(index_numbers(text));
     return index;
-}
-
-template <typename Number>
-bool store_as(std::string_view word, std::byte* out) {
-    Number number{};
-    const auto [end, problem] = std::from_chars(word.data(), word.data() + word.size(), number);
-    write_scalar(out, number);
-    return problem == std::errc() && end == word.data() + word.size();
-}
-
-/// The fast half of `NumberStream::store_slowly`. False leaves the word to that.
-bool store_plain_number(std::string_view word, Scalar scalar, std::byte* out) {
-    switch (scalar) {
-        case Scalar::i8: return store_as<int8_t>(word, out);
-        case Scalar::u8: return store_as<uint8_t>(word, out);
-        case Scalar::i16: return store_as<int16_t>(word, out);
-        case Scalar::u16: return store_as<uint16_t>(word, out);
-        case Scalar::i32: return store_as<int32_t>(word, out);
-        case Scalar::u32: return store_as<uint32_t>(word, out);
-        case Scalar::i64: return store_as<int64_t>(word, out);
-        case Scalar::u64: return store_as<uint64_t>(word, out);
-        case Scalar::f32: return store_as<float>(word, out);
-        case Scalar::f64: return store_as<double>(word, out);
-        case Scalar::f16: break;
-    }
-    return false;
 }
 
 class NumberStream {
@@ -187,13 +138,17 @@ private:
 ArrayLayout numbers_layout(const InputPtr& input, const Type& type) {
     const NumberStream stream(input);
     stream.require_only_numbers();
-    if (stream.count() == 0) fail(input->damaged("holds no numbers").help("copy or save the file again"));
+    const uint64_t before = input->declared().numbers_before;
+    const std::string after = before > 0 ? fmt::format(" after the first {}", before) : "";
+    if (stream.count() <= before)
+        fail(input->damaged("holds no numbers" + after).help("copy or save the file again"));
+    const uint64_t count = stream.count() - before;
     const Type element = type ? type : numeric_type(stream.suited_scalar());
     const uint64_t each = leaf_count(*element);
-    if (each > 0 && stream.count() % each == 0) return {element, {stream.count() / each}};
+    if (each > 0 && count % each == 0) return {element, {count / each}};
     fail(error("wrong-shape", input->span(),
-               fmt::format("{} holds {}, which is not a multiple of the {} of one {}", input->name(),
-                           counted(stream.count(), "number"), each, element->name))
+               fmt::format("{} holds {}{}, which is not a multiple of the {} of one {}", input->name(),
+                           counted(count, "number"), after, each, element->name))
              .help("check the type; to read only a part of the file, give a `shape` and an `offset`"));
 }
 

@@ -134,4 +134,19 @@ HostArray decode_netpbm(const InputFile& file, const PictureInfo& info) {
 
 const PictureDecoder netpbm_decoder{read_netpbm_info, decode_netpbm};
 
+std::string encode_netpbm(const HostArray& samples) {
+    const Shape& shape = samples.layout.shape;
+    const uint64_t size = samples.layout.type->size;
+    const uint64_t channels = shape[2] >= 3 ? 3 : 1;
+    std::string file = fmt::format("P{}\n{} {}\n{}\n", channels == 3 ? 6 : 5, shape[1], shape[0],
+                                   size == 1 ? UINT8_MAX : UINT16_MAX);
+    for (uint64_t pixel = 0; pixel < shape[0] * shape[1]; ++pixel) {
+        for (uint64_t channel = 0; channel < channels; ++channel) {
+            const std::byte* sample = samples.element(pixel * shape[2] + channel);
+            for (uint64_t at = size; at-- > 0;) file += static_cast<char>(sample[at]);
+        }
+    }
+    return file;
+}
+
 }  // namespace clpipe

@@ -229,7 +229,7 @@ Shape picture_shape(const SaveRequest& request, const ArrayLayout& layout) {
     if (request.image && shape.size() == 2) shape.insert(shape.begin(), 1);
     const auto refuse = [&](const std::string& reason, const std::string& help) {
         fail(error("cannot-save", request.file.span,
-                   fmt::format("cannot save {} as a PNG file: {}", to_string(layout), reason))
+                   fmt::format("cannot save {} as a picture: {}", to_string(layout), reason))
                  .help(help));
     };
     if (parts.type->kind != TypeInfo::Kind::scalar)
@@ -246,7 +246,7 @@ Shape picture_shape(const SaveRequest& request, const ArrayLayout& layout) {
     return shape;
 }
 
-/// Turns stored values into the samples of a PNG file.
+/// Turns stored values into the samples of a picture.
 class Quantiser {
 public:
     Quantiser(const SaveRequest& request, const HostArray& array)
@@ -322,8 +322,8 @@ private:
                                           [&](double level) { return level >= 0 && level <= white; });
         const Shape place = unflatten(first + (bad - levels.begin()), {shape_[0], shape_[1]});
         fail(error("value-does-not-fit", request_.file.span,
-                   fmt::format("{} does not fit in a PNG sample, which is from 0 to {}, at pixel {}", *bad,
-                               white, to_string(place)))
+                   fmt::format("{} does not fit in a picture's sample, which is from 0 to {}, at pixel {}",
+                               *bad, white, to_string(place)))
                  .help("bring the values into that range with `scale` or clamp(), or save them as .npy"));
     }
 
@@ -335,9 +335,9 @@ private:
     uint64_t pixel_bytes_;
 };
 
-class PngWriter final : public ArrayWriter {
+class PictureWriter final : public ArrayWriter {
 public:
-    explicit PngWriter(const SaveRequest& request) : ArrayWriter(request.file), image_(request.image) {}
+    explicit PictureWriter(const SaveRequest& request) : ArrayWriter(request.file), image_(request.image) {}
 
     /// A picture is scaled on its way to samples, whose type is not that of the array.
     bool scales_by_itself() const override { return true; }
@@ -353,7 +353,8 @@ public:
 
     void commit() override {
         const SaveRequest request{file_, image_};
-        write_file(file_.path, encode_png(Quantiser(request, array_).samples()), file_.span);
+        const auto encoder = format_of(file_) == FileFormat::png ? encode_png : encode_netpbm;
+        write_file(file_.path, encoder(Quantiser(request, array_).samples()), file_.span);
     }
 
 private:
@@ -363,20 +364,20 @@ private:
 
 void check_picture(const SaveRequest& request, const ArrayLayout& layout) {
     const FileFormat format = format_of(request.file);
-    if (format == FileFormat::png) return void(picture_shape(request, layout));
-    const bool is_jpeg = format == FileFormat::jpg;
-    fail(
-        error("cannot-save", request.file.span,
-              fmt::format("clpipe reads {} files, but does not write them", is_jpeg ? "JPEG" : "PGM and PPM"))
-            .help(
-                is_jpeg
-                    ? "save it as .png"
-                    : R"(save it as .png, or with `format: raw` and a `header` such as "P5 640 480 255\n")"));
+    if (format == FileFormat::jpg)
+        fail(error("cannot-save", request.file.span, "clpipe reads JPEG files, but does not write them")
+                 .help("save it as .png"));
+    const bool has_colour = pixel_channels(request.image, picture_shape(request, layout)[2]).size() >= 3;
+    if (format != (has_colour ? FileFormat::pgm : FileFormat::ppm)) return;
+    fail(error("cannot-save", request.file.span,
+               fmt::format("cannot save {} as a {} file: it is {}", to_string(layout),
+                           has_colour ? "PGM" : "PPM", has_colour ? "in colour" : "grey"))
+             .help(fmt::format("write `format: {}`, or save it as .png", has_colour ? "ppm" : "pgm")));
 }
 
 }  // namespace
 
-const Codec picture_codec{picture_layout, open_picture, check_picture, make_writer<PngWriter>};
+const Codec picture_codec{picture_layout, open_picture, check_picture, make_writer<PictureWriter>};
 
 Diagnostic not_a_picture(const InputFile& file, std::string_view kind) {
     const std::string start = file.read_text(0, 8);

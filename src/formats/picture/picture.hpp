@@ -39,7 +39,10 @@ extern const PictureDecoder jpeg_decoder;
 /// The error for a file that does not start as a `kind` file does. It names the kind that it is.
 Diagnostic not_a_picture(const InputFile& file, std::string_view kind);
 
-/// `samples` has the layout of a `PictureInfo`.
+// `samples` has the layout of a `PictureInfo`.
+
 std::string encode_png(const HostArray& samples);
+/// It leaves out any alpha.
+std::string encode_netpbm(const HostArray& samples);
 
 }  // namespace clpipe

@@ -5,6 +5,7 @@
 
 #include "base/words.hpp"
 #include "formats/table/rows.hpp"
+#include "types/scalars.hpp"
 
 namespace clpipe {
 namespace {
@@ -65,7 +66,52 @@ std::optional<Value> parse_magnitude(std::string_view text, bool negative, Scala
     return std::nullopt;
 }
 
+template <typename Number>
+bool store_as(std::string_view word, std::byte* out) {
+    Number number{};
+    const auto [end, problem] = std::from_chars(word.data(), word.data() + word.size(), number);
+    write_scalar(out, number);
+    return problem == std::errc() && end == word.data() + word.size();
+}
+
 }  // namespace
+
+bool is_plain_number(std::string_view word) {
+    size_t at = 0;
+    const auto take = [&](char one, char other) {
+        const bool found = at < word.size() && (word[at] == one || word[at] == other);
+        at += found ? 1 : 0;
+        return found;
+    };
+    const auto take_digits = [&] {
+        const size_t first = at;
+        while (at < word.size() && word[at] >= '0' && word[at] <= '9') ++at;
+        return at > first;
+    };
+    take('-', '+');
+    if (!take_digits()) return false;
+    if (take('.', '.')) take_digits();
+    if (!take('e', 'E')) return at == word.size();
+    take('-', '+');
+    return take_digits() && at == word.size();
+}
+
+bool store_plain_number(std::string_view word, Scalar scalar, std::byte* out) {
+    switch (scalar) {
+        case Scalar::i8: return store_as<int8_t>(word, out);
+        case Scalar::u8: return store_as<uint8_t>(word, out);
+        case Scalar::i16: return store_as<int16_t>(word, out);
+        case Scalar::u16: return store_as<uint16_t>(word, out);
+        case Scalar::i32: return store_as<int32_t>(word, out);
+        case Scalar::u32: return store_as<uint32_t>(word, out);
+        case Scalar::i64: return store_as<int64_t>(word, out);
+        case Scalar::u64: return store_as<uint64_t>(word, out);
+        case Scalar::f32: return store_as<float>(word, out);
+        case Scalar::f64: return store_as<double>(word, out);
+        case Scalar::f16: break;
+    }
+    return false;
+}
 
 MarkEvidence evidence_in(std::string_view cell) {
     take_sign(cell);

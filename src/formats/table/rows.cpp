@@ -21,11 +21,14 @@ public:
         row_.cells.clear();
         row_.width = 0;
         at_ = row_.is_comment ? text_.find('#') + 1 : 0;
+        // Quotes, remarks and no-break spaces are rare, and looking for them in each cell is slow.
+        const bool is_simple = std::ranges::none_of(
+            std::string_view("\"#\xc2"), [&](char odd) { return text_.find(odd) != std::string_view::npos; });
         for (bool goes_on = true; goes_on;) {
             skip_blanks();
             const bool is_quoted = at_ < text_.size() && text_[at_] == '"' && !row_.is_comment;
             if (is_quoted && !take_quoted()) return false;
-            if (!is_quoted) take_plain(at_);
+            if (!is_quoted) is_simple ? take_simple() : take_plain(at_);
             if (row_.cells.back().length > 0) row_.width = row_.cells.size();
             goes_on = at_ < text_.size() && !starts_remark();
             if (separator_ != blank_separator) ++at_;
@@ -65,6 +68,15 @@ private:
     void take_plain(size_t begin) {
         while (at_ < text_.size() && !is_separator(text_[at_]) && !starts_remark()) ++at_;
         add_cell(begin, at_);
+    }
+
+    void take_simple() {
+        const size_t begin = at_;
+        size_t end = begin;
+        while (end < text_.size() && !is_separator(text_[end])) ++end;
+        at_ = end;
+        if (end == begin || text_[begin] <= ' ' || text_[end - 1] <= ' ') return add_cell(begin, end);
+        row_.cells.push_back({static_cast<uint32_t>(begin), static_cast<uint32_t>(end - begin)});
     }
 
     bool take_quoted() {

@@ -84,6 +84,11 @@ MarkEvidence evidence_in(std::string_view cell);
 /// The number in `cell`, read with the decimal `mark`, and as exactly as `scalar` can hold it.
 std::optional<Value> parse_cell(std::string_view cell, char mark, Scalar scalar);
 
+/// Like "-12.5e3". It is several times as fast as converting the word.
+bool is_plain_number(std::string_view word);
+/// Converts a word of that kind, without the cost of `parse_cell`. False leaves the word to that.
+bool store_plain_number(std::string_view word, Scalar scalar, std::byte* out);
+
 /// Whether `text` starts with what a spreadsheet writes for a failed formula, such as "#N/A".
 bool is_spreadsheet_fault(std::string_view text);
 

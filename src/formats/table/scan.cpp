@@ -52,6 +52,8 @@ public:
             fail_as_mixed(kept, certain_[kept.mark == ',' ? 0 : 1]);
     }
 
+    bool has_seen_point() const { return certain_[0].mark != 0; }
+
     char decide(char separator) const {
         for (size_t i = 0; i < certain_.size(); ++i) {
             if (certain_[i].mark == 0) continue;
@@ -90,12 +92,17 @@ private:
     bool has_groups_ = false;
 };
 
+bool is_wide_real(const Member& leaf) {
+    return leaf.type->scalar == Scalar::f32 || leaf.type->scalar == Scalar::f64;
+}
+
 class TableScanner {
 public:
     TableScanner(const InputFile& file, const Type& element, double scale, TableIndex& index)
         : file_(file),
           leaves_(element ? leaves_of(element) : std::vector<Member>()),
           scale_(scale),
+          takes_ordinary_cells_(!element || (scale == 1 && std::ranges::all_of(leaves_, is_wide_real))),
           marks_(file),
           index_(index) {
         index_.dialect = find_dialect(file, element);
@@ -149,8 +156,25 @@ private:
             "give every row the same number of cells, or start the line with # to leave it out"));
     }
 
+    /// Most cells are short and plain. Those fit any `float` and `int`, and can tell nothing new.
+    bool is_ordinary(std::string_view cell) {
+        constexpr size_t most_digits = 9;
+        const size_t first = cell.starts_with('-') ? 1 : 0;
+        const auto digits_from = [&](size_t at) {
+            while (at < cell.size() && cell[at] >= '0' && cell[at] <= '9') ++at;
+            return at;
+        };
+        const size_t point = digits_from(first);
+        if (point == first || point - first > most_digits) return false;
+        if (point == cell.size()) return true;
+        const bool is_real = cell[point] == '.' && digits_from(point + 1) == cell.size();
+        has_mark_[0] |= is_real;
+        return is_real && marks_.has_seen_point();
+    }
+
     void check_cell(const Row& row, size_t place) {
         const size_t column = index_.column(place);
+        if (takes_ordinary_cells_ && is_ordinary(row.cell(column))) return;
         const MarkEvidence evidence = evidence_in(row.cell(column));
         const char mark = evidence.mark == ',' ? ',' : '.';
         // What an ambiguous cell means is known only at the end, and it is checked when it is read.
@@ -181,6 +205,7 @@ private:
     const InputFile& file_;
     std::vector<Member> leaves_;
     double scale_;
+    bool takes_ordinary_cells_;
     MarkFinder marks_;
     TableIndex& index_;
     /// For the point and for the comma.
@@ -219,6 +244,7 @@ void read_scanned_row(LineReader& lines, char separator, Row& row) {
 
 void store_cell(const Row& row, size_t column, char decimal_mark, double scale, Scalar scalar, std::byte* out,
                 const InputFile& file) {
+    if (scale == 1 && decimal_mark == '.' && store_plain_number(row.cell(column), scalar, out)) return;
     Value number = number_in(row, column, decimal_mark, scale == 1 ? scalar : Scalar::f64, file);
     if (scale != 1) number = Value::real(to_real(number, {}) * scale);
     try {

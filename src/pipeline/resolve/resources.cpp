@@ -13,12 +13,16 @@ namespace {
 /// The file of `init`, if the resource can take what its declaration leaves out from there.
 std::optional<DataFile> describing_file(const ResourceDecl& declaration, Resolver& resolver) {
     const auto* file = declaration.init ? std::get_if<FileData>(&declaration.init->form) : nullptr;
-    if (file == nullptr || (file->offset && declaration.shape.items.empty())) return std::nullopt;
+    if (file == nullptr) return std::nullopt;
+    const bool takes_the_rest = file->offset && declaration.shape.items.empty();
+    if (takes_the_rest && (file->format != FileFormat::numbers || declaration.is_image)) return std::nullopt;
     DataFile described{input_path(resolver.constant_text(file->path), resolver.document.path.parent_path()),
                        file->format, file->path.span};
     // With an `offset`, a PGM or PPM file is raw bytes, as it is for a `save`.
     if (file->offset) described.format = format_for_saving(described);
     if (file->skip) described.skip = place_in_file(resolver.constant(file->skip), file->skip->span);
+    if (takes_the_rest)
+        described.numbers_before = place_in_file(resolver.constant(file->offset), file->offset->span);
     return described;
 }
 
