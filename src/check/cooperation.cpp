@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "check/inside_kernels.hpp"
 #include "kernel/barriers.hpp"
 #include "kernel/races.hpp"
@@ -33,18 +35,34 @@ const char* verb_of(const KernelRace::Side& side) {
     return side.updates ? "changes" : side.writes ? "writes" : "reads";
 }
 
-std::string race_advice(const KernelRace& race, const std::string& buffer, bool has_barriers) {
+bool are_in_one_statement(const Span& a, const Span& b) {
+    const auto [from, to] = std::minmax(a.offset, b.offset);
+    return a.file && a.file == b.file && a.file->text().find_first_of(";{", from) >= to;
+}
+
+std::string race_advice(const LaunchSite& site, const KernelRace& race, const std::string& buffer) {
     const char* const flag = race.is_local ? "CLK_LOCAL_MEM_FENCE" : "CLK_GLOBAL_MEM_FENCE";
     const bool is_one_place = race.first.span == race.second.span;
+    if (race.lacks_wait) return "call `wait_group_events` for the copy first; a barrier does not wait for it";
     if (race.barrier && race.in_one_group) return fmt::format("add {} to the flags of that barrier", flag);
     if (race.first.parameter != race.second.parameter)
         return fmt::format("write to a second buffer like '{}', and `swap` the two afterwards", buffer);
+    const auto on_first = advice_on_rounding(site, race.first.work_item);
+    const auto on_second = advice_on_rounding(site, race.second.work_item);
+    if (!race.is_local && !race.both_change_it && !race.first.updates && race.second.writes &&
+        on_first.has_value() != on_second.has_value())
+        return on_first ? *on_first : *on_second;
     if ((is_one_place && race.first.updates) || race.both_change_it)
         return "use an atomic function such as `atomic_add`, or let each work-item have an element of its "
                "own and combine those afterwards";
     if (is_one_place) return "give each work-item an element of its own, or let only one of them write";
-    if (race.in_one_group && (race.is_local || has_barriers || race.is_only_group))
-        return fmt::format("put `barrier({})` between the two, where the whole group reaches it", flag);
+    if (race.in_one_group &&
+        (race.is_local || site.kernel.barrier || (race.is_only_group && site.launch.range.local))) {
+        return fmt::format(
+            "{}put `barrier({})` between the two, where the whole group reaches it",
+            are_in_one_statement(race.first.span, race.second.span) ? "read into a variable first, and " : "",
+            flag);
+    }
     if (race.barrier || race.first.is_atomic || race.second.writes)
         return "split the kernel into two steps, so that one access has ended everywhere before the other "
                "starts";
@@ -82,7 +100,7 @@ Diagnostic race_report(const AnalysedLaunch& launch, const KernelRace& race, boo
                               race.is_local ? "local" : "global"),
             race.barrier);
     }
-    return problem.help(race_advice(race, buffer, static_cast<bool>(launch.site.kernel.barrier)));
+    return problem.help(race_advice(launch.site, race, buffer));
 }
 
 }  // namespace
@@ -104,12 +122,22 @@ bool check_barriers(AnalysedLaunch& launch) {
 
 bool check_kernel_races(AnalysedLaunch& launch) {
     if (launch.context.allows("data-race")) return true;
-    const std::vector<KernelRace> races = find_races(launch.site.kernel, launch.facts);
-    for (const KernelRace& race : races) {
-        const bool names_groups =
-            race.is_local || launch.site.kernel.code->get(reflection::Slice::sharing).depends_on_groups;
-        launch.report(race_report(launch, race, names_groups), names_groups);
+    const KernelInfo& kernel = launch.site.kernel;
+    const bool uses_groups = kernel.code->get(reflection::Slice::sharing).depends_on_groups || kernel.barrier;
+    std::vector<KernelRace> races = find_races(kernel, launch.facts);
+    NDRange& range = launch.facts.range;
+    const NDRange as_one_group = range;
+    // The driver may just as well split a range that would fit in one group.
+    if (races.empty() && uses_groups && !launch.site.launch.range.local && range.local == range.global) {
+        uint64_t& side = *std::ranges::max_element(*range.local);
+        const uint64_t whole = side;
+        for (side = std::max<uint64_t>(whole / 2, 1); whole % side != 0;) --side;
+        races = find_races(kernel, launch.facts);
+        std::erase_if(races, [](const KernelRace& race) { return race.in_one_group; });
     }
+    for (const KernelRace& race : races)
+        launch.report(race_report(launch, race, race.is_local || uses_groups), race.is_local || uses_groups);
+    range = as_one_group;
     return races.empty();
 }
 

@@ -63,15 +63,16 @@ Coverage::Coverage(RuleContext& context) : context_(context), memories_(context.
 }
 
 void Coverage::follow(const Command& command) {
-    const auto write = [&](const View& view) {
-        if (!memory_of(view.resource).is_whole) add(view, byte_runs(view, context_.pipeline));
-    };
     std::visit(Overloaded{
                    [&](const Launch& launch) {
-                       if (!command.repeated)
+                       if (!command.repeated || discards_ > 0)
                            follow_launch(command, LaunchSite(context_.pipeline, *command.step, launch));
                    },
-                   [&](const OneOf<Fill, Copy> auto& writer) { write(writer.target); },
+                   [&](const Fill& fill) {
+                       if (has_gaps(&fill.target))
+                           add(fill.target, byte_runs(fill.target, context_.pipeline));
+                   },
+                   [&](const Copy& copy) { follow_copy(copy); },
                    [&](const OneOf<Save, Expect> auto& reader) { read_all(command, reader.source); },
                    [&](const ReadBack& read) {
                        if (read.uses_all) read_all(command, read.source);
@@ -92,6 +93,30 @@ void Coverage::add(const View& view, const std::vector<Range>& bytes) {
     memory.is_whole |= !memory.written.first_gap({0, owner.layout.bytes()});
 }
 
+/// Carrying the gaps of a launch along does no harm, but they are still gaps.
+void Coverage::follow_copy(const Copy& copy) {
+    if (!has_gaps(&copy.target)) return;
+    const Pipeline& pipeline = context_.pipeline;
+    const Memory& source = memory_of(copy.source.resource);
+    Memory& target = memory_of(copy.target.resource);
+    const auto is_stretch = [](const View& view) { return view.exact && view.region.is_contiguous(); };
+    if (source.is_whole || !source.writer || &source == &target || !is_stretch(copy.source) ||
+        !is_stretch(copy.target))
+        return add(copy.target, byte_runs(copy.target, pipeline));
+    const Range from = byte_runs(copy.source, pipeline).front();
+    const Range to = byte_runs(copy.target, pipeline).front();
+    std::vector<Range> carried;
+    for (uint64_t at = from.begin; at < from.end;) {
+        const Range gap = source.written.first_gap({at, from.end}).value_or(Range{from.end, from.end});
+        if (at < gap.begin)
+            carried.push_back({to.begin + at - from.begin, to.begin + gap.begin - from.begin});
+        at = gap.end;
+    }
+    add(copy.target, carried);
+    target.offered.add(to);
+    target.writer = source.writer;
+}
+
 void Coverage::follow_launch(const Command& command, const LaunchSite& site) {
     const Pipeline& pipeline = context_.pipeline;
     std::vector<size_t> open;
@@ -101,7 +126,11 @@ void Coverage::follow_launch(const Command& command, const LaunchSite& site) {
     if (open.empty()) return;
     const bool can_follow =
         site.kernel.code && has_meaningful_range(site) && volume(site.launch.range.global) > 0;
-    if (can_follow && !answered_.insert(reach_fingerprint(site, command.certain))) return;
+    if (can_follow) {
+        Fingerprint question = reach_fingerprint(site, command.certain);
+        for (const size_t i : open) question.add(memory_of(site.memory(i)->resource).generation);
+        if (!answered_.insert(question)) return;
+    }
 
     LaunchFacts facts{site.launch.range, site.facts()};
     std::vector<Footprint> footprints;
@@ -144,20 +173,22 @@ void Coverage::follow_launch(const Command& command, const LaunchSite& site) {
 void Coverage::check_kernel_reads(const LaunchSite& site, LaunchFacts& facts,
                                   const std::vector<RangeSet>& own_writes) {
     const auto is_partly_written = [&](size_t i) {
-        return has_gaps(site.memory(i)) && memory_of(site.memory(i)->resource).writer &&
-               site.kernel.parameters[i].usage.may_read;
+        if (!has_gaps(site.memory(i)) || !site.memory(i)->exact || !site.kernel.parameters[i].usage.may_read)
+            return false;
+        const Memory& memory = memory_of(site.memory(i)->resource);
+        return memory.writer || memory.written.overlaps({0, saturated});
     };
     bool any = false;
     for (size_t i = 0; i < site.arity(); ++i) any |= is_partly_written(i);
     if (!any) return;
-    const auto is_unwritten = [&](size_t i, const Span& place, const Range& read) {
+    const auto is_unwritten = [&](size_t i, const Span& place, bool in_first_pass, const Range& read) {
         if (!is_partly_written(i)) return false;
         const Memory& memory = memory_of(site.memory(i)->resource);
         const Range bytes = in_memory(read, *site.memory(i), context_.pipeline);
-        const bool comes_first = place == site.kernel.parameters[i].usage.reads_old_contents &&
+        const bool comes_first = in_first_pass &&
+                                 place == site.kernel.parameters[i].usage.reads_old_contents &&
                                  std::ranges::none_of(facts.arguments, &ArgumentFacts::is_alias);
-        return memory.offered.overlaps(bytes) && !memory.written.overlaps(bytes) &&
-               (comes_first || !own_writes[i].overlaps(bytes));
+        return !memory.written.overlaps(bytes) && (comes_first || !own_writes[i].overlaps(bytes));
     };
     for (const ElementAccess& read : find_reads(site.kernel, facts, is_unwritten)) {
         const AnalysedLaunch launch(context_, site);
@@ -195,9 +226,19 @@ void Coverage::read_all(const Command& command, const View& view) {
 
 void Coverage::report(Diagnostic problem, const View& view) {
     Memory& memory = memory_of(view.resource);
-    const auto& [step, kernel, parameter, range, wrote_nothing] = *memory.writer;
     const std::string& name = context_.pipeline.resources[view.resource].name.text;
     note_swap(problem, view, context_.pipeline);
+    if (memory.writer) {
+        memory.writer->explain(problem, name);
+    } else {
+        problem.help(fmt::format("write the rest of '{}' first, or give it an `init`", name));
+    }
+    // Whoever allows reads of what nothing has written means these too.
+    if (!context_.allows("never-written")) context_.report(problem);
+    memory.is_whole = true;
+}
+
+void Coverage::PartialWriter::explain(Diagnostic& problem, const std::string& name) const {
     problem.note(fmt::format("'{}' writes {} of it through '{}', with a global size of {}", kernel->name,
                              wrote_nothing ? "none" : "only a part", kernel->parameters[parameter].name,
                              to_string(range.global, range.dimensions)),
@@ -220,9 +261,6 @@ void Coverage::report(Diagnostic problem, const View& view) {
                                      : "check the range and the kernel's limits",
                                  name));
     }
-    // Whoever allows reads of what nothing has written means these too.
-    if (!context_.allows("never-written")) context_.report(problem);
-    memory.is_whole = true;
 }
 
 }  // namespace clpipe

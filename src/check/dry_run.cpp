@@ -86,6 +86,10 @@ public:
         if (state.is_certain() && !context_.has_errors()) foresee(diagnostic, step);
     }
 
+    void discard(ResourceId resource, WalkState& state) override {
+        if (state.is_certain()) initialization_.discard(resource);
+    }
+
     bool begin_pass(WalkState& state) override {
         if (context_.budget.admits_pass(state)) return true;
         context_.left_to_run(

@@ -6,7 +6,9 @@
 
 #include <algorithm>
 
+#include "check/range_set.hpp"
 #include "check/rules.hpp"
+#include "kernel/footprint.hpp"
 
 namespace clpipe {
 namespace {
@@ -53,11 +55,26 @@ Diagnostic missing_event(const Pipeline& pipeline, const Step& racing, const Edg
     return problem.help("or remove `order: explicit`, and clpipe finds every edge itself");
 }
 
+/// Whether the launch certainly uses no byte through `other` that it writes through `written`.
+bool keeps_apart(const LaunchSite& site, size_t written, size_t other) {
+    if (!site.kernel.code || !has_meaningful_range(site) || volume(site.launch.range.global) == 0)
+        return false;
+    LaunchFacts facts{site.launch.range, site.facts()};
+    const std::vector<Footprint> footprints = find_footprints(site.kernel, facts, {{}, facts.range.global});
+    RangeSet writes;
+    for (const Range& bytes : footprints[written].writes) writes.add(bytes);
+    const auto is_written = [&](const Range& bytes) { return writes.overlaps(bytes); };
+    return std::ranges::none_of(footprints[other].reads, is_written) &&
+           std::ranges::none_of(footprints[other].writes, is_written);
+}
+
 void check_restrict(RuleContext& context, const LaunchSite& site, size_t written, size_t other) {
     const Parameter& writer = site.kernel.parameters[written];
     const Parameter& alias = site.kernel.parameters[other];
     const Span& use = alias.usage.read ? alias.usage.read : alias.usage.write;
-    if (written == other || !use || (!writer.is_restrict && !alias.is_restrict)) return;
+    if (written == other || !use || (!writer.is_restrict && !alias.is_restrict) ||
+        keeps_apart(site, written, other))
+        return;
     const View& view = *site.memory(written);
     context.report(
         warning("restrict-alias", view.span,

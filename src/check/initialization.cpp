@@ -81,6 +81,17 @@ void Initialization::assume_written(ResourceId resource) {
         written_[each].whole = true;
 }
 
+void Initialization::discard(ResourceId resource) {
+    // Each one has all the launches on that memory analysed again.
+    constexpr uint64_t most_discards = 256;
+    if (++discards_ > most_discards) return;
+    coverage_.discard(resource);
+    for (const ResourceId each : written_[context_.pipeline.memory_of(resource)].sharers) {
+        written_[each].elements = written_[each].bytes = {};
+        written_[each].whole = false;
+    }
+}
+
 void Initialization::assume_written_by(const Step& step, const WalkState& state) {
     const auto assume = [&](const Expr& target) {
         assume_written(state.resource(Slot(selected_resource(target)->slot)));
@@ -132,7 +143,7 @@ void Initialization::follow(const Command& command) {
 }
 
 void Initialization::follow_launch(const Command& command, const LaunchSite& site) {
-    if (command.repeated) return;
+    if (command.repeated && discards_ == 0) return;
     for (size_t i = 0; i < site.arity(); ++i) {
         const Parameter& parameter = site.kernel.parameters[i];
         if (site.memory(i) == nullptr || !parameter.usage.read || !is_untouched(*site.memory(i))) continue;

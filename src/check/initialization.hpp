@@ -20,6 +20,8 @@ public:
     void assume_written_by(const Step& step, const WalkState& state);
     /// Also for memory whose name may stand for another after an uncertain swap.
     void assume_written(ResourceId resource);
+    /// It counts as unwritten again.
+    void discard(ResourceId resource);
     /// Reports the uncertain reads of what no step at all writes.
     void finish();
 
@@ -53,6 +55,7 @@ private:
     Coverage coverage_{context_};
     std::vector<Written> written_;
     std::map<ResourceId, Suspect> suspects_;
+    uint64_t discards_ = 0;
     bool anything_may_be_written_ = false;
 };
 

@@ -147,7 +147,9 @@ void KernelRules::check(const LaunchSite& site) {
     };
     if (!affordable) {
         abandoned_steps_.insert(site.step.id);
-        return left_out("races, barriers and undefined values in later launches");
+        const std::string position = context_.position();
+        return left_out(fmt::format("races, barriers and undefined values in {}{}", step_mention(site.step),
+                                    position.empty() ? "" : " from " + position + " on"));
     }
     AnalysedLaunch launch(context_, site);
     launch.facts.is_thorough = is_first || spent < thorough_work_per_kernel;

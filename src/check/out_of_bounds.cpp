@@ -49,16 +49,6 @@ bool has_swapped_axes(const LaunchSite& site, const View* view) {
     return std::equal(shape.begin(), shape.end(), range.global.begin()) && shape.front() != shape.back();
 }
 
-/// The witness is the last work-item of a range that `cover` may have rounded up.
-bool may_come_from_rounding(const LaunchSite& site, const OutOfBounds& found) {
-    const NDRange& range = site.launch.range;
-    if (site.run.form != RangeForm::cover || !range.local) return false;
-    for (unsigned d = 0; d < range.dimensions; ++d) {
-        if (found.work_item[d] - range.offset[d] == range.global[d] - 1 && (*range.local)[d] > 1) return true;
-    }
-    return false;
-}
-
 std::string bounds_advice(const LaunchSite& site, const OutOfBounds& found) {
     if (is_null(site, found))
         return fmt::format("bind a buffer, or test `if ({})` in the kernel", found.array);
@@ -75,21 +65,25 @@ std::string bounds_advice(const LaunchSite& site, const OutOfBounds& found) {
         return fmt::format("a range is x first but a shape is rows first, so the range that matches {} is {}",
                            to_string(shape), to_string(Shape(shape.rbegin(), shape.rend())));
     }
-    if (may_come_from_rounding(site, found)) {
-        if (site.kernel.barrier) {
-            return "`cover` rounds the range up to whole work-groups, so put this access under `if (i < "
-                   "count)`, and let "
-                   "every work-item go on to the barriers";
-        }
-        return "`cover` rounds the range up to whole work-groups, so the kernel must return early, as in `if "
-               "(i >= count) return;`";
-    }
+    if (auto advice = advice_on_rounding(site, found.work_item)) return *advice;
     return fmt::format(
         "keep the index below {} with a test in the kernel or a smaller range, or make the buffer larger",
         found.length);
 }
 
 }  // namespace
+
+std::optional<std::string> advice_on_rounding(const LaunchSite& site, const Size3& work_item) {
+    const Launch& launch = site.launch;
+    bool is_extra = false;
+    for (unsigned d = 0; launch.covered && d < launch.range.dimensions; ++d)
+        is_extra |= work_item[d] - launch.range.offset[d] >= (*launch.covered)[d];
+    if (!is_extra) return std::nullopt;
+    return std::string("`cover` rounds the range up to whole work-groups, so ") +
+           (site.kernel.barrier
+                ? "put this access under `if (i < count)`, and let every work-item go on to the barriers"
+                : "the kernel must return early, as in `if (i >= count) return;`");
+}
 
 bool check_bounds(RuleContext& context, const LaunchSite& site) {
     std::vector<OutOfBounds> found = find_out_of_bounds(site.kernel, site.launch.range, site.facts());

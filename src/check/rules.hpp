@@ -55,9 +55,10 @@ public:
     /// The same for what a run checks as it goes.
     void left_to_run(const std::string& what) { diagnostics_.left_to_run(what); }
 
-private:
+    /// As `WalkState::position`.
     std::string position() const { return walk_ != nullptr ? walk_->position() : ""; }
 
+private:
     Diagnostics& diagnostics_;
     OnError on_error_;
     const AllowList* allow_ = &pipeline.allow;
@@ -135,6 +136,8 @@ void check_sampling(RuleContext& context, const LaunchSite& site);
 
 /// The range is known, and is one that the kernel could be launched with.
 bool has_meaningful_range(const LaunchSite& site);
+/// For a stray access, if that work-item exists only because `cover` has rounded the range up.
+std::optional<std::string> advice_on_rounding(const LaunchSite& site, const Size3& work_item);
 /// Needs a meaningful range. True when it finds nothing.
 bool check_bounds(RuleContext& context, const LaunchSite& site);
 

@@ -148,6 +148,11 @@ public:
         throw RunEnded(diagnostic);
     }
 
+    void discard(ResourceId resource, WalkState& /*state*/) override {
+        if (!run_.options.observers.empty()) backlog_.drain();
+        for (Observer* observer : run_.options.observers) observer->discarded(resource, *this);
+    }
+
     bool begin_pass(WalkState& state) override {
         const LoopPass& outermost = state.loops().front();
         note_current(*state.loops().back().loop);

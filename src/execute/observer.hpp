@@ -44,6 +44,8 @@ public:
 
     /// The buffers and images exist, and no step has run.
     virtual void begin(ObservedRun& /*run*/) {}
+    /// `resource` is to count as unwritten again.
+    virtual void discarded(ResourceId /*resource*/, ObservedRun& /*run*/) {}
     /// The device has finished `command`.
     virtual void after(const Command& /*command*/, WalkState& /*state*/, ObservedRun& /*run*/) {}
     virtual void judged(const JudgedExpect& /*check*/, ObservedRun& /*run*/) {}

@@ -57,7 +57,9 @@ private:
         const bool uses_old = site.kind == AccessSite::Kind::read || site.kind == AccessSite::Kind::update;
         const auto bytes = uses_old && object < launch_.arguments.size() ? touched(access) : std::nullopt;
         if (!bytes || std::ranges::count(findings, object, &ElementAccess::parameter) > 0) return;
-        if (!wanted_(object, site.span, *bytes)) return;
+        PassId at = current_pass();
+        while (at != 0 && pass(at).number == 0) at = pass(at).outer;
+        if (!wanted_(object, site.span, at == 0, *bytes)) return;
         findings.push_back(describe(witness(item(), current_pass()), site, object, bytes->begin));
         findings.back().writes = false;
     }

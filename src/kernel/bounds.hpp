@@ -20,8 +20,10 @@ struct OutOfBounds : ElementAccess {
 std::vector<OutOfBounds> find_out_of_bounds(const KernelInfo& kernel, const NDRange& range,
                                             std::span<const ArgumentFacts> arguments);
 
-/// Is told where in the source a parameter is read, and which of its bytes.
-using ReadFilter = std::function<bool(size_t parameter, const Span& place, const Range& bytes)>;
+/// Is told where in the source a parameter is read, whether all loops around that are in their first pass,
+/// and which bytes it reads.
+using ReadFilter =
+    std::function<bool(size_t parameter, const Span& place, bool in_first_pass, const Range& bytes)>;
 
 /// A read that certainly happens and that `wanted` accepts; at most one for each parameter.
 std::vector<ElementAccess> find_reads(const KernelInfo& kernel, LaunchFacts& launch,

@@ -318,7 +318,10 @@ private:
         if (!is_written_[memory_of(object)] || site.manner == Manner::sparse ||
             access.detail >= first_protected_site_ || puts_back)
             return;
-        if (!site.writes() && has_just_stored(object, *bytes)) return;
+        if (const Record* own = site.writes() ? nullptr : just_stored(object, *bytes)) {
+            if (site.manner == Manner::plain) loaded = own->provenance;
+            return;
+        }
         const Record record{.object = object,
                             .site = static_cast<uint32_t>(access.detail),
                             .item = number_,
@@ -330,19 +333,19 @@ private:
         if (site.manner == Manner::group_copy) copies_.push_back(record);
     }
 
-    /// If so, another's write of the same value changes nothing, and one of another value is a race of two
-    /// writes.
-    bool has_just_stored(uint32_t object, const Range& bytes) const {
-        const auto recent = std::span(records_).last(std::min<size_t>(records_.size() - first_record_, 16));
-        return std::ranges::any_of(recent,
-                                   [&](const Record& each) {
-                                       return each.object == object && each.bytes == bytes &&
-                                              site_of(each).kind == AccessSite::Kind::write &&
-                                              site_of(each).manner != Manner::group_copy;
-                                   }) &&
-               std::ranges::all_of(recent, [&](const Record& each) {
-                   return each.object != object || each.bytes != bytes || each.barriers == stage_.barriers;
-               });
+    /// The running work-item's latest plain store to those bytes, if it is recent and no barrier lies
+    /// between. Then another's write of the same value changes nothing, and one of another value is a race of
+    /// two writes.
+    const Record* just_stored(uint32_t object, const Range& bytes) const {
+        const Record* store = nullptr;
+        for (const Record& each :
+             std::span(records_).last(std::min<size_t>(records_.size() - first_record_, 16))) {
+            if (each.object != object || each.bytes != bytes) continue;
+            if (each.barriers != stage_.barriers) return nullptr;
+            if (site_of(each).kind == AccessSite::Kind::write && site_of(each).manner != Manner::group_copy)
+                store = &each;
+        }
+        return store;
     }
 
     void keep(Record record) {
@@ -466,6 +469,9 @@ private:
         };
         KernelRace race{side(write), side(other), is_local(write.object), in_one_group(write, other),
                         range().local == range().global};
+        const bool write_is_first = write.site < other.site;
+        race.lacks_wait = site_of(write_is_first ? write : other).manner == Manner::group_copy &&
+                          write.site != other.site && race.in_one_group;
         race.both_change_it = !race.second.writes && std::ranges::any_of(records_, [&](const Record& each) {
             return each.item == other.item && each.site == write.site && each.bytes == write.bytes;
         });

@@ -24,6 +24,8 @@ struct KernelRace {
     bool is_only_group = false;
     /// The reader goes on to write that element itself, as in `a[0] = a[0] + 1`.
     bool both_change_it = false;
+    /// One of them is an asynchronous copy that the other does not wait for.
+    bool lacks_wait = false;
     /// A barrier between the two that does not order them: it lacks the fence flag, or they are in two
     /// groups.
     Span barrier;

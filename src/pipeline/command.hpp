@@ -50,6 +50,8 @@ struct Launch {
     std::vector<Argument> arguments;
     /// `local` is the kernel's required size when the step gives none.
     NDRange range;
+    /// What `cover` asked for, before it was rounded up.
+    std::optional<Size3> covered;
     /// False in a dry run when device data decides the global size or offset, or the local size.
     bool global_known = true;
     bool local_known = true;

@@ -109,6 +109,9 @@ struct CallStep {
     /// Its own resources, with those of the calls inside it.
     Slot first_own;
     uint32_t own_count = 0;
+    /// The same for its variables.
+    uint32_t first_variable = 0;
+    uint32_t variable_count = 0;
     Block body;
 };
 

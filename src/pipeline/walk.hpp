@@ -71,6 +71,8 @@ public:
     /// A step could not be worked out or issued, an `assert` was false, or a loop passed its `max`.
     /// Throwing ends the walk; returning goes on with the next step.
     virtual void failed(const Diagnostic& /*diagnostic*/, const Step& /*step*/, WalkState& /*state*/) {}
+    /// What `resource` holds is undefined again, since the pipeline that owns it is called once more.
+    virtual void discard(ResourceId /*resource*/, WalkState& /*state*/) {}
     /// Before each pass. False leaves the loop as if the rest of its passes were unknown.
     virtual bool begin_pass(WalkState& /*state*/) { return true; }
     /// After each step that ran, blocks included. False ends the walk.

@@ -140,6 +140,37 @@ def test_own_resources_start_afresh_at_each_call(clpipe):
     clpipe.run("steps: {for: k in range(3), do: {call: own.yaml, args: {k: k}}}").clean()
 
 
+def test_a_call_sees_no_memory_of_the_one_before(clpipe):
+    clpipe.write("ones.yaml", """
+        params: {count: 4}
+        kernels: [{code: "kernel void one(global int* a) { a[get_global_id(0)] = 1; }"}]
+        buffers: {own: {type: int, shape: 4}}
+        steps: [{run: one, args: [own], global: count}, {expect: own, equals: 1}]
+    """)
+    for counts, status, codes in [("4, 4, 4", 0, []), ("4, 4, 2", 1, ["partly-written", "mismatch"])]:
+        clpipe.write("p.yaml", f"steps: [{{for: 'm in [{counts}]', do: {{call: ones.yaml, args: {{count: m}}}}}}]")
+        assert clpipe("test", "p.yaml").check(status).codes == codes
+
+
+def test_a_call_sees_no_variable_of_the_one_before(clpipe):
+    clpipe.write("inner.yaml", "params: {k: 0}\nsteps: [{if: k == 0, set: {v: 5}}, {print: v}]")
+    clpipe.write("outer.yaml", "params: {k: 0}\nsteps: [{set: {w: k}}, {call: inner.yaml, args: {k: w}}, {print: w}]")
+    text = "steps: [{for: 'm in [0, @]', do: [{call: outer.yaml, args: {k: m}}, {print: m}]}]"
+    clpipe.run(text.replace("@", "0")).clean()
+    clpipe.run(text.replace("@", "1")).check(2, "unset-variable", "at m=1")
+
+
+def test_an_image_of_the_caller_sees_what_a_swapping_callee_leaves(lib):
+    lib.run("""
+        buffers: {a: {type: int, shape: 64, init: 1}}
+        images: {over_a: {order: r, type: signed_int32, over: a}}
+        steps:
+          - {call: lib/shift.yaml, args: {data: a, passes: 3}}
+          - {expect: a, equals: 4}
+          - {expect: over_a, equals: 4}
+    """).clean()
+
+
 def test_a_name_that_changes_its_shape_needs_a_slice(lib):
     pipeline = """
         buffers: {a: {type: int, shape: 4, init: 0}, b: {type: int, shape: 99, init: 1}}

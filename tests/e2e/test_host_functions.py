@@ -229,3 +229,15 @@ def test_a_library_that_is_not_found(clpipe):
     pipeline = one_call("int g(void); int f(int* a) { return g(); }", settings="options: -L. -lg,")
     clpipe.run(pipeline).check(3, "cannot-load", "libg.so")
     clpipe.run(pipeline, env={"LD_LIBRARY_PATH": str(clpipe.folder)}).clean()
+
+
+def test_each_case_draws_the_same_numbers(clpipe):
+    clpipe.write("draw.c", "#include <stdlib.h>\nvoid draw(int* a) { a[0] = rand(); srand(1); a[1] = rand(); }")
+    clpipe.write("p.yaml", """
+        params: {c: 1}
+        host: [draw.c]
+        buffers: {a: {type: int, shape: 2}}
+        steps: [{run: draw, args: [a]}, {assert: "a[0] == a[1]"}]
+        cases: [{matrix: {c: [1, 2, 3]}}]
+    """)
+    clpipe("test", "p.yaml", "--jobs", "1").clean("3 passed")

@@ -51,7 +51,10 @@ def test_divergent_barrier(clpipe, body, right, wrong, phrases):
     (f"t[l] = in[g]; {LOCAL} if (l == 0) out[@] = t[1];", "get_group_id(0)", 0, ["of another group"]),
     (f"local int one; if (@) one = l; {LOCAL} out[g] = one;", "l == 0", "true", ["writes 'one'"]),
     ("event_t e = async_work_group_copy(t, in, 16, 0); @ out[g] = t[l]; wait_group_events(1, &e);",
-     "wait_group_events(1, &e);", LOCAL, ["t["]),
+     "wait_group_events(1, &e);", LOCAL, ["t[", "call `wait_group_events`"]),
+    ("event_t e = async_work_group_copy(t, in, 16, 0); @ t[l] += 1; wait_group_events(1, &e);",
+     "wait_group_events(1, &e);", "", ["call `wait_group_events`"]),
+    (f"t[l] = in[g]; {LOCAL} if (l > 0) t[l] += t[l - @];", 0, 1, ["read into a variable first"]),
     # Only a middle pass of the loop meets the next work-item's elements.
     ("for (int i = 0; i < n; i++) out[g * @ + i] = g;", 50, 37, ["writes another value there"]),
 ])
@@ -62,6 +65,22 @@ def test_data_race(clpipe, body, right, wrong, phrases):
 def test_a_race_between_far_work_items_of_a_large_range(clpipe):
     rows = launch("if (@) out[y * 30001L + g] = g;", "cover: [30001, 30000], local: [16, 16]", length=2 ** 30)
     warns(clpipe, rows, "g < 30001 && y < 30000", "y < 30000", "data-race", **ROOMY)
+
+
+def test_a_race_of_the_work_items_that_cover_adds(clpipe):
+    rows = launch("out[y * 30 + g] = g < 30 ? in[y * 30 + g] : 0;", "cover: [30, 8], local: [@, 8]")
+    warns(clpipe, rows, 15, 16, "data-race", "`cover` rounds the range up")
+
+
+def test_the_driver_may_split_a_small_range(clpipe):
+    shift = launch(f"int v = out[g + 1]; {GLOBAL} out[g] = v;", "global: 16, @")
+    warns(clpipe, shift, "local: 16", "", "data-race", "of another group", "may choose groups of 8")
+    warns(clpipe, launch("out[g] = out[g + @];", "global: 16"), 16, 1, "data-race", "second buffer")
+
+
+def test_restrict_holds_for_separate_elements(clpipe):
+    halves = launch("out[n + g] = in[g];", args="a, a, @", settings="").replace("int* in", "int* restrict in")
+    warns(clpipe, halves, 64, 0, "restrict-alias")
 
 
 def test_a_race_through_two_parameters(clpipe):
@@ -86,6 +105,7 @@ def test_a_race_through_two_parameters(clpipe):
     "int v = out[g / 2]; out[g / 2] = v;",
     f"out[l] = in[l]; {GLOBAL} in[16 + g] = out[15 - l];",
     "if (l == 0) t[0] = g; barrier(l == 0 ? CLK_LOCAL_MEM_FENCE : 0); out[g] = t[0];",
+    "t[l] = in[get_group_id(0)]; out[get_group_id(0)] = t[l];",
     # Undefined values that reach no result.
     f"int v; if (g < n) v = in[g]; t[l] = v * 2; {LOCAL} if (g < n) out[g] = t[l];",
     "int q = g / (n - 50); if (n != 50) out[g] = q;",
@@ -188,7 +208,7 @@ def test_a_later_pass_is_checked_and_a_spent_budget_is_listed(clpipe):
     loop = launch("out[g * (n != 37)] = g; in[n + 64] = 0;", args="a, b, t").replace(
         "- {run:", "- for: t in range(@)\n    do: {run:")
     warns(clpipe, loop, 37, 38, "data-race", "at t=37")
-    validate(clpipe, loop.replace("(@)", "(38, 3000)")).clean("not checked: races, barriers and undefined values in later")
+    validate(clpipe, loop.replace("(@)", "(38, 3000)")).clean("undefined values in 'run k' on line", "from t=")
 
 
 def writes_then(body, reader, size="global: 64, local: 16", shape=64, init=""):
@@ -224,6 +244,26 @@ def test_readers_of_a_partly_written_buffer(clpipe, reader, phrase):
 ])
 def test_footprints(clpipe, body, right, wrong, phrase):
     warns(clpipe, writes_then(body, "{save: part, to: p.npy}"), right, wrong, "partly-written", phrase)
+
+
+def test_gaps_travel_with_a_copy(clpipe):
+    steps = "{copy: 'part[32:64]', to: 'more[8:40]'}\n          - {save: 'more[8:40]', to: p.npy}"
+    pipeline = writes_then("if (g < @) out[g] = 1;", steps).replace("  data:", "  more: {like: part}\n  data:")
+    warns(clpipe, pipeline, 64, 50, "partly-written", "its elements 26 to 39")
+
+
+@pytest.mark.parametrize("first", ["{run: start, args: [t], global: 4}", "{fill: 't[:, 0]', with: 1}"])
+def test_a_recurrence_reads_its_own_results(clpipe, first):
+    code = """kernel void start(global int* t) { t[get_global_id(0) * 8] = 1; }
+              kernel void extend(global int* t, int from) {
+                  t += get_global_id(0) * 8;
+                  for (int j = from; j < 8; j++) t[j] = t[j - 1] + 1;
+              }"""
+    rows = with_kernel(code, f"""
+        buffers: {{t: {{type: int, shape: [4, 8]}}}}
+        steps: [{first}, {{run: extend, args: [t, @], global: 4}}]
+        """)
+    warns(clpipe, rows, 1, 2, "partly-written", "when j = 2")
 
 
 def test_a_flat_range_is_named_as_the_cause(clpipe):

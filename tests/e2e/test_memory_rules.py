@@ -44,7 +44,7 @@ def test_never_written(clpipe, reader):
 def test_never_written_follows_parts(clpipe):
     halves = steps("{fill: 'b[0:32]', with: 1}", "{fill: 'b[32:@]', with: 2}", "{save: b, to: b.npy}")
     check_twins(clpipe, halves, 64, 60, "never-written", "its elements 60 to 63")
-    check_twins(clpipe, steps("{fill: 'b[0:@]', with: 1}", run("twice", "'b[32:64]', c")), 33, 32,
+    check_twins(clpipe, steps("{fill: 'b[0:@]', with: 1}", run("twice", "'b[32:64]', c")), 64, 32,
                 "never-written", "'b[32:64]' is read")
     columns = steps("{fill: 'b[:, 0:4]', with: 1}", "{expect: 'b[2:4, 0:@]', equals: 1}", shape=[8, 8])
     check_twins(clpipe, columns, 4, 5, "never-written", "its element 20")
@@ -177,7 +177,7 @@ def test_one_buffer_behind_a_restrict_pointer_and_another(clpipe, first, second)
             "buffers: {a: {type: int, shape: 2, init: 0}, b: {like: a, init: 0}, c: {like: a}}\n"
             "steps: [{run: k, args: [a, @, c], global: 1}]")
 
-    check_twins(clpipe, pipeline("x[1] = y[0];"), "b", "a", "restrict-alias", "both 'x' and 'y'", status=0)
+    check_twins(clpipe, pipeline("x[1] = 1; *z = y[1];"), "b", "a", "restrict-alias", "both 'x' and 'y'", status=0)
     for harmless in ("*z = *x + *y;", "*x = 1;"):
         validate(clpipe, pipeline(harmless).replace("@", "a")).clean()
 

@@ -136,15 +136,18 @@ void Poison::begin(ObservedRun& run) {
     const Pipeline& pipeline = run.pipeline();
     keeps_doubts_ = keeps_doubts_ && !std::ranges::all_of(pipeline.resources, &Resource::has_init);
     for (ResourceId id; id < pipeline.resources.size(); ++id) {
-        if (pipeline.resources[id].has_init || pipeline.resources[id].over) continue;
-        const TypeInfo& type = *pipeline.resources[id].layout.type;
-        const size_t size = type.size;
-        const bool is_negative = type.is_numeric() && !is_floating(type.scalar) && size_of(type.scalar) > 1;
-        const auto second =
-            static_cast<std::byte>(lowest_second_byte + id % second_bytes + (is_negative ? sign_bit : 0));
-        run.session().fill({}, whole_view(pipeline, id),
-                           PoisonSource(is_second_run_ ? std::vector(size, second) : poison_element(size)));
+        if (!pipeline.resources[id].has_init && !pipeline.resources[id].over) discarded(id, run);
     }
+}
+
+void Poison::discarded(ResourceId resource, ObservedRun& run) {
+    const TypeInfo& type = *run.pipeline().resources[resource].layout.type;
+    const size_t size = type.size;
+    const bool is_negative = type.is_numeric() && !is_floating(type.scalar) && size_of(type.scalar) > 1;
+    const auto second =
+        static_cast<std::byte>(lowest_second_byte + resource % second_bytes + (is_negative ? sign_bit : 0));
+    run.session().fill({}, whole_view(run.pipeline(), resource),
+                       PoisonSource(is_second_run_ ? std::vector(size, second) : poison_element(size)));
 }
 
 void Poison::judged(const JudgedExpect& check, ObservedRun& run) {

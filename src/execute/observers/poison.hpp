@@ -23,6 +23,7 @@ public:
 
     bool needs_serial_run() const override { return false; }
     void begin(ObservedRun& run) override;
+    void discarded(ResourceId resource, ObservedRun& run) override;
     void judged(const JudgedExpect& check, ObservedRun& run) override;
     void fetched(const Step& step, const HostArray& data) override;
 

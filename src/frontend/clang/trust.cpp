@@ -143,6 +143,18 @@ public:
                mentions_affected(without_comments(text_.substr(range.begin, range.end - range.begin)));
     }
 
+    /// " (at k.cl:4:1)" for the conditional that affects `range`, or " (through TILE)" for a name in it.
+    std::string cause_in(const TextRange& range, const Unit& unit) const {
+        const auto next = std::ranges::upper_bound(conditionals_, range.begin, {}, &TextRange::end);
+        if (next != conditionals_.end() && next->overlaps(range))
+            return " (at " + unit.source().map->at_offset(next->begin, 1).where() + ")";
+        const std::string code = without_comments(text_.substr(range.begin, range.end - range.begin));
+        for (const std::string_view word : words_in(code)) {
+            if (affected_.contains(word)) return fmt::format(" (through {})", word);
+        }
+        return "";
+    }
+
     /// The compiler may read files or macros that are not in the text, and those can change any code.
     bool has_hidden_input() const { return has_hidden_input_; }
     /// The doubtful macros that some conditional tests.
@@ -422,7 +434,8 @@ CursorMap<std::string> judge_reading(const Unit& unit, const std::vector<Cursor>
         } else if (!range || doubtful_code.has_hidden_input()) {
             doubts[function] = "depends on a file or an option that is left to the compiler";
         } else if (doubtful_code.affects(*range)) {
-            doubts[function] = "depends on a macro that only the driver knows";
+            doubts[function] =
+                "depends on a macro that only the driver knows" + doubtful_code.cause_in(*range, unit);
         } else if (!program.declarations_intact) {
             doubts.try_emplace(function, "is in a program that libclang cannot compile");
         }

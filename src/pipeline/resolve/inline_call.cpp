@@ -18,6 +18,7 @@ namespace {
 /// buffer of its own, the caller's name follows the result, and nothing is copied. A name that is bound to a
 /// slice becomes one of `Pipeline::slices`. A slice cannot change places with a buffer, so there a name that
 /// is swapped keeps its own buffer, which is copied from the slice before the steps and back after them.
+/// So does a buffer under an image of the caller, since the image would not follow the swap.
 class Inliner {
 public:
     Inliner(Resolver& callee, const std::string& scope, Pipeline& caller)
@@ -89,6 +90,8 @@ private:
     }
 
     void move_declarations() {
+        call_.first_variable = first_variable_;
+        call_.variable_count = static_cast<uint32_t>(from_.variables.size());
         for (const std::string& name : from_.variables) to_.variables.push_back(scoped(name));
         for (const std::string& name : from_.queues) to_.queues.push_back(scoped(name));
         for (const Sampler& sampler : from_.samplers)
@@ -154,7 +157,12 @@ private:
 
     /// `given` is null for a resource that is not bound.
     Slot move_resource(Slot slot, const Expr& given) {
-        if (given && given->kind == ExprNode::Kind::resource) return Slot(given->slot);
+        const auto lies_over_it = [&](const Resource& image) {
+            return image.over == ResourceId(given->slot);
+        };
+        if (given && given->kind == ExprNode::Kind::resource &&
+            !(swapped_.contains(slot) && std::ranges::any_of(to_.resources, lies_over_it)))
+            return Slot(given->slot);
         Resource resource = from_.resources[slot];
         resource.name.text = scoped(resource.name.text);
         resource.allow = inside(resource.allow);
@@ -240,6 +248,7 @@ private:
                        [&](CallStep& call) {
                            for (CallStep::Assignment& each : call.values) each.variable += first_variable_;
                            for (CallStep::Slice& each : call.slices) each.slot = moved(each.slot);
+                           call.first_variable += first_variable_;
                            if (call.own_count > 0) call.first_own = moved(call.first_own);
                        },
                        [](OneOf<OpaqueStep, FillDecl, CopyDecl, SaveDecl, PrintDecl, ExpectDecl, AssertDecl,

@@ -179,8 +179,13 @@ void require_shareable(const Type& type, const std::string& what, const Span& sp
         fail(problem.help("a pointer means nothing on the other side; store an index instead"));
     }
     if (culprit == "bit-field") fail(problem.help("OpenCL C has no bit-fields; use whole integers"));
-    fail(problem.help(fmt::format("its size differs between devices; use {}",
-                                  culprit == "bool" ? "uchar" : "a uint or a ulong")));
+    problem.help(fmt::format("its size differs between devices; use {}",
+                             culprit == "bool" ? "uchar" : "a uint or a ulong"));
+    if (!part->name.empty())
+        problem.help(
+            "to leave the kernel as it is, declare such a struct under another name, and bind "
+            "`reinterpret(buffer)`");
+    fail(problem);
 }
 
 Type resolve_struct(const StructDecl& declaration, Resolver& resolver) {

@@ -40,7 +40,8 @@ void require_unmoved_buffer(const Resource& image, const CallStep& call, const H
 
 }  // namespace
 
-void enter_call(const CallStep& call, HostState& state) {
+void enter_call(const CallStep& call, bool has_run, HostState& state) {
+    for (uint32_t i = 0; i < call.variable_count; ++i) state.assign(call.first_variable + i, std::nullopt);
     const Overloaded value_of{[&](const Expr& expr) { return evaluate(expr, state); },
                               [&](const Template& text) { return render(text, state); }};
     for (const auto& [variable, value] : call.values) state.assign(variable, std::visit(value_of, value));
@@ -53,6 +54,10 @@ void enter_call(const CallStep& call, HostState& state) {
     for (const Resource& own : std::span(state.pipeline.resources).subspan(call.first_own, call.own_count))
         require_unmoved_buffer(own, call, state);
     state.undo_swaps(call.first_own, call.own_count);
+    for (Slot own = call.first_own; has_run && own < call.first_own + call.own_count; ++own) {
+        const Resource& declared = state.pipeline.resources[own];
+        if (!declared.has_init && !declared.over) state.visitor.discard(state.resource(own), state);
+    }
 }
 
 }  // namespace clpipe

@@ -85,7 +85,7 @@ void HostState::undo_swaps(Slot first, uint32_t count) {
     }
 }
 
-void HostState::assign(uint32_t variable, Value value) {
+void HostState::assign(uint32_t variable, std::optional<Value> value) {
     Variable& held = variables_[variable];
     if (held.changes_in_loops && held.depth < hidden_.size()) hidden_.back().emplace_back(variable, held);
     held.value = std::move(value);
@@ -106,7 +106,7 @@ std::string HostState::position() const {
 
 void HostState::forget(const Step& changer) {
     for (const Step& each : pipeline.subtree(changer)) {
-        for (const uint32_t variable : each.variables_set()) assign(variable, {});
+        for (const uint32_t variable : each.variables_set()) assign(variable, Value());
         all_may_be_set_ = all_may_be_set_ || each.role() == Step::Role::opaque;
         may_have_saved = may_have_saved || std::holds_alternative<SaveDecl>(each.action);
         const auto* names = std::get_if<SwapStep>(&each.action);

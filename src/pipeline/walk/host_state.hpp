@@ -28,7 +28,8 @@ public:
     }
     bool is_certain() const override { return hidden_.empty(); }
 
-    void assign(uint32_t variable, Value value);
+    /// With no value, the variable is unset again.
+    void assign(uint32_t variable, std::optional<Value> value);
     void swap(const SwapStep& names) { std::swap(resources_[names.first], resources_[names.second]); }
     /// Gives each of these names the resource that it was declared with, if one of them holds that.
     void undo_swaps(Slot first, uint32_t count);
@@ -117,8 +118,9 @@ Command command_for(const SaveDecl& save, HostState& state);
 Command command_for(const PrintDecl& print, HostState& state);
 Command command_for(const ExpectDecl& expect, HostState& state);
 
-/// Gives the names of a called pipeline their values and slices, before its steps.
-void enter_call(const CallStep& call, HostState& state);
+/// Gives the names of a called pipeline their values and slices, before its steps. If it `has_run`, nothing
+/// is left of that.
+void enter_call(const CallStep& call, bool has_run, HostState& state);
 
 /// Fails with `ExitStatus::wrong_result` when the condition is false.
 void check_assertion(const AssertDecl& assertion, HostState& state);

@@ -116,6 +116,7 @@ void set_range(const RunStep& run, const KernelInfo& kernel, Frame& frame, Launc
     }
     if (run.form == RangeForm::global || !range.local) return;
     result.global_known = result.global_known && local.known;
+    if (run.form == RangeForm::cover) result.covered = size.size;
     for (unsigned d = 0; d < range.dimensions; ++d) {
         const uint64_t group = (*range.local)[d];
         range.global[d] = run.form == RangeForm::groups ? saturating_multiply(size.size[d], group)
@@ -182,7 +183,7 @@ bool LaunchBuilder::update_range(HostState& state) {
     Launch now;
     set_range(run_, kernel_, state, now);
     const auto range_in = [](Launch& each) {
-        return std::tie(each.range, each.global_known, each.local_known);
+        return std::tie(each.range, each.covered, each.global_known, each.local_known);
     };
     const bool changed = range_in(now) != range_in(launch());
     range_in(launch()) = range_in(now);

@@ -7,6 +7,7 @@
 #include <array>
 #include <cstring>
 #include <memory>
+#include <unordered_set>
 #include <utility>
 
 #include "base/words.hpp"
@@ -181,7 +182,8 @@ private:
     }
 
     void perform(const CallStep& call, const Step& step) {
-        if (guarded(step, [&] { enter_call(call, state_); })) run_block(call.body);
+        const bool has_run = !entered_calls_.insert(step.id).second;
+        if (guarded(step, [&] { enter_call(call, has_run, state_); })) run_block(call.body);
     }
 
     void perform(const SetStep& set, const Step& step) {
@@ -356,6 +358,7 @@ private:
     HostState state_;
     /// By step; kept only inside loops.
     std::vector<std::unique_ptr<LaunchBuilder>> launches_;
+    std::unordered_set<StepId> entered_calls_;
     uint64_t issued_ = 0;
     Breaks breaks_;
     bool stopped_ = false;
