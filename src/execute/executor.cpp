@@ -302,6 +302,9 @@ private:
         constexpr uint64_t least_bytes = 16 << 10;
         if (is_serial_ || !fill.data.is_file) return false;
         const uint64_t bytes = layout_of(fill.target, run_.pipeline).bytes();
+        // A large table is read sooner by all cores together.
+        constexpr uint64_t largest_table = 4 << 20;
+        if (bytes > largest_table && is_table(format_of(fill.data.files.front()))) return false;
         return bytes >= least_bytes && suits_a_thread(fill.data.files.front(), bytes);
     }
 

@@ -92,7 +92,24 @@ private:
     bool has_groups_ = false;
 };
 
-bool is_wide_real(const Member& leaf) {
+/// Like "-12" or "3.25", and so short that it fits any `int` or `float`.
+enum class Plain { no, whole, with_point };
+
+Plain plain_form_of(std::string_view cell) {
+    constexpr size_t most_whole_digits = 9;
+    constexpr size_t longest = 30;
+    const auto digits_from = [&](size_t at) {
+        while (at < cell.size() && cell[at] >= '0' && cell[at] <= '9') ++at;
+        return at;
+    };
+    const size_t first = cell.starts_with('-') ? 1 : 0;
+    const size_t point = digits_from(first);
+    if (point == first || point - first > most_whole_digits || cell.size() > longest) return Plain::no;
+    if (point == cell.size()) return Plain::whole;
+    return cell[point] == '.' && digits_from(point + 1) == cell.size() ? Plain::with_point : Plain::no;
+}
+
+bool is_float_or_double(const Member& leaf) {
     return leaf.type->scalar == Scalar::f32 || leaf.type->scalar == Scalar::f64;
 }
 
@@ -102,7 +119,7 @@ public:
         : file_(file),
           leaves_(element ? leaves_of(element) : std::vector<Member>()),
           scale_(scale),
-          takes_ordinary_cells_(!element || (scale == 1 && std::ranges::all_of(leaves_, is_wide_real))),
+          takes_any_plain_cell_(!element || (scale == 1 && std::ranges::all_of(leaves_, is_float_or_double))),
           marks_(file),
           index_(index) {
         index_.dialect = find_dialect(file, element);
@@ -156,25 +173,15 @@ private:
             "give every row the same number of cells, or start the line with # to leave it out"));
     }
 
-    /// Most cells are short and plain. Those fit any `float` and `int`, and can tell nothing new.
-    bool is_ordinary(std::string_view cell) {
-        constexpr size_t most_digits = 9;
-        const size_t first = cell.starts_with('-') ? 1 : 0;
-        const auto digits_from = [&](size_t at) {
-            while (at < cell.size() && cell[at] >= '0' && cell[at] <= '9') ++at;
-            return at;
-        };
-        const size_t point = digits_from(first);
-        if (point == first || point - first > most_digits) return false;
-        if (point == cell.size()) return true;
-        const bool is_real = cell[point] == '.' && digits_from(point + 1) == cell.size();
-        has_mark_[0] |= is_real;
-        return is_real && marks_.has_seen_point();
-    }
-
     void check_cell(const Row& row, size_t place) {
         const size_t column = index_.column(place);
-        if (takes_ordinary_cells_ && is_ordinary(row.cell(column))) return;
+        const Plain plain = plain_form_of(row.cell(column));
+        index_.is_plain &= plain != Plain::no;
+        has_mark_[0] |= plain == Plain::with_point;
+        // Most cells are such, and can tell nothing new.
+        if (takes_any_plain_cell_ &&
+            (plain == Plain::whole || (plain == Plain::with_point && marks_.has_seen_point())))
+            return;
         const MarkEvidence evidence = evidence_in(row.cell(column));
         const char mark = evidence.mark == ',' ? ',' : '.';
         // What an ambiguous cell means is known only at the end, and it is checked when it is read.
@@ -205,7 +212,7 @@ private:
     const InputFile& file_;
     std::vector<Member> leaves_;
     double scale_;
-    bool takes_ordinary_cells_;
+    bool takes_any_plain_cell_;
     MarkFinder marks_;
     TableIndex& index_;
     /// For the point and for the comma.
@@ -263,6 +270,11 @@ std::shared_ptr<const TableIndex> scan_table(const InputFile& file, const Type& 
     const std::string key = scan_key(file, element, scale);
     const std::lock_guard lock(mutex);
     if (const auto found = kept.find(key); found != kept.end()) return found->second;
+    // The scan that gave a buffer its shape may have shown enough.
+    if (const auto untyped = kept.find(scan_key(file, nullptr, 0));
+        untyped != kept.end() && untyped->second->is_plain && scale == 1 && element &&
+        element->kind == TypeInfo::Kind::scalar && is_float_or_double(leaves_of(element).front()))
+        return untyped->second;
     if (kept.size() == most_kept) kept.clear();
     try {
         const auto index = std::make_shared<TableIndex>();

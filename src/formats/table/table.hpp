@@ -48,6 +48,8 @@ struct TableIndex {
     std::vector<RowPlace> totals;
     /// `int`, `long`, `ulong` or `float`: the first that holds all cells. Only without an element type.
     Scalar suited = Scalar::i32;
+    /// Every cell is a short decimal number.
+    bool is_plain = true;
 
     /// How many cells of each row are read, and the column of each.
     size_t width() const { return dialect.picked.empty() ? dialect.columns : dialect.picked.size(); }
