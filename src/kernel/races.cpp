@@ -24,6 +24,8 @@ namespace {
 using namespace reflection;
 using Manner = AccessSite::Manner;
 
+/// In instructions. The budgets of a thorough search grow with a work-item that is longer.
+constexpr uint64_t usual_item_work = 4000;
 constexpr size_t most_group_runs = 1024;
 /// Where nothing depends on the groups, a few work-items in a row show all that more would.
 constexpr size_t most_plain_runs = 16;
@@ -67,7 +69,9 @@ class RaceWatcher : public ItemRunner {
 public:
     RaceWatcher(const KernelIr& ir, LaunchFacts& launch)
         : ItemRunner(ir, launch,
-                     {.per_item = 4000, .per_launch = 40000, .first_passes = 2, .follows_values = true}),
+                     {.per_item = launch.is_thorough ? 5 * usual_item_work : usual_item_work,
+                      .first_passes = 2,
+                      .follows_values = true}),
           provenances_(ir.registers.size()),
           is_written_(ir.objects.size()),
           stored_locally_(ir.objects.size()),
@@ -80,6 +84,9 @@ public:
     }
 
     std::vector<KernelRace> search() {
+        run({});
+        stretch_ = std::max<uint64_t>(work_ / usual_item_work, 1);
+        extend_budget(40000);
         const std::vector<Size3> likely = run_likely_witnesses(*this);
         extend_budget(30000);
         for (const Size3& each : first_items_of_sites()) visit_neighbours(each);
@@ -137,7 +144,7 @@ private:
 
     // Choosing work-items.
 
-    void extend_budget(uint64_t work) { effort_.per_launch = work_ + work; }
+    void extend_budget(uint64_t work) { effort_.per_launch = work_ + work * stretch_; }
 
     void visit(const Size3& item) {
         if (!exhausted() && !numbers_.contains(item)) run(item);
@@ -486,6 +493,7 @@ private:
     /// By local array: the digest of what the running work-item has stored there.
     std::vector<uint64_t> stored_locally_;
     uint64_t first_protected_site_;
+    uint64_t stretch_ = 1;
     std::vector<Item> items_;
     std::map<Size3, uint32_t> numbers_;
     std::set<std::pair<Size3, WantedPasses>> guessed_;
