@@ -5,8 +5,11 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <numeric>
 
+#include "base/arithmetic.hpp"
 #include "base/diagnostic.hpp"
+#include "base/parallel.hpp"
 #include "base/words.hpp"
 #include "expr/lists.hpp"
 #include "expr/radix_sort.hpp"
@@ -109,6 +112,34 @@ Number add_up(const HostArray& numbers, Range block, Number before, Number* out,
     return before;
 }
 
+template <typename Number>
+std::vector<Number> totals_before_blocks(const HostArray& numbers, const Span& span) {
+    const uint64_t count = numbers.layout.count();
+    std::vector<Number> totals(divide_up(count, block_length) + 1);
+    const auto block = [&](uint64_t i) {
+        return Range{i * block_length, std::min((i + 1) * block_length, count)};
+    };
+    // Reals round by their order, and a block of 64-bit integers may overflow by itself.
+    if (std::is_floating_point_v<Number> || numbers.layout.type->size == sizeof(Number)) {
+        std::array<Number, block_length> scratch;
+        for (uint64_t i = 0; i + 1 < totals.size(); ++i)
+            totals[i + 1] = add_up(numbers, block(i), totals[i], scratch.data(), span);
+        return totals;
+    }
+    constexpr uint64_t blocks_per_task = 256;
+    parallel_for(divide_up(totals.size() - 1, blocks_per_task), core_count(), [&](uint64_t task) {
+        std::array<Number, block_length> loaded;
+        for (uint64_t i = task * blocks_per_task;
+             i < std::min((task + 1) * blocks_per_task, totals.size() - 1); ++i) {
+            load_wide(numbers, block(i), loaded.data());
+            totals[i + 1] = std::accumulate(loaded.begin(), loaded.begin() + block(i).size(), Number());
+        }
+    });
+    for (uint64_t i = 1; i < totals.size(); ++i)
+        totals[i] = checked_sum(totals[i - 1], totals[i], "cumsum", span);
+    return totals;
+}
+
 void load_bins(const HostArray& keys, Range block, uint64_t bins, int64_t* out, const Span& span) {
     const std::span<int64_t> indices(out, block.size());
     bool fit = false;
@@ -175,12 +206,8 @@ std::optional<StreamedSums> stream_running_sums(const Value& list, const Span& s
     if (!numbers) return std::nullopt;
     StreamedSums sums{{numeric_type(widened(*numbers)), numbers->layout.shape}};
     if (!numbers->storage) return sums;
-    with_wide_scalar(widened(*numbers), [&]<typename Number>(Number zero) {
-        std::vector<Number> starts{zero};
-        std::array<Number, block_length> scratch;
-        for_each_piece({0, numbers->layout.count()}, block_length, [&](Range block) {
-            starts.push_back(add_up(*numbers, block, starts.back(), scratch.data(), span));
-        });
+    with_wide_scalar(widened(*numbers), [&]<typename Number>(Number) {
+        std::vector<Number> starts = totals_before_blocks<Number>(*numbers, span);
         sums.produce = [all = *numbers, starts = std::move(starts), span](Range elements, std::byte* out) {
             std::array<Number, block_length> room;
             for_each_piece(

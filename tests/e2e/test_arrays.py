@@ -206,3 +206,12 @@ def test_a_large_buffer_is_reduced_on_the_device(clpipe):
     cache = clpipe.folder / "cache"
     clpipe.run(pipeline, "--guard", env=STAGED | {"XDG_CACHE_HOME": str(cache)}).clean("1048575 1e+17\ninf")
     assert len(list(cache.glob("clpipe/programs/*"))) == 2
+
+
+def test_running_sums_that_several_threads_share(clpipe):
+    clpipe.run("""
+        buffers:
+          x: {type: int, shape: 600001, init: i -> i}
+          sums: {type: long, like: x, init: cumsum(x)}
+        steps: [{expect: sums, equals: "i -> i * (i + 1) // 2"}]
+    """).clean()
