@@ -83,6 +83,12 @@ def against_numpy(workload: str) -> Callable[[Setup, int], Trial]:
                                        Program("NumPy", [python("baselines/with_numpy.py", workload, count)])])
 
 
+def embedded(setup: Setup, elements: int, runs: int) -> Trial:
+    libraries = ["clpipe", "PyOpenCL"] if importlib.util.find_spec("pyopencl") else ["clpipe"]
+    arguments = [setup.baselines.parent / "python", setup.device, elements, runs]
+    return Trial([Program(name, [python("baselines/embedded.py", name, *arguments)]) for name in libraries])
+
+
 def swap_alone(setup: Setup, count: int) -> Trial:
     return Trial([Program("clpipe", [run_pipeline(setup, "swap", count)])])
 
@@ -155,3 +161,10 @@ ARRAY_ROWS = [
         ("bincount", "`bincount` of {:,} random keys", 1 << 26),
     ]
 ]
+
+PYTHON_ROWS = [
+    Row(name, "{:,} runs on 256 elements, with a changing scalar", runs,
+        lambda setup, count: embedded(setup, 256, count), execution_only=True)
+    for name, runs in [("few-runs", 1000), ("many-runs", 100_000)]
+] + [Row("gigabyte", "3 runs on {:,} elements", 1 << 28, lambda setup, count: embedded(setup, count, 3),
+         execution_only=True)]

@@ -2,7 +2,8 @@
 include(CMakePackageConfigHelpers)
 
 set(package_folder ${CMAKE_INSTALL_DATADIR}/cmake/clpipe)
-install(TARGETS clpipe EXPORT clpipeTargets)
+install(TARGETS clpipe clpipe_shared EXPORT clpipeTargets)
+install(DIRECTORY include/clpipe TYPE INCLUDE)
 install(EXPORT clpipeTargets NAMESPACE clpipe:: DESTINATION ${package_folder})
 write_basic_package_version_file(clpipeConfigVersion.cmake COMPATIBILITY SameMajorVersion ARCH_INDEPENDENT)
 install(FILES cmake/clpipeConfig.cmake ${PROJECT_BINARY_DIR}/clpipeConfigVersion.cmake DESTINATION ${package_folder})

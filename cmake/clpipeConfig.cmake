@@ -1,4 +1,5 @@
-# find_package(clpipe) gives the imported target clpipe::clpipe and this function:
+# find_package(clpipe) gives the imported target clpipe::clpipe, which is the library to link with and the program
+# to run, and this function:
 #
 #   clpipe_add_tests(<file or folder>... [PREFIX <text>] [OPTIONS <option>...] [PROPERTIES <name> <value>...])
 #
@@ -9,8 +10,13 @@ if(CMAKE_VERSION VERSION_LESS 3.19)
   message(FATAL_ERROR "clpipe's CMake package needs CMake 3.19 or later")
 endif()
 
+# The tests include this file from the source tree, where there are no targets.
+include("${CMAKE_CURRENT_LIST_DIR}/clpipeTargets.cmake" OPTIONAL RESULT_VARIABLE _clpipe_targets)
+if(_clpipe_targets)
+  # Linking with a program that has exports adds only what its interface names.
+  set_target_properties(clpipe::clpipe PROPERTIES ENABLE_EXPORTS ON INTERFACE_LINK_LIBRARIES clpipe::library)
+endif()
 if(NOT CLPIPE_EXECUTABLE)
-  include("${CMAKE_CURRENT_LIST_DIR}/clpipeTargets.cmake")
   get_target_property(CLPIPE_EXECUTABLE clpipe::clpipe LOCATION)
 endif()
 set_property(GLOBAL PROPERTY CLPIPE_EXECUTABLE "${CLPIPE_EXECUTABLE}")

@@ -21,6 +21,11 @@ endforeach()
 add_subdirectory(layer)
 include(e2e/tests.cmake)
 
+if(CLPIPE_PYTHON)
+  add_test(NAME python COMMAND ${Python_EXECUTABLE} -B -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/python)
+  set_tests_properties(python PROPERTIES ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python)
+endif()
+
 add_test(NAME examples COMMAND clpipe test ${PROJECT_SOURCE_DIR}/pipelines --no-skip --out examples)
 
 # Some codes need the sanitizer, so only a machine that has it can provoke them all.

@@ -50,10 +50,15 @@ struct FileData {
     Expr skip;
 };
 
+/// No file can say this: it is the data of a program that embeds clpipe, in its target's type.
+struct GivenData {
+    std::shared_ptr<const DataSource> source;
+};
+
 /// The grammar of `init`, `with` and `equals`.
 struct DataSpec {
     Span span;
-    std::variant<ValueData, FormulaData, RepeatData, RandomData, FieldsData, FileData> form;
+    std::variant<ValueData, FormulaData, RepeatData, RandomData, FieldsData, FileData, GivenData> form;
 };
 
 struct FieldData {
@@ -85,6 +90,7 @@ void walk_data(Spec& spec, const OnExpression& on_expression, const OnFile& on_f
                        for (auto& part : file.path.parts) each(part.expr);
                        each(file.offset, file.scale, file.skip);
                    },
+                   [](ConstLike<Spec, GivenData>&) {},
                },
                spec.form);
 }

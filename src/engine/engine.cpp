@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-
 #include <utility>
+
 #include "base/words.hpp"
 #include "execute/functions/compile.hpp"
 #include "execute/observer.hpp"
@@ -17,15 +17,17 @@ namespace {
 /// A file's `timeout` is meant for its run, and says little about how long a cold build takes.
 constexpr double least_build_seconds = 60;
 
-Job resolve_and_walk(const Loaded& loaded, const Request& request, const DeviceProfile& device,
-                     bool offline) {
+Job resolve_and_walk(const Loaded& loaded, const Request& request, const std::vector<Bound>& bound,
+                     const DeviceProfile& device, bool offline) {
     const Document& document = *loaded.document;
     Job job{.diagnostics = loaded.diagnostics};
-    ResolveOptions options{chosen_case(request, document), request.assignments, request.allow, offline};
+    ResolveOptions options{chosen_case(request, document), request.assignments, request.allow, offline,
+                           bound};
     for (const std::string& each : request.bound_files)
         job.diagnostics.attempt([&] { options.bound.push_back(bound_file(each)); });
     Resolution resolution = resolve(document, device, options, job.diagnostics);
     job.pipeline = std::move(resolution.pipeline);
+    job.open_constraints = std::move(resolution.open_constraints);
     if (resolution.unmet) job.unmet = {resolution.unmet->text, resolution.unmet->test->span};
     if (!job.unmet) job.dry = dry_run(job.pipeline, device, job.diagnostics);
     return job;
@@ -43,14 +45,6 @@ void finish_checks(Job& job, const Document& document) {
         return each.severity == Severity::error || !job.pipeline.allow.covers(each.code);
     });
     job.diagnostics.sort_by_line(*document.source);
-}
-
-/// Leaves out what the run is about to settle: the checks that were put off, and warnings of a wrong result.
-void drop_predictions(Diagnostics& diagnostics) {
-    diagnostics.drop_what_the_run_checks();
-    diagnostics.revise([](const Diagnostic& each) {
-        return each.severity == Severity::error || each.status != ExitStatus::wrong_result;
-    });
 }
 
 void check_timer(const Device& device, const Request& request, Diagnostics& diagnostics,
@@ -73,6 +67,13 @@ void add_times(const Pipeline& pipeline, Outcome& outcome) {
 
 }  // namespace
 
+void drop_predictions(Diagnostics& diagnostics) {
+    diagnostics.drop_what_the_run_checks();
+    diagnostics.revise([](const Diagnostic& each) {
+        return each.severity == Severity::error || each.status != ExitStatus::wrong_result;
+    });
+}
+
 Loaded load(const Path& file) {
     Loaded loaded;
     loaded.document = load_document(file, loaded.diagnostics);
@@ -84,20 +85,22 @@ ExitStatus Job::status() const {
     return unmet ? ExitStatus::skipped : ExitStatus::ok;
 }
 
-Job check_offline(const Loaded& loaded, const Request& request, const DeviceProfile& profile) {
-    Job job = resolve_and_walk(loaded, request, profile, true);
+Job check_offline(const Loaded& loaded, const Request& request, const DeviceProfile& profile,
+                  const std::vector<Bound>& bound) {
+    Job job = resolve_and_walk(loaded, request, bound, profile, true);
     if (!job.unmet) check_all_sources(job, profile);
     finish_checks(job, *loaded.document);
     return job;
 }
 
-Engine::Engine(const Request& request, Listener& listener) : listener_(listener) {
+Engine::Engine(const Request& request, Listener& listener, void* context) : listener_(listener) {
     if (request.sanitize != Sanitize::off)
         oclgrind_ = std::make_unique<Oclgrind>(request.sanitize == Sanitize::full);
-    device_ =
-        std::async(std::launch::async, [selector = oclgrind_ ? "Oclgrind" : live_selector(request.device)] {
-            return std::make_unique<Device>(selector);
-        });
+    const std::string selector = oclgrind_            ? "Oclgrind"
+                                 : context != nullptr ? request.device
+                                                      : live_selector(request.device);
+    device_ = std::async(std::launch::async,
+                         [selector, context] { return std::make_unique<Device>(selector, context); });
     libclang_ = std::async(std::launch::async, preload_libclang);
 }
 
@@ -116,22 +119,23 @@ Device* Engine::open(Diagnostics& found) {
     }
 }
 
-Job Engine::prepare(const Loaded& loaded, const Request& request) {
-    return check_and_build(loaded, request, false);
+Job Engine::prepare(const Loaded& loaded, const Request& request, const std::vector<Bound>& bound) {
+    return check_and_build(loaded, request, bound, false);
 }
 
-Job Engine::prepare_run(const Loaded& loaded, const Request& request) {
-    return check_and_build(loaded, request, true);
+Job Engine::prepare_run(const Loaded& loaded, const Request& request, const std::vector<Bound>& bound) {
+    return check_and_build(loaded, request, bound, true);
 }
 
-Job Engine::check_and_build(const Loaded& loaded, const Request& request, bool will_run) {
+Job Engine::check_and_build(const Loaded& loaded, const Request& request, const std::vector<Bound>& bound,
+                            bool will_run) {
     const Document& document = *loaded.document;
     listener_.limit(request.timeout);
     listener_.doing("checking the pipeline", {document.source});
     if (std::ranges::any_of(document.resources, &ResourceDecl::is_image) || has_calls(document.steps))
         device().query_image_formats();
     const DeviceProfile& profile = device().profile();
-    Job job = resolve_and_walk(loaded, request, profile, false);
+    Job job = resolve_and_walk(loaded, request, bound, profile, false);
     if (!job.unmet) check_timer(device(), request, job.diagnostics, job.pipeline.allow);
     if (job.status() == ExitStatus::ok && request.mode.guard && !oclgrind_)
         check_guarded_allocations(job.pipeline, profile, job.diagnostics);

@@ -29,6 +29,7 @@ struct Job {
     Pipeline pipeline;
     /// The requirement that is false, as written.
     std::optional<Name> unmet;
+    std::vector<Condition> open_constraints;
     DryRun dry;
     /// Only on a live device.
     BuiltPipeline built;
@@ -41,8 +42,13 @@ struct Job {
     ExitStatus status() const;
 };
 
-/// Every check that needs no driver. It needs `loaded.document`, and fails with `unknown-case`.
-Job check_offline(const Loaded& loaded, const Request& request, const DeviceProfile& profile);
+/// Every check that needs no driver. It needs `loaded.document`, and fails with `unknown-case`. `bound` is
+/// what a library binds, here and below.
+Job check_offline(const Loaded& loaded, const Request& request, const DeviceProfile& profile,
+                  const std::vector<Bound>& bound = {});
+
+/// Leaves out what a run is about to settle: the checks that were put off, and warnings of a wrong result.
+void drop_predictions(Diagnostics& diagnostics);
 
 /// Is told what an engine is doing, so that it can say where a crash or a hang happened.
 class Listener {
@@ -67,8 +73,10 @@ public:
 class Engine {
 public:
     /// Starts the driver and libclang in the background, so that the caller can parse meanwhile. Only the
-    /// request's `device` and `sanitize` count. The sanitizer must be the first driver of its process.
-    Engine(const Request& request, Listener& listener);
+    /// request's `device` and `sanitize` count. The sanitizer must be the first driver of its
+    /// process.
+    /// `context` is as for a `Device`.
+    Engine(const Request& request, Listener& listener, void* context = nullptr);
 
     /// Does all that `request` asks, on the file that it names. What goes wrong is in the outcome.
     Outcome run(const Request& request) { return run(load(request.file), request); }
@@ -80,15 +88,16 @@ public:
     /// it has errors already: those need no device to be fixed.
     Device* open(Diagnostics& found);
     /// After `open`: every check, and the build. The device's compiler overrules libclang.
-    Job prepare(const Loaded& loaded, const Request& request);
+    Job prepare(const Loaded& loaded, const Request& request, const std::vector<Bound>& bound = {});
     /// The same, but it also builds the host functions, and the system's compiler overrules libclang too.
-    Job prepare_run(const Loaded& loaded, const Request& request);
+    Job prepare_run(const Loaded& loaded, const Request& request, const std::vector<Bound>& bound = {});
     /// Executes an `ok` job of `prepare_run` on fresh buffers, and gives what it finds in `diagnostics`.
     RunRecord execute(const Job& job, const Request& request, RunOptions options, Diagnostics& diagnostics);
 
 private:
     Device& device() const { return *device_.get(); }
-    Job check_and_build(const Loaded& loaded, const Request& request, bool will_run);
+    Job check_and_build(const Loaded& loaded, const Request& request, const std::vector<Bound>& bound,
+                        bool will_run);
     void build(Job& job, const Request& request, bool will_run);
     RunRecord simulate(const Job& job, RunOptions options, Diagnostics& diagnostics);
     void run_job(const Job& job, const Request& request, Outcome& outcome);

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "opencl/build.hpp"
+#include "opencl/device_memory.hpp"
 #include "opencl/progress.hpp"
 #include "opencl/record.hpp"
 
@@ -47,6 +48,10 @@ struct RunOptions : RunMode {
     std::vector<Slot> dump;
     /// Gets the text of each `print`, without a line end, in the order of the steps.
     std::function<void(const std::string&)> print;
+    /// One for each of `Pipeline::changing_params`.
+    std::vector<Value> changing_params;
+    /// As in `SessionOptions`.
+    std::vector<MemoryPtr>* memory = nullptr;
     /// May be null.
     Progress* progress = nullptr;
     std::vector<Observer*> observers;

@@ -66,6 +66,8 @@ public:
         for (Observer* observer : run_.options.observers) observer->end(*this);
     }
 
+    Value changing_param(uint32_t variable) override { return run_.options.changing_params.at(variable); }
+
     void issue(const Command& command, WalkState& state) override {
         note_current(*command.step);
         const auto* save = std::get_if<Save>(&command.work);
@@ -105,8 +107,8 @@ public:
     std::optional<Summary> summarize(const Command& command, Reduction wanted, WalkState& state) override {
         const View& source = std::get<ReadBack>(command.work).source;
         // Poison looks for its pattern in all that an `assert` reads.
-        const bool is_watched =
-            !run_.options.observers.empty() && std::holds_alternative<AssertDecl>(command.step->action);
+        const bool is_watched = std::holds_alternative<AssertDecl>(command.step->action) &&
+                                std::ranges::any_of(run_.options.observers, &Observer::looks_at_fetched);
         if (is_watched || !run_.session.can_summarize(source, wanted)) return std::nullopt;
         note_current(*command.step);
         backlog_.drain();
@@ -164,6 +166,7 @@ public:
     bool finished(const Step& step, WalkState& state) override {
         if (std::holds_alternative<AssertDecl>(step.action)) ++run_.record.checks;
         for (size_t i = 0; i < dumped_.size(); ++i) dumped_[i] = state.resource(run_.options.dump[i]);
+        for (Observer* observer : run_.options.observers) observer->passed(step, state);
         return step.id != run_.options.stop_after;
     }
 
@@ -403,7 +406,8 @@ private:
 
 RunRecord run_once(Device& device, const Pipeline& pipeline, const BuiltPipeline& built, const DryRun& dry,
                    const RunOptions& options, Diagnostics& diagnostics) {
-    SessionOptions wanted{options.serial, options.timed && device.has_timer(), 0, dry.signals};
+    SessionOptions wanted{options.serial, options.timed && device.has_timer(), 0, dry.signals,
+                          options.memory};
     for (const Observer* observer : options.observers) {
         wanted.serial = wanted.serial || observer->needs_serial_run();
         wanted.margin_bytes = std::max(wanted.margin_bytes, observer->margin_bytes(device.profile()));

@@ -39,6 +39,8 @@ public:
 
     /// `after` is called only in a serial run, and a run is serial if any observer asks.
     virtual bool needs_serial_run() const { return true; }
+    /// Otherwise the device may reduce what an `assert` reads, and `fetched` does not see it.
+    virtual bool looks_at_fetched() const { return true; }
     /// The room that it needs before and after each buffer.
     virtual uint64_t margin_bytes(const DeviceProfile& /*device*/) const { return 0; }
 
@@ -48,6 +50,8 @@ public:
     virtual void discarded(ResourceId /*resource*/, ObservedRun& /*run*/) {}
     /// The device has finished `command`.
     virtual void after(const Command& /*command*/, WalkState& /*state*/, ObservedRun& /*run*/) {}
+    /// The walk has left `step`, whose commands may still be in flight.
+    virtual void passed(const Step& /*step*/, const WalkState& /*state*/) {}
     virtual void judged(const JudgedExpect& /*check*/, ObservedRun& /*run*/) {}
     /// An expression in `step` has read `data` from the device.
     virtual void fetched(const Step& /*step*/, const HostArray& /*data*/) {}

@@ -34,7 +34,7 @@ HostArray listed_numbers(const Value& list, const Span& span) {
         if (scalar == Scalar::i64 && whole > Int{INT64_MAX}) scalar = Scalar::u64;
         numbers.push_back(number);
     });
-    const HostArray array = flat_array(scalar, numbers.size());
+    HostArray array = flat_array(scalar, numbers.size());
     for (size_t i = 0; i < numbers.size(); ++i) store(numbers[i], scalar, array.element(i), span);
     return array;
 }

@@ -28,7 +28,7 @@ std::optional<uint64_t> outer_length(const Itemwise& operand) {
 }
 
 HostArray elements_as(const Itemwise& array, Scalar scalar) {
-    const HostArray result = HostArray::allocate({numeric_type(scalar, array.lanes), array.shape});
+    HostArray result = HostArray::allocate({numeric_type(scalar, array.lanes), array.shape});
     ConstantFrame frame(nullptr);
     Formula(array.element, {result.layout.count()}, result.layout.type, frame).produce_all(result);
     return result;
@@ -57,7 +57,7 @@ HostArray strided(const HostArray& array, std::span<const Progression> strides) 
     ArrayLayout layout = array.layout;
     for (size_t axis = 0; axis < strides.size(); ++axis) layout.shape[axis] = strides[axis].count;
     if (!array.storage) return {layout, nullptr};
-    const HostArray part = HostArray::allocate(layout);
+    HostArray part = HostArray::allocate(layout);
     std::byte* to = part.data();
     copy_strides(array.data(), array.layout.shape, strides, layout.type->size, to);
     return part;

@@ -84,10 +84,9 @@ private:
     }
 
     Expr find(const Name& name) {
-        for (auto index = indices_.rbegin(); index != indices_.rend(); ++index) {
-            if (index->first == name.text) return index->second;
-        }
-        return scope_.find(name);
+        const auto index = std::find_if(indices_.rbegin(), indices_.rend(),
+                                        [&](const auto& each) { return each.first == name.text; });
+        return index != indices_.rend() ? index->second : scope_.find(name);
     }
 
     /// `for x in list` counts through the list, with `x` standing for its item.

@@ -140,7 +140,7 @@ HostArray order_by(const HostArray& numbers, const KeyCode<Key>& code) {
     const HostArray items = sorted_items<Item>(count, [code, bytes = numbers.data()](uint64_t i) {
         return Item{code.rank_of(read_scalar<Key>(bytes + i * sizeof(Key))), static_cast<Index>(i)};
     });
-    const HostArray order = HostArray::allocate({numeric_type(Scalar::i64), {count}});
+    HostArray order = HostArray::allocate({numeric_type(Scalar::i64), {count}});
     for_each_stretch(count, [&](uint64_t, Range stretch) {
         for (uint64_t i = stretch.begin; i < stretch.end; ++i)
             items_in<uint64_t>(order)[i] = items_in<Item>(items)[i].index;

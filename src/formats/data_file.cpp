@@ -28,34 +28,6 @@ const ChannelOrder* usual_channel_order(const Shape& shape, bool picture) {
     return find_channel_order(channels <= 1 ? "r" : channels == 2 && !picture ? "rg" : "rgba");
 }
 
-/// The image that holds data of `layout`, with the order and the type of `declared` where they are not null.
-/// A `picture` is a file whose channels convert to any order.
-ImageInfo guess_image(const InputFile& file, const ArrayLayout& layout, bool picture, ImageFormat declared) {
-    if (layout.type->kind != TypeInfo::Kind::scalar) {
-        fail(error("data-type", file.span(),
-                   fmt::format("{} holds structs, but an image holds numbers", file.name()))
-                 .help("load it into a buffer"));
-    }
-    ImageInfo image;
-    image.format = {declared.order != nullptr ? declared.order : usual_channel_order(layout.shape, picture),
-                    declared.type != nullptr ? declared.type : usual_channel_type(layout.type->scalar)};
-    Shape shape = layout.shape;
-    const uint64_t channels = image.format.values_per_pixel();
-    const bool has_channels = shape.size() > (channels > 1 ? 1 : 2) && shape.back() == channels;
-    if (picture || has_channels) shape.resize(picture ? 2 : shape.size() - 1);
-    if (shape.size() > 3 || (channels > 1 && !picture && !has_channels)) {
-        fail(error("wrong-shape", file.span(),
-                   fmt::format("{} holds {}, which is not an image of order {}", file.name(),
-                               to_string(layout), image.format.order->name))
-                 .help(
-                     fmt::format("give it 1 to 3 axes{}, or load it into a buffer",
-                                 channels > 1 ? fmt::format(" and then one of {} channels", channels) : "")));
-    }
-    image.kind = std::array{ImageKind::image1d, ImageKind::image2d, ImageKind::image3d}[shape.size() - 1];
-    std::copy(shape.rbegin(), shape.rend(), image.size.begin());
-    return image;
-}
-
 const Codec& codec_of(const DataFile& file) {
     const FileFormat format = format_of(file);
     if (file.skip && format != FileFormat::raw) {
@@ -181,7 +153,36 @@ ArrayLayout buffer_layout_of(const DataFile& file, const Type& type) {
     return layout;
 }
 
-ImageInfo image_info_of(const DataFile& file, const ChannelOrder* order, const ChannelType* type) {
+ImageInfo image_holding(const Name& data, const ArrayLayout& layout, ImageFormat declared,
+                        std::optional<ImageKind> kind, bool picture) {
+    if (layout.type->kind != TypeInfo::Kind::scalar) {
+        fail(error("data-type", data.span,
+                   fmt::format("{} holds structs, but an image holds numbers", data.text))
+                 .help("load it into a buffer"));
+    }
+    ImageInfo image;
+    image.format = {declared.order != nullptr ? declared.order : usual_channel_order(layout.shape, picture),
+                    declared.type != nullptr ? declared.type : usual_channel_type(layout.type->scalar)};
+    Shape shape = layout.shape;
+    const uint64_t channels = image.format.values_per_pixel();
+    const bool has_channels = shape.size() > (channels > 1 ? 1 : 2) && shape.back() == channels;
+    if (picture || has_channels) shape.resize(picture ? 2 : shape.size() - 1);
+    if (shape.size() > 3 || (channels > 1 && !picture && !has_channels)) {
+        fail(error("wrong-shape", data.span,
+                   fmt::format("{} holds {}, which is not an image of order {}", data.text, to_string(layout),
+                               image.format.order->name))
+                 .help(
+                     fmt::format("give it 1 to 3 axes{}, or load it into a buffer",
+                                 channels > 1 ? fmt::format(" and then one of {} channels", channels) : "")));
+    }
+    image.kind = std::array{ImageKind::image1d, ImageKind::image2d, ImageKind::image3d}[shape.size() - 1];
+    if (kind && dimensions_of(*kind) == shape.size()) image.kind = *kind;
+    std::copy(shape.rbegin(), shape.rend(), image.size.begin());
+    return image;
+}
+
+ImageInfo image_info_of(const DataFile& file, const ChannelOrder* order, const ChannelType* type,
+                        std::optional<ImageKind> kind) {
     const FileFormat format = format_of(file);
     if (format == FileFormat::raw) {
         fail(error("file-format", file.span,
@@ -191,7 +192,7 @@ ImageInfo image_info_of(const DataFile& file, const ChannelOrder* order, const C
     }
     const InputPtr input = std::make_shared<InputFile>(file);
     const ArrayLayout layout = unpacked(codec_of(file).layout(input, nullptr));
-    return guess_image(*input, layout, is_picture(format), {order, type});
+    return image_holding({input->name(), input->span()}, layout, {order, type}, kind, is_picture(format));
 }
 
 std::shared_ptr<const DataSource> open_file(const DataFile& file, const DataTarget& target,

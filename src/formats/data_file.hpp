@@ -56,7 +56,12 @@ char separator_of(const DataFile& file);
 /// The type and shape for a buffer that leaves them to its file. `type` may be null.
 ArrayLayout buffer_layout_of(const DataFile& file, const Type& type);
 /// The same for an image; what the declaration gives is passed in, and the rest is null.
-ImageInfo image_info_of(const DataFile& file, const ChannelOrder* order, const ChannelType* type);
+ImageInfo image_info_of(const DataFile& file, const ChannelOrder* order, const ChannelType* type,
+                        std::optional<ImageKind> kind = {});
+/// The image that holds `data` of `layout`, with whatever of it is declared. The channels of a `picture`
+/// convert to any order.
+ImageInfo image_holding(const Name& data, const ArrayLayout& layout, ImageFormat declared,
+                        std::optional<ImageKind> kind, bool picture = false);
 
 /// With an `offset`, the file may hold more than the target.
 std::shared_ptr<const DataSource> open_file(const DataFile& file, const DataTarget& target,

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <cstdio>
+#include <cstdlib>
 #include <nlohmann/json.hpp>
 
 #include "isolate/activity.hpp"
@@ -63,6 +64,8 @@ void Watch::doing(const std::string& activity, const Span& place) {
 
 Progress* Watch::executing(const Pipeline& pipeline) {
     tell({Message::executing, Activity::outline(pipeline)});
+    // As at the start of a program, or a host function would draw other numbers in each case.
+    std::srand(1);
     return &progress_;
 }
 

@@ -268,7 +268,7 @@ private:
                 return a && b && a->object != no_object
                            ? symbol(a->form.plus(b->form, instruction.detail), a->object)
                            : nullptr;
-            case Opcode::copy: return a;
+            case Opcode::copy: return Symbol(a);
             case Opcode::if_fits:
                 return a && values_of(instruction.type).holds(path.domain.bounds_of(a->form)) ? a : nullptr;
             case Opcode::if_at_most:

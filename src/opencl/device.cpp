@@ -13,11 +13,27 @@ namespace clpipe {
 namespace {
 
 FoundDevices find_live_devices() {
+    // Drivers start at the first call, and not all of them expect two at once.
+    static std::mutex mutex;
+    const std::lock_guard lock(mutex);
     return calling_driver("listing the devices", {}, discover_devices);
 }
 
 cl::Context open_context(const cl::Device& device, const std::string& name) {
     return calling_driver("opening " + name, {}, [&] { return cl::Context(device); });
+}
+
+/// Memory can pass between pipelines only within one context.
+SharedContext shared_context(const Device::Handles& device) {
+    static std::mutex mutex;
+    static std::map<cl_device_id, SharedContext::weak_type> contexts;
+    const std::lock_guard lock(mutex);
+    if (SharedContext known = contexts[device.device()].lock()) return known;
+    const auto when = device.traits.is_thread_safe ? std::launch::async : std::launch::deferred;
+    auto made = std::make_shared<SharedContext::element_type>(
+        std::async(when, open_context, device.device, device.profile.name));
+    contexts[device.device()] = made;
+    return made;
 }
 
 std::vector<SupportedFormats> ask_image_formats(const cl::Context& context, const DeviceProfile& profile) {
@@ -85,15 +101,25 @@ std::vector<DeviceProfile> list_devices() {
     return found.profiles;
 }
 
-Device::Device(const std::string& selector) : handles_(std::make_unique<Handles>()) {
-    FoundDevices found = find_live_devices();
+Device::Device(const std::string& selector, void* context) : handles_(std::make_unique<Handles>()) {
+    cl::Context given;
+    FoundDevices found =
+        context == nullptr ? find_live_devices() : calling_driver("using the given context", {}, [&] {
+            given = cl::Context(static_cast<cl_context>(context), true);
+            return devices_in(given);
+        });
     const size_t chosen = select_device(found.profiles, selector);
     handles_->device = found.devices[chosen];
     handles_->profile = std::move(found.profiles[chosen]);
     handles_->traits = traits_of(handles_->profile);
-    handles_->coming_context =
-        std::async(handles_->traits.is_thread_safe ? std::launch::async : std::launch::deferred, open_context,
-                   handles_->device, handles_->profile.name);
+    if (context == nullptr) {
+        handles_->coming_context = shared_context(*handles_);
+        return;
+    }
+    // A program would have a binary for each device.
+    handles_->traits.loads_binaries &= found.devices.size() == 1;
+    handles_->coming_context = std::make_shared<SharedContext::element_type>(
+        std::async(std::launch::deferred, [given] { return given; }));
 }
 
 Device::~Device() = default;
@@ -108,6 +134,11 @@ bool Device::has_timer() const {
 
 bool Device::tracks_initialisation() const {
     return handles_->traits.tracks_initialisation;
+}
+
+std::mutex* Device::exclusive_use() const {
+    static std::mutex mutex;
+    return handles_->traits.is_thread_safe && handles_->traits.overlaps_ranges ? nullptr : &mutex;
 }
 
 void Device::query_image_formats() {

@@ -6,6 +6,7 @@
 
 #include <exception>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <vector>
 
@@ -40,8 +41,10 @@ std::vector<DeviceProfile> list_devices();
 class Device {
 public:
     /// `selector` is an index, a type or part of a name; empty picks the first GPU, or else the
-    /// first device. Fails with `ExitStatus::no_device`. The context is created in the background.
-    explicit Device(const std::string& selector);
+    /// first device. Fails with `ExitStatus::no_device`. The context is created in the background, and
+    /// shared with any other `Device` on that device. Given a `cl_context`, it picks among the devices of
+    /// that.
+    explicit Device(const std::string& selector, void* context = nullptr);
     ~Device();
 
     /// It lacks image formats until `query_image_formats`.
@@ -52,6 +55,9 @@ public:
     bool has_timer() const;
     /// It finds reads of undefined memory itself, as Oclgrind does.
     bool tracks_initialisation() const;
+    /// What to hold while it runs a pipeline, if no other thread may run one on such a driver meanwhile; else
+    /// null.
+    std::mutex* exclusive_use() const;
 
     /// For this folder's own files.
     struct Handles;

@@ -34,7 +34,7 @@ struct DeviceSession::State {
         : is_serial(options.serial || !device.traits.is_thread_safe),
           timeline(options.timed ? std::make_unique<Timeline>() : nullptr),
           log(progress, pipeline.steps.size()),
-          allocations(device, pipeline, options.margin_bytes),
+          allocations(device, pipeline, options.margin_bytes, options.memory),
           queues(device, log, timeline.get(), for_each_step(options.signals, pipeline), is_serial),
           launcher(kernels, allocations, queues),
           transfers(allocations, queues),
@@ -84,6 +84,9 @@ DeviceSession::DeviceSession(Device& device, const Pipeline& pipeline, const Bui
     Device::Handles& handles = device.handles();
     handles.context();
     state_ = calling_driver("preparing the run", {}, [&] {
+        if (!built.handles)
+            return std::make_unique<State>(handles, pipeline, std::vector<cl::Kernel>(), BuildOptions(),
+                                           progress, options);
         return std::make_unique<State>(handles, pipeline, kernels_for_run(handles, pipeline, *built.handles),
                                        built.handles->options, progress, options);
     });

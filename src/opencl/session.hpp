@@ -9,6 +9,7 @@
 
 #include "expr/reduce.hpp"
 #include "opencl/build.hpp"
+#include "opencl/device_memory.hpp"
 #include "opencl/progress.hpp"
 #include "opencl/record.hpp"
 
@@ -28,6 +29,9 @@ struct SessionOptions {
     uint64_t margin_bytes = 0;
     /// By step: another queue is known to wait for it.
     std::vector<bool> signals;
+    /// Makes memory outlive the session, which then has no margins. By resource: what to use, or null for the
+    /// session to allocate it and leave it there.
+    std::vector<MemoryPtr>* memory = nullptr;
 };
 
 /// When a command runs. With no placement it belongs to no step: the call waits for the device to be
@@ -45,7 +49,8 @@ enum class Margin { before, after };
 /// also for an earlier command.
 class DeviceSession {
 public:
-    /// Allocates every resource, with undefined contents. It keeps `progress` up to date.
+    /// Allocates every resource, with undefined contents. It keeps `progress` up to date. `built` may be
+    /// empty for a pipeline with no kernels.
     DeviceSession(Device& device, const Pipeline& pipeline, const BuiltPipeline& built, Progress& progress,
                   const SessionOptions& options);
     /// Waits for the device.

@@ -1,5 +1,5 @@
-// Giving a pipeline its params, buffers, images and samplers from outside. A `call` step and `--bind` both
-// come down to a list of `Bound`, which `resolve` takes.
+// Giving a pipeline its params, buffers, images and samplers from outside. A `call` step, `--bind` and the
+// libraries all come down to a list of `Bound`, which `resolve` takes.
 
 #pragma once
 
@@ -18,6 +18,7 @@ struct WantedElements {
     bool is_image = false;
     Type type;
     ImageFormat format;
+    std::optional<ImageKind> kind;
 };
 
 /// What takes the place of a buffer or an image.
@@ -26,10 +27,14 @@ struct BoundData {
     std::string label;
     /// A function for data, such as a table, that can be read as several types. It is called at most once.
     std::variant<ResourceShape, std::function<ResourceShape(const WantedElements&)>> shape;
-    /// It has no type or axes of its own, so only the length of a single axis can be taken from it.
+    /// It has no axes of its own, so only the length of a single axis can be taken from it.
+    bool is_flat = false;
+    /// Nor can a type.
     bool is_bytes = false;
     /// Takes the place of the declared `init`. Absent when the memory holds the data already.
     std::optional<DataSpec> init;
+    /// With no `init`: it counts as written from the start. In a `call`, the caller's steps decide that.
+    bool is_filled = false;
 };
 
 /// A param whose value only the walk knows. It becomes a variable, so no declaration can use it.

@@ -8,7 +8,7 @@ namespace {
 
 ResourceShape shape_in_file(const DataFile& file, const WantedElements& wanted) {
     if (wanted.is_image) {
-        const ImageInfo image = image_info_of(file, wanted.format.order, wanted.format.type);
+        const ImageInfo image = image_info_of(file, wanted.format.order, wanted.format.type, wanted.kind);
         return {image.layout(), image};
     }
     // An `init` would convert these numbers, but bound data must have the declared type.
@@ -30,12 +30,14 @@ Bound bound_file(const std::string& assignment) {
                  .help("write --bind NAME=FILE"));
     const std::string path = assignment.substr(equals + 1);
     const DataFile file{path, std::nullopt, whole.part(equals + 1, path.size())};
+    const bool is_raw = format_of(file) == FileFormat::raw;
     const Template text{{{"", constant_expr({Text{path, true}, {}}, file.span), ""}}, file.span};
     return {{assignment.substr(0, equals), whole.part(0, equals)},
             file.span,
             BoundData{.label = "'" + path + "'",
                       .shape = [file](const WantedElements& wanted) { return shape_in_file(file, wanted); },
-                      .is_bytes = format_of(file) == FileFormat::raw,
+                      .is_flat = is_raw,
+                      .is_bytes = is_raw,
                       .init = DataSpec{file.span, FileData{.path = text}}}};
 }
 

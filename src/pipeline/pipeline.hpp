@@ -83,6 +83,8 @@ struct Pipeline {
     std::vector<BoundSlice> slices;
     std::vector<Sampler> samplers;
     std::vector<std::string> variables;
+    /// So many of those come first, and are params that were bound as `Changing`.
+    uint32_t changing_params = 0;
     std::vector<std::string> queues;
     /// Every step at any depth. `body` lists the outermost, the `init` fills first.
     std::vector<Step> steps;

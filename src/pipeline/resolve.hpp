@@ -27,6 +27,8 @@ struct Resolution {
     Pipeline pipeline;
     /// The requirement that is false, here or in a called file. Then the pipeline is not complete.
     std::optional<Condition> unmet;
+    /// Those on params that are bound as `Changing`. They are the caller's to check.
+    std::vector<Condition> open_constraints;
 };
 
 /// At any depth. Only resolving tells what the called files need of the device.

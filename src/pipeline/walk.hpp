@@ -54,6 +54,8 @@ class Visitor {
 public:
     virtual ~Visitor() = default;
 
+    /// The value of one of `Pipeline::changing_params`. A dry run gives nothing.
+    virtual Value changing_param(uint32_t /*variable*/) { return {}; }
     /// `command` is valid until this returns. A failure gets the pass added and goes to `failed`.
     virtual void issue(const Command& command, WalkState& state) = 0;
     /// For a `ReadBack`. A dry run gives nothing.

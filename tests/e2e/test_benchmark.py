@@ -38,6 +38,11 @@ def test_the_rows_of_array_work(clpipe):
     assert all(set(row["programs"]) == {"clpipe", "NumPy"} for row in rows.values())
 
 
+@pytest.mark.skipif(not (BINARY.parent / "python" / "clpipe").exists(), reason="needs -DCLPIPE_PYTHON=ON")
+def test_the_rows_of_the_python_package(clpipe):
+    assert list(run_table(clpipe, "python")) == ["few-runs", "many-runs", "gigabyte"]
+
+
 def test_the_rows_at_two_sizes(clpipe):
     rows = run_table(clpipe, "growth")
     assert len(rows) == 11

@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "commands/commands.hpp"
-#include "commands/validate/findings.hpp"
+#include "engine/findings.hpp"
 #include "frontend/reflect.hpp"
 #include "isolate/pool.hpp"
 #include "report/json.hpp"
@@ -121,7 +121,9 @@ ExitStatus validate_on_device(const std::vector<Path>& files, const ValidateSett
     for (const Loaded& each : loaded) found.merge(each.diagnostics);
     const Device* device = engine.open(found);
     if (device == nullptr) return watch.conclude(found);
-    const Target target{identity_of(device->profile()), std::bind_front(&Engine::prepare, &engine)};
+    const Target target{identity_of(device->profile()), [&](const Loaded& file, const Request& request) {
+                            return engine.prepare(file, request);
+                        }};
     return judge_files(files, loaded, {target}, settings, watch);
 }
 

@@ -26,5 +26,8 @@ std::shared_ptr<const DataSource> open_form(const FormulaData& data, const DataR
 std::shared_ptr<const DataSource> open_form(const RandomData& data, const DataRequest& request);
 std::shared_ptr<const DataSource> open_form(const FieldsData& data, const DataRequest& request);
 std::shared_ptr<const DataSource> open_form(const FileData& data, const DataRequest& request);
+inline std::shared_ptr<const DataSource> open_form(const GivenData& data, const DataRequest& /*request*/) {
+    return data.source;
+}
 
 }  // namespace clpipe

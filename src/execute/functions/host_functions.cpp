@@ -5,7 +5,6 @@
 #include <link.h>
 
 #include <cstdio>
-#include <cstdlib>
 #include <span>
 
 namespace clpipe {
@@ -45,8 +44,6 @@ std::shared_ptr<void> load_library(const std::string& bytes, const Program& prog
                  .exits(ExitStatus::broken));
     }
     keep_dependencies(library);
-    // As at the start of a program, or one case would draw other numbers after another.
-    std::srand(1);
     return {library, dlclose};
 }
 

@@ -83,21 +83,24 @@ private:
 
 }  // namespace
 
-SourceFiles::SourceFiles(const Pipeline& pipeline) : identities_{path_identity(pipeline.path)} {
-    for (const Step& step : pipeline.steps) {
+std::set<Path> SourceFiles::find_identities() const {
+    std::set<Path> identities{path_identity(pipeline_.path)};
+    for (const Step& step : pipeline_.steps) {
         if (const auto* call = std::get_if<CallStep>(&step.action))
-            identities_.insert(path_identity(call->file));
+            identities.insert(path_identity(call->file));
     }
-    for (const Program& program : pipeline.programs) {
+    for (const Program& program : pipeline_.programs) {
         if (!program.source.map) continue;
         for (const reflection::Origin& origin : program.source.map->origins()) {
             if (!origin.written_at && origin.made_from.empty())
-                identities_.insert(path_identity(origin.text->name()));
+                identities.insert(path_identity(origin.text->name()));
         }
     }
+    return identities;
 }
 
 void SourceFiles::protect(const Path& output, const Span& named_at) const {
+    if (identities_.empty()) identities_ = find_identities();
     if (!identities_.contains(path_identity(output))) return;
     fail(error("overwrites-source", named_at,
                fmt::format("writing '{}' would replace a source file of this pipeline",

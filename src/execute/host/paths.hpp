@@ -14,7 +14,7 @@ namespace clpipe {
 /// The pipeline files, their kernel files and what they include, which no output may replace.
 class SourceFiles {
 public:
-    explicit SourceFiles(const Pipeline& pipeline);
+    explicit SourceFiles(const Pipeline& pipeline) : pipeline_(pipeline) {}
 
     /// Fails at `named_at` if `output` is one of them.
     void protect(const Path& output, const Span& named_at) const;
@@ -22,7 +22,11 @@ public:
     void protect_early(const Pipeline& pipeline, const RunOptions& options) const;
 
 private:
-    std::set<Path> identities_;
+    std::set<Path> find_identities() const;
+
+    const Pipeline& pipeline_;
+    /// Found when first needed, since that takes longer than a small run.
+    mutable std::set<Path> identities_;
 };
 
 /// Where `--dump` puts the data of a name.

@@ -66,7 +66,7 @@ HostArray table_of(const Value& list) {
     }
     bool is_whole = true;
     for_each_leaf(list, [&](const Value& number) { is_whole = is_whole && exact_integer(number); });
-    const HostArray table = HostArray::allocate({numeric_type(is_whole ? Scalar::i64 : Scalar::f64), shape});
+    HostArray table = HostArray::allocate({numeric_type(is_whole ? Scalar::i64 : Scalar::f64), shape});
     uint64_t next = 0;
     const std::function<void(const Value&, size_t)> add = [&](const Value& part, size_t axis) {
         if (axis == shape.size()) {

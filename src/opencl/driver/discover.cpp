@@ -144,6 +144,13 @@ FoundDevices discover_devices() {
     return found;
 }
 
+FoundDevices devices_in(const cl::Context& context) {
+    FoundDevices found{context.getInfo<CL_CONTEXT_DEVICES>()};
+    for (const cl::Device& device : found.devices)
+        found.profiles.push_back(live_profile(cl::Platform(device.getInfo<CL_DEVICE_PLATFORM>()), device));
+    return found;
+}
+
 std::vector<SupportedFormats> supported_formats(const cl::Context& context, const DeviceProfile& device) {
     std::vector<SupportedFormats> all;
     if (device.flag("image_support") != true) return all;

@@ -15,6 +15,7 @@ struct FoundDevices {
 
 /// Sorted by platform, since the loader's order changes from machine to machine.
 FoundDevices discover_devices();
+FoundDevices devices_in(const cl::Context& context);
 
 std::vector<SupportedFormats> supported_formats(const cl::Context& context, const DeviceProfile& device);
 

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "opencl/device.hpp"
+#include "opencl/device_memory.hpp"
 #include "opencl/driver/opencl.hpp"
 #include "opencl/memory/pinned.hpp"
 
@@ -28,12 +29,14 @@ struct DriverTraits {
     std::string build_options;
 };
 
+using SharedContext = std::shared_ptr<const std::shared_future<cl::Context>>;
+
 /// What outlives a run, because a driver takes long to make it.
 struct Device::Handles {
     cl::Device device;
     DeviceProfile profile;
     DriverTraits traits;
-    std::shared_future<cl::Context> coming_context;
+    SharedContext coming_context;
     /// By their properties and their index.
     std::map<cl_command_queue_properties, std::map<uint32_t, cl::CommandQueue>> queues;
     PinnedPool pinned;
@@ -42,7 +45,16 @@ struct Device::Handles {
     std::map<std::string, std::string> layouts;
 
     /// Waits for it to be created.
-    const cl::Context& context() const { return coming_context.get(); }
+    const cl::Context& context() const { return coming_context->get(); }
+};
+
+// NOLINTNEXTLINE(bugprone-exception-escape): the bindings' move assignments are noexcept, yet may throw.
+struct DeviceMemory::Handles {
+    /// Keeps it the one that later pipelines share.
+    SharedContext context;
+    /// Of a 1d_buffer image too.
+    cl::Buffer buffer;
+    cl::Image2D image;
 };
 
 }  // namespace clpipe

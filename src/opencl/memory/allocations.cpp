@@ -62,7 +62,8 @@ cl::Sampler create_sampler(const cl::Context& context, const SamplerInfo& info) 
 
 }  // namespace
 
-Allocations::Allocations(Device::Handles& device, const Pipeline& pipeline, uint64_t margin_bytes)
+Allocations::Allocations(Device::Handles& device, const Pipeline& pipeline, uint64_t margin_bytes,
+                         std::vector<MemoryPtr>* kept)
     : device_(device), pipeline_(pipeline), margin_bytes_(margin_bytes), transferred_(pipeline.resources) {
     all_.resize(pipeline.resources.size());
     leads_.assign(all_.size(), margin_bytes);
@@ -76,9 +77,19 @@ Allocations::Allocations(Device::Handles& device, const Pipeline& pipeline, uint
         for (ResourceId id; id < all_.size(); ++id) {
             const Resource& resource = pipeline.resources[id];
             if (resource.over.has_value() != over_buffers) continue;
+            if (kept != nullptr && (*kept)[id]) {
+                const DeviceMemory::Handles& given = *(*kept)[id]->handles;
+                all_[id] = {given.buffer, given.buffer, given.image};
+                continue;
+            }
             const std::string subject =
                 fmt::format("allocating {} bytes for '{}'", resource.layout.bytes(), resource.name.text);
             all_[id] = calling_driver(subject, resource.name.span, [&] { return allocate(id); });
+            if (kept == nullptr) continue;
+            const DeviceMemory::Handles made{device.coming_context, all_[id].buffer, all_[id].image};
+            (*kept)[id] = std::make_shared<DeviceMemory>(
+                DeviceMemory{resource, resource.access, std::make_shared<DeviceMemory::Handles>(made),
+                             resource.over ? (*kept)[*resource.over] : nullptr});
         }
     }
     for (const SamplerDecl& sampler : pipeline.samplers) {

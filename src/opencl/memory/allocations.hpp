@@ -13,7 +13,9 @@ namespace clpipe {
 /// The buffers, images and samplers of one run.
 class Allocations {
 public:
-    Allocations(Device::Handles& device, const Pipeline& pipeline, uint64_t margin_bytes);
+    /// `kept` is `SessionOptions::memory`.
+    Allocations(Device::Handles& device, const Pipeline& pipeline, uint64_t margin_bytes,
+                std::vector<MemoryPtr>* kept = nullptr);
     Allocations(const Allocations&) = delete;
     Allocations& operator=(const Allocations&) = delete;
     ~Allocations() { release_slices(); }
@@ -45,6 +47,7 @@ public:
     const cl::Sampler& sampler(uint32_t index) const { return samplers_[index]; }
 
 private:
+    // NOLINTNEXTLINE(bugprone-exception-escape): the bindings' move assignments are noexcept, yet may throw.
     struct Allocation {
         cl::Buffer buffer;
         /// `buffer` without its margins.

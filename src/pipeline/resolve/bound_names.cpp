@@ -40,9 +40,10 @@ void require_declared(const Bound& bound, const std::map<std::string, Bindable>&
     }
     if (found->second == kind_of(bound)) return;
     constexpr std::array takes{"a value", "a buffer or an image", "a sampler"};
-    constexpr std::array advice{"in a `call`, b[0] reads one element; on the command line, use --set",
-                                "name a buffer, an image, or a slice such as b[0:4]",
-                                "name one that is declared under `samplers`"};
+    constexpr std::array advice{
+        "give a number or a text; in a `call`, b[0] reads one element, and on the command line, use --set",
+        "give an array; in a `call`, name a buffer, an image, or a slice such as b[0:4]",
+        "name one that is declared under `samplers`"};
     const auto wanted = static_cast<size_t>(found->second);
     fail(error("binding-mismatch", bound.span,
                fmt::format("'{}' takes {}, but this is {}", name, takes[wanted],
@@ -96,7 +97,8 @@ BoundNames::BoundNames(const std::vector<Bound>& given, Resolver& resolver) : re
         const auto* data = find<BoundData>(declaration.name.text);
         if (data == nullptr) continue;
         for (const auto& [param, site] : sites_in(declaration)) {
-            if (!data->is_bytes || site.axes == 1) sites_.emplace(param, site);
+            if (site.part == Site::Part::extent ? !data->is_flat || site.axes == 1 : !data->is_bytes)
+                sites_.emplace(param, site);
             // Also where the param is given, as the name of that very type.
             const auto* fixed = std::get_if<ResourceShape>(&data->shape);
             if (fixed != nullptr && site.part == Site::Part::type && !param.empty())
@@ -113,6 +115,7 @@ ResourceDecl BoundNames::spelled_out(const ResourceDecl& declaration) const {
     for (size_t links = 0; model != nullptr && links < longest_declaration_chain; ++links) {
         if (!keys.type) keys.type = model->type;
         if (!keys.order) keys.order = model->order;
+        if (!keys.kind) keys.kind = model->kind;
         if (keys.shape.items.empty()) keys.shape = model->shape;
         const auto next = std::ranges::find_if(all, [&](const ResourceDecl& each) {
             return model->like && each.name.text == model->like->text;
@@ -143,7 +146,7 @@ WantedElements BoundNames::wanted_by(const ResourceDecl& declaration) {
         return site == sites_.end() || site->second.resource != &declaration ||
                !resolver_.takes_default(site->first);
     };
-    WantedElements wanted{.is_image = keys.is_image};
+    WantedElements wanted{.is_image = keys.is_image, .kind = keys.kind};
     if (keys.order && is_fixed(*keys.order))
         wanted.format.order = resolve_channel_order(*keys.order, resolver_);
     if (!keys.type || !is_fixed(keys.type->name)) return wanted;
@@ -195,7 +198,7 @@ void BoundNames::require_match(const ResourceDecl& declaration, const ResourceSh
     const BoundData& data = *find<BoundData>(name);
     const bool same_elements = has_same_elements(*shape, declared);
     const bool same_count = shape->layout.count() == declared.layout.count();
-    if (same_elements && (data.is_bytes ? same_count : extents_of(*shape) == extents_of(declared))) return;
+    if (same_elements && (data.is_flat ? same_count : extents_of(*shape) == extents_of(declared))) return;
     Diagnostic mismatch = error("binding-mismatch", place_of(name),
                                 fmt::format("{} is {}, but '{}' has to be {}", data.label,
                                             description_of(*shape), name, description_of(declared)))

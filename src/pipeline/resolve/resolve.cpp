@@ -125,7 +125,7 @@ Resolution resolve(const Document& document, const DeviceProfile& device, const 
     Calls calls;
     Resolver resolver(document, device, options, diagnostics, calls);
     resolve_document(options, resolver);
-    return {std::move(resolver.pipeline), resolver.unmet};
+    return {std::move(resolver.pipeline), resolver.unmet, resolver.open_constraints};
 }
 
 }  // namespace clpipe

@@ -105,7 +105,7 @@ Resolver::Resolver(const Document& source, const DeviceProfile& profile, const R
     for (size_t i = 0; i < document.params.size(); ++i) {
         const Name& name = document.params[i].name;
         if (given.find<Changing>(name.text) != nullptr) {
-            declare(name, Symbol::Kind::variable, pipeline.variables.size());
+            declare(name, Symbol::Kind::variable, pipeline.changing_params++);
         } else {
             declare(name, Symbol::Kind::param, i);
         }

@@ -236,7 +236,8 @@ Resource resolve_resource(const ResourceDecl& declaration, Resolver& resolver) {
     Resource resource;
     resource.name = declaration.name;
     resource.access = declaration.access;
-    resource.has_init = resolver.given.init_of(declaration).has_value();
+    const auto* bound = resolver.given.find<BoundData>(declaration.name.text);
+    resource.has_init = resolver.given.init_of(declaration) || (bound != nullptr && bound->is_filled);
     resource.type_span = declaration.type ? declaration.type->span : declaration.name.span;
     resource.shape_span = declaration.shape.span ? declaration.shape.span : declaration.name.span;
     resource.access_span = declaration.access_span;

@@ -51,6 +51,7 @@ HostState::HostState(const Pipeline& walked, Visitor& receiver)
       unsettled_(walked.resources.size()),
       slices_(walked.slices.size()) {
     std::iota(resources_.begin(), resources_.end(), ResourceId());
+    for (uint32_t i = 0; i < pipeline.changing_params; ++i) variables_[i].value = visitor.changing_param(i);
     std::vector<bool> in_loop(pipeline.steps.size());
     for (const Step& each : pipeline.steps) {
         in_loop[each.id] = each.role() == Step::Role::loop || (each.parent && in_loop[*each.parent]);

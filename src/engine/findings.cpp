@@ -1,4 +1,4 @@
-#include "commands/validate/findings.hpp"
+#include "engine/findings.hpp"
 
 #include <fmt/format.h>
 

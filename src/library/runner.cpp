@@ -1,0 +1,205 @@
+#include "library/runner.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "engine/findings.hpp"
+#include "execute/observers/poison.hpp"
+#include "report/console.hpp"
+#include "report/run.hpp"
+
+namespace clpipe {
+namespace {
+
+/// Does for an embedded run what the supervisor does for a worker's, as far as that can be done between
+/// steps. It also follows the swaps.
+class Companion final : public Observer {
+public:
+    Companion(const Pipeline& pipeline, RunMemory& memory, const std::atomic<bool>* stop)
+        : resources(pipeline.resources.size()), memory_(memory), stop_(stop), timeout_(pipeline.timeout) {
+        std::iota(resources.begin(), resources.end(), ResourceId());
+    }
+
+    bool needs_serial_run() const override { return false; }
+    bool looks_at_fetched() const override { return false; }
+    void begin(ObservedRun& /*run*/) override { memory_.copy_in(); }
+
+    void passed(const Step& step, const WalkState& state) override {
+        if (const auto* swap = std::get_if<SwapStep>(&step.action)) {
+            for (const Slot slot : {swap->first, swap->second}) resources[slot] = state.resource(slot);
+        }
+        if (stop_ != nullptr && *stop_)
+            fail(error("interrupted", step.span, "the run was stopped").exits(ExitStatus::broken));
+        require_time(step.span);
+    }
+
+    void require_time(const Span& place) const {
+        if (!timeout_ || seconds() < *timeout_) return;
+        fail(error("timeout", place, fmt::format("the timeout of {} s passed", *timeout_))
+                 .help("look for a loop that never ends, or raise `timeout`")
+                 .exits(ExitStatus::broken));
+    }
+
+    double seconds() const { return host_clock() - start_; }
+
+    /// By slot.
+    std::vector<ResourceId> resources;
+
+private:
+    RunMemory& memory_;
+    const std::atomic<bool>* stop_;
+    std::optional<double> timeout_;
+    double start_ = host_clock();
+};
+
+template <typename Work>
+Answer answering(const Work& work) {
+    Answer answer;
+    answer.diagnostics.contain([&] { work(answer); });
+    answer.status = answer.diagnostics.has_errors() || answer.skip_notice.empty()
+                        ? answer.diagnostics.status()
+                        : ExitStatus::skipped;
+    return answer;
+}
+
+std::unique_lock<std::mutex> lock_for(const Device& device, auto... how) {
+    std::mutex* const mutex = device.exclusive_use();
+    return mutex != nullptr ? std::unique_lock(*mutex, how...) : std::unique_lock<std::mutex>();
+}
+
+}  // namespace
+
+std::string Answer::text() const {
+    std::string text = render(diagnostics) + skip_notice;
+    text.erase(text.find_last_not_of('\n') + 1);
+    return text;
+}
+
+const NamedMemory* Answer::find(std::string_view name) const {
+    const auto found =
+        std::ranges::find_if(memory, [&](const NamedMemory& each) { return each.name->text == name; });
+    return found == memory.end() || name.find('/') != std::string_view::npos ? nullptr : &*found;
+}
+
+std::vector<std::string> Answer::names() const {
+    std::vector<std::string> all;
+    for (const NamedMemory& each : memory) {
+        if (each.name->text.find('/') == std::string::npos) all.push_back(each.name->text);
+    }
+    return all;
+}
+
+Runner::Runner(const Path& file, const std::optional<std::string>& text, RunnerOptions options,
+               Answer& answer)
+    : options_(std::move(options)) {
+    answer = answering([&](Answer& loading) {
+        // Its kernels and data are opened later, and the program may change its folder meanwhile.
+        const Path path = absolute(file).lexically_normal();
+        loaded_.document = text ? parse_document(path, *text, loaded_.diagnostics)
+                                : load_document(path, loaded_.diagnostics);
+        if (loaded_.diagnostics.has_errors()) return loading.diagnostics.merge(loaded_.diagnostics);
+        if (!options_.device.empty() || options_.context != nullptr) open(loading.diagnostics);
+    });
+}
+
+Device* Runner::open(Diagnostics& found) {
+    if (!engine_)
+        engine_.emplace(Request{.device = options_.device}, static_cast<Listener&>(*this), options_.context);
+    if (device_ == nullptr) device_ = engine_->open(found);
+    return device_;
+}
+
+Answer Runner::run(std::span<const Given> arguments, const std::atomic<bool>* stop) {
+    const std::lock_guard lock(mutex_);
+    return answering([&](Answer& answer) {
+        if (open(answer.diagnostics) == nullptr) return;
+        const auto exclusive = lock_for(*device_);
+        std::shared_ptr<KeptJob> kept = jobs_.find(arguments);
+        const auto prepare = [&](const std::vector<Bound>& bound) {
+            return engine_->prepare_run(loaded_, {}, bound);
+        };
+        if (!kept) kept = jobs_.make(arguments, prepare, *loaded_.document);
+        execute(kept, arguments, stop, answer);
+    });
+}
+
+std::optional<Answer> Runner::run_if_short(std::span<const Given> arguments) {
+    constexpr double short_seconds = 0.02;
+    const std::unique_lock lock(mutex_, std::try_to_lock);
+    if (!lock || device_ == nullptr) return std::nullopt;
+    const auto exclusive = lock_for(*device_, std::try_to_lock);
+    const std::shared_ptr<KeptJob> kept =
+        exclusive || exclusive.mutex() == nullptr ? jobs_.find(arguments) : nullptr;
+    // Where device data decides the steps, one run says nothing of the next.
+    if (!kept || !kept->job.dry.complete || kept->latest_seconds > short_seconds) return std::nullopt;
+    return answering([&](Answer& answer) { execute(kept, arguments, nullptr, answer); });
+}
+
+void Runner::execute(const std::shared_ptr<KeptJob>& kept, std::span<const Given> arguments,
+                     const std::atomic<bool>* stop, Answer& answer) {
+    const Job& job = kept->job;
+    answer.diagnostics = job.diagnostics;
+    if (job.unmet) answer.skip_notice = skip_notice(*job.unmet, device_->profile().name);
+    if (job.status() != ExitStatus::ok) return;
+    // Whoever stopped it may be using their arrays again.
+    if (stop != nullptr && *stop)
+        fail(error("interrupted", {}, "the run was stopped").exits(ExitStatus::broken));
+    for (size_t i = 0; i < arguments.size(); ++i) {
+        const auto* array = std::get_if<GivenArray>(&arguments[i].what);
+        if (array == nullptr) continue;
+        const Resource& target = job.pipeline.resources[kept->resources[i]];
+        kept->relays[i]->current = elements_for(*array, target.name, target.layout);
+    }
+    RunMemory memory(*kept, arguments, *device_, *progress_, spares_);
+    Companion companion(job.pipeline, memory, stop);
+    // A second run, which would settle a doubt, cannot be made on memory that is changed in place.
+    Poison poison(false);
+    RunOptions options;
+    options.out = options_.out;
+    options.changing_params = kept->changing_values(arguments);
+    options.memory = memory.by_resource();
+    options.observers = {&companion};
+    if (options_.poison) options.observers.push_back(&poison);
+    Diagnostics found;
+    output_.clear();
+    engine_->execute(job, {}, std::move(options), found);
+    answer.output = std::move(output_);
+    answer.diagnostics.merge(found);
+    if (found.has_errors()) return;
+    companion.require_time({});
+    kept->latest_seconds = companion.seconds();
+    answer.memory = memory.finish(companion.resources);
+    answer.job = kept;
+}
+
+Answer Runner::validate(const std::vector<std::string>& profiles, std::span<const Given> arguments) {
+    const std::lock_guard lock(mutex_);
+    return answering([&](Answer& answer) {
+        const std::vector<Bound> bound = bind_all(arguments, *loaded_.document);
+        Findings findings(Findings::Variant::device);
+        bool any_fits = false;
+        const auto add = [&](const Job& job, const std::string& device) {
+            findings.add(device, job.diagnostics);
+            any_fits = any_fits || !job.unmet;
+            if (job.unmet) answer.skip_notice += skip_notice(*job.unmet, device);
+        };
+        if (profiles.empty()) {
+            if (open(answer.diagnostics) == nullptr) return;
+            const auto exclusive = lock_for(*device_);
+            add(engine_->prepare(loaded_, {}, bound), device_->profile().name);
+        }
+        for (const DeviceProfile& profile : requested_profiles({.profiles = profiles}))
+            add(check_offline(loaded_, {}, profile, bound), profile.name);
+        answer.diagnostics = findings.folded();
+        if (any_fits) answer.skip_notice.clear();
+    });
+}
+
+Answer Runner::read(const NamedMemory& from, std::byte* out) {
+    const std::lock_guard lock(mutex_);
+    return answering([&](Answer& /*answer*/) { read_memory(from, out, *device_, *progress_); });
+}
+
+}  // namespace clpipe
