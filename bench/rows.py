@@ -84,7 +84,7 @@ def against_numpy(workload: str) -> Callable[[Setup, int], Trial]:
 
 
 def embedded(setup: Setup, elements: int, runs: int) -> Trial:
-    libraries = ["clpipe", "PyOpenCL"] if importlib.util.find_spec("pyopencl") else ["clpipe"]
+    libraries = ["clpipe", "PyOpenCL", "tuned PyOpenCL"] if importlib.util.find_spec("pyopencl") else ["clpipe"]
     arguments = [setup.baselines.parent / "python", setup.device, elements, runs]
     return Trial([Program(name, [python("baselines/embedded.py", name, *arguments)]) for name in libraries])
 

@@ -163,7 +163,7 @@ void define_runner(py::module_& module) {
             const NamedMemory& from = named(answer, name);
             const ArrayBytes out(array, PyBUF_ND | PyBUF_WRITABLE);
             const py::gil_scoped_release released;
-            return runner.read(from, out.data());
+            return runner.read(answer, from, out.data());
         });
     module.def(
         "load",

@@ -14,15 +14,15 @@ WARM_UP = 3
 Run = Callable[[Any, int], Any]
 
 
-def with_clpipe(device: str, _elements: int) -> Run:
+def with_clpipe(device: str) -> Run:
     import clpipe
 
     pipeline = clpipe.load(BENCH / "pipelines/embedded.yaml", device=device)
     return lambda array, amount: pipeline.run(src=array, amount=amount)["dst"]
 
 
-def with_pyopencl(device: str, elements: int) -> Run:
-    """It keeps its buffers and its kernel, and waits only for the read."""
+def with_pyopencl(device: str, elements: int, is_blocking: bool) -> Run:
+    """It keeps its buffers and its kernel."""
     import pyopencl as cl
     from with_pyopencl import Host
 
@@ -32,7 +32,7 @@ def with_pyopencl(device: str, elements: int) -> Run:
 
     def run(array: Any, amount: int) -> Any:
         # The event waits when it is destroyed.
-        written = cl.enqueue_copy(host.queue, src, array, is_blocking=False)
+        written = cl.enqueue_copy(host.queue, src, array, is_blocking=is_blocking)
         kernel(host.queue, (elements,), None, src, dst, amount)
         result = np.empty_like(array)
         cl.enqueue_copy(host.queue, result, dst)
@@ -45,7 +45,7 @@ def with_pyopencl(device: str, elements: int) -> Run:
 def main() -> None:
     library, python_path, device, elements, runs = sys.argv[1:]
     sys.path.insert(0, python_path)
-    run = {"clpipe": with_clpipe, "PyOpenCL": with_pyopencl}[library](device, int(elements))
+    run = with_clpipe(device) if library == "clpipe" else with_pyopencl(device, int(elements), library == "PyOpenCL")
     array = np.ones(int(elements), np.uint32)
     for amount in range(WARM_UP):
         run(array, amount + 1)

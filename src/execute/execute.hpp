@@ -50,8 +50,9 @@ struct RunOptions : RunMode {
     std::function<void(const std::string&)> print;
     /// One for each of `Pipeline::changing_params`.
     std::vector<Value> changing_params;
-    /// As in `SessionOptions`.
+    /// Both as in `SessionOptions`.
     std::vector<MemoryPtr>* memory = nullptr;
+    bool is_watched = true;
     /// May be null.
     Progress* progress = nullptr;
     std::vector<Observer*> observers;

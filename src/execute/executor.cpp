@@ -49,6 +49,7 @@ public:
             for (Observer* observer : run_.options.observers) observer->begin(*this);
             walk(run_.pipeline, *this);
             backlog_.drain();
+            for (Observer* observer : run_.options.observers) observer->walked(*this);
         });
         // What came before a failure still counts, as it would in a serial run.
         const bool settled = attempt([&] {
@@ -406,8 +407,9 @@ private:
 
 RunRecord run_once(Device& device, const Pipeline& pipeline, const BuiltPipeline& built, const DryRun& dry,
                    const RunOptions& options, Diagnostics& diagnostics) {
-    SessionOptions wanted{options.serial, options.timed && device.has_timer(), 0, dry.signals,
-                          options.memory};
+    SessionOptions wanted{
+        options.serial,    options.timed && device.has_timer(), 0, dry.signals, options.memory,
+        options.is_watched};
     for (const Observer* observer : options.observers) {
         wanted.serial = wanted.serial || observer->needs_serial_run();
         wanted.margin_bytes = std::max(wanted.margin_bytes, observer->margin_bytes(device.profile()));

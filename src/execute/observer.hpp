@@ -55,6 +55,8 @@ public:
     virtual void judged(const JudgedExpect& /*check*/, ObservedRun& /*run*/) {}
     /// An expression in `step` has read `data` from the device.
     virtual void fetched(const Step& /*step*/, const HostArray& /*data*/) {}
+    /// The walk has come to its end.
+    virtual void walked(ObservedRun& /*run*/) {}
     /// However the run ended. The device may have failed, so there is no data to read.
     virtual void end(ObservedRun& /*run*/) {}
 };

@@ -187,7 +187,7 @@ void Result::read_into(std::string_view name, const detail::Element& element, vo
                    fmt::format("'{}' has {} elements, but the span has {}", name, needed, room))
                  .help("`shape` gives its size"));
     });
-    raise_any(state_->runner->read(state_->find(name), static_cast<std::byte*>(out)));
+    raise_any(state_->runner->read(state_->answer, state_->find(name), static_cast<std::byte*>(out)));
 }
 
 }  // namespace clpipe::v1

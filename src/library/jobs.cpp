@@ -110,6 +110,7 @@ std::shared_ptr<KeptJob> kept_job(std::vector<Bound> bound, const Prepare& prepa
             std::ranges::find_if(bound, [&](const Bound& each) { return each.name.text == name; }) -
             bound.begin());
     kept->uses = uses_in(pipeline);
+    kept->was_read.resize(kept->uses.size());
     return kept;
 }
 

@@ -33,6 +33,8 @@ struct KeptJob {
     std::vector<size_t> changing;
     /// By resource: what any step may do to it.
     std::vector<Use> uses;
+    /// By slot: the caller has read it after the latest run, and so may well do that after the next.
+    mutable std::vector<bool> was_read;
     double latest_seconds = std::numeric_limits<double>::infinity();
 
     std::vector<Value> changing_values(std::span<const Given> arguments) const;

@@ -10,6 +10,8 @@ struct NamedMemory {
     const Name* name = nullptr;
     const Resource* resource = nullptr;
     MemoryPtr memory;
+    /// Its contents, if the run has brought them along.
+    HostArray fetched;
 
     /// As an argument of another run.
     GivenMemory as_argument() const;

@@ -17,8 +17,12 @@ namespace {
 /// steps. It also follows the swaps.
 class Companion final : public Observer {
 public:
-    Companion(const Pipeline& pipeline, RunMemory& memory, const std::atomic<bool>* stop)
-        : resources(pipeline.resources.size()), memory_(memory), stop_(stop), timeout_(pipeline.timeout) {
+    Companion(const KeptJob& kept, RunMemory& memory, const std::atomic<bool>* stop)
+        : resources(kept.uses.size()),
+          kept_(kept),
+          memory_(memory),
+          stop_(stop),
+          timeout_(kept.job.pipeline.timeout) {
         std::iota(resources.begin(), resources.end(), ResourceId());
     }
 
@@ -35,6 +39,18 @@ public:
         require_time(step.span);
     }
 
+    /// For small data, a second wait for the device costs more than the read.
+    void walked(ObservedRun& run) override {
+        constexpr uint64_t most_bytes = 64 << 10;
+        for (Slot slot; slot < resources.size(); ++slot) {
+            if (!kept_.was_read[slot] ||
+                run.pipeline().resources[resources[slot]].layout.bytes() > most_bytes)
+                continue;
+            kept_.was_read[slot] = false;
+            fetched.emplace_back(slot, run.read(whole_view(run.pipeline(), resources[slot])));
+        }
+    }
+
     void require_time(const Span& place) const {
         if (!timeout_ || seconds() < *timeout_) return;
         fail(error("timeout", place, fmt::format("the timeout of {} s passed", *timeout_))
@@ -46,8 +62,10 @@ public:
 
     /// By slot.
     std::vector<ResourceId> resources;
+    std::vector<std::pair<Slot, HostArray>> fetched;
 
 private:
+    const KeptJob& kept_;
     RunMemory& memory_;
     const std::atomic<bool>* stop_;
     std::optional<double> timeout_;
@@ -153,13 +171,14 @@ void Runner::execute(const std::shared_ptr<KeptJob>& kept, std::span<const Given
         kept->relays[i]->current = elements_for(*array, target.name, target.layout);
     }
     RunMemory memory(*kept, arguments, *device_, *progress_, spares_);
-    Companion companion(job.pipeline, memory, stop);
+    Companion companion(*kept, memory, stop);
     // A second run, which would settle a doubt, cannot be made on memory that is changed in place.
     Poison poison(false);
     RunOptions options;
     options.out = options_.out;
     options.changing_params = kept->changing_values(arguments);
     options.memory = memory.by_resource();
+    options.is_watched = false;
     options.observers = {&companion};
     if (options_.poison) options.observers.push_back(&poison);
     Diagnostics found;
@@ -171,6 +190,7 @@ void Runner::execute(const std::shared_ptr<KeptJob>& kept, std::span<const Given
     companion.require_time({});
     kept->latest_seconds = companion.seconds();
     answer.memory = memory.finish(companion.resources);
+    for (auto& [slot, data] : companion.fetched) answer.memory[slot].fetched = std::move(data);
     answer.job = kept;
 }
 
@@ -197,9 +217,13 @@ Answer Runner::validate(const std::vector<std::string>& profiles, std::span<cons
     });
 }
 
-Answer Runner::read(const NamedMemory& from, std::byte* out) {
+Answer Runner::read(const Answer& result, const NamedMemory& from, std::byte* out) {
     const std::lock_guard lock(mutex_);
-    return answering([&](Answer& /*answer*/) { read_memory(from, out, *device_, *progress_); });
+    result.job->was_read[&from - result.memory.data()] = true;
+    return answering([&](Answer& /*answer*/) {
+        if (!from.fetched.storage) return read_memory(from, out, *device_, *progress_);
+        std::ranges::copy(from.fetched.bytes(), out);
+    });
 }
 
 }  // namespace clpipe

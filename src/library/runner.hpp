@@ -55,8 +55,8 @@ public:
     std::optional<Answer> run_if_short(std::span<const Given> arguments);
     /// With no profiles, it checks against the device.
     Answer validate(const std::vector<std::string>& profiles, std::span<const Given> arguments);
-    /// `out` has room for all of it.
-    Answer read(const NamedMemory& from, std::byte* out);
+    /// `from` is a part of `result`, and `out` has room for all of it.
+    Answer read(const Answer& result, const NamedMemory& from, std::byte* out);
 
 private:
     Progress* executing(const Pipeline& /*pipeline*/) override { return progress_.get(); }

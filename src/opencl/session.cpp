@@ -33,7 +33,7 @@ struct DeviceSession::State {
           const BuildOptions& building, Progress& progress, const SessionOptions& options)
         : is_serial(options.serial || !device.traits.is_thread_safe),
           timeline(options.timed ? std::make_unique<Timeline>() : nullptr),
-          log(progress, pipeline.steps.size()),
+          log(progress, options.is_watched ? pipeline.steps.size() : 0),
           allocations(device, pipeline, options.margin_bytes, options.memory),
           queues(device, log, timeline.get(), for_each_step(options.signals, pipeline), is_serial),
           launcher(kernels, allocations, queues),

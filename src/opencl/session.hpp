@@ -32,10 +32,12 @@ struct SessionOptions {
     /// Makes memory outlive the session, which then has no margins. By resource: what to use, or null for the
     /// session to allocate it and leave it there.
     std::vector<MemoryPtr>* memory = nullptr;
+    /// Another process reads the progress, so it has to show when each step's first command ends.
+    bool is_watched = true;
 };
 
-/// When a command runs. With no placement it belongs to no step: the call waits for the device to be
-/// idle, and then for the command.
+/// When a command runs. With no placement it belongs to no step: it follows all earlier commands, and
+/// the call waits for it.
 struct Turn {
     const Placement* placement = nullptr;
     /// The pass, for the timings.

@@ -77,7 +77,8 @@ uint64_t task_count(const ArrayLayout& layout) {
 
 void for_each_task(const ArrayLayout& layout, const std::function<void(uint64_t, Range)>& work) {
     const uint64_t length = pieces_per_task * piece_length(layout.type->size);
-    parallel_for(task_count(layout), core_count(), [&](uint64_t task) {
+    const uint64_t tasks = task_count(layout);
+    parallel_for(tasks, tasks > 1 ? core_count() : 1, [&](uint64_t task) {
         work(task, {task * length, std::min((task + 1) * length, layout.count())});
     });
 }

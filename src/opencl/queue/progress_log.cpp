@@ -45,7 +45,7 @@ ProgressLog::~ProgressLog() {
 }
 
 bool ProgressLog::wants_watching(StepId step) {
-    if (seen_[step] || watches_left_ == 0) return false;
+    if (step >= seen_.size() || seen_[step] || watches_left_ == 0) return false;
     seen_[step] = true;
     --watches_left_;
     return true;

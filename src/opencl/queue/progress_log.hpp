@@ -11,7 +11,7 @@ namespace clpipe {
 /// Keeps a `Progress` up to date.
 class ProgressLog {
 public:
-    /// Resets `progress`.
+    /// Resets `progress`. Only so many `steps` are watched.
     ProgressLog(Progress& progress, size_t steps);
     ProgressLog(const ProgressLog&) = delete;
     ProgressLog& operator=(const ProgressLog&) = delete;

@@ -127,8 +127,8 @@ MarkedQueue& Queues::open(uint32_t index) {
 }
 
 void Queues::begin(const Placement* placement) {
-    if (placement == nullptr) drain();
     ticket_ = placement != nullptr ? placement->ticket : Ticket();
+    if (placement == nullptr) drain_all_but(&open(ticket_.queue));
     current_ = &open(ticket_.queue);
     stage_ = Stage::nothing_enqueued;
     wants_event_ = false;
@@ -224,10 +224,11 @@ void Queues::flush_others() {
     }
 }
 
-void Queues::drain() {
+/// What is enqueued on `in_order` follows its commands anyway.
+void Queues::drain_all_but(const MarkedQueue* in_order) {
     flush_others();
     for (std::optional<MarkedQueue>& each : queues_) {
-        if (each) each->drain();
+        if (each && &*each != in_order) each->drain();
     }
 }
 

@@ -138,7 +138,7 @@ public:
     const cl::CommandQueue& current_queue() const { return current_->queue(); }
 
     /// Waits for every command that has been through `end`.
-    void drain();
+    void drain() { drain_all_but(nullptr); }
     std::optional<FailedCommand> first_failure() const;
 
 private:
@@ -150,6 +150,7 @@ private:
     QueueSlot next_slot(bool with_event);
     void enqueued(Stage stage);
     void flush_others();
+    void drain_all_but(const MarkedQueue* in_order);
 
     Device::Handles& device_;
     ProgressLog& log_;
