@@ -1,4 +1,4 @@
-// The native half of the Python package: values and dtypes in, answers out. clpipe/__init__.py is the rest.
+// The native half of the Python package: values and dtypes in, replies out. clpipe/__init__.py is the rest.
 // It does without pybind11's NumPy header, whose older versions do not work with NumPy 2.
 
 #include <pybind11/pybind11.h>
@@ -117,28 +117,28 @@ py::object decoded(const std::string& text) {
     return py::bytes(text).attr("decode")("utf-8", "replace");
 }
 
-const NamedMemory& named(const Answer& answer, const std::string& name) {
-    const NamedMemory* found = answer.find(name);
+const NamedMemory& named(const Reply& reply, const std::string& name) {
+    const NamedMemory* found = reply.find(name);
     if (found == nullptr) throw py::key_error(name);
     return *found;
 }
 
-void define_answer(py::module_& module) {
-    py::class_<Answer>(module, "Answer")
-        .def_property_readonly("status", [](const Answer& answer) { return static_cast<int>(answer.status); })
-        .def("text", [](const Answer& answer) { return decoded(answer.text()); })
-        .def("output", [](const Answer& answer) { return decoded(answer.output); })
+void define_reply(py::module_& module) {
+    py::class_<Reply>(module, "Reply")
+        .def_property_readonly("status", [](const Reply& reply) { return static_cast<int>(reply.status); })
+        .def("text", [](const Reply& reply) { return decoded(reply.text()); })
+        .def("output", [](const Reply& reply) { return decoded(reply.output); })
         .def("findings",
-             [](const Answer& answer) {
-                 const Json both{{"diagnostics", diagnostics_json(answer.diagnostics)},
-                                 {"not_checked", answer.diagnostics.unchecked()}};
+             [](const Reply& reply) {
+                 const Json both{{"diagnostics", diagnostics_json(reply.diagnostics)},
+                                 {"not_checked", reply.diagnostics.unchecked()}};
                  return both.dump(-1, ' ', false, Json::error_handler_t::replace);
              })
-        .def("names", &Answer::names)
+        .def("names", &Reply::names)
         .def("on_device",
-             [](const Answer& answer, const std::string& name) { return named(answer, name).as_argument(); })
-        .def("layout", [](const Answer& answer, const std::string& name) {
-            const ArrayLayout& layout = named(answer, name).resource->layout;
+             [](const Reply& reply, const std::string& name) { return named(reply, name).as_argument(); })
+        .def("layout", [](const Reply& reply, const std::string& name) {
+            const ArrayLayout& layout = named(reply, name).resource->layout;
             const Shape lanes = unpacked({layout.type, {}}).shape;
             return py::make_tuple(layout.shape, dtype_of(*layout.type), !lanes.empty() && lanes.back() == 3);
         });
@@ -159,20 +159,20 @@ void define_runner(py::module_& module) {
                 return runner.validate(profiles, given.all);
             },
             without_gil)
-        .def("read", [](Runner& runner, const Answer& answer, const std::string& name, py::handle array) {
-            const NamedMemory& from = named(answer, name);
+        .def("read", [](Runner& runner, const Reply& reply, const std::string& name, py::handle array) {
+            const NamedMemory& from = named(reply, name);
             const ArrayBytes out(array, PyBUF_ND | PyBUF_WRITABLE);
             const py::gil_scoped_release released;
-            return runner.read(answer, from, out.data());
+            return runner.read(reply, from, out.data());
         });
     module.def(
         "load",
         [](const std::string& file, const std::optional<std::string>& text, const std::string& device,
            const std::string& out, bool poison) {
-            Answer answer;
+            Reply reply;
             const auto runner = std::make_shared<Runner>(text ? text_file_name : file, text,
-                                                         RunnerOptions{device, nullptr, out, poison}, answer);
-            return std::pair(runner, answer);
+                                                         RunnerOptions{device, nullptr, out, poison}, reply);
+            return std::pair(runner, reply);
         },
         without_gil);
 }
@@ -188,6 +188,6 @@ PYBIND11_MODULE(_native, module) {
     py::class_<Arguments>(module, "Arguments")
         .def(py::init<const py::dict&>())
         .def("stop", [](Arguments& given) { given.is_stopped = true; });
-    define_answer(module);
+    define_reply(module);
     define_runner(module);
 }

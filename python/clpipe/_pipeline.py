@@ -35,20 +35,20 @@ def _arguments(values: Mapping[str, Argument]) -> _native.Arguments:
     return _native.Arguments({name: _plain(value) for name, value in values.items()})
 
 
-def _run_on_a_thread(runner: _native.Runner, given: _native.Arguments) -> _native.Answer:
+def _run_on_a_thread(runner: _native.Runner, given: _native.Arguments) -> _native.Reply:
     """Python sees Ctrl-C only outside native code, and nothing can end a wait inside a driver."""
-    answer: Future[_native.Answer] = Future()
+    reply: Future[_native.Reply] = Future()
 
     def run() -> None:
         try:
-            answer.set_result(runner.run(given))
+            reply.set_result(runner.run(given))
         except Exception as problem:
-            answer.set_exception(problem)
+            reply.set_exception(problem)
 
     thread = threading.Thread(target=run, name="clpipe", daemon=True)
     try:
         thread.start()
-        return answer.result()
+        return reply.result()
     except BaseException:
         given.stop()
         raise
@@ -57,35 +57,35 @@ def _run_on_a_thread(runner: _native.Runner, given: _native.Arguments) -> _nativ
 class Result(Report, Mapping[str, NDArray[Any]]):
     """The buffers and images as a run has left them, by name. Each is read back when it is first asked for."""
 
-    def __init__(self, runner: _native.Runner, answer: _native.Answer) -> None:
-        self._answer = answer
+    def __init__(self, runner: _native.Runner, reply: _native.Reply) -> None:
+        self._reply = reply
         self._runner = runner
         self._arrays: dict[str, NDArray[Any]] = {}
 
     def __getitem__(self, name: str) -> NDArray[Any]:
         __tracebackhide__ = True
         if name not in self._arrays:
-            shape, dtype, has_three_lanes = self._answer.layout(name)
+            shape, dtype, has_three_lanes = self._reply.layout(name)
             array = np.empty(shape, dtype)
-            checked(self._runner.read(self._answer, name, array))
+            checked(self._runner.read(self._reply, name, array))
             self._arrays[name] = array[..., :3] if has_three_lanes else array
         return self._arrays[name]
 
     def __contains__(self, name: object) -> bool:
-        return name in self._answer.names()
+        return name in self._reply.names()
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._answer.names())
+        return iter(self._reply.names())
 
     def __len__(self) -> int:
-        return len(self._answer.names())
+        return len(self._reply.names())
 
     def __repr__(self) -> str:
         return f"<clpipe.Result with {', '.join(self)}>"
 
     def on_device(self, name: str) -> _native.OnDevice:
         """The data where it is, to be the argument of a run of any pipeline on that device."""
-        return self._answer.on_device(name)
+        return self._reply.on_device(name)
 
 
 class Pipeline:
@@ -98,8 +98,8 @@ class Pipeline:
         """Each keyword names a param, a buffer or an image. The arrays are left as they are."""
         __tracebackhide__ = True
         given = _arguments(values)
-        answer = self._runner.run_if_short(given) or _run_on_a_thread(self._runner, given)
-        return Result(self._runner, checked(answer))
+        reply = self._runner.run_if_short(given) or _run_on_a_thread(self._runner, given)
+        return Result(self._runner, checked(reply))
 
     def validate(self, /, *profiles: FilePath, **values: Argument) -> Report:
         """Checks what `run` would do: against profiles such as "all", or with none, against the device."""
@@ -109,9 +109,9 @@ class Pipeline:
 
 def _load(file: FilePath, text: str | None, device: str | int | None, out: FilePath, poison: bool) -> Pipeline:
     __tracebackhide__ = True
-    runner, answer = _native.load(os.fsencode(file), text, "" if device is None else str(device), os.fsencode(out),
+    runner, reply = _native.load(os.fsencode(file), text, "" if device is None else str(device), os.fsencode(out),
                                   poison)
-    checked(answer)
+    checked(reply)
     return Pipeline(runner)
 
 

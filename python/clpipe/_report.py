@@ -35,33 +35,37 @@ class Diagnostic:
     remarks: tuple[Remark, ...]
 
 
-def _located(fields: dict[str, Any]) -> dict[str, Any]:
-    return {**fields, "location": fields["location"] and Location(**fields["location"])}
+def _location(fields: dict[str, Any]) -> Location | None:
+    return Location(**fields["location"]) if fields["location"] else None
+
+
+def _diagnostic(fields: dict[str, Any]) -> Diagnostic:
+    remarks = tuple(Remark(each["kind"], each["message"], _location(each)) for each in fields["remarks"])
+    return Diagnostic(fields["severity"], fields["code"], fields["message"], _location(fields), remarks)
 
 
 class Report:
     """What a call that succeeded has found. `str()` gives it as the command line shows it."""
 
-    def __init__(self, answer: _native.Answer) -> None:
-        self._answer = answer
+    def __init__(self, reply: _native.Reply) -> None:
+        self._reply = reply
 
     @cached_property
     def diagnostics(self) -> list[Diagnostic]:
         """The warnings."""
-        return [Diagnostic(**{**_located(each), "remarks": tuple(Remark(**_located(one)) for one in each["remarks"])})
-                for each in json.loads(self._answer.findings())["diagnostics"]]
+        return [_diagnostic(each) for each in json.loads(self._reply.findings())["diagnostics"]]
 
     @cached_property
     def not_checked(self) -> list[str]:
-        return list(json.loads(self._answer.findings())["not_checked"])
+        return list(json.loads(self._reply.findings())["not_checked"])
 
     @property
     def output(self) -> str:
         """The text of the `print` steps."""
-        return self._answer.output()
+        return self._reply.output()
 
     def __str__(self) -> str:
-        return self._answer.text()
+        return self._reply.text()
 
 
 class Error(Exception):
@@ -103,9 +107,9 @@ class Skipped(Error, SkipTest):
 _BY_STATUS = {1: WrongResult, 2: Invalid, 3: Broken, 4: NoDevice, 77: Skipped}
 
 
-def checked(answer: _native.Answer) -> _native.Answer:
+def checked(reply: _native.Reply) -> _native.Reply:
     __tracebackhide__ = True
-    if answer.status == 0:
-        return answer
-    report = Report(answer)
-    raise _BY_STATUS[answer.status](str(report), report.diagnostics, report.not_checked, report.output)
+    if reply.status == 0:
+        return reply
+    report = Report(reply)
+    raise _BY_STATUS[reply.status](str(report), report.diagnostics, report.not_checked, report.output)

@@ -15,9 +15,9 @@ std::optional<Location> location_of(const Span& span) {
     return Location{span.file->name(), span.line(), span.column(), span.length};
 }
 
-Report report_of(const Answer& answer) {
-    Report report{.not_checked = answer.diagnostics.unchecked(), .output = answer.output};
-    for (const clpipe::Diagnostic& each : answer.diagnostics.all()) {
+Report report_of(const Reply& reply) {
+    Report report{.not_checked = reply.diagnostics.unchecked(), .output = reply.output};
+    for (const clpipe::Diagnostic& each : reply.diagnostics.all()) {
         Diagnostic& added = report.diagnostics.emplace_back(
             Diagnostic{each.severity == Severity::error ? "error" : "warning", std::string(each.code.name()),
                        each.message, location_of(each.span)});
@@ -28,23 +28,23 @@ Report report_of(const Answer& answer) {
     return report;
 }
 
-void raise_any(const Answer& answer) {
-    switch (answer.status) {
+void raise_any(const Reply& reply) {
+    switch (reply.status) {
         case ExitStatus::ok: return;
-        case ExitStatus::wrong_result: throw WrongResult(answer.text(), report_of(answer));
-        case ExitStatus::invalid: throw Invalid(answer.text(), report_of(answer));
-        case ExitStatus::broken: throw Broken(answer.text(), report_of(answer));
-        case ExitStatus::no_device: throw NoDevice(answer.text(), report_of(answer));
-        case ExitStatus::skipped: throw Skipped(answer.text(), report_of(answer));
+        case ExitStatus::wrong_result: throw WrongResult(reply.text(), report_of(reply));
+        case ExitStatus::invalid: throw Invalid(reply.text(), report_of(reply));
+        case ExitStatus::broken: throw Broken(reply.text(), report_of(reply));
+        case ExitStatus::no_device: throw NoDevice(reply.text(), report_of(reply));
+        case ExitStatus::skipped: throw Skipped(reply.text(), report_of(reply));
     }
 }
 
 /// Turns a `Failure` of `work` into the library's own.
 void raising(const std::function<void()>& work) {
-    Answer answer;
-    answer.diagnostics.contain(work);
-    answer.status = answer.diagnostics.status();
-    raise_any(answer);
+    Reply reply;
+    reply.diagnostics.contain(work);
+    reply.status = reply.diagnostics.status();
+    raise_any(reply);
 }
 
 Type type_of(const detail::Element& element) {
@@ -80,13 +80,13 @@ struct Pipeline::State : Runner {
 
 struct Result::State {
     std::shared_ptr<Runner> runner;
-    Answer answer;
+    Reply reply;
 
     const NamedMemory& find(std::string_view name) const {
-        const NamedMemory* found = answer.find(name);
+        const NamedMemory* found = reply.find(name);
         if (found != nullptr) return *found;
         fail(error("unknown-name", {}, fmt::format("there is no buffer or image called '{}'", name))
-                 .suggest(name, answer.names()));
+                 .suggest(name, reply.names()));
     }
 };
 
@@ -120,10 +120,10 @@ struct detail::Access {
     }
 
     static Pipeline load(const Path& file, const std::optional<std::string>& text, const Options& options) {
-        Answer answer;
+        Reply reply;
         Pipeline pipeline(std::make_shared<Pipeline::State>(
-            file, text, RunnerOptions{options.device, options.context, options.out, options.poison}, answer));
-        raise_any(answer);
+            file, text, RunnerOptions{options.device, options.context, options.out, options.poison}, reply));
+        raise_any(reply);
         return pipeline;
     }
 };
@@ -139,15 +139,15 @@ Pipeline loads(std::string_view text, const Options& options) {
 Result Pipeline::run(const std::vector<Argument>& arguments) const {
     auto state =
         std::make_shared<Result::State>(Result::State{state_, state_->run(detail::Access::given(arguments))});
-    raise_any(state->answer);
-    return {report_of(state->answer), state};
+    raise_any(state->reply);
+    return {report_of(state->reply), state};
 }
 
 Report Pipeline::validate(const std::vector<std::string>& profiles,
                           const std::vector<Argument>& arguments) const {
-    const Answer answer = state_->validate(profiles, detail::Access::given(arguments));
-    raise_any(answer);
-    return report_of(answer);
+    const Reply reply = state_->validate(profiles, detail::Access::given(arguments));
+    raise_any(reply);
+    return report_of(reply);
 }
 
 std::vector<uint64_t> Result::shape(std::string_view name) const {
@@ -187,7 +187,7 @@ void Result::read_into(std::string_view name, const detail::Element& element, vo
                    fmt::format("'{}' has {} elements, but the span has {}", name, needed, room))
                  .help("`shape` gives its size"));
     });
-    raise_any(state_->runner->read(state_->answer, state_->find(name), static_cast<std::byte*>(out)));
+    raise_any(state_->runner->read(state_->reply, state_->find(name), static_cast<std::byte*>(out)));
 }
 
 }  // namespace clpipe::v1

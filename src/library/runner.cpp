@@ -73,13 +73,12 @@ private:
 };
 
 template <typename Work>
-Answer answering(const Work& work) {
-    Answer answer;
-    answer.diagnostics.contain([&] { work(answer); });
-    answer.status = answer.diagnostics.has_errors() || answer.skip_notice.empty()
-                        ? answer.diagnostics.status()
-                        : ExitStatus::skipped;
-    return answer;
+Reply replying(const Work& work) {
+    Reply reply;
+    reply.diagnostics.contain([&] { work(reply); });
+    reply.status = reply.diagnostics.has_errors() || reply.skip_notice.empty() ? reply.diagnostics.status()
+                                                                               : ExitStatus::skipped;
+    return reply;
 }
 
 std::unique_lock<std::mutex> lock_for(const Device& device, auto... how) {
@@ -89,19 +88,19 @@ std::unique_lock<std::mutex> lock_for(const Device& device, auto... how) {
 
 }  // namespace
 
-std::string Answer::text() const {
+std::string Reply::text() const {
     std::string text = render(diagnostics) + skip_notice;
     text.erase(text.find_last_not_of('\n') + 1);
     return text;
 }
 
-const NamedMemory* Answer::find(std::string_view name) const {
+const NamedMemory* Reply::find(std::string_view name) const {
     const auto found =
         std::ranges::find_if(memory, [&](const NamedMemory& each) { return each.name->text == name; });
     return found == memory.end() || name.find('/') != std::string_view::npos ? nullptr : &*found;
 }
 
-std::vector<std::string> Answer::names() const {
+std::vector<std::string> Reply::names() const {
     std::vector<std::string> all;
     for (const NamedMemory& each : memory) {
         if (each.name->text.find('/') == std::string::npos) all.push_back(each.name->text);
@@ -109,10 +108,9 @@ std::vector<std::string> Answer::names() const {
     return all;
 }
 
-Runner::Runner(const Path& file, const std::optional<std::string>& text, RunnerOptions options,
-               Answer& answer)
+Runner::Runner(const Path& file, const std::optional<std::string>& text, RunnerOptions options, Reply& reply)
     : options_(std::move(options)) {
-    answer = answering([&](Answer& loading) {
+    reply = replying([&](Reply& loading) {
         // Its kernels and data are opened later, and the program may change its folder meanwhile.
         const Path path = absolute(file).lexically_normal();
         loaded_.document = text ? parse_document(path, *text, loaded_.diagnostics)
@@ -129,21 +127,21 @@ Device* Runner::open(Diagnostics& found) {
     return device_;
 }
 
-Answer Runner::run(std::span<const Given> arguments, const std::atomic<bool>* stop) {
+Reply Runner::run(std::span<const Given> arguments, const std::atomic<bool>* stop) {
     const std::lock_guard lock(mutex_);
-    return answering([&](Answer& answer) {
-        if (open(answer.diagnostics) == nullptr) return;
+    return replying([&](Reply& reply) {
+        if (open(reply.diagnostics) == nullptr) return;
         const auto exclusive = lock_for(*device_);
         std::shared_ptr<KeptJob> kept = jobs_.find(arguments);
         const auto prepare = [&](const std::vector<Bound>& bound) {
             return engine_->prepare_run(loaded_, {}, bound);
         };
         if (!kept) kept = jobs_.make(arguments, prepare, *loaded_.document);
-        execute(kept, arguments, stop, answer);
+        execute(kept, arguments, stop, reply);
     });
 }
 
-std::optional<Answer> Runner::run_if_short(std::span<const Given> arguments) {
+std::optional<Reply> Runner::run_if_short(std::span<const Given> arguments) {
     constexpr double short_seconds = 0.02;
     const std::unique_lock lock(mutex_, std::try_to_lock);
     if (!lock || device_ == nullptr) return std::nullopt;
@@ -152,14 +150,14 @@ std::optional<Answer> Runner::run_if_short(std::span<const Given> arguments) {
         exclusive || exclusive.mutex() == nullptr ? jobs_.find(arguments) : nullptr;
     // Where device data decides the steps, one run says nothing of the next.
     if (!kept || !kept->job.dry.complete || kept->latest_seconds > short_seconds) return std::nullopt;
-    return answering([&](Answer& answer) { execute(kept, arguments, nullptr, answer); });
+    return replying([&](Reply& reply) { execute(kept, arguments, nullptr, reply); });
 }
 
 void Runner::execute(const std::shared_ptr<KeptJob>& kept, std::span<const Given> arguments,
-                     const std::atomic<bool>* stop, Answer& answer) {
+                     const std::atomic<bool>* stop, Reply& reply) {
     const Job& job = kept->job;
-    answer.diagnostics = job.diagnostics;
-    if (job.unmet) answer.skip_notice = skip_notice(*job.unmet, device_->profile().name);
+    reply.diagnostics = job.diagnostics;
+    if (job.unmet) reply.skip_notice = skip_notice(*job.unmet, device_->profile().name);
     if (job.status() != ExitStatus::ok) return;
     // Whoever stopped it may be using their arrays again.
     if (stop != nullptr && *stop)
@@ -184,43 +182,43 @@ void Runner::execute(const std::shared_ptr<KeptJob>& kept, std::span<const Given
     Diagnostics found;
     output_.clear();
     engine_->execute(job, {}, std::move(options), found);
-    answer.output = std::move(output_);
-    answer.diagnostics.merge(found);
+    reply.output = std::move(output_);
+    reply.diagnostics.merge(found);
     if (found.has_errors()) return;
     companion.require_time({});
     kept->latest_seconds = companion.seconds();
-    answer.memory = memory.finish(companion.resources);
-    for (auto& [slot, data] : companion.fetched) answer.memory[slot].fetched = std::move(data);
-    answer.job = kept;
+    reply.memory = memory.finish(companion.resources);
+    for (auto& [slot, data] : companion.fetched) reply.memory[slot].fetched = std::move(data);
+    reply.job = kept;
 }
 
-Answer Runner::validate(const std::vector<std::string>& profiles, std::span<const Given> arguments) {
+Reply Runner::validate(const std::vector<std::string>& profiles, std::span<const Given> arguments) {
     const std::lock_guard lock(mutex_);
-    return answering([&](Answer& answer) {
+    return replying([&](Reply& reply) {
         const std::vector<Bound> bound = bind_all(arguments, *loaded_.document);
         Findings findings(Findings::Variant::device);
         bool any_fits = false;
         const auto add = [&](const Job& job, const std::string& device) {
             findings.add(device, job.diagnostics);
             any_fits = any_fits || !job.unmet;
-            if (job.unmet) answer.skip_notice += skip_notice(*job.unmet, device);
+            if (job.unmet) reply.skip_notice += skip_notice(*job.unmet, device);
         };
         if (profiles.empty()) {
-            if (open(answer.diagnostics) == nullptr) return;
+            if (open(reply.diagnostics) == nullptr) return;
             const auto exclusive = lock_for(*device_);
             add(engine_->prepare(loaded_, {}, bound), device_->profile().name);
         }
         for (const DeviceProfile& profile : requested_profiles({.profiles = profiles}))
             add(check_offline(loaded_, {}, profile, bound), profile.name);
-        answer.diagnostics = findings.folded();
-        if (any_fits) answer.skip_notice.clear();
+        reply.diagnostics = findings.folded();
+        if (any_fits) reply.skip_notice.clear();
     });
 }
 
-Answer Runner::read(const Answer& result, const NamedMemory& from, std::byte* out) {
+Reply Runner::read(const Reply& result, const NamedMemory& from, std::byte* out) {
     const std::lock_guard lock(mutex_);
     result.job->was_read[&from - result.memory.data()] = true;
-    return answering([&](Answer& /*answer*/) {
+    return replying([&](Reply& /*reply*/) {
         if (!from.fetched.storage) return read_memory(from, out, *device_, *progress_);
         std::ranges::copy(from.fetched.bytes(), out);
     });

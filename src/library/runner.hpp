@@ -25,7 +25,7 @@ struct RunnerOptions {
 };
 
 /// How a call ended.
-struct Answer {
+struct Reply {
     ExitStatus status = ExitStatus::ok;
     Diagnostics diagnostics;
     /// Which requirement is false, if it is skipped.
@@ -46,17 +46,17 @@ struct Answer {
 /// Any thread may call it. The calls take turns.
 class Runner : Listener {
 public:
-    /// `text` takes the place of the file's contents. Gives its errors in `answer`, and is then of no use.
-    Runner(const Path& file, const std::optional<std::string>& text, RunnerOptions options, Answer& answer);
+    /// `text` takes the place of the file's contents. Gives its errors in `reply`, and is then of no use.
+    Runner(const Path& file, const std::optional<std::string>& text, RunnerOptions options, Reply& reply);
 
     /// `stop` may be null. Once it is true, no further step begins.
-    Answer run(std::span<const Given> arguments, const std::atomic<bool>* stop = nullptr);
+    Reply run(std::span<const Given> arguments, const std::atomic<bool>* stop = nullptr);
     /// Nothing, unless a run like this one has been short and this one can begin at once.
-    std::optional<Answer> run_if_short(std::span<const Given> arguments);
+    std::optional<Reply> run_if_short(std::span<const Given> arguments);
     /// With no profiles, it checks against the device.
-    Answer validate(const std::vector<std::string>& profiles, std::span<const Given> arguments);
+    Reply validate(const std::vector<std::string>& profiles, std::span<const Given> arguments);
     /// `from` is a part of `result`, and `out` has room for all of it.
-    Answer read(const Answer& result, const NamedMemory& from, std::byte* out);
+    Reply read(const Reply& result, const NamedMemory& from, std::byte* out);
 
 private:
     Progress* executing(const Pipeline& /*pipeline*/) override { return progress_.get(); }
@@ -65,7 +65,7 @@ private:
     /// Null if there is none, which is then in `found`.
     Device* open(Diagnostics& found);
     void execute(const std::shared_ptr<KeptJob>& kept, std::span<const Given> arguments,
-                 const std::atomic<bool>* stop, Answer& answer);
+                 const std::atomic<bool>* stop, Reply& reply);
 
     std::mutex mutex_;
     const RunnerOptions options_;

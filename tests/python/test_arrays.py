@@ -33,7 +33,8 @@ def test_any_view_of_any_type_comes_back_the_same(seed):
     for code in TYPES.values():
         whole = random.integers(0, 100, random.choice([5, 40, 700], 2)).astype(code)
         whole.flags.writeable = False
-        for view in (whole, whole.T, whole[::-2, 1::3], whole.astype(">" + code), np.broadcast_to(whole[0], whole.shape)):
+        repeated = np.broadcast_to(whole[0], whole.shape)
+        for view in (whole, whole.T, whole[::-2, 1::3], whole.astype(">" + code), repeated):
             back = copy.run(a=view)["b"]
             assert back.dtype == code and np.array_equal(back, view)
 
