@@ -87,8 +87,12 @@ Value integer_of(py::handle number) {
     int overflow = 0;
     const int64_t small = PyLong_AsLongLongAndOverflow(number.ptr(), &overflow);
     if (overflow == 0) return Value::integer(small);
-    const bool is_ulong = overflow > 0 && number.attr("bit_length")().cast<uint64_t>() == 64;
-    return is_ulong ? Value::integer(number.cast<uint64_t>()) : Value::real(number.cast<double>());
+    const auto bits = number.attr("bit_length")().cast<int>();
+    if (overflow > 0 && bits == 64) return Value::integer(number.cast<uint64_t>());
+    // The pipeline then says where it does not fit.
+    return Value::real(bits < std::numeric_limits<double>::max_exponent
+                           ? number.cast<double>()
+                           : overflow * std::numeric_limits<double>::infinity());
 }
 
 /// Those of one call. Its arrays are contiguous, and in the machine's byte order.

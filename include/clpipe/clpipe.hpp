@@ -139,23 +139,23 @@ class OnDevice {
 class Argument {
 public:
     template <typename Number>
-    requires std::is_arithmetic_v<Number> Argument(std::string name, Number number) : name_(std::move(name)) {
+    requires std::is_arithmetic_v<Number> Argument(std::string_view name, Number number) : name_(name) {
         using Whole = std::conditional_t<std::is_signed_v<Number>, int64_t, uint64_t>;
         using Wide = std::conditional_t<std::is_floating_point_v<Number>, double, Whole>;
         value_.emplace<std::conditional_t<std::is_same_v<Number, bool>, bool, Wide>>(number);
     }
-    Argument(std::string name, std::string text) : name_(std::move(name)), value_(std::move(text)) {}
+    Argument(std::string_view name, std::string_view text) : name_(name), value_(std::string(text)) {}
     /// A span, a vector or an array. With no shape, it is flat.
     template <detail::Elements Data>
-    Argument(std::string name, const Data& data, std::vector<uint64_t> shape = {})
-        : name_(std::move(name)),
+    Argument(std::string_view name, const Data& data, std::vector<uint64_t> shape = {})
+        : name_(name),
           value_(detail::Array{detail::element_of<std::ranges::range_value_t<Data>>(),
                                std::ranges::data(data), std::ranges::size(data)}),
           shape_(std::move(shape)) {}
-    Argument(std::string name, OnDevice data) : name_(std::move(name)), value_(std::move(data)) {}
+    Argument(std::string_view name, OnDevice data) : name_(name), value_(std::move(data)) {}
     /// A `cl_mem` of `Options::context`, which the pipeline changes in place.
-    Argument(std::string name, _cl_mem* memory, std::vector<uint64_t> shape = {})
-        : name_(std::move(name)), value_(memory), shape_(std::move(shape)) {}
+    Argument(std::string_view name, _cl_mem* memory, std::vector<uint64_t> shape = {})
+        : name_(name), value_(memory), shape_(std::move(shape)) {}
 
 private:
     friend struct detail::Access;

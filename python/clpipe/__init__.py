@@ -11,8 +11,8 @@ except ImportError as problem:
                       "that it was built with. On Debian or Ubuntu, install ocl-icd-opencl-dev libyaml-cpp-dev "
                       "libfmt-dev libpng-dev libjpeg-dev libclang-dev") from problem
 
-from ._pipeline import Pipeline, Result, load, loads
+from ._pipeline import Argument, Pipeline, Result, load, loads
 from ._report import Broken, Diagnostic, Error, Invalid, Location, NoDevice, Remark, Report, Skipped, WrongResult
 
-__all__ = ["Broken", "Diagnostic", "Error", "Invalid", "Location", "NoDevice", "OnDevice", "Pipeline", "Remark",
-           "Report", "Result", "Skipped", "WrongResult", "__version__", "load", "loads"]
+__all__ = ["Argument", "Broken", "Diagnostic", "Error", "Invalid", "Location", "NoDevice", "OnDevice", "Pipeline",
+           "Remark", "Report", "Result", "Skipped", "WrongResult", "__version__", "load", "loads"]

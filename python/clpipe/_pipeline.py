@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import os
 import threading
 from concurrent.futures import Future
@@ -15,6 +16,7 @@ from ._report import Report, checked
 
 FilePath = Union[str, "os.PathLike[str]"]
 Argument = Union[bool, int, float, FilePath, np.generic, NDArray[Any], _native.OnDevice]
+_SECONDS_AT_EXIT = 3
 
 
 def _plain(value: Any) -> Any:
@@ -25,6 +27,8 @@ def _plain(value: Any) -> Any:
         return value
     if isinstance(value, (str, os.PathLike)):
         return os.fsencode(value)
+    if isinstance(value, np.ma.MaskedArray) and np.any(value.mask):
+        raise TypeError("a device has no masks; pass array.filled(...)")
     array = np.asarray(value)
     if array.ndim == 0 and array.dtype.kind in "biuf":
         return array.item()
@@ -51,6 +55,9 @@ def _run_on_a_thread(runner: _native.Runner, given: _native.Arguments) -> _nativ
         return reply.result()
     except BaseException:
         given.stop()
+        # A thread that comes back from native code while Python shuts down aborts the process.
+        if thread.is_alive():
+            atexit.register(thread.join, _SECONDS_AT_EXIT)
         raise
 
 
@@ -65,6 +72,8 @@ class Result(Report, Mapping[str, NDArray[Any]]):
     def __getitem__(self, name: str) -> NDArray[Any]:
         __tracebackhide__ = True
         if name not in self._arrays:
+            if not isinstance(name, str):
+                raise KeyError(name)
             shape, dtype, has_three_lanes = self._reply.layout(name)
             array = np.empty(shape, dtype)
             checked(self._runner.read(self._reply, name, array))
@@ -82,6 +91,16 @@ class Result(Report, Mapping[str, NDArray[Any]]):
 
     def __repr__(self) -> str:
         return f"<clpipe.Result with {', '.join(self)}>"
+
+    def __str__(self) -> str:
+        return f"{self!r}\n{self._reply.text()}".rstrip()
+
+    # A mapping would read and compare all the arrays.
+    def __eq__(self, other: object) -> bool:
+        return self is other
+
+    def __hash__(self) -> int:
+        return id(self)
 
     def on_device(self, name: str) -> _native.OnDevice:
         """The data where it is, to be the argument of a run of any pipeline on that device."""
@@ -110,7 +129,7 @@ class Pipeline:
 def _load(file: FilePath, text: str | None, device: str | int | None, out: FilePath, poison: bool) -> Pipeline:
     __tracebackhide__ = True
     runner, reply = _native.load(os.fsencode(file), text, "" if device is None else str(device), os.fsencode(out),
-                                  poison)
+                                 poison)
     checked(reply)
     return Pipeline(runner)
 

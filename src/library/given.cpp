@@ -51,8 +51,27 @@ bool have_same_numbers(const Type& held, const Type& wanted) {
     });
 }
 
+/// Whether two structs have every number at the same place. An array of 3-lane vectors may show its fourth
+/// lanes.
+bool lie_alike(const TypeInfo& held, const TypeInfo& wanted) {
+    if (held.fields.empty() || held.size != wanted.size || held.fields.size() != wanted.fields.size())
+        return false;
+    return std::ranges::all_of(held.fields, [&](const Field& field) {
+        const Field* twin = wanted.field(field.name);
+        if (twin == nullptr || twin->offset != field.offset) return false;
+        ArrayLayout a = unpacked({field.type, {}});
+        const ArrayLayout b = unpacked({twin->type, {}});
+        if (a.shape.size() > 1 && a.shape.back() == 4 && !b.shape.empty() && b.shape.back() == 3 &&
+            field.type->size == twin->type->size)
+            a.shape.back() = 3;
+        return a.shape == b.shape &&
+               (a.type->fields.empty() ? same_type(*a.type, *b.type) : lie_alike(*a.type, *b.type));
+    });
+}
+
 void require_same_numbers(const Type& held, const Type& wanted, const Name& name) {
-    if (have_same_numbers(held, wanted)) return;
+    // Complex numbers are not a pair of rows.
+    if (have_same_numbers(held, wanted) && (!held->element || wanted->element)) return;
     fail(error("binding-mismatch", name.span,
                fmt::format("'{}' takes {}, but the array holds {}", name.text, for_numpy(wanted),
                            for_numpy(held)))
@@ -99,6 +118,7 @@ ResourceShape shape_for(const GivenArray& array, const WantedElements& wanted, c
         require_same_layout(array.layout.type, type, name);
         return {{type, array.layout.shape}, {}};
     }
+    if (lie_alike(*array.layout.type, *type)) return {{type, array.layout.shape}, {}};
     require_same_numbers(array.layout.type, type, name);
     return {layout_as(stored_data(array, name), type), {}};
 }
@@ -127,6 +147,7 @@ void add_layout(const ArrayLayout& layout, std::string& key) {
     const TypeInfo& type = *layout.type;
     key += type.name;
     if (!type.is_numeric()) key += spelled(layout.type) + std::to_string(type.size);
+    for (const Field& field : type.fields) key += '@' + std::to_string(field.offset);
     for (const uint64_t extent : layout.shape) key += ' ' + std::to_string(extent);
 }
 
@@ -207,7 +228,7 @@ void add_to_key(const Given& given, std::string& key) {
 std::shared_ptr<const DataSource> elements_for(const GivenArray& array, const Name& name,
                                                const ArrayLayout& target) {
     const TypeInfo& held = *array.layout.type;
-    const bool is_in_place = array.is_laid_out || same_type(held, *target.type) ||
+    const bool is_in_place = array.is_laid_out || lie_alike(held, *target.type) ||
                              (held.is_numeric() && array.layout.bytes() == target.bytes());
     if (is_in_place) return stored_data({target, array.data}, name).source;
     return converted(stored_data(array, name), {target, name.text});

@@ -3,9 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <stdexcept>
 
-#include "base/overloaded.hpp"
+#include "data/source.hpp"
 
 namespace clpipe {
 namespace {
@@ -18,12 +17,15 @@ bool is_plain_number(const Given& given) {
            to_real(*value, {}) != 0;
 }
 
-/// The frame of a constraint that has been left open.
+/// A frame before any step, in which only the changing params have values.
 class ChangingParams final : public Frame {
 public:
     explicit ChangingParams(std::vector<Value> values) : values_(std::move(values)) {}
 
-    const Value& variable(const ExprNode& node) override { return values_[node.slot]; }
+    const Value& variable(const ExprNode& node) override {
+        if (node.slot >= values_.size()) throw AlreadyReported();
+        return values_[node.slot];
+    }
     const ResourceShape& shape(uint32_t /*slot*/) override { throw AlreadyReported(); }
     std::optional<HostArray> read(uint32_t /*slot*/, const Region& /*region*/,
                                   const Span& /*span*/) override {
@@ -50,43 +52,32 @@ bool meets_open_constraints(const KeptJob& kept, std::span<const Given> argument
     return met;
 }
 
-std::vector<KeptJob::Use> uses_in(const Pipeline& pipeline) {
-    std::map<uint32_t, KeptJob::Use> by_slot;
-    const auto write = [&](const Expr& target) {
-        by_slot[selected_resource(target)->slot].is_written = true;
-    };
-    // Backwards, so that a call comes after the steps that use its slices.
-    std::for_each(pipeline.steps.rbegin(), pipeline.steps.rend(), [&](const Step& step) {
-        std::visit(
-            Overloaded{
-                [&](const RunStep& run) {
-                    const std::vector<Parameter>& parameters = pipeline.kernels[run.kernel].info->parameters;
-                    for (size_t i = 0; i < run.bindings.size(); ++i) {
-                        if (run.bindings[i].kind == Binding::Kind::memory && parameters[i].usage.may_write)
-                            write(run.bindings[i].expr);
-                    }
-                },
-                [&](const OneOf<FillDecl, CopyDecl> auto& writer) { write(writer.target); },
-                [&](const SwapStep& swap) {
-                    by_slot[swap.first] = by_slot[swap.second] = {true, true};
-                },
-                [&](const CallStep& call) {
-                    for (const CallStep::Slice& slice : call.slices) {
-                        if (by_slot[slice.slot].is_written) write(slice.expr);
-                    }
-                },
-                [](const OneOf<OpaqueStep, SaveDecl, PrintDecl, ExpectDecl, AssertDecl, BreakDecl, SetStep,
-                               ForStep, DoStep> auto&) {},
-            },
-            step.action);
-    });
-    std::vector<KeptJob::Use> uses(pipeline.resources.size());
-    for (ResourceId id; id < uses.size(); ++id) {
-        uses[id].is_swapped = by_slot[id].is_swapped;
-        uses[id].is_written |= by_slot[id].is_written;
-        uses[pipeline.memory_of(id)].is_written |= by_slot[id].is_written;
+std::string stamp_of(const Path& file) {
+    std::error_code absent;
+    return fmt::format("{} {}", file_size(file, absent),
+                       last_write_time(file, absent).time_since_epoch().count());
+}
+
+/// A path that needs a variable cannot have given a size.
+void stamp_inputs(KeptJob& kept) {
+    ChangingParams no_values({});
+    for (const Step& step : kept.job.pipeline.steps) {
+        const auto* fill = std::get_if<FillDecl>(&step.action);
+        const auto* file =
+            step.is_init && fill != nullptr ? std::get_if<FileData>(&fill->data.form) : nullptr;
+        if (file == nullptr) continue;
+        Diagnostics().attempt([&] {
+            const Value text = render(file->path, no_values);
+            if (!text.known()) return;
+            const Path path = input_path(std::get<Text>(text.data), step.folder());
+            kept.inputs.emplace_back(path, stamp_of(path));
+        });
     }
-    return uses;
+}
+
+bool is_current(const KeptJob& kept) {
+    return std::ranges::all_of(kept.inputs,
+                               [](const auto& input) { return stamp_of(input.first) == input.second; });
 }
 
 std::shared_ptr<KeptJob> kept_job(std::vector<Bound> bound, const Prepare& prepare) {
@@ -110,7 +101,8 @@ std::shared_ptr<KeptJob> kept_job(std::vector<Bound> bound, const Prepare& prepa
             std::ranges::find_if(bound, [&](const Bound& each) { return each.name.text == name; }) -
             bound.begin());
     kept->uses = uses_in(pipeline);
-    kept->was_read.resize(kept->uses.size());
+    kept->was_read.resize(pipeline.resources.size());
+    stamp_inputs(*kept);
     return kept;
 }
 
@@ -163,7 +155,9 @@ std::string Jobs::key_of(std::span<const Given> arguments, bool is_general) cons
 std::shared_ptr<KeptJob> Jobs::find(std::span<const Given> arguments) {
     for (const bool is_general : {true, false}) {
         const auto entry = entries_.find(key_of(arguments, is_general));
-        if (entry == entries_.end() || !meets_open_constraints(*entry->second.job, arguments)) continue;
+        if (entry == entries_.end() || !is_current(*entry->second.job) ||
+            !meets_open_constraints(*entry->second.job, arguments))
+            continue;
         entry->second.last_use = ++uses_;
         return entry->second.job;
     }
@@ -190,7 +184,7 @@ std::shared_ptr<KeptJob> Jobs::make(std::span<const Given> arguments, const Prep
             if (leaves_open(arguments[i])) bound[i].to = Changing{};
         }
         const std::shared_ptr<KeptJob> tried = kept_job(std::move(bound), prepare);
-        if (checks_as_much(tried->job, exact->job)) general = tried;
+        if (checks_as_much(tried->job, exact->job) && !tried->uses.variable_decides_check) general = tried;
         return general == tried;
     };
     for (const Given& given : arguments) {

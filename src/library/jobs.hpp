@@ -7,6 +7,7 @@
 
 #include "engine/engine.hpp"
 #include "library/given.hpp"
+#include "library/uses.hpp"
 
 namespace clpipe {
 
@@ -20,19 +21,15 @@ public:
 
 /// A job, and where the arguments of a run go in it.
 struct KeptJob {
-    struct Use {
-        bool is_written = false;
-        bool is_swapped = false;
-    };
-
     Job job;
     /// These two parallel the arguments, and count only for those of that kind.
     std::vector<ResourceId> resources;
     std::vector<std::shared_ptr<ArrayRelay>> relays;
     /// For each of `Pipeline::changing_params`, its argument.
     std::vector<size_t> changing;
-    /// By resource: what any step may do to it.
-    std::vector<Use> uses;
+    PipelineUses uses;
+    /// The files of its `init`s, which may have given it sizes, each as it was then.
+    std::vector<std::pair<Path, std::string>> inputs;
     /// By slot: the caller has read it after the latest run, and so may well do that after the next.
     mutable std::vector<bool> was_read;
     double latest_seconds = std::numeric_limits<double>::infinity();

@@ -43,10 +43,14 @@ bool can_stand_for(const DeviceMemory& memory, const Resource& resource) {
 /// The scheduler takes two names for two memories.
 void require_apart(const KeptJob& kept, std::span<const Given> arguments, size_t written) {
     const Pipeline& pipeline = kept.job.pipeline;
+    const auto bytes_of = [&](size_t argument) {
+        return pipeline.resources[kept.resources[argument]].layout.bytes();
+    };
     for (size_t i = 0; i < arguments.size(); ++i) {
         const auto* other = std::get_if<GivenMemory>(&arguments[i].what);
         if (i == written || other == nullptr ||
-            !share_bytes(*other->memory, *std::get<GivenMemory>(arguments[written].what).memory))
+            !share_bytes(*other->memory, bytes_of(i), *std::get<GivenMemory>(arguments[written].what).memory,
+                         bytes_of(written)))
             continue;
         refuse_memory(pipeline.resources[kept.resources[written]],
                       fmt::format("may be written, and is also that for '{}'", arguments[i].name),
@@ -57,10 +61,14 @@ void require_apart(const KeptJob& kept, std::span<const Given> arguments, size_t
 }  // namespace
 
 GivenMemory NamedMemory::as_argument() const {
-    // The handles may have served another type before, or be the caller's own. A spare is known by its count
-    // of owners.
-    const auto described = std::make_shared<std::pair<MemoryPtr, DeviceMemory>>(
-        memory, DeviceMemory{*resource, memory->access, memory->handles, memory->under});
+    const ArrayLayout& own = memory->shape.layout;
+    if (!memory->is_foreign && own.shape == resource->layout.shape &&
+        same_type(*own.type, *resource->layout.type))
+        return {memory};
+    // It has served another type before, or is the caller's own. A spare is known by its count of owners.
+    const auto described = std::make_shared<std::pair<MemoryPtr, DeviceMemory>>(memory, *memory);
+    described->second.shape = *resource;
+    described->second.is_foreign = false;
     return {MemoryPtr(described, &described->second)};
 }
 
@@ -103,7 +111,7 @@ RunMemory::RunMemory(const KeptJob& kept, std::span<const Given> arguments, Devi
         const DeviceMemory& memory = *given->memory;
         const ResourceId id = kept.resources[i];
         const Resource& resource = pipeline_.resources[id];
-        const KeptJob::Use& use = kept.uses[id];
+        const ResourceUse& use = kept.uses.resources[id];
         if (!is_in_context_of(device, memory)) {
             refuse_memory(resource, "belongs to another OpenCL context",
                           memory.is_foreign
@@ -114,7 +122,9 @@ RunMemory::RunMemory(const KeptJob& kept, std::span<const Given> arguments, Devi
         // Kernels may use memory only as its flags say, but a copy is always allowed.
         const bool has_access = memory.access == Access::read_write || memory.access == resource.access ||
                                 (memory.access == Access::read_only && !use.is_written);
-        if (has_access && !resource.over && !(memory.is_foreign ? use.is_swapped : use.is_written)) {
+        const bool is_usable =
+            has_access && !memory.restricts_host && !(memory.is_sub_buffer && use.is_divided);
+        if (is_usable && !(memory.is_foreign ? use.is_swapped : use.is_written)) {
             memory_[id] = given->memory;
             is_shared_[id] = true;
         } else {

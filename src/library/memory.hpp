@@ -33,7 +33,7 @@ private:
 ///
 /// The result of an earlier run must not change, so it is copied if a step may write it. The caller's own
 /// `cl_mem` is meant to change. It is copied there and back only if a swap could leave its name with other
-/// memory.
+/// memory, or if OpenCL does not allow what the pipeline does with it.
 class RunMemory {
 public:
     /// Fails if some memory cannot be used as the pipeline needs.

@@ -1,6 +1,7 @@
 #include "library/runner.hpp"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <numeric>
@@ -18,7 +19,7 @@ namespace {
 class Companion final : public Observer {
 public:
     Companion(const KeptJob& kept, RunMemory& memory, const std::atomic<bool>* stop)
-        : resources(kept.uses.size()),
+        : resources(kept.was_read.size()),
           kept_(kept),
           memory_(memory),
           stop_(stop),
@@ -28,12 +29,16 @@ public:
 
     bool needs_serial_run() const override { return false; }
     bool looks_at_fetched() const override { return false; }
-    void begin(ObservedRun& /*run*/) override { memory_.copy_in(); }
+    void begin(ObservedRun& run) override {
+        session_ = &run.session();
+        memory_.copy_in();
+    }
 
     void passed(const Step& step, const WalkState& state) override {
         if (const auto* swap = std::get_if<SwapStep>(&step.action)) {
             for (const Slot slot : {swap->first, swap->second}) resources[slot] = state.resource(slot);
         }
+        if (stop_ != nullptr || timeout_) keep_pace();
         if (stop_ != nullptr && *stop_)
             fail(error("interrupted", step.span, "the run was stopped").exits(ExitStatus::broken));
         require_time(step.span);
@@ -65,12 +70,45 @@ public:
     std::vector<std::pair<Slot, HostArray>> fetched;
 
 private:
+    /// Nothing takes a command back from the device, so the walk stays only about a tenth of a second ahead
+    /// of it.
+    void keep_pace() {
+        constexpr double batch_seconds = 0.1;
+        if (++steps_ < batch_) return;
+        session_->drain();
+        const double now = host_clock();
+        const double taken = now - std::exchange(batch_start_, now);
+        batch_ = taken < batch_seconds ? 2 * batch_ : std::max(batch_ / 2, least_batch);
+        steps_ = 0;
+    }
+
+    /// Enough for independent steps to overlap.
+    static constexpr uint64_t least_batch = 32;
+
     const KeptJob& kept_;
+    DeviceSession* session_ = nullptr;
+    uint64_t steps_ = 0;
+    uint64_t batch_ = least_batch;
+    double batch_start_ = host_clock();
     RunMemory& memory_;
     const std::atomic<bool>* stop_;
     std::optional<double> timeout_;
     double start_ = host_clock();
 };
+
+/// The threads of a driver stay behind in the parent, so a call in a child would wait for ever.
+bool is_forked() {
+    static const pid_t first_user = getpid();
+    return getpid() != first_user;
+}
+
+void require_unforked() {
+    if (!is_forked()) return;
+    fail(error("no-device", {},
+               "this process was forked from one that had used OpenCL, which no driver survives")
+             .help("start it in another way, such as multiprocessing's \"spawn\"")
+             .exits(ExitStatus::no_device));
+}
 
 template <typename Work>
 Reply replying(const Work& work) {
@@ -113,6 +151,7 @@ Runner::Runner(const Path& file, const std::optional<std::string>& text, RunnerO
     reply = replying([&](Reply& loading) {
         // Its kernels and data are opened later, and the program may change its folder meanwhile.
         const Path path = absolute(file).lexically_normal();
+        options_.out = (std::filesystem::current_path() / options_.out).lexically_normal();
         loaded_.document = text ? parse_document(path, *text, loaded_.diagnostics)
                                 : load_document(path, loaded_.diagnostics);
         if (loaded_.diagnostics.has_errors()) return loading.diagnostics.merge(loaded_.diagnostics);
@@ -121,6 +160,7 @@ Runner::Runner(const Path& file, const std::optional<std::string>& text, RunnerO
 }
 
 Device* Runner::open(Diagnostics& found) {
+    require_unforked();
     if (!engine_)
         engine_.emplace(Request{.device = options_.device}, static_cast<Listener&>(*this), options_.context);
     if (device_ == nullptr) device_ = engine_->open(found);
@@ -144,12 +184,14 @@ Reply Runner::run(std::span<const Given> arguments, const std::atomic<bool>* sto
 std::optional<Reply> Runner::run_if_short(std::span<const Given> arguments) {
     constexpr double short_seconds = 0.02;
     const std::unique_lock lock(mutex_, std::try_to_lock);
-    if (!lock || device_ == nullptr) return std::nullopt;
+    if (!lock || device_ == nullptr || is_forked()) return std::nullopt;
     const auto exclusive = lock_for(*device_, std::try_to_lock);
     const std::shared_ptr<KeptJob> kept =
         exclusive || exclusive.mutex() == nullptr ? jobs_.find(arguments) : nullptr;
     // Where device data decides the steps, one run says nothing of the next.
-    if (!kept || !kept->job.dry.complete || kept->latest_seconds > short_seconds) return std::nullopt;
+    if (!kept || !kept->job.dry.complete || (!kept->changing.empty() && kept->uses.variable_decides_time) ||
+        kept->latest_seconds > short_seconds)
+        return std::nullopt;
     return replying([&](Reply& reply) { execute(kept, arguments, nullptr, reply); });
 }
 
@@ -217,8 +259,10 @@ Reply Runner::validate(const std::vector<std::string>& profiles, std::span<const
 
 Reply Runner::read(const Reply& result, const NamedMemory& from, std::byte* out) {
     const std::lock_guard lock(mutex_);
-    result.job->was_read[&from - result.memory.data()] = true;
+    // The caller's own memory is always read as it is now.
+    result.job->was_read[&from - result.memory.data()] = !from.memory->is_foreign;
     return replying([&](Reply& /*reply*/) {
+        require_unforked();
         if (!from.fetched.storage) return read_memory(from, out, *device_, *progress_);
         std::ranges::copy(from.fetched.bytes(), out);
     });

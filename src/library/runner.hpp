@@ -68,7 +68,7 @@ private:
                  const std::atomic<bool>* stop, Reply& reply);
 
     std::mutex mutex_;
-    const RunnerOptions options_;
+    RunnerOptions options_;
     Loaded loaded_;
     const std::unique_ptr<Progress> progress_ = std::make_unique<Progress>();
     std::optional<Engine> engine_;

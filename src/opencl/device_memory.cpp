@@ -37,11 +37,11 @@ const cl::Memory& object_of(const DeviceMemory& memory) {
 }
 
 /// The object that owns the bytes, and where they lie in it.
-std::pair<cl_mem, Range> extent_of(const DeviceMemory& memory) {
+std::pair<cl_mem, Range> extent_of(const DeviceMemory& memory, uint64_t bytes) {
     const cl::Memory& object = object_of(memory);
     const cl::Memory parent = object.getInfo<CL_MEM_ASSOCIATED_MEMOBJECT>();
     const uint64_t first = object.getInfo<CL_MEM_OFFSET>();
-    return {parent() != nullptr ? parent() : object(), {first, first + memory.shape.layout.bytes()}};
+    return {parent() != nullptr ? parent() : object(), {first, first + bytes}};
 }
 
 }  // namespace
@@ -57,9 +57,12 @@ MemoryPtr adopt_memory(void* handle, const Span& place) {
                                       : (flags & CL_MEM_WRITE_ONLY) != 0 ? Access::write_only
                                                                          : Access::read_write,
                             .is_foreign = true};
+        memory.restricts_host =
+            (flags & (CL_MEM_HOST_NO_ACCESS | CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_WRITE_ONLY)) != 0;
         const auto handles = std::make_shared<DeviceMemory::Handles>();
         if (object.getInfo<CL_MEM_TYPE>() == CL_MEM_OBJECT_BUFFER) {
             handles->buffer = object;
+            memory.is_sub_buffer = object.getInfo<CL_MEM_ASSOCIATED_MEMOBJECT>()() != nullptr;
             memory.shape.layout = {numeric_type(Scalar::u8), {object.getInfo<CL_MEM_SIZE>()}};
         } else {
             handles->image = cl::Image2D(object(), true);
@@ -79,10 +82,10 @@ bool is_in_context_of(const Device& device, const DeviceMemory& memory) {
     });
 }
 
-bool share_bytes(const DeviceMemory& a, const DeviceMemory& b) {
+bool share_bytes(const DeviceMemory& a, uint64_t bytes_of_a, const DeviceMemory& b, uint64_t bytes_of_b) {
     return calling_driver("asking for the place of memory", {}, [&] {
-        const auto [first_owner, first] = extent_of(a);
-        const auto [second_owner, second] = extent_of(b);
+        const auto [first_owner, first] = extent_of(a, bytes_of_a);
+        const auto [second_owner, second] = extent_of(b, bytes_of_b);
         return first_owner == second_owner && first.overlaps(second);
     });
 }

@@ -21,13 +21,17 @@ struct DeviceMemory {
     MemoryPtr under;
     /// It is a `cl_mem` of the program that embeds clpipe. If it is a buffer, its shape is that of bytes.
     bool is_foreign = false;
+    /// Only such a one can be a sub-buffer, or have a flag such as `CL_MEM_HOST_NO_ACCESS`.
+    bool is_sub_buffer = false;
+    bool restricts_host = false;
 };
 
 /// Holds a reference to the `cl_mem` `handle`. Fails at `place` if it is none that clpipe can use.
 MemoryPtr adopt_memory(void* handle, const Span& place);
 
 bool is_in_context_of(const Device& device, const DeviceMemory& memory);
-/// Whether the two have any byte in common, also as sub-buffers or as an image and its buffer.
-bool share_bytes(const DeviceMemory& a, const DeviceMemory& b);
+/// Whether so many bytes at their starts have any in common, also as sub-buffers or as an image and its
+/// buffer.
+bool share_bytes(const DeviceMemory& a, uint64_t bytes_of_a, const DeviceMemory& b, uint64_t bytes_of_b);
 
 }  // namespace clpipe

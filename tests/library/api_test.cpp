@@ -83,6 +83,12 @@ public:
                                                  values.size() * sizeof(int), values.data(), nullptr));
     }
 
+    cl_mem part_of(cl_mem buffer, size_t first, size_t count) {
+        const cl_buffer_region region{first * sizeof(int), count * sizeof(int)};
+        return made_.emplace_back(
+            clCreateSubBuffer(buffer, 0, CL_BUFFER_CREATE_TYPE_REGION, &region, nullptr));
+    }
+
     cl_mem image(std::vector<cl_uchar> pixels) {
         const cl_image_format format{CL_RGBA, CL_UNORM_INT8};
         const cl_image_desc sides{CL_MEM_OBJECT_IMAGE2D, pixels.size() / 4, 1};
@@ -196,6 +202,21 @@ TEST_CASE("a program's own context and memory are used in place") {
     check_throws<Invalid>("another OpenCL context", [&] {
         loads(adding, on_cpu).run({{"data", buffer}, {"T", "int"}});
     });
+}
+
+TEST_CASE("memory that OpenCL restricts is worked on through a copy") {
+    OwnContext own;
+    const Pipeline mark = loads(R"(
+kernels: [{code: "kernel void mark(global const int* a, global int* b) { b[0] = a[0] + 1; }"}]
+buffers: {a: {type: int, shape: 256}, b: {like: a}}
+steps: [{run: mark, args: [a, "b[128:256]"], global: 1}, {assert: "a[0] == 4"}]
+)",
+                                {.context = own.context});
+    cl_mem pool = own.buffer(std::vector(512, 4));
+    mark.run({{"a", pool, {256}}, {"b", own.part_of(pool, 256, 256)}});
+    CHECK(own.read(pool, 512)[384] == 5);
+    const Result result = mark.run({{"a", own.buffer(std::vector(256, 4), CL_MEM_HOST_NO_ACCESS)}});
+    CHECK(result.get<int>("a")[255] == 4);
 }
 
 TEST_CASE("pipelines on separate threads pass data on the device") {

@@ -12,11 +12,12 @@ constraints: value != 13
 kernels:
   - defines: {TILE: tile}
     code: |
-      kernel void set(global float* a, int count, float value, int divisor) {
-        if (get_global_id(0) < count) a[get_global_id(0)] = value + 8 / divisor;
+      kernel void set(global float* a, int count, float value) {
+        if (get_global_id(0) < count) a[get_global_id(0)] = value;
       }
+      kernel void share(global float* a, int divisor) { a[0] = 8 / (divisor - 7); }
 buffers: {a: {type: float, shape: n}}
-steps: [{run: set, args: [a, count, value, divisor], global: 64}]
+steps: [{run: set, args: [a, count, value], global: 64}, {run: share, args: [a, divisor], global: 1}]
 )";
 
 class Counted {
@@ -51,8 +52,7 @@ TEST_CASE("a number that no check depends on needs no new job") {
     CHECK(jobs.misses("value", 1, 12) == 2);
     CHECK(jobs.misses("value", 13, 13) == 1);
     CHECK(jobs.latest.first_error()->code.name() == "constraint");
-    CHECK(jobs.misses("divisor", 1, 9) == 2);
-    CHECK(jobs.misses("divisor", 0, 0) == 1);
+    CHECK(jobs.misses("divisor", 1, 7) == 7);
     CHECK(jobs.latest.all().at(0).code.name() == "zero-divisor");
 }
 

@@ -1,5 +1,7 @@
 """Arrays on their way in and out, and data that stays on the device."""
 
+import threading
+
 import clpipe
 import numpy as np
 import pytest
@@ -85,7 +87,7 @@ def test_images(declared, shape, code):
     (np.zeros(3), r"takes float \(float32\), but the array holds double \(float64\)"),
     ([1, 2], "holds long"), (np.zeros(3, bool), "holds bool"), (None, "holds object"),
     (np.array(["a"]), "holds <U1"), (np.zeros(0, "f4"), "size of 0"), (np.zeros((2, 2), "f4"), r"float\[2, 2\]"),
-    (3, "takes a buffer or an image"),
+    (np.zeros(3, "c8"), "holds float2"), (3, "takes a buffer or an image"),
 ])
 def test_a_wrong_array_is_refused(value, phrase):
     with pytest.raises(clpipe.Invalid, match=phrase):
@@ -136,3 +138,40 @@ def test_poison_shows_what_an_earlier_run_would_hide():
     """, poison=True)
     assert fill.run()["x"][3] == 1
     assert np.isnan(fill.run(count=3)["x"][3])
+
+
+def test_an_image_over_a_buffer_gets_its_data_through_that():
+    pipeline = clpipe.loads("buffers: {a: {type: int, shape: 2}}\n"
+                            "images: {im: {order: r, type: signed_int32, over: a, init: 5}}")
+    assert pipeline.run(a=np.array([1, 2], "i4"))["im"].ravel().tolist() == [1, 2]
+    with pytest.raises(clpipe.Invalid, match="give the data to 'a'"):
+        pipeline.run(im=np.array([1, 2], "i4"))
+
+
+def test_data_that_is_handed_on_and_on_keeps_no_chain():
+    pipeline = clpipe.loads("buffers: {a: {type: int, shape: 2, init: 7}}")
+    result = pipeline.run()
+    for _ in range(50_000):
+        result = pipeline.run(a=result.on_device("a"))
+    assert result["a"][1] == 7
+    # A chain would be freed by recursion, which this stack is too small for.
+    held = [result]
+    del result
+    before = threading.stack_size(1 << 18)
+    freeing = threading.Thread(target=held.clear)
+    freeing.start()
+    freeing.join()
+    threading.stack_size(before)
+
+
+def test_a_struct_with_an_array_of_three_lanes_comes_back_in():
+    pipeline = clpipe.loads("structs: {S: {v: 'float3[2]'}}\nbuffers: {a: {type: S, shape: 3, init: 2}}")
+    again = pipeline.run(a=pipeline.run()["a"])["a"]
+    assert (again["v"][..., :3] == 2).all()
+
+
+def test_a_file_that_gave_a_size_is_read_again_when_it_changes(tmp_path):
+    pipeline = clpipe.loads("buffers: {a: {init: {file: a.csv}}}")
+    for text in ("1", "1,2,3"):
+        (tmp_path / "a.csv").write_text(text)
+        assert len(pipeline.run()["a"]) == len(text.split(","))

@@ -137,6 +137,31 @@ def test_ctrl_c_ends_what_would_never_end(python, step):
     assert output_of(process) == "stopped [0]\n"
 
 
+def test_an_interrupt_that_nobody_catches_ends_python_as_usual(python):
+    process = python("""
+        import clpipe, signal, threading
+        endless = clpipe.loads("steps: [{while: true, do: {set: {a: 1}}}]")
+        threading.Timer(1, signal.pthread_kill, [threading.get_ident(), signal.SIGINT]).start()
+        endless.run()
+    """)
+    assert output_of(process, -signal.SIGINT).endswith("KeyboardInterrupt\n")
+
+
+def test_a_forked_child_is_told_why_it_cannot_run(python):
+    assert "forked" in output_of(python(f"""
+        import clpipe, os
+        shift = clpipe.loads({SHIFT!r})
+        shift.run()
+        if os.fork() == 0:
+            try:
+                shift.run()
+            except clpipe.NoDevice as error:
+                print(error, flush=True)
+            os._exit(0)
+        os.wait()
+    """))
+
+
 @pytest.mark.parametrize("first", ["clpipe", "pyopencl"])
 def test_beside_pyopencl(python, first):
     pytest.importorskip("pyopencl")

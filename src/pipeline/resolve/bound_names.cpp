@@ -231,7 +231,9 @@ void BoundNames::explain_params(const ResourceDecl& declaration, Diagnostic& mis
 
 const std::optional<DataSpec>& BoundNames::init_of(const ResourceDecl& declaration) const {
     const auto* data = find<BoundData>(declaration.name.text);
-    return data != nullptr ? data->init : declaration.init;
+    static const std::optional<DataSpec> none;
+    if (data != nullptr) return data->init;
+    return declaration.over && find<BoundData>(declaration.over->text) != nullptr ? none : declaration.init;
 }
 
 }  // namespace clpipe

@@ -179,7 +179,14 @@ void lay_over_buffer(const ResourceDecl& declaration, Resource& image, Resolver&
                                name_of(image.access), over.text, name_of(buffer.access)))
                  .help("leave out the image's `access`, or give the buffer `access: read_write`"));
     }
-    if (declaration.init && buffer.has_init) {
+    const auto* bound = resolver.given.find<BoundData>(image.name.text);
+    if (bound != nullptr && (bound->init || bound->is_filled)) {
+        fail(error("binding-mismatch", over.span,
+                   fmt::format("'{}' lies over '{}', so it has no memory of its own to bind", image.name.text,
+                               over.text))
+                 .help(fmt::format("give the data to '{}'", over.text)));
+    }
+    if (resolver.given.init_of(declaration) && buffer.has_init) {
         fail(error("image-over-buffer", declaration.init->span,
                    fmt::format("'{}' and '{}' share their memory, and both have an `init`", image.name.text,
                                over.text))
