@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include "formats/convert/elements.hpp"
+#include "formats/npy/npy_header.hpp"
 #include "library/runner.hpp"
 #include "report/json.hpp"
 
@@ -33,19 +34,10 @@ private:
     Py_buffer view_{};
 };
 
-char kind_of(Scalar scalar) {
-    return is_floating(scalar) ? 'f' : is_signed(scalar) ? 'i' : 'u';
-}
-
 Type type_of_dtype(py::handle dtype) {
     const char kind = dtype.attr("kind").cast<char>();
     const auto size = dtype.attr("itemsize").cast<uint64_t>();
-    const uint64_t lanes = kind == 'c' ? 2 : 1;
-    for (size_t i = 0; i <= static_cast<size_t>(Scalar::f64); ++i) {
-        const auto scalar = static_cast<Scalar>(i);
-        if (kind_of(scalar) == (kind == 'c' ? 'f' : kind) && size_of(scalar) * lanes == size)
-            return numeric_type(scalar, lanes);
-    }
+    if (Type number = npy_number_type(kind + std::to_string(size))) return number;
     if (const py::object inner = dtype.attr("subdtype"); !inner.is_none()) {
         const auto [base, shape] = inner.cast<std::pair<py::object, Shape>>();
         Type type = type_of_dtype(base);
@@ -67,7 +59,7 @@ Type type_of_dtype(py::handle dtype) {
 /// What `numpy.dtype` takes for it. A vector of 3 lanes gets a fourth where nothing else could skip its
 /// padding.
 py::object dtype_of(const TypeInfo& type, bool is_field = false) {
-    if (type.kind == TypeInfo::Kind::scalar) return py::str(kind_of(type.scalar) + std::to_string(type.size));
+    if (type.kind == TypeInfo::Kind::scalar) return py::str(std::string(npy_code_of(type.scalar)));
     if (type.element)
         return py::make_tuple(dtype_of(*type.element),
                               py::make_tuple(is_field ? type.count : type.size / type.element->size));

@@ -5,6 +5,7 @@
 #include <clpipe/clpipe.hpp>
 
 #include "base/overloaded.hpp"
+#include "formats/npy/npy_header.hpp"
 #include "library/runner.hpp"
 
 namespace clpipe::v1 {
@@ -48,12 +49,8 @@ void raising(const std::function<void()>& work) {
 }
 
 Type type_of(const detail::Element& element) {
-    for (size_t i = 0; i <= static_cast<size_t>(Scalar::f64); ++i) {
-        const auto scalar = static_cast<Scalar>(i);
-        const char kind = is_floating(scalar) ? 'f' : is_signed(scalar) ? 'i' : 'u';
-        if (kind == element.kind && size_of(scalar) == element.scalar_size)
-            return numeric_type(scalar, element.size / element.scalar_size);
-    }
+    if (const Type lane = npy_number_type(element.kind + std::to_string(element.scalar_size)))
+        return numeric_type(lane->scalar, element.size / element.scalar_size);
     return std::make_shared<TypeInfo>(TypeInfo{TypeInfo::Kind::record, "a struct", element.size});
 }
 

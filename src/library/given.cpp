@@ -189,7 +189,8 @@ Bound bound_for(const Given& given, const Document& document) {
                    [&](const GivenArray& array) {
                        bound.to = BoundData{.label = fmt::format("the array for '{}'", given.name),
                                             .shape = shape_of(array),
-                                            .is_flat = array.is_flat};
+                                            .is_flat = array.is_flat,
+                                            .init = DataSpec{name.span, GivenData{}}};
                    },
                    [&](const GivenMemory& data) {
                        const bool is_flat =

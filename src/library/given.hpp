@@ -32,7 +32,7 @@ struct Given {
     std::variant<Value, GivenArray, GivenMemory> what;
 };
 
-/// An array's `init` is left to the caller.
+/// An array's `init` is a `GivenData` that has no source yet.
 Bound bound_for(const Given& given, const Document& document);
 
 /// Adds to `key` all that `bound_for` depends on.

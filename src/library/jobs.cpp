@@ -127,12 +127,7 @@ std::vector<Bound> bind_all(std::span<const Given> arguments, const Document& do
         if (std::ranges::count(arguments, given.name, &Given::name) > 1)
             fail(error("binding-mismatch", {}, fmt::format("'{}' is given twice", given.name))
                      .help("keep one of them"));
-        Bound& bound = all.emplace_back(bound_for(given, document));
-        if (!std::holds_alternative<GivenArray>(given.what)) continue;
-        const auto declared = std::ranges::find_if(
-            document.resources, [&](const ResourceDecl& each) { return each.name.text == given.name; });
-        std::get<BoundData>(bound.to).init = {
-            declared != document.resources.end() ? declared->name.span : Span(), GivenData{}};
+        all.push_back(bound_for(given, document));
     }
     return all;
 }

@@ -39,7 +39,7 @@ struct KeptJob {
 
 using Prepare = std::function<Job(const std::vector<Bound>&)>;
 
-/// Fails if a name is given twice. An array gets a relay as its `init`.
+/// Fails if a name is given twice.
 std::vector<Bound> bind_all(std::span<const Given> arguments, const Document& document);
 
 /// The jobs of one pipeline, by their params and by the types and shapes of their data.

@@ -83,13 +83,6 @@ constexpr size_t max_npy_axes = 64;
 constexpr std::array<std::string_view, 11> npy_codes{"i1", "u1", "i2", "u2", "i4", "u4",
                                                      "i8", "u8", "f2", "f4", "f8"};
 
-Type npy_number_type(std::string_view code) {
-    if (code == "b1") return numeric_type(Scalar::u8);
-    if (code == "c8" || code == "c16") return numeric_type(code == "c8" ? Scalar::f32 : Scalar::f64, 2);
-    const auto* const found = std::find(npy_codes.begin(), npy_codes.end(), code);
-    return found == npy_codes.end() ? nullptr : numeric_type(static_cast<Scalar>(found - npy_codes.begin()));
-}
-
 /// Headers are Latin-1 before version 3, and UTF-8 from then on.
 std::string latin1_to_utf8(std::string_view text) {
     std::string wide;
@@ -219,7 +212,7 @@ private:
     /// From a code such as "<f4".
     Type plain_type(std::string_view descr, uint64_t offset) {
         const std::string_view code = descr.substr(descr.find_first_of("<>|=") == 0 ? 1 : 0);
-        if (Type type = npy_number_type(code)) {
+        if (Type type = npy_number_type(code == "b1" ? "u1" : code)) {
             const uint64_t size = size_of(type->scalar);
             for (uint64_t at = offset; descr[0] == '>' && at < offset + type->size; at += size) {
                 header_.swapped.push_back({at, at + size});
@@ -248,7 +241,7 @@ std::string python_tuple(const Shape& shape) {
 /// `type` is a scalar or a struct.
 std::string npy_descr(const TypeInfo& type) {
     if (type.kind == TypeInfo::Kind::scalar) {
-        return fmt::format("'{}{}'", type.size == 1 ? '|' : '<', npy_codes[static_cast<size_t>(type.scalar)]);
+        return fmt::format("'{}{}'", type.size == 1 ? '|' : '<', npy_code_of(type.scalar));
     }
     std::vector<std::string> fields;
     for (const Field& field : type.fields) {
@@ -265,6 +258,16 @@ std::string npy_descr(const TypeInfo& type) {
 }
 
 }  // namespace
+
+Type npy_number_type(std::string_view code) {
+    if (code == "c8" || code == "c16") return numeric_type(code == "c8" ? Scalar::f32 : Scalar::f64, 2);
+    const auto* const found = std::find(npy_codes.begin(), npy_codes.end(), code);
+    return found == npy_codes.end() ? nullptr : numeric_type(static_cast<Scalar>(found - npy_codes.begin()));
+}
+
+std::string_view npy_code_of(Scalar scalar) {
+    return npy_codes[static_cast<size_t>(scalar)];
+}
 
 NpyHeader read_npy_header(const InputFile& file) {
     NpyHeader header = HeaderReader(file).read();

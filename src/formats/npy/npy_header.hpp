@@ -16,6 +16,10 @@ struct NpyHeader {
     uint64_t data_start = 0;
 };
 
+/// From a kind and a size, such as "f4"; null for any other code. A complex number is a vector.
+Type npy_number_type(std::string_view code);
+std::string_view npy_code_of(Scalar scalar);
+
 /// Also checks the size of the file.
 NpyHeader read_npy_header(const InputFile& file);
 
