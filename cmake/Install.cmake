@@ -3,6 +3,7 @@ include(CMakePackageConfigHelpers)
 
 set(package_folder ${CMAKE_INSTALL_DATADIR}/cmake/clpipe)
 install(TARGETS clpipe clpipe_shared EXPORT clpipeTargets)
+install(TARGETS clpipe_layer DESTINATION ${CMAKE_INSTALL_LIBDIR}/clpipe)
 install(DIRECTORY include/clpipe TYPE INCLUDE)
 install(EXPORT clpipeTargets NAMESPACE clpipe:: DESTINATION ${package_folder})
 write_basic_package_version_file(clpipeConfigVersion.cmake COMPATIBILITY SameMajorVersion ARCH_INDEPENDENT)

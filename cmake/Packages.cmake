@@ -4,7 +4,7 @@ set(needed
     nlohmann/json.hpp=nlohmann-json3-dev png.h=libpng-dev jpeglib.h=libjpeg-dev xxhash.h=libxxhash-dev
     Random123/philox.h=librandom123-dev clang-c/Index.h=libclang-dev)
 if(NOT SKBUILD)
-  list(APPEND needed CLI/CLI.hpp=libcli11-dev)
+  list(APPEND needed CLI/CLI.hpp=libcli11-dev elfutils/libdwfl.h=libdw-dev)
 endif()
 
 file(GLOB llvm_folders /usr/lib/llvm-*/include)

@@ -1,5 +1,4 @@
 #include <fcntl.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -24,11 +23,6 @@ void prepare_process() {
     sigprocmask(SIG_BLOCK, &failed_writes, nullptr);
     // A parent that ignores this would keep us from learning how a worker ended.
     std::signal(SIGCHLD, SIG_DFL);
-    // Each file that a run appends to stays open.
-    rlimit files{};
-    getrlimit(RLIMIT_NOFILE, &files);
-    files.rlim_cur = files.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &files);
 }
 
 }  // namespace

@@ -7,7 +7,8 @@
 #include "report/report.hpp"
 
 // What each subcommand does, apart from parsing its options. A command asks an engine, which it keeps in a
-// worker, and hands the result to a renderer. Each has a folder of its own; `init` is declared in its folder.
+// worker, and hands the result to a renderer. Each has a folder of its own; `init` and `capture` are declared
+// in theirs.
 
 namespace clpipe {
 

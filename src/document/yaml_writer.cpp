@@ -49,7 +49,8 @@ private:
             emitter_ << YAML::Newline;
             // The emitter does not indent a comment that has a line to itself.
             text_ << std::string((depth - 1) * indent_width, ' ');
-            emitter_ << YAML::Comment("- " + one_line(node));
+            emitter_ << YAML::Comment("- " + one_line(node) +
+                                      (node.comment.empty() ? "" : "  # " + node.comment));
         } else if (node.is_one_line || node.children.empty()) {
             write_inline(node);
             write_comment(node.comment, column());

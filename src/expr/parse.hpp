@@ -19,6 +19,10 @@ Value parse_literal(std::string_view text, const Span& span);
 bool is_identifier(std::string_view text);
 /// A word that an expression never reads as a name, such as `and` or `true`.
 bool is_reserved_word(std::string_view text);
+/// A generated pipeline may declare it.
+inline bool is_usable_name(std::string_view name) {
+    return is_identifier(name) && !is_reserved_word(name) && name != "device";
+}
 
 /// Where `count` bytes of `text`, starting at `from`, stand in the file. `span` may hold escapes and
 /// line breaks that `text` lacks.

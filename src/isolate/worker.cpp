@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -15,6 +16,7 @@
 #include <cstring>
 #include <nlohmann/json.hpp>
 
+#include "base/subprocess.hpp"
 #include "isolate/wire.hpp"
 
 namespace clpipe {
@@ -68,6 +70,11 @@ void become_worker(pid_t parent, const Descriptor& output, const Descriptor& err
     dup2(errors.number(), STDERR_FILENO);
     // Some drivers print through stdio, and a crash would take the buffer with it.
     std::setvbuf(stdout, nullptr, _IOLBF, BUFSIZ);
+    // Each file that a run appends to stays open.
+    rlimit files{};
+    getrlimit(RLIMIT_NOFILE, &files);
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
 }
 
 /// Reads only once, so that an endless printf cannot keep the supervisor from checking the timeout. The
@@ -78,13 +85,6 @@ std::string read_available(Descriptor& pipe) {
     const ssize_t count = read(pipe.number(), block.data(), block.size());
     if (count == 0) pipe = Descriptor();
     return count > 0 ? std::string(block.data(), count) : "";
-}
-
-std::string ending_text(int wait_status) {
-    if (!WIFSIGNALED(wait_status)) return fmt::format("exit status {}", WEXITSTATUS(wait_status));
-    const int number = WTERMSIG(wait_status);
-    return fmt::format("signal {} ({}){}", number, strsignal(number),
-                       number == SIGKILL ? ", which the system sends when memory runs out" : "");
 }
 
 }  // namespace

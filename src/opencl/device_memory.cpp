@@ -9,19 +9,14 @@ namespace clpipe {
 namespace {
 
 ImageInfo describe_image(const cl::Image2D& image, const Span& place) {
-    const cl_image_format format = image.getImageInfo<CL_IMAGE_FORMAT>();
-    const auto orders = channel_orders();
-    const auto types = channel_types();
-    const auto order = std::ranges::find(orders, format.image_channel_order, &ChannelOrder::code);
-    const auto type = std::ranges::find(types, format.image_channel_data_type, &ChannelType::code);
-    const auto* const kind =
-        std::ranges::find(all_image_kinds, image.getInfo<CL_MEM_TYPE>(), image_object_type);
-    if (order == orders.end() || type == types.end() || kind == all_image_kinds.end()) {
+    const std::optional<ImageFormat> format = image_format_of(image.getImageInfo<CL_IMAGE_FORMAT>());
+    const std::optional<ImageKind> kind = image_kind_of(image.getInfo<CL_MEM_TYPE>());
+    if (!format || !kind) {
         fail(error("binding-mismatch", place, "this cl_mem is an image of a vendor's own kind or format")
                  .help("copy it to a buffer or to a standard image"));
     }
     ImageInfo info{*kind,
-                   {&*order, &*type},
+                   *format,
                    {image.getImageInfo<CL_IMAGE_WIDTH>(), image.getImageInfo<CL_IMAGE_HEIGHT>(),
                     image.getImageInfo<CL_IMAGE_DEPTH>()}};
     if (*kind == ImageKind::image1d_array || *kind == ImageKind::image2d_array)

@@ -197,6 +197,12 @@ bool same_type(const TypeInfo& a, const TypeInfo& b) {
                       });
 }
 
+bool points_at(const TypeInfo& pointee, const TypeInfo& element) {
+    if (same_type(pointee, element)) return true;
+    const bool unpadded_vector = pointee.kind == TypeInfo::Kind::vector && pointee.count != 3;
+    return (unpadded_vector || pointee.kind == TypeInfo::Kind::array) && points_at(*pointee.element, element);
+}
+
 std::optional<Member> member_of(const Member& whole, std::string_view name) {
     const TypeInfo& type = *whole.type;
     const std::string path = whole.path + "." + std::string(name);

@@ -72,6 +72,8 @@ std::string numpy_name_of(Scalar scalar);
 
 /// Equal in layout, scalars and field names. The names of the structs themselves may differ.
 bool same_type(const TypeInfo& a, const TypeInfo& b);
+/// Whether a pointer to `pointee` can be given an array of `element`, as a `float4*` can one of `float`.
+bool points_at(const TypeInfo& pointee, const TypeInfo& element);
 
 /// A part of an element, reached by a path such as ".pos.x" or ".history[2]".
 struct Member {

@@ -7,7 +7,8 @@ from functools import cache
 from conftest import ROOT
 
 FOLDERS = re.search(r"set\(CLPIPE_FOLDERS([^)]*)\)", (ROOT / "cmake/Folders.cmake").read_text())[1].split()
-ONLY_USER = {"yaml-cpp/": "document", "clang-c/": "frontend", "CL/opencl.hpp": "opencl", "CLI/": "cli"}
+ONLY_USER = {"yaml-cpp/": "document", "clang-c/": "frontend", "CL/opencl.hpp": "opencl", "CLI/": "cli",
+             "elfutils/": "capture"}
 
 
 def includes():
@@ -23,7 +24,8 @@ def test_every_folder_has_its_place():
 @cache
 def linked_by(folder):
     """The folder, and those that it links directly or not."""
-    named = re.search(r"clpipe_library\(([^)]*)\)", (ROOT / "src" / folder / "CMakeLists.txt").read_text())[1].split()
+    library = re.search(r"clpipe_library\(([^)]*)\)", (ROOT / "src" / folder / "CMakeLists.txt").read_text())
+    named = library[1].split() if library else []
     assert all(FOLDERS.index(name) < FOLDERS.index(folder) for name in named[1:])
     return {folder}.union(*map(linked_by, named[1:]))
 

@@ -103,10 +103,6 @@ std::string declared_type_name(const Parameter& parameter, const TypeInfo& type,
     return type.name;
 }
 
-bool is_usable_name(const std::string& name) {
-    return is_identifier(name) && !is_reserved_word(name) && name != "device";
-}
-
 Yaml value_of_argument(const StarterArgument& value) {
     if (value.fields.empty()) return value.real.empty() ? value.amount.text() : value.real;
     Yaml fields = Yaml::mapping().on_one_line();

@@ -3,18 +3,15 @@
 
 #include "execute/functions/compile.hpp"
 
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <spawn.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
-#include <cerrno>
 #include <cstdlib>
 #include <system_error>
 
+#include "base/subprocess.hpp"
 #include "base/text.hpp"
 #include "base/words.hpp"
 #include "frontend/source/options.hpp"
@@ -56,39 +53,19 @@ std::vector<std::string> compiler_command(const ProgramSource& source, const Pat
     return words;
 }
 
-/// Runs in the pipeline's folder, with its output in `log`. True when it succeeds.
-bool run_compiler(std::vector<std::string> words, const ProgramSource& source, const Path& log) {
-    std::vector<char*> arguments(words.size() + 1);
-    std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
-    // Its messages are read, so they have to be in English.
-    std::string plain_locale = "LC_ALL=C";
-    std::vector<char*> environment{plain_locale.data()};
-    for (char** each = environ; *each != nullptr; ++each) {
-        if (!std::string_view(*each).starts_with("LC_ALL=")) environment.push_back(*each);
-    }
-    environment.push_back(nullptr);
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, log.c_str(), O_WRONLY | O_CREAT, 0600);
-    posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
-    posix_spawn_file_actions_addchdir_np(&actions, source.folder.c_str());
-    pid_t process = 0;
-    const int problem =
-        posix_spawnp(&process, arguments[0], &actions, nullptr, arguments.data(), environment.data());
-    posix_spawn_file_actions_destroy(&actions);
-    if (problem != 0) {
+/// Runs in the pipeline's folder.
+ToolRun run_compiler(const std::vector<std::string>& words, const ProgramSource& source) {
+    ToolRun run = run_tool(words, source.folder);
+    if (run.start_error != 0) {
         const SystemCompiler compiler = compiler_for(source);
         fail(error("no-compiler", source.span,
                    fmt::format("host functions need the compiler '{}', which cannot be started: {}", words[0],
-                               std::generic_category().message(problem)))
+                               std::generic_category().message(run.start_error)))
                  .help(fmt::format("install the package {}, or set {} to another compiler", compiler.package,
                                    compiler.variable))
                  .exits(ExitStatus::broken));
     }
-    int status = -1;
-    while (waitpid(process, &status, 0) < 0 && errno == EINTR) {
-    }
-    return status == 0;
+    return run;
 }
 
 /// The files in the rule for `make` that the compiler writes, one to a line, without our own.
@@ -161,8 +138,8 @@ std::string build_library(const ProgramSource& source, const std::string& entry_
     const auto output = [&](const char* name) {
         return read_file(scratch.path() / name, source.span, most_compiled_bytes);
     };
-    if (!run_compiler(compiler_command(source, scratch.path()), source, scratch.path() / "log")) {
-        for (const Diagnostic& each : build_errors(source, output("log"))) diagnostics.add(each);
+    if (const ToolRun run = run_compiler(compiler_command(source, scratch.path()), source); !run.succeeded) {
+        for (const Diagnostic& each : build_errors(source, run.output)) diagnostics.add(each);
         return {};
     }
     std::string library = output("library");

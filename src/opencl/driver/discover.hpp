@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "device/profile.hpp"
+#include "opencl/driver/answers.hpp"
 #include "opencl/driver/opencl.hpp"
 
 namespace clpipe {
@@ -18,7 +18,5 @@ FoundDevices discover_devices();
 FoundDevices devices_in(const cl::Context& context);
 
 std::vector<SupportedFormats> supported_formats(const cl::Context& context, const DeviceProfile& device);
-
-cl_mem_object_type image_object_type(ImageKind kind);
 
 }  // namespace clpipe

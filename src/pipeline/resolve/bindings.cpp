@@ -13,12 +13,6 @@ bool is_call_of(const Expr& expr, std::string_view function) {
     return expr->kind == ExprNode::Kind::call && expr->name == function && expr->operands.size() == 1;
 }
 
-bool points_at(const TypeInfo& pointee, const TypeInfo& element) {
-    if (same_type(pointee, element)) return true;
-    const bool unpadded_vector = pointee.kind == TypeInfo::Kind::vector && pointee.count != 3;
-    return (unpadded_vector || pointee.kind == TypeInfo::Kind::array) && points_at(*pointee.element, element);
-}
-
 /// One argument for one parameter.
 class ArgumentBinder {
 public:

@@ -1,0 +1,510 @@
+#include "capture/causes.hpp"
+
+#include <CL/cl.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/words.hpp"
+#include "capture/places.hpp"
+#include "check/rules.hpp"
+
+namespace clpipe::capture {
+namespace {
+
+using Cause = std::optional<Diagnostic>;
+using Handle = SeenCall::Handle;
+
+std::string with_article(const std::string& noun) {
+    return (noun.find_first_of("aeiou") == 0 ? "an " : "a ") + noun;
+}
+
+std::string noun_for(const HostObject& object) {
+    const auto* memory = dynamic_cast<const TracedMemory*>(&object);
+    return memory == nullptr ? noun_of(object.kind) : memory->image ? "image" : "buffer";
+}
+
+/// "the queue", "the target buffer" or "event 2 of its list"
+std::string mention_of(const SeenCall& seen, const Handle& handle) {
+    const bool fits = handle.object != nullptr && handle.object->kind == handle.kind;
+    const std::string noun = fits ? noun_for(*handle.object) : noun_of(handle.kind);
+    if (handle.item) return fmt::format("{} {} of its list", noun, *handle.item);
+    const bool is_side = handle.kind == 'm' && seen.call.is_named("clEnqueueCopy");
+    return (!is_side ? "the " : handle.argument == 1 ? "the source " : "the target ") + noun;
+}
+
+Diagnostic failing(const SeenCall& seen, std::string cause) {
+    return error("failed-call", span_of(seen.call.site), std::move(cause));
+}
+
+Diagnostic released_too_early(const std::string& what, const HostObject& object, SiteId use) {
+    return error("use-after-release", span_of(use), what + " has been released")
+        .note("its last reference was released here", span_of(*object.released))
+        .note("it was made here", span_of(object.made))
+        .help("release it once, after its last use");
+}
+
+Diagnostic of_two_contexts(const std::string& what, const HostObject& object, const std::string& other_what,
+                           const HostObject& other, SiteId use) {
+    return error("wrong-context", span_of(use),
+                 fmt::format("{} belongs to another context than {}", what, other_what))
+        .note(fmt::format("the {} was made here", noun_for(object)), span_of(object.made))
+        .note("its context was made here", span_of(object.context->made))
+        .note(fmt::format("the {}'s context was made here", noun_for(other)), span_of(other.context->made))
+        .help("make one context, and use it for everything that meets in a call");
+}
+
+bool differ_in_context(const HostObject& a, const HostObject& b) {
+    return a.context != nullptr && b.context != nullptr && a.context != b.context;
+}
+
+/// Empty if it fits.
+std::string wrong_kind(const Parameter& parameter, const TracedArgument& argument) {
+    const std::string given = argument.value.empty()       ? "a null pointer for its value"
+                              : argument.object != nullptr ? with_article(noun_for(*argument.object))
+                              : argument.is_null()         ? "a null handle"
+                                                           : bytes_text(argument.bytes) + " of data";
+    const auto unless = [&](bool fits, const char* needed) {
+        return fits ? "" : fmt::format("takes {}, but is given {}", needed, given);
+    };
+    // A call that is not recorded may have made it.
+    const bool may_be_handle = argument.object == nullptr && argument.bytes == sizeof(void*) &&
+                               !argument.is_null() && !argument.is_faulty;
+    const TracedMemory* memory = argument.memory();
+    switch (parameter.kind) {
+        case Parameter::Kind::value:
+            return unless(!argument.value.empty() && (memory == nullptr || memory->released), "a value");
+        case Parameter::Kind::image:
+            return unless(
+                may_be_handle || (memory != nullptr && (memory->image || !memory->obstacle.empty())),
+                "an image");
+        case Parameter::Kind::sampler:
+            return unless(may_be_handle || (argument.object != nullptr && argument.object->kind == 's'),
+                          "a sampler");
+        case Parameter::Kind::pointer:
+            if (parameter.space == AddressSpace::local)
+                return unless(argument.value.empty(), "a size of local memory and a null pointer");
+            return unless(may_be_handle || argument.is_null() || (memory != nullptr && !memory->image),
+                          "a buffer");
+        case Parameter::Kind::unsupported: break;
+    }
+    return "";
+}
+
+Cause wrong_size(const Parameter& parameter, const std::string& what, const TracedArgument& argument) {
+    const bool is_value = parameter.kind == Parameter::Kind::value;
+    const auto refuse = [&](const std::string& message) {
+        return error("argument-size", span_of(argument.site), what + message)
+            .note("it is declared as " + parameter.spelling, parameter.span);
+    };
+    if (parameter.kind == Parameter::Kind::pointer && parameter.space == AddressSpace::local)
+        return argument.bytes == 0 ? Cause(refuse(" is given 0 bytes of local memory")) : std::nullopt;
+    if (parameter.kind == Parameter::Kind::unsupported || (is_value && !parameter.type)) return std::nullopt;
+    const uint64_t needed = is_value ? parameter.type->size : sizeof(void*);
+    if (argument.bytes == needed) return std::nullopt;
+    Diagnostic problem =
+        refuse(fmt::format(" takes {}, but is given {}", bytes_text(needed), argument.bytes));
+    if (!is_value)
+        return problem.help(
+            "pass the size of the handle, such as sizeof(cl_mem), and not that of its contents");
+    return problem.help(
+        parameter.type->is_numeric()
+            ? fmt::format("pass a cl_{}", parameter.type->name)
+            : "use the cl_ types in the host's struct, which have the kernel's sizes and alignment");
+}
+
+Cause bad_handle(const SeenCall& seen) {
+    const TracedCall& call = seen.call;
+    for (const Handle& handle : seen.handles) {
+        const std::string what = mention_of(seen, handle);
+        if (handle.value == 0) {
+            return failing(seen, what + " is null")
+                .help(call.is_named("clRelease")
+                          ? "this is harmless, but test the handle first"
+                          : "make it before this call, and test that call's error code");
+        }
+        if (handle.object != nullptr && handle.object->kind != handle.kind) {
+            return failing(seen,
+                           fmt::format("{} is given as {}", with_article(noun_for(*handle.object)), what))
+                .note("it was made here", span_of(handle.object->made));
+        }
+    }
+    const auto list = call.index_of('E');
+    if (!list || (call[*list - 1] == 0) == (call[*list] == 0)) return std::nullopt;
+    return failing(seen, call[*list] == 0 ? "the wait list is a null pointer, but its length is not 0"
+                                          : "the wait list has a length of 0, but is no null pointer");
+}
+
+/// Last, since such a handle may also come from a call that is not recorded.
+Cause unknown_handle(const SeenCall& seen) {
+    const int status = seen.call.status();
+    const std::map<char, std::array<int, 2>> refusals{{'c', {CL_INVALID_CONTEXT}},
+                                                      {'q', {CL_INVALID_COMMAND_QUEUE}},
+                                                      {'m', {CL_INVALID_MEM_OBJECT}},
+                                                      {'k', {CL_INVALID_KERNEL}},
+                                                      {'p', {CL_INVALID_PROGRAM}},
+                                                      {'s', {CL_INVALID_SAMPLER}},
+                                                      {'e', {CL_INVALID_EVENT, CL_INVALID_EVENT_WAIT_LIST}}};
+    for (const Handle& handle : seen.handles) {
+        if (handle.object != nullptr ||
+            (seen.call.leave && std::ranges::count(refusals.at(handle.kind), status) == 0))
+            continue;
+        return failing(seen, fmt::format("{} is {:#x}, which no call of this process has made",
+                                         mention_of(seen, handle), handle.value))
+            .help("look for a variable that was never set, or for its address in place of its value");
+    }
+    return std::nullopt;
+}
+
+Cause unset_argument(const SeenCall& seen, const TracedKernel& kernel, const History& history) {
+    const auto unset = std::ranges::find_if(kernel.arguments, [](const auto& each) { return !each; });
+    if (unset == kernel.arguments.end()) return std::nullopt;
+    const size_t index = unset - kernel.arguments.begin();
+    Diagnostic problem = error("unbound-argument", span_of(seen.call.site),
+                               fmt::format("{} of '{}' was never set", kernel.mention(index), kernel.name));
+    for (const auto& object : history.objects) {
+        const auto* twin = dynamic_cast<const TracedKernel*>(object.get());
+        if (twin == nullptr || twin->name != kernel.name || twin->released ||
+            index >= twin->arguments.size() || !twin->arguments[index])
+            continue;
+        return problem
+            .note("it was set on another kernel object of that name", span_of(twin->arguments[index]->site))
+            .note("the launched object was made here", span_of(kernel.made))
+            .help(
+                "each clCreateKernel gives an object with arguments of its own; set them on the one that is "
+                "launched");
+    }
+    if (kernel.info != nullptr) problem.note("it is declared here", kernel.info->parameters[index].span);
+    return problem.help(
+        fmt::format("call clSetKernelArg for each index from 0 to {}", kernel.arguments.size() - 1));
+}
+
+Cause bad_launch(const SeenCall& seen, const History& history) {
+    const TracedCall& call = seen.call;
+    const auto* kernel = seen.at<TracedKernel>(1);
+    if (Cause cause = kernel != nullptr ? unset_argument(seen, *kernel, history) : std::nullopt) return cause;
+    if (call.function() == Api::clEnqueueTask) return std::nullopt;
+    if (call[2] < 1 || call[2] > 3)
+        return failing(seen, fmt::format("the launch has {} dimensions, and can have 1 to 3", call[2]));
+    const std::optional<NDRange> range = range_of(call);
+    if (!range) return failing(seen, "the global size is a null pointer");
+    if (volume(range->global) == 0)
+        return failing(seen, "the global size is 0, which needs OpenCL 2.1")
+            .help("skip the launch when there is no work");
+    if (range->local && volume(*range->local) == 0)
+        return failing(seen, "the local size has a 0 in it")
+            .help("pass a null pointer to let the driver choose");
+    return std::nullopt;
+}
+
+Cause outside_memory(const SeenCall& seen, const Side& side) {
+    const TracedMemory& memory = *side.memory;
+    const auto refuse = [&](const std::string& cause) {
+        return failing(seen, cause).note("it was made here", span_of(memory.made));
+    };
+    if (!memory.obstacle.empty()) return std::nullopt;
+    if (side.wants_image != memory.image.has_value())
+        return refuse(side.wants_image ? "the call takes an image, but is given a buffer"
+                                       : "the call takes a buffer, but is given an image");
+    if (side.area.bytes() == 0)
+        return refuse(side.wants_image || side.area.size[0] > 0
+                          ? "the region has a side of 0; a side that is not used has to be 1"
+                          : "the size is 0");
+    for (size_t axis = 0; memory.image && axis < 3; ++axis) {
+        if (saturating_add(side.pixels.origin[axis], side.pixels.size[axis]) <= memory.image->size[axis])
+            continue;
+        return refuse(fmt::format("the region {} at {} does not fit the image of {}",
+                                  to_string(side.pixels.size, 3), to_string(side.pixels.origin, 3),
+                                  to_string(memory.image->size, 3)));
+    }
+    if (side.area.row_pitch < side.area.size[0])
+        return refuse(fmt::format("the row pitch is {}, but a row has {}", side.area.row_pitch,
+                                  bytes_text(side.area.size[0])));
+    if (side.area.hull().end <= memory.whole.hull().end) return std::nullopt;
+    return refuse(fmt::format("it covers {} from offset {}, but the buffer has {}",
+                              bytes_text(side.area.hull().size()), side.area.offset - memory.whole.offset,
+                              memory.whole.bytes()));
+}
+
+Cause bad_transfer(const SeenCall& seen) {
+    const TracedCall& call = seen.call;
+    const std::vector<Side> sides = sides_of(seen);
+    for (const Side& side : sides) {
+        if (Cause cause = outside_memory(seen, side)) return cause;
+    }
+    if (sides.empty()) return std::nullopt;
+    if (call.status() == CL_MEM_COPY_OVERLAP)
+        return error("overlapping-copy", span_of(call.site), "the source and the target overlap")
+            .help("copy by way of a second buffer");
+    if (call.function() == Api::clEnqueueFillBuffer && call[3] > 0 &&
+        (call[4] % call[3] != 0 || call[5] % call[3] != 0 || !std::has_single_bit(call[3])))
+        return failing(
+            seen,
+            fmt::format(
+                "the pattern has {}; that has to be a power of 2 that divides the offset {} and the size {}",
+                bytes_text(call[3]), call[4], call[5]));
+    const bool is_map = call.is_named("clEnqueueMap");
+    const bool reads = call.is_named("clEnqueueRead") || (is_map && (call[3] & CL_MAP_READ) != 0);
+    const bool writes = call.is_named("clEnqueueWrite") || (is_map && call[3] != CL_MAP_READ);
+    if (!is_map && (reads || writes) && call[*call.index_of('E') - 2] == 0)
+        return failing(seen, "the host's pointer is null");
+    const uint64_t forbidding = (reads ? CL_MEM_HOST_WRITE_ONLY : 0) | (writes ? CL_MEM_HOST_READ_ONLY : 0) |
+                                (reads || writes ? CL_MEM_HOST_NO_ACCESS : 0);
+    if ((sides[0].memory->flags & forbidding) == 0) return std::nullopt;
+    return failing(seen,
+                   fmt::format("a CL_MEM_HOST_ flag of the {} forbids this", noun_for(*sides[0].memory)))
+        .note("it was made here", span_of(sides[0].memory->made));
+}
+
+Cause bad_sub_buffer(const SeenCall& seen, const TracedMemory& parent) {
+    if (parent.whole.memory != &parent)
+        return failing(seen, "the buffer is itself a sub-buffer")
+            .help("start from its parent, and add the offsets");
+    TracedMemory part;
+    describe_memory(seen, &parent, part);
+    if (Cause cause = outside_memory(seen, {seen.at<TracedMemory>(0), part.whole})) return cause;
+    if (seen.call.status() != CL_MISALIGNED_SUB_BUFFER_OFFSET || seen.device() == nullptr)
+        return std::nullopt;
+    return error(
+               "sub-buffer-alignment", span_of(seen.call.site),
+               fmt::format("it starts at byte {}, but {} needs a multiple of {}", part.whole.offset,
+                           seen.device()->name, seen.device()->number("mem_base_addr_align").value_or(0) / 8))
+        .help("start at such a multiple, or pass the whole buffer and an offset to the kernel");
+}
+
+Cause bad_new_memory(const SeenCall& seen) {
+    const TracedCall& call = seen.call;
+    if (const auto* parent = seen.at<TracedMemory>(0)) return bad_sub_buffer(seen, *parent);
+    if (!call.is_named("clCreateBuffer") && !call.is_named("clCreateImage")) return std::nullopt;
+    TracedMemory memory;
+    describe_memory(seen, nullptr, memory);
+    const bool wants_pointer = (memory.flags & (CL_MEM_COPY_HOST_PTR | CL_MEM_USE_HOST_PTR)) != 0;
+    if (wants_pointer != (call[*call.index_of('r') - 1] != 0)) {
+        return failing(seen,
+                       wants_pointer
+                           ? "the flags ask for the host's memory, but its pointer is null"
+                           : "a host pointer is given without CL_MEM_COPY_HOST_PTR or CL_MEM_USE_HOST_PTR");
+    }
+    if (std::popcount(memory.flags & (CL_MEM_READ_WRITE | CL_MEM_READ_ONLY | CL_MEM_WRITE_ONLY)) > 1 ||
+        ((memory.flags & CL_MEM_USE_HOST_PTR) != 0 &&
+         (memory.flags & (CL_MEM_COPY_HOST_PTR | CL_MEM_ALLOC_HOST_PTR)) != 0))
+        return failing(seen, fmt::format("the flags {:#x} hold two that exclude each other", memory.flags));
+    if (memory.obstacle.empty() && memory.whole.bytes() == 0) return failing(seen, "the size is 0");
+    return std::nullopt;
+}
+
+Cause failed_build(const SeenCall& seen, CapturedSources& sources) {
+    const std::string log(trimmed(seen.call.leave.text(trace::build_log)));
+    const auto* program = seen.at<TracedProgram>(0);
+    if (seen.call.status() == CL_INVALID_BUILD_OPTIONS || seen.call.status() == CL_INVALID_COMPILER_OPTIONS)
+        return error("build-options", span_of(seen.call.site),
+                     fmt::format("the driver refuses the options '{}'", seen.call.enter.text(3)));
+    if (!seen.call.leave.blob(trace::build_log)) return std::nullopt;
+    constexpr size_t longest_log = 2000;
+    Diagnostic problem = error("compile-error", span_of(seen.call.site), "the source does not build");
+    if (program != nullptr && !program->units.empty() && seen.device() != nullptr) {
+        const std::optional<Diagnostic>& first =
+            sources.read(program->units, *seen.device(), "source").first_error;
+        if (first) problem.note(first->message, first->span);
+    }
+    return problem.note("the driver's log:\n" + log.substr(0, longest_log));
+}
+
+Cause missing_kernel(const SeenCall& seen, const TracedProgram& program, CapturedSources& sources) {
+    if (!program.is_built)
+        return failing(seen, "the program has not been built")
+            .note("it was made here", span_of(program.made))
+            .help("call clBuildProgram first");
+    if (seen.call.status() != CL_INVALID_KERNEL_NAME) return std::nullopt;
+    const std::string name = seen.call.enter.text(1);
+    std::vector<std::string> names;
+    const auto info = program.units.empty() || seen.device() == nullptr
+                          ? nullptr
+                          : sources.read(program.units, *seen.device(), "source").info;
+    for (size_t i = 0; info && i < info->kernels.size(); ++i) names.push_back(info->kernels[i].name);
+    return error("unknown-kernel", span_of(seen.call.site),
+                 fmt::format("the program has no kernel '{}'", name))
+        .note("it was made here", span_of(program.made))
+        .suggest(name, names);
+}
+
+Cause particular_cause(const SeenCall& seen, const History& history, CapturedSources& sources) {
+    const TracedCall& call = seen.call;
+    if (is_launch(call.function())) return bad_launch(seen, history);
+    if (call.signature().result == 'm') return bad_new_memory(seen);
+    if (call.leave && call.needed_bytes() != 0)
+        return failing(
+            seen, fmt::format("the answer takes {}, but the program has room for {}",
+                              bytes_text(call.needed_bytes()), call[call.signature().arguments.size() - 3]));
+    switch (call.function()) {
+        case Api::clBuildProgram:
+        case Api::clCompileProgram:
+        case Api::clLinkProgram: return failed_build(seen, sources);
+        case Api::clCreateKernel:
+        case Api::clCreateKernelsInProgram:
+            return seen.at<TracedProgram>(0) != nullptr
+                       ? missing_kernel(seen, *seen.at<TracedProgram>(0), sources)
+                       : std::nullopt;
+        case Api::clSetKernelArg: {
+            const auto* kernel = seen.at<TracedKernel>(0);
+            if (kernel == nullptr || call[1] < kernel->arguments.size()) return std::nullopt;
+            return error("unknown-argument", span_of(call.site),
+                         fmt::format("'{}' has {}, counted from 0, so there is no argument {}", kernel->name,
+                                     counted(kernel->arguments.size(), "parameter"), call[1]));
+        }
+        case Api::clGetEventProfilingInfo: {
+            const auto* event = seen.at<TracedEvent>(0);
+            if (event == nullptr || event->queue == nullptr ||
+                call.status() != CL_PROFILING_INFO_NOT_AVAILABLE)
+                return std::nullopt;
+            if ((event->queue->properties & CL_QUEUE_PROFILING_ENABLE) != 0)
+                return failing(seen, "the command has not ended yet").help("call clWaitForEvents first");
+            return failing(seen, "its queue was made without CL_QUEUE_PROFILING_ENABLE")
+                .note("the queue was made here", span_of(event->queue->made));
+        }
+        case Api::clEnqueueUnmapMemObject: {
+            const auto* memory = seen.at<TracedMemory>(1);
+            if (memory == nullptr || memory->mappings.contains(call[2])) return std::nullopt;
+            return failing(seen, "the pointer is not from a map of this " + noun_for(*memory) +
+                                     ", or is unmapped already");
+        }
+        default: return bad_transfer(seen);
+    }
+}
+
+/// Calls `visit` with each buffer whose elements a host may lay out differently, and their type in the
+/// kernel.
+template <typename Visit>
+void for_each_padded_buffer(const Operation& launch, const Visit& visit) {
+    for (size_t i = 0; i < launch.arguments.size(); ++i) {
+        const Parameter& parameter = launch.kernel->info->parameters[i];
+        const TracedMemory* memory = launch.arguments[i].memory();
+        if (memory == nullptr || parameter.kind != Parameter::Kind::pointer || !parameter.type ||
+            parameter.type->size == 0)
+            continue;
+        if (parameter.type->kind == TypeInfo::Kind::record ||
+            (parameter.type->kind == TypeInfo::Kind::vector && parameter.type->count == 3))
+            visit(parameter, *memory);
+    }
+}
+
+std::string layout_text(const TypeInfo& type) {
+    std::vector<std::string> fields;
+    for (const Field& field : type.fields)
+        fields.push_back(fmt::format("{} at byte {}", field.name, field.offset));
+    return fmt::format("{} takes {} in the kernel{}", with_article(type.name), bytes_text(type.size),
+                       fields.empty() ? "" : ", with " + listing(fields));
+}
+
+}  // namespace
+
+Cause misused_handle(const SeenCall& seen) {
+    const Handle* first = nullptr;
+    for (const Handle& handle : seen.handles) {
+        const HostObject* object = handle.object;
+        if (object == nullptr || object->kind != handle.kind) continue;
+        if (object->released && !object->is_borrowed) {
+            Diagnostic problem = released_too_early(mention_of(seen, handle), *object, seen.call.site);
+            const bool may_live_on = (object->kind == 'c' || object->kind == 'p') && seen.call.succeeded();
+            if (may_live_on) problem.severity = Severity::warning;
+            return problem;
+        }
+        if (first != nullptr && differ_in_context(*object, *first->object))
+            return of_two_contexts(mention_of(seen, handle), *object, mention_of(seen, *first),
+                                   *first->object, seen.call.site);
+        if (first == nullptr) first = &handle;
+    }
+    return std::nullopt;
+}
+
+Cause misfitting_argument(const TracedKernel& kernel, size_t index, const TracedArgument& argument) {
+    const Parameter* parameter = kernel.info != nullptr ? &kernel.info->parameters[index] : nullptr;
+    const auto what = [&] { return fmt::format("{} of '{}'", kernel.mention(index), kernel.name); };
+    if (parameter != nullptr) {
+        if (const std::string kinds = wrong_kind(*parameter, argument); !kinds.empty())
+            return error("argument-kind", span_of(argument.site), what() + " " + kinds)
+                .note("it is declared as " + parameter->spelling, parameter->span);
+        if (Cause cause = wrong_size(*parameter, "", argument)) {
+            cause->message.insert(0, what());
+            return cause;
+        }
+    }
+    const HostObject* object = argument.object;
+    if (object == nullptr || (parameter != nullptr && parameter->kind == Parameter::Kind::value))
+        return std::nullopt;
+    if (object->released && !object->is_borrowed) return released_too_early(what(), *object, argument.site);
+    if (differ_in_context(*object, kernel))
+        return of_two_contexts(what(), *object, "the kernel", kernel, argument.site);
+    return std::nullopt;
+}
+
+Cause unavailable_argument(const TracedKernel& kernel, SiteId launch) {
+    for (size_t i = 0; i < kernel.arguments.size(); ++i) {
+        const std::optional<TracedArgument>& argument = kernel.arguments[i];
+        if (!argument || argument->is_faulty || argument->object == nullptr) continue;
+        const auto what = [&] { return fmt::format("{} of '{}'", kernel.mention(i), kernel.name); };
+        if (argument->object->released && !argument->object->is_borrowed)
+            return released_too_early(what(), *argument->object, launch);
+        const TracedMemory* memory = argument->memory();
+        if (memory == nullptr || kernel.info == nullptr) continue;
+        const Usage& usage = kernel.info->parameters[i].usage;
+        for (const auto& [address, mapping] : memory->mappings) {
+            // With a part mapped, the kernel may keep to the rest.
+            if (mapping.area.bytes() != memory->whole.bytes() ||
+                !(usage.write || (mapping.may_write && usage.read)))
+                continue;
+            return warning("still-mapped", span_of(launch), what() + " is still mapped")
+                .note("it was mapped here", span_of(mapping.site))
+                .help("call clEnqueueUnmapMemObject before the launch");
+        }
+    }
+    return std::nullopt;
+}
+
+Cause cause_of_failure(const SeenCall& seen, const History& history, CapturedSources& sources) {
+    if (Cause cause = bad_handle(seen)) return cause;
+    if (Cause cause = particular_cause(seen, history, sources)) return cause;
+    return unknown_handle(seen);
+}
+
+Cause misfitting_struct(const Operation& launch) {
+    Cause found;
+    for_each_padded_buffer(launch, [&](const Parameter& parameter, const TracedMemory& memory) {
+        const uint64_t bytes = memory.whole.bytes();
+        const uint64_t items = volume(launch.range.global);
+        // A pool rounds its sizes up, and a struct may be the header of other data.
+        const bool is_rounded = bytes % 256 == 0 && (items == 0 || bytes % items != 0);
+        const bool is_header = bytes > parameter.type->size && !parameter.type->fields.empty() &&
+                               parameter.type->fields.back().type->kind == TypeInfo::Kind::array &&
+                               parameter.type->fields.back().type->count <= 1;
+        if (found || bytes % parameter.type->size == 0 || is_rounded || is_header) return;
+        found = warning("struct-layout", span_of(memory.made),
+                        fmt::format("this buffer has {}, which is no whole number of {}", bytes_text(bytes),
+                                    parameter.type->name))
+                    .note(layout_text(*parameter.type), parameter.span)
+                    .note(fmt::format("'{}' gets it as '{}'", launch.kernel->name, parameter.name),
+                          span_of(launch.site))
+                    .help(
+                        "use the cl_ types on the host, such as cl_float3, which have the kernel's sizes and "
+                        "alignment");
+    });
+    return found;
+}
+
+void note_smaller_elements(const Operation& launch, Diagnostic& out_of_bounds) {
+    for_each_padded_buffer(launch, [&](const Parameter& parameter, const TracedMemory& memory) {
+        const uint64_t items = volume(launch.range.global);
+        const uint64_t each = memory.whole.bytes() / std::max<uint64_t>(items, 1);
+        if (each * items != memory.whole.bytes() || each >= parameter.type->size ||
+            each < leaf_count(*parameter.type))
+            return;
+        out_of_bounds.remarks.insert(
+            std::ranges::find(out_of_bounds.remarks, Remark::Kind::help, &Remark::kind),
+            {Remark::Kind::note,
+             fmt::format("'{}' has {} for each work-item, but {}; the host's type may differ", parameter.name,
+                         bytes_text(each), layout_text(*parameter.type)),
+             span_of(memory.made)});
+    });
+}
+
+}  // namespace clpipe::capture

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+
+#include "capture/seen_call.hpp"
+
+// Why a call is wrong, from the state that it was made in. Each diagnostic is at the call, and its message is
+// the bare cause. What the rules of `check` can tell about a launch or a size is left to them.
+
+namespace clpipe::capture {
+
+// These are mistakes even if the driver lets them pass.
+
+/// A released object, or objects of two contexts.
+std::optional<Diagnostic> misused_handle(const SeenCall& seen);
+std::optional<Diagnostic> misfitting_argument(const TracedKernel& kernel, size_t index,
+                                              const TracedArgument& argument);
+/// An argument that has been released since it was set, or that is mapped.
+std::optional<Diagnostic> unavailable_argument(const TracedKernel& kernel, SiteId launch);
+
+/// For a call that has failed or crashed.
+std::optional<Diagnostic> cause_of_failure(const SeenCall& seen, const History& history,
+                                           CapturedSources& sources);
+
+/// A warning if the size of a buffer of structs is no multiple of the kernel's struct.
+std::optional<Diagnostic> misfitting_struct(const Operation& launch);
+/// Notes each argument that would have one element for each work-item if its elements were smaller.
+void note_smaller_elements(const Operation& launch, Diagnostic& out_of_bounds);
+
+}  // namespace clpipe::capture

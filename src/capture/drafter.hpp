@@ -1,0 +1,58 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "capture/draft.hpp"
+
+namespace clpipe::capture {
+
+/// What the two kinds of draft share: the declarations, the launches and the copies.
+class PipelineDrafter {
+public:
+    /// `history` has to hold each of `operations`, in that order.
+    PipelineDrafter(const History& history, std::vector<const Operation*> operations);
+    virtual ~PipelineDrafter() = default;
+
+    DraftedPipeline draft() &&;
+
+protected:
+    virtual void add(const Operation& operation) = 0;
+    virtual YamlOutput entry_of(const CapturedSource& source, const std::string& name) = 0;
+    /// Where in the program something comes from, for a comment; may be empty.
+    virtual std::string comment_on(SiteId /*site*/) { return {}; }
+
+    DeclaredMemory& declared(const Area& area) { return declarations_.of(*area.memory, now_); }
+    std::string slice(const Area& piece, DraftStep& step);
+    /// A step with a `reason` is written as a comment.
+    void add_step(YamlOutput form, DraftStep step, const Operation& origin, const std::string& reason = "");
+    void add_launch(const Operation& launch, const std::string& reason_to_skip = "");
+    void add_copy(const Operation& copy);
+    /// Makes `data` the `init` if it can. `data` puts the numbers of each piece into its step.
+    void add_fill(
+        const Operation& origin,
+        const std::function<YamlOutput(const Area& piece, uint64_t bytes_before, DraftStep&)>& data);
+
+    const std::vector<const Operation*> operations_;
+    DraftedPipeline draft_;
+
+private:
+    YamlOutput argument_yaml(const Parameter& parameter, const TracedArgument& argument, DraftStep& step);
+    const std::string& sampler_name(const TracedSampler& sampler, const std::string& wanted);
+    std::string kernel_name(const TracedKernel& kernel) const;
+    void add_declarations();
+
+    const History& history_;
+    std::vector<const CapturedSource*> sources_;
+    std::vector<std::string> source_names_;
+    MemoryDeclarations declarations_;
+    StepList steps_;
+    size_t now_ = 0;
+    YamlOutput samplers_ = YamlOutput::mapping();
+    std::map<std::tuple<bool, Addressing, Filter>, std::string> sampler_names_;
+    /// The sizes of the values that are passed as bytes.
+    std::set<uint64_t> byte_structs_;
+};
+
+}  // namespace clpipe::capture

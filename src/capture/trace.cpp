@@ -1,0 +1,84 @@
+#include "capture/trace.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/arithmetic.hpp"
+#include "formats/formats.hpp"
+
+namespace clpipe::capture {
+namespace {
+
+/// Empty for a file that the recorder had no need or no room to write.
+std::string_view mapped(const Path& path, WholeTrace& whole) {
+    if (!exists(path) || file_size(path) == 0) return {};
+    const InputFile file({path});
+    return {reinterpret_cast<const char*>(whole.mappings.emplace_back(file.map()).get()), file.size()};
+}
+
+void read_process(std::string_view records, std::string_view data, WholeTrace& whole) {
+    using trace::RecordKind;
+    ProcessTrace& process = whole.processes.emplace_back();
+    const size_t first_site = whole.sites.size();
+    while (records.size() >= sizeof(trace::RecordHeader)) {
+        const auto* header = reinterpret_cast<const trace::RecordHeader*>(records.data());
+        if (header->bytes == 0 || header->bytes > records.size()) break;
+        records.remove_prefix(header->bytes);
+        const RecordView record(header);
+        const std::span<const uint64_t> words = record.words();
+        switch (record.kind()) {
+            case RecordKind::padding: continue;
+            case RecordKind::site: whole.sites.push_back({record}); continue;
+            case RecordKind::kernel: process.calls.at(words[1]).new_kernels.push_back(record); continue;
+            case RecordKind::data:
+                // A transfer that a parent process started may end in its child.
+                if (words[0] < process.calls.size() && words[3] + words[4] <= data.size())
+                    process.calls[words[0]].saved.push_back(
+                        {trace::DataRole(words[1]), words[2], data.substr(words[3], words[4])});
+                continue;
+            case RecordKind::enter:
+                process.calls.push_back({.enter = record, .site = SiteId(first_site + words[0])});
+                break;
+            case RecordKind::leave: process.calls.at(words[0]).leave = record; break;
+            case RecordKind::device:
+            case RecordKind::completed: break;
+        }
+        process.moments.push_back(record);
+    }
+}
+
+}  // namespace
+
+std::optional<std::string_view> RecordView::blob(uint32_t tag) const {
+    if (header_ == nullptr) return std::nullopt;
+    const char* const end = reinterpret_cast<const char*>(header_) + header_->bytes;
+    for (const char* at = reinterpret_cast<const char*>(words().data() + words().size()); at < end;) {
+        const auto* blob = reinterpret_cast<const trace::BlobHeader*>(at);
+        at += sizeof *blob;
+        if (blob->tag == tag) return std::string_view(at, blob->bytes);
+        at += round_up(blob->bytes, 8);
+    }
+    return std::nullopt;
+}
+
+std::optional<size_t> TracedCall::index_of(char letter) const {
+    const size_t index = signature().arguments.find(letter);
+    return index != std::string_view::npos ? std::optional(index) : std::nullopt;
+}
+
+std::optional<std::string_view> TracedCall::moved() const {
+    const auto found = std::ranges::find(saved, trace::DataRole::moved, &SavedBytes::role);
+    return found != saved.end() ? std::optional(found->bytes) : std::nullopt;
+}
+
+WholeTrace read_trace(const Path& folder, uint32_t processes) {
+    WholeTrace whole;
+    for (uint32_t i = 0; i < processes; ++i) {
+        const std::string_view data = mapped(folder / fmt::format("{}.data", i), whole);
+        read_process(mapped(folder / fmt::format("{}.calls", i), whole), data, whole);
+    }
+    return whole;
+}
+
+}  // namespace clpipe::capture
