@@ -18,6 +18,7 @@ foreach(folder IN LISTS CLPIPE_FOLDERS)
   endif()
 endforeach()
 
+add_subdirectory(host)
 add_subdirectory(layer)
 include(e2e/tests.cmake)
 

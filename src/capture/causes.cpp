@@ -8,6 +8,7 @@
 #include "base/words.hpp"
 #include "capture/places.hpp"
 #include "check/rules.hpp"
+#include "types/convert.hpp"
 
 namespace clpipe::capture {
 namespace {
@@ -91,10 +92,11 @@ std::string wrong_kind(const Parameter& parameter, const TracedArgument& argumen
     return "";
 }
 
-Cause wrong_size(const Parameter& parameter, const std::string& what, const TracedArgument& argument) {
+/// This and the next give a message that goes on from the argument's name.
+Cause wrong_size(const Parameter& parameter, const TracedArgument& argument) {
     const bool is_value = parameter.kind == Parameter::Kind::value;
     const auto refuse = [&](const std::string& message) {
-        return error("argument-size", span_of(argument.site), what + message)
+        return error("argument-size", span_of(argument.site), message)
             .note("it is declared as " + parameter.spelling, parameter.span);
     };
     if (parameter.kind == Parameter::Kind::pointer && parameter.space == AddressSpace::local)
@@ -111,6 +113,21 @@ Cause wrong_size(const Parameter& parameter, const std::string& what, const Trac
         parameter.type->is_numeric()
             ? fmt::format("pass a cl_{}", parameter.type->name)
             : "use the cl_ types in the host's struct, which have the kernel's sizes and alignment");
+}
+
+/// No driver can tell. The bits of a small integer are a subnormal number, which no one passes on purpose.
+Cause integer_for_real(const Parameter& parameter, const TracedArgument& argument) {
+    const Type& type = parameter.type;
+    if (parameter.kind != Parameter::Kind::value || !type || type->kind != TypeInfo::Kind::scalar ||
+        type->size < sizeof(float) || !is_floating(type->scalar))
+        return std::nullopt;
+    const auto* bytes = reinterpret_cast<const std::byte*>(argument.value.data());
+    const Int bits = to_integer(load(type->size == sizeof(float) ? Scalar::u32 : Scalar::u64, bytes), {});
+    if (bits < 2 || bits >= 1 << 20) return std::nullopt;
+    return warning("argument-kind", span_of(argument.site),
+                   fmt::format(" is the {} {}, which has the bytes of the integer {}", type->name,
+                               to_string(load(type->scalar, bytes)), to_string(bits)))
+        .help(fmt::format("pass the address of a cl_{}", type->name));
 }
 
 Cause bad_handle(const SeenCall& seen) {
@@ -424,7 +441,9 @@ Cause misfitting_argument(const TracedKernel& kernel, size_t index, const Traced
         if (const std::string kinds = wrong_kind(*parameter, argument); !kinds.empty())
             return error("argument-kind", span_of(argument.site), what() + " " + kinds)
                 .note("it is declared as " + parameter->spelling, parameter->span);
-        if (Cause cause = wrong_size(*parameter, "", argument)) {
+        Cause cause = wrong_size(*parameter, argument);
+        if (!cause) cause = integer_for_real(*parameter, argument);
+        if (cause) {
             cause->message.insert(0, what());
             return cause;
         }
@@ -498,12 +517,10 @@ void note_smaller_elements(const Operation& launch, Diagnostic& out_of_bounds) {
         if (each * items != memory.whole.bytes() || each >= parameter.type->size ||
             each < leaf_count(*parameter.type))
             return;
-        out_of_bounds.remarks.insert(
-            std::ranges::find(out_of_bounds.remarks, Remark::Kind::help, &Remark::kind),
-            {Remark::Kind::note,
-             fmt::format("'{}' has {} for each work-item, but {}; the host's type may differ", parameter.name,
-                         bytes_text(each), layout_text(*parameter.type)),
-             span_of(memory.made)});
+        add_note(out_of_bounds,
+                 fmt::format("'{}' has {} for each work-item, but {}; the host's type may differ",
+                             parameter.name, bytes_text(each), layout_text(*parameter.type)),
+                 span_of(memory.made));
     });
 }
 

@@ -62,14 +62,16 @@ YamlOutput pattern_yaml(const Type& type, std::string_view pattern, DraftStep& s
     return YamlOutput::mapping({{"repeat", values}});
 }
 
-DataWriter::Saved DataWriter::input(const DeclaredMemory& target, const Shape& shape,
-                                    std::string_view bytes) {
+DataWriter::Saved DataWriter::input(const DeclaredMemory& target, const Shape& shape, std::string_view bytes,
+                                    bool is_leftover) {
     const XXH128_hash_t hash = XXH3_128bits(bytes.data(), bytes.size());
     const std::string key =
         fmt::format("{} {} {} {}", hash.high64, hash.low64, to_string(ArrayLayout{target.layout.type, shape}),
                     is_picture_of(target, shape) ? target.memory->image->format.order->name : "");
     const auto known = inputs_.find(key);
-    return known != inputs_.end() ? known->second : inputs_[key] = save("inputs/", target, shape, bytes);
+    return known != inputs_.end()
+               ? known->second
+               : inputs_[key] = save(is_leftover ? "leftovers/" : "inputs/", target, shape, bytes);
 }
 
 DataWriter::Saved DataWriter::save(const char* subfolder, const DeclaredMemory& memory, const Shape& shape,

@@ -29,7 +29,8 @@ public:
 
     explicit DataWriter(Path folder) : folder_(std::move(folder)) {}
 
-    Saved input(const DeclaredMemory& target, const Shape& shape, std::string_view bytes);
+    /// A `leftover` is what the memory held before the program wrote it.
+    Saved input(const DeclaredMemory& target, const Shape& shape, std::string_view bytes, bool is_leftover);
     Saved golden(const DeclaredMemory& source, const Shape& shape, std::string_view bytes) {
         return save("goldens/", source, shape, bytes);
     }

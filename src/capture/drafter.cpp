@@ -37,6 +37,10 @@ PipelineDrafter::PipelineDrafter(const History& history, std::vector<const Opera
             name = fmt::format("{}_{}", label, twin);
         source_names_.push_back(name);
     }
+    for (const Operation* each : operations_) {
+        if (each->kind == Operation::Kind::write || each->kind == Operation::Kind::fill)
+            ++writes_[{each->site, each->area.memory->made}];
+    }
 }
 
 std::string PipelineDrafter::slice(const Area& piece, DraftStep& step) {
@@ -88,9 +92,10 @@ YamlOutput PipelineDrafter::argument_yaml(const Parameter& parameter, const Trac
     return fits ? slice(area, step) : "reinterpret(" + slice(area, step) + ")";
 }
 
-std::string PipelineDrafter::kernel_name(const TracedKernel& kernel) const {
+std::string PipelineDrafter::kernel_name(const TracedKernel& kernel) {
     const auto has_one = [&](const CapturedSource* each) { return each->kernel(kernel.name) != nullptr; };
     if (std::ranges::count_if(sources_, has_one) == 1) return kernel.name;
+    named_sources_.insert(kernel.source);
     return source_names_[std::ranges::find(sources_, kernel.source) - sources_.begin()] + "." + kernel.name;
 }
 
@@ -133,11 +138,14 @@ void PipelineDrafter::add_copy(const Operation& copy) {
 void PipelineDrafter::add_fill(const Operation& origin,
                                const std::function<YamlOutput(const Area&, uint64_t, DraftStep&)>& data) {
     DeclaredMemory& target = declared(origin.area);
+    // The write of a loop stays in it, so that its first pass folds with the others.
+    const bool may_be_init =
+        target.memory->over == nullptr &&
+        (writes_[{origin.site, target.memory->made}] < 2 || origin.site == target.memory->made);
     uint64_t bytes_before = 0;
     for (const Area& piece : target.pieces(origin.area)) {
         DraftStep step;
-        if (piece.bytes() == target.layout.bytes() && target.memory->over == nullptr &&
-            std::exchange(target.is_fresh, false)) {
+        if (may_be_init && piece.bytes() == target.layout.bytes() && std::exchange(target.is_fresh, false)) {
             target.init = data(piece, 0, step);
             return step.put_numbers_into(*target.init);
         }
@@ -155,8 +163,9 @@ void PipelineDrafter::add_declarations() {
                     YamlOutput::mapping({{"bytes", fmt::format("uchar[{}]", bytes)}}).on_one_line());
     YamlOutput kernels = YamlOutput::list();
     for (size_t i = 0; i < sources_.size(); ++i) {
-        YamlOutput& entry = kernels.children.emplace_back(entry_of(*sources_[i], source_names_[i]));
-        if (sources_.size() > 1) entry.add("name", source_names_[i]);
+        YamlOutput& entry = kernels.children.emplace_back(YamlOutput::mapping());
+        if (named_sources_.contains(sources_[i])) entry.add("name", source_names_[i]);
+        describe_source(*sources_[i], source_names_[i], entry);
     }
     YamlOutput buffers = YamlOutput::mapping();
     YamlOutput images = YamlOutput::mapping();

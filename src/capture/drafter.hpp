@@ -19,7 +19,8 @@ public:
 
 protected:
     virtual void add(const Operation& operation) = 0;
-    virtual YamlOutput entry_of(const CapturedSource& source, const std::string& name) = 0;
+    virtual void describe_source(const CapturedSource& source, const std::string& name,
+                                 YamlOutput& entry) = 0;
     /// Where in the program something comes from, for a comment; may be empty.
     virtual std::string comment_on(SiteId /*site*/) { return {}; }
 
@@ -40,12 +41,16 @@ protected:
 private:
     YamlOutput argument_yaml(const Parameter& parameter, const TracedArgument& argument, DraftStep& step);
     const std::string& sampler_name(const TracedSampler& sampler, const std::string& wanted);
-    std::string kernel_name(const TracedKernel& kernel) const;
+    std::string kernel_name(const TracedKernel& kernel);
     void add_declarations();
 
     const History& history_;
     std::vector<const CapturedSource*> sources_;
     std::vector<std::string> source_names_;
+    /// Those with a kernel whose name another has too.
+    std::set<const CapturedSource*> named_sources_;
+    /// How often each site writes to the memory that another site makes.
+    std::map<std::pair<SiteId, SiteId>, uint64_t> writes_;
     MemoryDeclarations declarations_;
     StepList steps_;
     size_t now_ = 0;

@@ -55,24 +55,36 @@ std::string outcome_of(const TracedCall& call) {
                        entry != nullptr ? entry->heading : number);
 }
 
-Diagnostic without_known_cause(const TracedCall& call) {
-    Diagnostic problem = error("failed-call", span_of(call.site), "");
-    const CatalogEntry* entry = call.leave ? find_in_catalog(std::to_string(call.status())) : nullptr;
-    if (entry == nullptr) return problem;
-    return problem.note(replace_all(entry->text.substr(0, entry->text.find("\n\n")), '\n', " "))
-        .help(fmt::format("`clpipe explain {}` says more", call.status()));
-}
-
 }  // namespace
+
+Diagnostic FailureLog::without_known_cause(const TracedCall& call) const {
+    Diagnostic problem = error("failed-call", span_of(call.site), "");
+    if (const CatalogEntry* entry = call.leave ? find_in_catalog(std::to_string(call.status())) : nullptr) {
+        problem.note(replace_all(entry->text.substr(0, entry->text.find("\n\n")), '\n', " "))
+            .help(fmt::format("`clpipe explain {}` says more", call.status()));
+    }
+    constexpr int32_t nvidia_illegal_access = -9999;
+    const bool may_be_late =
+        !call.leave ||
+        is_among(call.status(), {CL_OUT_OF_RESOURCES, CL_INVALID_COMMAND_QUEUE,
+                                 CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, nvidia_illegal_access});
+    if (may_be_late && last_launch_.first != nullptr) {
+        add_note(problem,
+                 fmt::format("a fault in a kernel shows in a later call; the last one launched is '{}'",
+                             last_launch_.first->name),
+                 span_of(last_launch_.second));
+        problem.help("write a pipeline with -o, and run it with --sanitize or --guard");
+    }
+    // Any thread may have crashed, so that alone is no mistake in this call.
+    return call.leave ? problem : problem.exits(ExitStatus::broken);
+}
 
 bool FailureLog::blame_last(char kind, SiteId consequence) {
     const auto last = last_missing_.find(kind);
     if (last == last_missing_.end()) return false;
     Entry& entry = entries_[last->second];
-    std::vector<Remark>& remarks = entry.failure.diagnostic.remarks;
     if (!std::exchange(entry.had_consequence, true))
-        remarks.insert(std::ranges::find(remarks, Remark::Kind::help, &Remark::kind),
-                       {Remark::Kind::note, "the program goes on without it", span_of(consequence)});
+        add_note(entry.failure.diagnostic, "the program goes on without it", span_of(consequence));
     return true;
 }
 
@@ -111,6 +123,7 @@ void FailureLog::add(const SeenCall& seen, std::optional<Diagnostic> cause) {
                             call.is_named("clRelease") && call[0] == 0 && call.leave});
     }
     Entry& entry = entries_[known->second];
+    ++entry.count;
     entry.was_retried = false;
     entry.subject = is_launch(call.function()) ? seen.at<TracedKernel>(1) : nullptr;
     if (entry.may_be_probe && std::ranges::count(open_probes_, known->second) == 0)
@@ -122,6 +135,7 @@ void FailureLog::add(const SeenCall& seen, std::optional<Diagnostic> cause) {
 }
 
 void FailureLog::add_success(const SeenCall& seen) {
+    if (is_launch(seen.call.function())) last_launch_ = {seen.at<TracedKernel>(1), seen.call.site};
     std::erase_if(open_probes_, [&](size_t index) {
         Entry& entry = entries_[index];
         const Api function = seen.call.function();
@@ -142,9 +156,10 @@ std::vector<FailedCall> FailureLog::finish(bool ended_well) const {
         const bool is_creation = signature_of(entry.function).name.starts_with("clCreate");
         if (is_handled && is_creation && entry.was_retried) continue;
         Diagnostic& diagnostic = failures.emplace_back(entry.failure).diagnostic;
+        if (entry.count > 1) add_note(diagnostic, fmt::format("it failed {} times", entry.count));
         if (!entry.is_harmless && !(is_handled && (is_creation || entry.was_retried))) continue;
         diagnostic.severity = Severity::warning;
-        if (entry.was_retried) diagnostic.note("the program tried again, and that worked");
+        if (entry.was_retried) add_note(diagnostic, "the program tried again, and that worked");
     }
     return failures;
 }

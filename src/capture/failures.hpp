@@ -33,15 +33,19 @@ private:
         /// A program may try this to learn what the device can do.
         bool may_be_probe = false;
         bool is_harmless = false;
+        uint64_t count = 0;
         bool was_retried = false;
         bool had_consequence = false;
     };
+
+    Diagnostic without_known_cause(const TracedCall& call) const;
 
     std::vector<Entry> entries_;
     std::map<std::tuple<SiteId, int32_t, Code>, size_t> by_cause_;
     /// The last failure to make or to build each kind of object.
     std::map<char, size_t> last_missing_;
     std::vector<size_t> open_probes_;
+    std::pair<const TracedKernel*, SiteId> last_launch_;
 };
 
 }  // namespace clpipe::capture

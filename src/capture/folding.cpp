@@ -30,6 +30,13 @@ void append_form(const YamlOutput& node, std::string& key) {
     key += ')';
 }
 
+void list_keys(const YamlOutput& node, const std::string& key, std::vector<std::string>& keys) {
+    keys.insert(keys.end(),
+                std::ranges::count(node.text, number_mark) + std::ranges::count(node.text, path_mark), key);
+    for (size_t i = 0; i < node.children.size(); ++i)
+        list_keys(node.children[i], node.keys.empty() ? key : node.keys[i], keys);
+}
+
 std::optional<Int> whole_number(const std::string& text) {
     int64_t number = 0;
     const auto [end, problem] = std::from_chars(text.data(), text.data() + text.size(), number);
@@ -119,12 +126,13 @@ private:
         return best;
     }
 
-    std::string expression_for(const std::vector<std::string>& values, const std::string& variable) {
+    std::string expression_for(const std::vector<std::string>& values, const std::string& variable,
+                               const std::string& key) {
         if (std::ranges::count(values, values[0]) == std::ssize(values)) return values[0];
         if (const auto formula = progression(values, variable)) return " " + *formula;
         std::string& name = tables_[values];
         if (name.empty()) {
-            folded_.tables.add(name = new_name_("values"),
+            folded_.tables.add(name = new_name_(key + "_list"),
                                YamlOutput::list({values.begin(), values.end()}).on_one_line());
             written_values_ += values.size();
         }
@@ -141,7 +149,8 @@ private:
             for (size_t number = 0; number < body[step].numbers.size(); ++number) {
                 for (size_t pass = 0; pass < repeat.passes; ++pass)
                     values[pass] = steps[pass * repeat.length + step].numbers[number];
-                body[step].numbers[number] = expression_for(values, variable);
+                body[step].numbers[number] =
+                    expression_for(values, variable, list_.keys_[body[step].form].at(number));
             }
         }
         return YamlOutput::mapping({{"for", fmt::format("{} in range({})", variable, repeat.passes)}})
@@ -193,6 +202,7 @@ void StepList::add(YamlOutput form, DraftStep step, const Operation& origin) {
     std::string key = std::to_string(origin.site);
     append_form(form, key);
     const auto [known, is_new] = form_ids_.try_emplace(std::move(key), forms_.size());
+    if (is_new) list_keys(form, "", keys_.emplace_back());
     if (is_new) forms_.push_back(std::move(form.on_one_line()));
     entries_.push_back({known->second, std::move(step.numbers), &origin});
 }

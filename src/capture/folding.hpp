@@ -54,6 +54,8 @@ private:
 
     std::map<std::string, uint32_t> form_ids_;
     std::vector<YamlOutput> forms_;
+    /// For each form, the key that each of its numbers stands under.
+    std::vector<std::vector<std::string>> keys_;
     std::vector<Entry> entries_;
 };
 

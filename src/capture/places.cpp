@@ -33,6 +33,12 @@ std::optional<SiteId> site_in(const Span& span) {
     return span.file == all_sites() ? std::optional(SiteId(span.offset)) : std::nullopt;
 }
 
+void add_note(Diagnostic& diagnostic, std::string text, Span place) {
+    std::vector<Remark>& remarks = diagnostic.remarks;
+    remarks.insert(std::ranges::find(remarks, Remark::Kind::help, &Remark::kind),
+                   {Remark::Kind::note, std::move(text), std::move(place)});
+}
+
 const DebugInfo& HostPlaces::debug_info(SiteId site, uint32_t caller) {
     const std::string binary = sites_[site].callers.text(caller);
     return binaries_.try_emplace(binary, binary).first->second;
@@ -87,7 +93,9 @@ void HostPlaces::locate(Diagnostic& diagnostic) {
         if (!site) continue;
         const std::vector<SourceLine> lines = own_lines(*site);
         remark.span = lines.empty() ? Span{} : quote(lines[0]);
-        if (lines.empty()) remark.message += ": " + functions_of(*site);
+        if (lines.empty()) remark.message += " (in " + functions_of(*site) + ")";
+        // A helper that makes all of a program's buffers does not tell them apart.
+        if (lines.size() > 1) remark.message += fmt::format(" (called from {})", quote(lines[1]).where());
     }
     const std::optional<SiteId> site = site_in(diagnostic.span);
     if (!site) return;

@@ -16,6 +16,9 @@ Span span_of(SiteId site);
 /// Nothing for a span that stands for no site.
 std::optional<SiteId> site_in(const Span& span);
 
+/// Like `Diagnostic::note`, but ahead of any help.
+void add_note(Diagnostic& diagnostic, std::string text, Span place = {});
+
 /// Finds the host's source lines for the sites of a trace.
 class HostPlaces {
 public:

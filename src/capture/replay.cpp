@@ -59,7 +59,7 @@ private:
         const Operation* snapshot = nullptr;
     };
 
-    YamlOutput entry_of(const CapturedSource& source, const std::string& name) override {
+    void describe_source(const CapturedSource& source, const std::string& name, YamlOutput& entry) override {
         const auto uses_it = [&](const Operation* each) {
             return each->kernel != nullptr && each->kernel->source == &source;
         };
@@ -69,7 +69,7 @@ private:
                     "the headers of '{}', which it names through macros; they have to stay where they are",
                     name),
                 *std::ranges::find_if(operations_, uses_it));
-        return source.write_entry(folder_, "kernels/" + name + ".cl");
+        source.write(folder_, "kernels/" + name + ".cl", entry);
     }
 
     std::string comment_on(SiteId site) override {
@@ -152,7 +152,9 @@ private:
             const uint64_t count = bytes.size() / type->size;
             if (is_all && count * leaf_count(*type) <= most_listed_values)
                 return value_yaml(array_type(type, count), bytes.data(), step);
-            if (!file) file = files_.input(target, is_all ? target.shape_of(piece) : Shape{count}, bytes);
+            if (!file)
+                file = files_.input(target, is_all ? target.shape_of(piece) : Shape{count}, bytes,
+                                    operation.kind == Operation::Kind::found && !is_narrowed_);
             YamlOutput data = YamlOutput::mapping({{"file", file->path(step)}});
             return is_all ? data : data.add("offset", step.number(bytes_before / type->size));
         });

@@ -37,8 +37,9 @@ public:
         : PipelineDrafter(history, operations_to_check(history)), device_(device), chosen_(chosen) {}
 
 private:
-    YamlOutput entry_of(const CapturedSource& source, const std::string& /*name*/) override {
-        return source.entry_in_place();
+    void describe_source(const CapturedSource& source, const std::string& /*name*/,
+                         YamlOutput& entry) override {
+        source.describe_in_place(entry);
     }
 
     void add(const Operation& operation) override {

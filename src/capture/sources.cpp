@@ -77,14 +77,12 @@ bool CapturedSource::needs_other_files() const {
     return source.options.find(" -I ") != std::string::npos;
 }
 
-YamlOutput CapturedSource::entry_in_place() const {
-    YamlOutput entry =
-        YamlOutput::mapping({{"source", paths_of(recipe.files)}, {"include", paths_of(recipe.includes)}});
-    add_options(recipe, true, entry);
-    return entry;
+void CapturedSource::describe_in_place(YamlOutput& entry) const {
+    add_options(recipe, true,
+                entry.add("source", paths_of(recipe.files)).add("include", paths_of(recipe.includes)));
 }
 
-YamlOutput CapturedSource::write_entry(const Path& folder, const Path& path) const {
+void CapturedSource::write(const Path& folder, const Path& path, YamlOutput& entry) const {
     const std::vector<reflection::Origin>& origins = source.map->origins();
     const bool is_one_file = origins.size() == recipe.defines.size() + 1;
     std::string text = is_one_file ? origins.back().text->text() : "";
@@ -92,10 +90,9 @@ YamlOutput CapturedSource::write_entry(const Path& folder, const Path& path) con
         if (!is_one_file && !line.starts_with("#line ")) text.append(line) += '\n';
     }
     write_file(folder / path, text);
-    YamlOutput entry = YamlOutput::mapping({{"source", YamlOutput::literal(path.string())}});
+    entry.add("source", YamlOutput::literal(path.string()));
     if (needs_other_files()) entry.add("include", paths_of(recipe.includes));
     add_options(recipe, is_one_file, entry);
-    return entry;
 }
 
 std::optional<Path> CapturedSources::file_with(const SourceUnit& unit) {

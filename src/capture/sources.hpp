@@ -43,10 +43,10 @@ struct CapturedSource {
 
     /// Null when it has none of that name.
     const KernelInfo* kernel(std::string_view name) const;
-    /// Its entry under `kernels`, which names the files where they are.
-    YamlOutput entry_in_place() const;
-    /// Writes it as one file that needs no other, and gives the entry for that. `path` starts at `folder`.
-    YamlOutput write_entry(const Path& folder, const Path& path) const;
+    /// Fills in its `entry` under `kernels`, which names the files where they are.
+    void describe_in_place(YamlOutput& entry) const;
+    /// The same, but writes it as one file that needs no other. `path` starts at `folder`.
+    void write(const Path& folder, const Path& path, YamlOutput& entry) const;
     /// It has an `#include` that only a compiler can follow.
     bool needs_other_files() const;
 };

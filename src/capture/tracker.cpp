@@ -144,11 +144,7 @@ private:
 
     static Diagnostic accepted(Diagnostic mistake, const TracedCall& call) {
         mistake.message = fmt::format("in {}, {}", call.signature().name, mistake.message);
-        mistake.remarks.insert(
-            std::ranges::find(mistake.remarks, Remark::Kind::help, &Remark::kind),
-            {Remark::Kind::note,
-             "this driver gave no error; another may fail, crash or compute something else",
-             {}});
+        add_note(mistake, "this driver gave no error; another may fail, crash or compute something else");
         return mistake;
     }
 
@@ -358,7 +354,7 @@ private:
             argument.is_faulty = true;
             mistake.reset();
         }
-        argument.is_faulty = argument.is_faulty || mistake.has_value();
+        argument.is_faulty = argument.is_faulty || (mistake && mistake->severity == Severity::error);
         kernel->arguments[call[1]] = argument;
         return mistake;
     }

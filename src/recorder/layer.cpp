@@ -24,8 +24,12 @@ public:
     bool is_repeat(const LiveCall& call) {
         const bool is_poll =
             call.function == Api::clGetEventInfo && call.arguments[1] == CL_EVENT_COMMAND_EXECUTION_STATUS;
-        if (!is_poll) count_ = 0;
-        if (!is_poll || find(call) != count_) return is_poll;
+        // After any other call, an event may be a new one at the same address.
+        static std::atomic<uint64_t> other_calls = 0;
+        if (!is_poll) other_calls.fetch_add(1, std::memory_order_relaxed);
+        if (!is_poll) return false;
+        if (const uint64_t now = other_calls; std::exchange(other_calls_, now) != now) count_ = 0;
+        if (find(call) != count_) return true;
         if (count_ < events_.size()) events_[count_++] = {call.arguments[0], false};
         return false;
     }
@@ -47,6 +51,7 @@ private:
 
     std::array<std::pair<uint64_t, bool>, 16> events_{};
     size_t count_ = 0;
+    uint64_t other_calls_ = 0;
 };
 
 void write_enter(LiveCall& call) {

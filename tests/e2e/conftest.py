@@ -12,6 +12,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("CLPIPE_BINARY", ROOT / "build" / "clpipe")).resolve()
+HOST = BINARY.parent / "tests" / "host_program"
 
 
 def faulty(**settings):

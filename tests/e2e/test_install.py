@@ -25,6 +25,7 @@ def needs(*programs):
 def run_example(clpipe, prefix):
     clpipe.binary = prefix / "bin/clpipe"
     clpipe("run", prefix / "share/clpipe/pipelines/saxpy.yaml").clean()
+    clpipe("capture", "--", HOST, "passes").clean("1 launch")
 
 
 def build_and_run_the_readmes_program(clpipe, prefix, folder):
