@@ -89,6 +89,15 @@ def embedded(setup: Setup, elements: int, runs: int) -> Trial:
     return Trial([Program(name, [python("baselines/embedded.py", name, *arguments)]) for name in libraries])
 
 
+def captured(workload: str) -> Callable[[Setup, int], Trial]:
+    """The host times itself, which leaves out the analysis after it has ended."""
+    def trial(setup: Setup, count: int) -> Trial:
+        host = [str(setup.baselines / "bench_plain"), str(HERE / "kernels.cl"), setup.device, workload, str(count)]
+        return Trial([Program("clpipe", [[str(setup.clpipe), "capture", "--", *host]]), Program("alone", [host])])
+
+    return trial
+
+
 def swap_alone(setup: Setup, count: int) -> Trial:
     return Trial([Program("clpipe", [run_pipeline(setup, "swap", count)])])
 
@@ -160,6 +169,11 @@ ARRAY_ROWS = [
         ("cumsum", "`cumsum` of {:,} ints", 1 << 26),
         ("bincount", "`bincount` of {:,} random keys", 1 << 26),
     ]
+]
+
+CAPTURE_ROWS = [
+    Row("captured-launches", "{:,} launches", 100_000, captured("launches"), execution_only=True),
+    Row("captured-swap", "{:,} launches with a swap and a changing scalar", 100_000, captured("swap"), execution_only=True),
 ]
 
 PYTHON_ROWS = [

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from growth import GROWTH_ROWS, TENTH
 from measure import Measured, measure, run_command
-from rows import ARRAY_ROWS, HERE, PYTHON_ROWS, ROWS, Row, Setup
+from rows import ARRAY_ROWS, CAPTURE_ROWS, HERE, PYTHON_ROWS, ROWS, Row, Setup
 
 
 @dataclass(frozen=True)
@@ -77,6 +77,7 @@ def beside_a_tenth(results: dict[str, Measured]) -> list[str]:
 TABLES = [Table("speed", ROWS, ["clpipe", "Others, and clpipe's time over theirs"], beside_others),
           Table("arrays", ARRAY_ROWS, ["clpipe", "Others, and clpipe's time over theirs"], beside_others),
           Table("python", PYTHON_ROWS, ["clpipe", "Others, and clpipe's time over theirs"], beside_others),
+          Table("capture", CAPTURE_ROWS, ["Captured", "The same program, and the ratio"], beside_others),
           Table("growth", GROWTH_ROWS, ["A tenth of the size", "Full size", "Ratio; 10 is linear"], beside_a_tenth)]
 
 

@@ -43,6 +43,10 @@ def test_the_rows_of_the_python_package(clpipe):
     assert list(run_table(clpipe, "python")) == ["few-runs", "many-runs", "gigabyte"]
 
 
+def test_the_rows_of_a_capture(clpipe):
+    assert list(run_table(clpipe, "capture")) == ["captured-launches", "captured-swap"]
+
+
 def test_the_rows_at_two_sizes(clpipe):
     rows = run_table(clpipe, "growth")
     assert len(rows) == 11

@@ -5,7 +5,7 @@ import shutil
 import subprocess
 
 import pytest
-from conftest import BINARY, ROOT
+from conftest import BINARY, HOST, ROOT
 
 BUILD = BINARY.parent
 pytestmark = pytest.mark.skipif(not (BUILD / "cmake_install.cmake").exists(), reason="the binary is in no build tree")
