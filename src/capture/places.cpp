@@ -1,6 +1,7 @@
 #include "capture/places.hpp"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -50,7 +51,10 @@ std::vector<SourceLine> HostPlaces::own_lines(SiteId site) {
     for (uint32_t i = 0; i < callers.words().size() && own.size() < 2; ++i) {
         if (is_of_the_system(callers.text(i))) continue;
         for (const SourceLine& each : debug_info(site, i).lines_at(callers.words()[i])) {
-            if (each.line > 0 && !is_of_the_system(each.file)) own.push_back(each);
+            // Further out, a file that is not here is an interpreter's or a library's, and tells the user
+            // nothing.
+            const bool is_useful = callers.text(i) == callers.text(0) || access(each.file.c_str(), R_OK) == 0;
+            if (each.line > 0 && is_useful && !is_of_the_system(each.file)) own.push_back(each);
         }
     }
     return own;

@@ -32,9 +32,8 @@ void read_process(std::string_view records, std::string_view data, WholeTrace& w
             case RecordKind::site: whole.sites.push_back({record}); continue;
             case RecordKind::kernel: process.calls.at(words[1]).new_kernels.push_back(record); continue;
             case RecordKind::data:
-                // A transfer that a parent process started may end in its child.
-                if (words[0] < process.calls.size() && words[3] + words[4] <= data.size())
-                    process.calls[words[0]].saved.push_back(
+                if (words[3] + words[4] <= data.size())
+                    process.calls.at(words[0]).saved.push_back(
                         {trace::DataRole(words[1]), words[2], data.substr(words[3], words[4])});
                 continue;
             case RecordKind::enter:

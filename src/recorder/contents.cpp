@@ -1,6 +1,8 @@
 // The data that a replay needs: what the program sends, what it gets back, and what a kernel finds in memory
 // that nothing has filled. With chosen kernels, it is their arguments before and after each launch instead.
 
+#include <pthread.h>
+
 #include <algorithm>
 #include <map>
 #include <memory>
@@ -148,8 +150,12 @@ struct Contents {
 };
 
 Contents& contents() {
-    static Contents& kept = *new Contents;
-    return kept;
+    static Contents* kept = [] {
+        // A child must not finish its parent's transfers.
+        pthread_atfork(nullptr, nullptr, [] { kept = new Contents; });
+        return new Contents;
+    }();
+    return *kept;
 }
 
 template <typename Work>
