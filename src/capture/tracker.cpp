@@ -288,6 +288,7 @@ private:
     void build(const SeenCall& seen) {
         auto* const program = seen.at<TracedProgram>(0);
         if (program == nullptr) return;
+        sources_of_.erase(program);
         program->build_failed = !seen.call.succeeded();
         program->is_built = seen.call.succeeded() && seen.call.function() == Api::clBuildProgram;
         if (program->units.size() != 1 || program->is_binary) return;
@@ -326,7 +327,9 @@ private:
         kernel->obstacle =
             kernel->program != nullptr ? kernel->program->obstacle : "its program was not recorded";
         if (kernel->program == nullptr || kernel->program->units.empty() || seen.device() == nullptr) return;
-        kernel->source = &sources_.read(kernel->program->units, *seen.device(), kernel->name);
+        const CapturedSource*& source = sources_of_[kernel->program];
+        if (source == nullptr) source = &sources_.read(kernel->program->units, *seen.device(), kernel->name);
+        kernel->source = source;
         kernel->info = kernel->source->kernel(kernel->name);
         if (kernel->info != nullptr && kernel->info->parameters.size() != kernel->arguments.size())
             kernel->info = nullptr;
@@ -385,6 +388,8 @@ private:
     std::unordered_map<uint64_t, HostObject*> handles_;
     std::map<uint64_t, const DeviceProfile*> devices_;
     std::map<const TracedCall*, Open> open_;
+    /// A library may make a new kernel object for each launch.
+    std::map<const TracedProgram*, const CapturedSource*> sources_of_;
     Ordering ordering_{found_, allow_};
     FailureLog failures_;
     std::set<std::pair<SiteId, const KernelInfo*>> checked_launches_;

@@ -311,7 +311,9 @@ void save_transfer(const LiveCall& call, const HostBox& box) {
         });
         if ((call.arguments[3] & CL_MAP_WRITE_INVALIDATE_REGION) != 0) return;
     }
-    if (call.argument_with('b') != 0 || (is_write && !is_awaited(box))) return save_box(call, box);
+    // The bytes of a write may still be to come, from a read or from a host that holds it back.
+    const bool is_ready = is_write && contents().unset_user_events == 0 && !is_awaited(box);
+    if (call.argument_with('b') != 0 || is_ready) return save_box(call, box);
     cl_event event = *reinterpret_cast<cl_event*>(call.argument_with('o'));
     call.next.clRetainEvent(event);
     const auto transfer = std::make_shared<Unfinished>(call, event, box);
