@@ -28,8 +28,7 @@ bool is_question(const TracedCall& call) {
     if (call.function() == Api::clCreateSubDevices || call.function() == Api::clGetDeviceIDs)
         return call.status() != CL_INVALID_PLATFORM;
     // The driver does not know that query.
-    return call.signature().name.ends_with("Info") && call.status() == CL_INVALID_VALUE &&
-           call.needed_bytes() == 0;
+    return call.signature().is_query && call.status() == CL_INVALID_VALUE && call.needed_bytes() == 0;
 }
 
 bool asks_too_much(const TracedCall& call) {

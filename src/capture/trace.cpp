@@ -17,18 +17,17 @@ std::string_view mapped(const Path& path, WholeTrace& whole) {
     return {reinterpret_cast<const char*>(whole.mappings.emplace_back(file.map()).get()), file.size()};
 }
 
-void read_process(std::string_view records, std::string_view data, WholeTrace& whole) {
+/// `first_site` is the number that the process's first site has in the whole trace.
+void read_records(std::string_view records, std::string_view data, size_t first_site, WholeTrace& whole) {
     using trace::RecordKind;
-    ProcessTrace& process = whole.processes.emplace_back();
-    const size_t first_site = whole.sites.size();
-    while (records.size() >= sizeof(trace::RecordHeader)) {
+    ProcessTrace& process = whole.processes.back();
+    while (!records.empty()) {
         const auto* header = reinterpret_cast<const trace::RecordHeader*>(records.data());
-        if (header->bytes == 0 || header->bytes > records.size()) break;
         records.remove_prefix(header->bytes);
         const RecordView record(header);
         const std::span<const uint64_t> words = record.words();
         switch (record.kind()) {
-            case RecordKind::padding: continue;
+            case RecordKind::start: continue;
             case RecordKind::site: whole.sites.push_back({record}); continue;
             case RecordKind::kernel: process.calls.at(words[1]).new_kernels.push_back(record); continue;
             case RecordKind::data:
@@ -74,8 +73,19 @@ std::optional<std::string_view> TracedCall::moved() const {
 WholeTrace read_trace(const Path& folder, uint32_t processes) {
     WholeTrace whole;
     for (uint32_t i = 0; i < processes; ++i) {
-        const std::string_view data = mapped(folder / fmt::format("{}.data", i), whole);
-        read_process(mapped(folder / fmt::format("{}.calls", i), whole), data, whole);
+        const auto file = [&](const char* extension) {
+            return mapped(folder / fmt::format("{}.{}", i, extension), whole);
+        };
+        const std::string_view latest = file("tail");
+        if (latest.size() != sizeof(trace::Tail)) continue;
+        const auto& tail = *reinterpret_cast<const trace::Tail*>(latest.data());
+        const uint64_t saved = tail.saved;
+        const uint64_t held = std::max<uint64_t>(tail.end, saved) - saved;
+        const std::string_view data = file("data");
+        const size_t first_site = whole.sites.size();
+        whole.processes.emplace_back();
+        read_records(file("calls").substr(0, saved), data, first_site, whole);
+        read_records({tail.records.data(), held}, data, first_site, whole);
     }
     return whole;
 }

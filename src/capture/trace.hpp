@@ -71,7 +71,7 @@ struct TracedCall {
     uint64_t result() const { return leave.words()[2]; }
     uint64_t event() const { return leave.words()[3]; }
     /// Of a query that has failed for lack of room; else 0.
-    uint64_t needed_bytes() const { return signature().name.ends_with("Info") ? leave.words()[3] : 0; }
+    uint64_t needed_bytes() const { return signature().is_query ? leave.words()[3] : 0; }
     /// What a transfer has moved, if that was recorded.
     std::optional<std::string_view> moved() const;
 };

@@ -209,7 +209,7 @@ private:
     }
 
     void note_answer(const SeenCall& seen) {
-        for (const uint64_t value : seen.call.signature().name.ends_with("Info")
+        for (const uint64_t value : seen.call.signature().is_query
                                         ? seen.call.leave.items<uint64_t>(trace::answer)
                                         : std::span<const uint64_t>()) {
             if (HostObject* object = find(value)) object->is_borrowed = true;

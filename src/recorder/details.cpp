@@ -118,8 +118,7 @@ void add_build_log(const LiveCall& call, NewRecord& leave) {
 
 /// The program may go on with a handle that it has asked for, and may load a binary that it has fetched.
 void add_answer(const LiveCall& call, NewRecord& leave) {
-    const std::string_view name = signature_of(call.function).name;
-    if (!name.ends_with("Info") || signature_of(call.function).arguments.size() != 5 ||
+    if (!signature_of(call.function).is_query || signature_of(call.function).arguments.size() != 5 ||
         call.arguments[3] == 0)
         return;
     if (call.function == Api::clGetProgramInfo && call.arguments[1] == CL_PROGRAM_BINARIES) {

@@ -84,6 +84,10 @@ struct ApiSignature {
     std::string_view name;
     char result;
     std::string_view arguments;
+    /// Worked out ahead, since every call needs them. The indices are `npos` if it has no such argument.
+    bool is_query = name.ends_with("Info");
+    size_t error_code = arguments.find('r');
+    size_t event = arguments.find('o');
 };
 
 inline constexpr std::array api_signatures{

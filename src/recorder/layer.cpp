@@ -65,7 +65,7 @@ void write_enter(LiveCall& call) {
 
 /// Tells a query that the driver does not know, for which it gives 0, from one with too little room.
 uint64_t needed_bytes(const LiveCall& call, Forward forward) {
-    if (call.status != CL_INVALID_VALUE || !signature_of(call.function).name.ends_with("Info")) return 0;
+    if (call.status != CL_INVALID_VALUE || !signature_of(call.function).is_query) return 0;
     size_t bytes = 0;
     Words arguments = call.arguments;
     const size_t room = signature_of(call.function).arguments.size() - 3;
@@ -74,7 +74,8 @@ uint64_t needed_bytes(const LiveCall& call, Forward forward) {
 }
 
 void write_leave(const LiveCall& call, Forward forward) {
-    const auto* event = reinterpret_cast<const cl_event*>(call.argument_with('o'));
+    const size_t place = signature_of(call.function).event;
+    const cl_event* event = place != std::string_view::npos ? call.as<const cl_event*>(place) : nullptr;
     const bool has_event = call.status == CL_SUCCESS && event != nullptr && event != &call.own_event;
     NewRecord leave(RecordKind::leave,
                     {call.number, static_cast<uint64_t>(call.status), call.result,
@@ -99,7 +100,7 @@ uint64_t pass_on(const cl_icd_dispatch& next, Api function, const Words& argumen
     if (writer->control.with_data) save_contents_before(call);
 
     // A program that ignores an error code may give no place for it.
-    const size_t error_code = call.index_of('r');
+    const size_t error_code = signature_of(function).error_code;
     if (error_code != std::string_view::npos && arguments[error_code] == 0)
         call.arguments[error_code] = reinterpret_cast<uint64_t>(&call.status);
     call.result = forward(next, call.arguments);
@@ -190,7 +191,7 @@ CLPIPE_LAYER_ENTRY clInitLayerWithProperties(cl_uint entries, const cl_icd_dispa
     *our_entries = std::min<size_t>(entries, sizeof(cl_icd_dispatch) / sizeof(void*));
     *ours = loader == 0 ? hooks_before<0>(next, *our_entries) : hooks_before<1>(next, *our_entries);
     // A trace with no calls still shows that the layer was loaded.
-    if (TraceWriter* writer = TraceWriter::of_this_process()) writer->write({RecordKind::padding, {0}});
+    if (TraceWriter* writer = TraceWriter::of_this_process()) writer->write({RecordKind::start, {0}});
     return CL_SUCCESS;
 }
 

@@ -9,9 +9,9 @@
 // This folder is the loader layer that `clpipe capture` puts into another program. It writes down each call
 // and judges nothing. It links none of clpipe, and this header is all that the two share.
 //
-// A trace is a temporary folder. It holds `control`, and for each process `N.calls` and `N.data`. Both sides
-// come from one build, so the format has no version. A call is an `enter` record, written before the driver
-// sees it, and a `leave` record. The file is a shared mapping, so a crash loses nothing.
+// A trace is a temporary folder. It holds `control`, and for each process `N.calls`, `N.tail` and `N.data`.
+// Both sides come from one build, so the format has no version. A call is an `enter` record, written before
+// the driver sees it, and a `leave` record.
 
 namespace clpipe::trace {
 
@@ -37,9 +37,19 @@ struct Control {
     std::atomic<int> error_number;
 };
 
+/// The latest records of a process. It is a shared mapping, so a crash loses nothing. When it is full, it is
+/// added to `N.calls` and used again, which costs a third of mapping new pages.
+struct Tail {
+    /// Both count the bytes of all records. Those from `saved` to `end` are here.
+    std::atomic<uint64_t> saved;
+    std::atomic<uint64_t> end;
+    std::array<char, 128 << 10> records;
+};
+
 /// Sites and calls are numbered in the order of their records.
 enum class RecordKind : uint8_t {
-    padding,
+    /// A loader has started the layer.
+    start,
     /// A stack of callers. Each word is an address within a file, and the blob of that index is its path.
     site,
     /// The word is its handle. The blobs are the answers to queries, by their codes or their `formats_tag`.
@@ -74,7 +84,7 @@ constexpr uint32_t formats_tag(uint32_t image_type, uint64_t flags) {
 
 /// Words follow it, and then blobs. All are padded to 8 bytes.
 struct RecordHeader {
-    /// With the header. It is written last, and 0 ends the file.
+    /// With the header.
     uint32_t bytes;
     RecordKind kind;
     uint8_t words;

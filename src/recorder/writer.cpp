@@ -6,14 +6,14 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdlib>
 #include <cstring>
+#include <utility>
 
 namespace clpipe::trace {
 namespace {
-
-constexpr uint64_t window_bytes = 256 << 10;
 
 TraceWriter* current_writer = nullptr;
 
@@ -27,16 +27,25 @@ Control* map_control(const std::string& folder) {
 
 }  // namespace
 
-NewRecord::NewRecord(RecordKind kind, std::span<const uint64_t> words, Api function)
-    : header_{0, kind, static_cast<uint8_t>(words.size()), function} {
-    body_.reserve(192);
-    body_.append(reinterpret_cast<const char*>(words.data()), words.size_bytes());
+NewRecord::NewRecord(RecordKind kind, std::span<const uint64_t> words, Api function) {
+    const RecordHeader header{sizeof header, kind, static_cast<uint8_t>(words.size()), function};
+    std::memcpy(extend(sizeof header), &header, sizeof header);
+    std::copy_n(reinterpret_cast<const char*>(words.data()), words.size_bytes(), extend(words.size_bytes()));
+}
+
+char* NewRecord::extend(size_t bytes) {
+    const size_t earlier = std::exchange(size_, size_ + bytes + -bytes % 8);
+    if (size_ > small_.size() && large_.empty()) large_.assign(small_.data(), earlier);
+    if (size_ > small_.size()) large_.resize(size_);
+    char* const start = large_.empty() ? small_.data() : large_.data();
+    std::memcpy(start + offsetof(RecordHeader, bytes), &size_, sizeof size_);
+    return start + earlier;
 }
 
 void NewRecord::add(uint32_t tag, const void* start, size_t bytes) {
     const BlobHeader blob{tag, static_cast<uint32_t>(bytes)};
-    body_.append(reinterpret_cast<const char*>(&blob), sizeof blob);
-    body_.append(static_cast<const char*>(start), bytes).append(-bytes % 8, '\0');
+    std::memcpy(extend(sizeof blob), &blob, sizeof blob);
+    std::copy_n(static_cast<const char*>(start), bytes, extend(bytes));
 }
 
 TraceWriter* TraceWriter::of_this_process() {
@@ -74,38 +83,36 @@ int TraceWriter::open_to_grow(const char* extension, uint64_t bytes, uint64_t en
     return file;
 }
 
-bool TraceWriter::open_window(uint64_t bytes) {
-    const uint64_t size = (bytes / window_bytes + 1) * window_bytes;
-    const int file = open_to_grow(".calls", size, calls_end_ + size);
+bool TraceWriter::map_tail() {
+    const int file = open_to_grow(".tail", sizeof(Tail), sizeof(Tail));
     if (file < 0) return false;
     // Unless its blocks exist, a store to the mapping ends the program when the disk is full.
     int problem = EINTR;
-    while (problem == EINTR) problem = posix_fallocate(file, calls_end_, size);
-    void* start = MAP_FAILED;
-    if (problem == 0) start = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, calls_end_);
+    while (problem == EINTR) problem = posix_fallocate(file, 0, sizeof(Tail));
+    void* const start =
+        problem == 0 ? mmap(nullptr, sizeof(Tail), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0) : MAP_FAILED;
     if (start == MAP_FAILED) stop(Stop::cannot_write, problem != 0 ? problem : errno);
+    if (start != MAP_FAILED) tail_ = static_cast<Tail*>(start);
     close(file);
-    if (start == MAP_FAILED) return false;
-    if (window_used_ < window_.size()) {
-        const RecordHeader rest{
-            static_cast<uint32_t>(window_.size() - window_used_), RecordKind::padding, 0, {}};
-        std::memcpy(&window_[window_used_], &rest, sizeof rest);
-    }
-    if (!window_.empty()) munmap(window_.data(), window_.size());
-    window_ = {static_cast<std::byte*>(start), size};
-    window_used_ = 0;
-    calls_end_ += size;
+    return tail_ != nullptr;
+}
+
+bool TraceWriter::save_records(std::string_view records) {
+    const auto* start = reinterpret_cast<const std::byte*>(records.data());
+    if (!write_rows(".calls", tail_->saved, {&start, 1}, records.size())) return false;
+    tail_->saved += records.size();
     return true;
 }
 
 void TraceWriter::append(const NewRecord& record) {
-    const uint32_t bytes = sizeof(RecordHeader) + record.body_.size();
-    if (!is_recording() || (window_used_ + bytes > window_.size() && !open_window(bytes))) return;
-    auto* const header = reinterpret_cast<RecordHeader*>(&window_[window_used_]);
-    *header = record.header_;
-    std::memcpy(header + 1, record.body_.data(), record.body_.size());
-    std::atomic_ref(header->bytes).store(bytes, std::memory_order_release);
-    window_used_ += bytes;
+    if (!is_recording() || (tail_ == nullptr && !map_tail())) return;
+    const std::string_view bytes = record.bytes();
+    const auto held = [&] { return tail_->end - tail_->saved; };
+    auto& room = tail_->records;
+    if (held() + bytes.size() > room.size() && !save_records({room.data(), held()})) return;
+    if (bytes.size() > room.size() && !save_records(bytes)) return;
+    if (bytes.size() <= room.size()) std::memcpy(&room[held()], bytes.data(), bytes.size());
+    tail_->end.store(tail_->end + bytes.size(), std::memory_order_release);
 }
 
 void TraceWriter::write(const NewRecord& record) {
@@ -129,13 +136,14 @@ uint64_t TraceWriter::write_call(NewRecord& record) {
         append(callers);
         site = sites_.add(depth, stack);
     }
-    std::memcpy(record.body_.data(), &*site, sizeof *site);
+    std::memcpy(const_cast<char*>(record.bytes().data()) + sizeof(RecordHeader), &*site, sizeof *site);
     append(record);
     return calls_++;
 }
 
-bool TraceWriter::write_data(uint64_t offset, std::span<const std::byte* const> rows, uint64_t bytes) {
-    const int file = open_to_grow(".data", rows.size() * bytes, offset + rows.size() * bytes);
+bool TraceWriter::write_rows(const char* extension, uint64_t offset, std::span<const std::byte* const> rows,
+                             uint64_t bytes) {
+    const int file = open_to_grow(extension, rows.size() * bytes, offset + rows.size() * bytes);
     if (file < 0) return false;
     int problem = 0;
     for (const std::byte* row : rows) {

@@ -26,8 +26,13 @@ public:
 private:
     friend class TraceWriter;
 
-    RecordHeader header_;
-    std::string body_;
+    char* extend(size_t bytes);
+    std::string_view bytes() const { return {large_.empty() ? small_.data() : large_.data(), size_}; }
+
+    /// Nearly all fit in here, which saves an allocation.
+    alignas(uint64_t) std::array<char, 256> small_;
+    std::string large_;
+    uint32_t size_ = 0;
 };
 
 /// The files of this process. Any thread may use it. When it cannot write, it ends the recording for all
@@ -52,11 +57,16 @@ public:
     /// Sets aside an aligned stretch of the data file. What is left unwritten reads as zeros.
     uint64_t reserve_data(uint64_t bytes) { return data_end_.fetch_add(bytes + -bytes % 8); }
     /// Writes `rows` of `bytes` each. False also if the program has given a bad address.
-    bool write_data(uint64_t offset, std::span<const std::byte* const> rows, uint64_t bytes);
+    bool write_data(uint64_t offset, std::span<const std::byte* const> rows, uint64_t bytes) {
+        return write_rows(".data", offset, rows, bytes);
+    }
 
 private:
     void append(const NewRecord& record);
-    bool open_window(uint64_t bytes);
+    bool map_tail();
+    bool save_records(std::string_view records);
+    bool write_rows(const char* extension, uint64_t offset, std::span<const std::byte* const> rows,
+                    uint64_t bytes);
     /// Charges `bytes` to the limit, and opens the file so that it can grow to `end`; else gives -1.
     int open_to_grow(const char* extension, uint64_t bytes, uint64_t end);
 
@@ -68,10 +78,7 @@ private:
     std::mutex mutex_;
     CallSites sites_;
     uint64_t calls_ = 0;
-    /// Only the end of the file is mapped, which keeps memory flat.
-    std::span<std::byte> window_;
-    uint64_t window_used_ = 0;
-    uint64_t calls_end_ = 0;
+    Tail* tail_ = nullptr;
 };
 
 }  // namespace clpipe::trace
