@@ -80,6 +80,14 @@ TraceVerdict judge_trace(const TraceToJudge& given) {
     if (!given.output.empty() && history.calls > 0)
         found.attempt([&] { write_pipeline(history, given, places, verdict); });
 
+    if (!given.failure.empty()) {
+        Diagnostic failure =
+            error("program-failed", {}, "the program ended with " + given.failure).exits(ExitStatus::broken);
+        if (history.missing_device && history.launches == 0)
+            failure.remarks.push_back(*history.missing_device);
+        found.add(failure);
+    }
+
     // Two stacks may come down to one line, and then fold.
     Diagnostics located;
     for (Diagnostic each : found.all()) {

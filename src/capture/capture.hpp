@@ -18,6 +18,8 @@ struct TraceToJudge {
     Path folder;
     uint32_t processes = 0;
     Ending ending = Ending::succeeded;
+    /// How the program has failed, such as "exit status 1"; empty if it has not.
+    std::string failure;
     /// Empty for all.
     std::vector<std::string> kernels;
     std::vector<DeviceProfile> profiles;

@@ -4,6 +4,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
+#include <ranges>
 
 #include "base/words.hpp"
 #include "capture/places.hpp"
@@ -64,13 +66,14 @@ std::string wrong_kind(const Parameter& parameter, const TracedArgument& argumen
     const std::string given = argument.value.empty()       ? "a null pointer for its value"
                               : argument.object != nullptr ? with_article(noun_for(*argument.object))
                               : argument.is_null()         ? "a null handle"
-                                                           : bytes_text(argument.bytes) + " of data";
+                              : argument.value.size() == sizeof(void*)
+                                  ? "8 bytes that are no handle that a call has made"
+                                  : bytes_text(argument.bytes) + " of data";
     const auto unless = [&](bool fits, const char* needed) {
         return fits ? "" : fmt::format("takes {}, but is given {}", needed, given);
     };
-    // A call that is not recorded may have made it.
-    const bool may_be_handle = argument.object == nullptr && argument.bytes == sizeof(void*) &&
-                               !argument.is_null() && !argument.is_faulty;
+    const bool may_be_handle = argument.may_be_unseen && argument.object == nullptr &&
+                               argument.bytes == sizeof(void*) && !argument.is_null();
     const TracedMemory* memory = argument.memory();
     switch (parameter.kind) {
         case Parameter::Kind::value:
@@ -146,31 +149,47 @@ Cause bad_handle(const SeenCall& seen) {
                 .note("it was made here", span_of(handle.object->made));
         }
     }
+    const auto devices = call.enter.items<uint64_t>(call.index_of('D').value_or(trace::answer));
+    if (std::ranges::count(devices, 0) == 0 && (!call.index_of('d') || call[*call.index_of('d')] != 0))
+        return std::nullopt;
+    return failing(seen, "the device is null")
+        .help("test the error code of clGetDeviceIDs: this machine may have no device of that type");
+}
+
+Cause bad_wait_list(const SeenCall& seen) {
+    const TracedCall& call = seen.call;
     const auto list = call.index_of('E');
     if (!list || (call[*list - 1] == 0) == (call[*list] == 0)) return std::nullopt;
     return failing(seen, call[*list] == 0 ? "the wait list is a null pointer, but its length is not 0"
                                           : "the wait list has a length of 0, but is no null pointer");
 }
 
-/// Last, since such a handle may also come from a call that is not recorded.
-Cause unknown_handle(const SeenCall& seen) {
-    const int status = seen.call.status();
-    const std::map<char, std::array<int, 2>> refusals{{'c', {CL_INVALID_CONTEXT}},
-                                                      {'q', {CL_INVALID_COMMAND_QUEUE}},
-                                                      {'m', {CL_INVALID_MEM_OBJECT}},
-                                                      {'k', {CL_INVALID_KERNEL}},
-                                                      {'p', {CL_INVALID_PROGRAM}},
-                                                      {'s', {CL_INVALID_SAMPLER}},
-                                                      {'e', {CL_INVALID_EVENT, CL_INVALID_EVENT_WAIT_LIST}}};
-    for (const Handle& handle : seen.handles) {
-        if (handle.object != nullptr ||
-            (seen.call.leave && std::ranges::count(refusals.at(handle.kind), status) == 0))
-            continue;
-        return failing(seen, fmt::format("{} is {:#x}, which no call of this process has made",
-                                         mention_of(seen, handle), handle.value))
-            .help("look for a variable that was never set, or for its address in place of its value");
+Cause short_pitch(const SeenCall& seen) {
+    const TracedCall& call = seen.call;
+    TracedMemory made;
+    uint64_t pitch = 0;
+    if (call.is_named("clCreateImage")) {
+        describe_memory(seen, nullptr, made);
+        const auto description = call.enter.items<cl_image_desc>(call.index_of('i').value_or(trace::answer));
+        pitch = !description.empty() ? description[0].image_row_pitch
+                : call.index_of('i') ? 0
+                                     : call[call.function() == Api::clCreateImage2D ? 5 : 6];
+    } else if (call.function() == Api::clEnqueueReadImage || call.function() == Api::clEnqueueWriteImage) {
+        for (const Side& side : sides_of(seen)) made.whole = side.area;
+        pitch = call[5];
     }
-    return std::nullopt;
+    if (pitch == 0 || pitch >= made.whole.size[0]) return std::nullopt;
+    return failing(seen, fmt::format("the row pitch is {}, but a row takes {}", bytes_text(pitch),
+                                     made.whole.size[0]))
+        .help("give the pitch in bytes, or 0 if the rows have no gaps");
+}
+
+Cause unknown_handle(const SeenCall& seen) {
+    const auto unknown = std::ranges::find(seen.handles, nullptr, &Handle::object);
+    if (unknown == seen.handles.end()) return std::nullopt;
+    return failing(seen, fmt::format("{} is {:#x}, which no call of this process has made",
+                                     mention_of(seen, *unknown), unknown->value))
+        .help("look for a variable that was never set, or for its address in place of its value");
 }
 
 Cause unset_argument(const SeenCall& seen, const TracedKernel& kernel, const History& history) {
@@ -179,10 +198,10 @@ Cause unset_argument(const SeenCall& seen, const TracedKernel& kernel, const His
     const size_t index = unset - kernel.arguments.begin();
     Diagnostic problem = error("unbound-argument", span_of(seen.call.site),
                                fmt::format("{} of '{}' was never set", kernel.mention(index), kernel.name));
-    for (const auto& object : history.objects) {
+    for (const auto& object : history.objects | std::views::reverse) {
         const auto* twin = dynamic_cast<const TracedKernel*>(object.get());
-        if (twin == nullptr || twin->name != kernel.name || twin->released ||
-            index >= twin->arguments.size() || !twin->arguments[index])
+        if (twin == nullptr || twin->name != kernel.name || index >= twin->arguments.size() ||
+            !twin->arguments[index])
             continue;
         return problem
             .note("it was set on another kernel object of that name", span_of(twin->arguments[index]->site))
@@ -192,8 +211,7 @@ Cause unset_argument(const SeenCall& seen, const TracedKernel& kernel, const His
                 "launched");
     }
     if (kernel.info != nullptr) problem.note("it is declared here", kernel.info->parameters[index].span);
-    return problem.help(
-        fmt::format("call clSetKernelArg for each index from 0 to {}", kernel.arguments.size() - 1));
+    return problem.help("call clSetKernelArg for each of its parameters");
 }
 
 Cause bad_launch(const SeenCall& seen, const History& history) {
@@ -208,6 +226,14 @@ Cause bad_launch(const SeenCall& seen, const History& history) {
     if (volume(range->global) == 0)
         return failing(seen, "the global size is 0, which needs OpenCL 2.1")
             .help("skip the launch when there is no work");
+    if (const KernelInfo* info = kernel != nullptr ? kernel->info : nullptr;
+        info != nullptr && info->required_group && !range->local &&
+        call.status() == CL_INVALID_WORK_GROUP_SIZE) {
+        return error("required-group-size", span_of(call.site),
+                     fmt::format("'{}' requires groups of {}, but the local size is a null pointer",
+                                 info->name, to_string(*info->required_group, range->dimensions)))
+            .help("pass that size, since not every driver takes it from the kernel");
+    }
     if (range->local && volume(*range->local) == 0)
         return failing(seen, "the local size has a 0 in it")
             .help("pass a null pointer to let the driver choose");
@@ -315,7 +341,8 @@ Cause failed_build(const SeenCall& seen, CapturedSources& sources) {
     const auto* program = seen.at<TracedProgram>(0);
     if (seen.call.status() == CL_INVALID_BUILD_OPTIONS || seen.call.status() == CL_INVALID_COMPILER_OPTIONS)
         return error("build-options", span_of(seen.call.site),
-                     fmt::format("the driver refuses the options '{}'", seen.call.enter.text(3)));
+                     fmt::format("the driver refuses the options '{}'{}", seen.call.enter.text(3),
+                                 log.empty() ? "" : "\n" + log.substr(0, log.find('\n'))));
     if (!seen.call.leave.blob(trace::build_log)) return std::nullopt;
     constexpr size_t longest_log = 2000;
     Diagnostic problem = error("compile-error", span_of(seen.call.site), "the source does not build");
@@ -405,6 +432,29 @@ void for_each_padded_buffer(const Operation& launch, const Visit& visit) {
     }
 }
 
+/// The size of the host's elements, if the buffer has a plausible one for each work-item, or for each of some
+/// integer argument; else 0.
+uint64_t host_element_bytes(const Operation& launch, const TracedMemory& memory, const TypeInfo& type) {
+    std::vector<uint64_t> counts;
+    for (size_t i = 0; i < launch.arguments.size(); ++i) {
+        const Parameter& parameter = launch.kernel->info->parameters[i];
+        if (parameter.kind == Parameter::Kind::value && parameter.type->kind == TypeInfo::Kind::scalar &&
+            !is_floating(parameter.type->scalar))
+            counts.push_back(to_integer(
+                load(parameter.type, reinterpret_cast<const std::byte*>(launch.arguments[i].value.data())),
+                {}));
+    }
+    counts.insert(counts.end(), {volume(launch.range.global), 1});
+    for (const uint64_t count : counts) {
+        const uint64_t each =
+            count > 0 && memory.whole.bytes() % count == 0 ? memory.whole.bytes() / count : 0;
+        if (each >= leaf_count(type) && each > type.size / 4 &&
+            each < (count > 1 ? 2 * type.size : type.size))
+            return each;
+    }
+    return 0;
+}
+
 std::string layout_text(const TypeInfo& type) {
     std::vector<std::string> fields;
     for (const Field& field : type.fields)
@@ -415,7 +465,7 @@ std::string layout_text(const TypeInfo& type) {
 
 }  // namespace
 
-Cause misused_handle(const SeenCall& seen) {
+Cause misuse_in(const SeenCall& seen) {
     const Handle* first = nullptr;
     for (const Handle& handle : seen.handles) {
         const HostObject* object = handle.object;
@@ -431,16 +481,23 @@ Cause misused_handle(const SeenCall& seen) {
                                    *first->object, seen.call.site);
         if (first == nullptr) first = &handle;
     }
-    return std::nullopt;
+    Cause cause = bad_wait_list(seen);
+    // Many programs pass an empty vector's data, and many drivers let that pass.
+    if (cause && seen.call.succeeded()) cause->severity = Severity::warning;
+    return cause ? cause : short_pitch(seen);
 }
 
 Cause misfitting_argument(const TracedKernel& kernel, size_t index, const TracedArgument& argument) {
     const Parameter* parameter = kernel.info != nullptr ? &kernel.info->parameters[index] : nullptr;
     const auto what = [&] { return fmt::format("{} of '{}'", kernel.mention(index), kernel.name); };
     if (parameter != nullptr) {
-        if (const std::string kinds = wrong_kind(*parameter, argument); !kinds.empty())
-            return error("argument-kind", span_of(argument.site), what() + " " + kinds)
-                .note("it is declared as " + parameter->spelling, parameter->span);
+        if (const std::string kinds = wrong_kind(*parameter, argument); !kinds.empty()) {
+            Diagnostic problem = error("argument-kind", span_of(argument.site), what() + " " + kinds)
+                                     .note("it is declared as " + parameter->spelling, parameter->span);
+            const bool is_stray = argument.object == nullptr && argument.value.size() == sizeof(void*) &&
+                                  parameter->space != AddressSpace::local;
+            return is_stray ? problem.help("pass the address of the handle, as in &buffer") : problem;
+        }
         Cause cause = wrong_size(*parameter, argument);
         if (!cause) cause = integer_for_real(*parameter, argument);
         if (cause) {
@@ -483,20 +540,17 @@ Cause unavailable_argument(const TracedKernel& kernel, SiteId launch) {
 Cause cause_of_failure(const SeenCall& seen, const History& history, CapturedSources& sources) {
     if (Cause cause = bad_handle(seen)) return cause;
     if (Cause cause = particular_cause(seen, history, sources)) return cause;
-    return unknown_handle(seen);
+    // An extension may have made it.
+    return history.extensions.empty() ? unknown_handle(seen) : std::nullopt;
 }
 
 Cause misfitting_struct(const Operation& launch) {
     Cause found;
     for_each_padded_buffer(launch, [&](const Parameter& parameter, const TracedMemory& memory) {
         const uint64_t bytes = memory.whole.bytes();
-        const uint64_t items = volume(launch.range.global);
-        // A pool rounds its sizes up, and a struct may be the header of other data.
-        const bool is_rounded = bytes % 256 == 0 && (items == 0 || bytes % items != 0);
-        const bool is_header = bytes > parameter.type->size && !parameter.type->fields.empty() &&
-                               parameter.type->fields.back().type->kind == TypeInfo::Kind::array &&
-                               parameter.type->fields.back().type->count <= 1;
-        if (found || bytes % parameter.type->size == 0 || is_rounded || is_header) return;
+        if (found || bytes % parameter.type->size == 0 ||
+            host_element_bytes(launch, memory, *parameter.type) == 0)
+            return;
         found = warning("struct-layout", span_of(memory.made),
                         fmt::format("this buffer has {}, which is no whole number of {}", bytes_text(bytes),
                                     parameter.type->name))
@@ -512,13 +566,10 @@ Cause misfitting_struct(const Operation& launch) {
 
 void note_smaller_elements(const Operation& launch, Diagnostic& out_of_bounds) {
     for_each_padded_buffer(launch, [&](const Parameter& parameter, const TracedMemory& memory) {
-        const uint64_t items = volume(launch.range.global);
-        const uint64_t each = memory.whole.bytes() / std::max<uint64_t>(items, 1);
-        if (each * items != memory.whole.bytes() || each >= parameter.type->size ||
-            each < leaf_count(*parameter.type))
-            return;
+        const uint64_t each = host_element_bytes(launch, memory, *parameter.type);
+        if (each == 0 || each >= parameter.type->size) return;
         add_note(out_of_bounds,
-                 fmt::format("'{}' has {} for each work-item, but {}; the host's type may differ",
+                 fmt::format("'{}' has {} for each element, but {}; the host's type may differ",
                              parameter.name, bytes_text(each), layout_text(*parameter.type)),
                  span_of(memory.made));
     });

@@ -11,8 +11,8 @@ namespace clpipe::capture {
 
 // These are mistakes even if the driver lets them pass.
 
-/// A released object, or objects of two contexts.
-std::optional<Diagnostic> misused_handle(const SeenCall& seen);
+/// A released object, objects of two contexts, a wrong wait list or a wrong pitch.
+std::optional<Diagnostic> misuse_in(const SeenCall& seen);
 std::optional<Diagnostic> misfitting_argument(const TracedKernel& kernel, size_t index,
                                               const TracedArgument& argument);
 /// An argument that has been released since it was set, or that is mapped.
@@ -24,7 +24,7 @@ std::optional<Diagnostic> cause_of_failure(const SeenCall& seen, const History& 
 
 /// A warning if the size of a buffer of structs is no multiple of the kernel's struct.
 std::optional<Diagnostic> misfitting_struct(const Operation& launch);
-/// Notes each argument that would have one element for each work-item if its elements were smaller.
+/// Notes each argument that would have the right number of elements if they were smaller.
 void note_smaller_elements(const Operation& launch, Diagnostic& out_of_bounds);
 
 }  // namespace clpipe::capture

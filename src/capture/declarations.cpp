@@ -120,6 +120,8 @@ void MemoryDeclarations::note_launch(const Operation& launch) {
         const Parameter& parameter = launch.kernel->info->parameters[i];
         note(memory->whole);
         Demands& demands = demands_[memory->whole.memory];
+        demands.may_be_written =
+            demands.may_be_written || (parameter.usage.may_write && !parameter.usage.write && !memory->image);
         if (demands.name.empty()) demands.name = parameter.name;
         const auto is_same = [&](const Type& each) {
             return each == parameter.type || same_type(*each, *parameter.type);
@@ -188,8 +190,8 @@ DeclaredMemory& MemoryDeclarations::of(const TracedMemory& memory, size_t now) {
         memory.image ? to_string(memory.image->format) + std::string(name_of(memory.image->kind)) : "")];
     const auto is_free = [&](const DeclaredMemory* each) {
         const auto& released = each->memory->released_after;
-        return released && *released <= now && !each->memory->has_parts && each->memory->over == nullptr &&
-               memory.over == nullptr && !memory.has_parts;
+        return released && *released <= now && !each->memory->outlives_release &&
+               each->memory->over == nullptr && memory.over == nullptr && !memory.outlives_release;
     };
     if (const auto free = std::ranges::find_if(alike, is_free); free != alike.end()) {
         (*free)->memory = &memory;
@@ -213,7 +215,8 @@ YamlOutput MemoryDeclarations::yaml_of(const DeclaredMemory& declared) const {
     } else {
         yaml.add("type", declared.layout.type->name).add("shape", sizes_yaml(declared.layout.shape));
     }
-    if ((memory.flags & CL_MEM_READ_ONLY) != 0) yaml.add("access", "read_only");
+    if ((memory.flags & CL_MEM_READ_ONLY) != 0 && !demands_.at(&memory).may_be_written)
+        yaml.add("access", "read_only");
     if ((memory.flags & CL_MEM_WRITE_ONLY) != 0) yaml.add("access", "write_only");
     if (declared.init) yaml.add("init", *declared.init);
     return yaml;

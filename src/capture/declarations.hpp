@@ -64,6 +64,8 @@ private:
         /// Every offset and size is a multiple of this.
         uint64_t granule = 0;
         uint64_t row_pitch = 0;
+        /// A kernel that is not understood may write it, whatever its flags say.
+        bool may_be_written = false;
     };
 
     void note(const Area& area);

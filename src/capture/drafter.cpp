@@ -25,13 +25,16 @@ void add_section(YamlOutput& pipeline, const char* key, YamlOutput section) {
 
 }  // namespace
 
-PipelineDrafter::PipelineDrafter(const History& history, std::vector<const Operation*> operations)
+PipelineDrafter::PipelineDrafter(std::vector<const Operation*> operations)
     : operations_(std::move(operations)),
-      history_(history),
+
       sources_(sources_in(operations_)),
       declarations_(operations_, sources_) {
     for (const CapturedSource* source : sources_) {
-        const std::string label = is_usable_name(source->label) ? source->label : "program";
+        std::string label = source->label;
+        std::ranges::replace_if(
+            label, [](char c) { return c == ' ' || c == '-' || c == '.'; }, '_');
+        if (!is_usable_name(label)) label = "program";
         std::string name = label;
         for (unsigned twin = 2; std::ranges::count(source_names_, name) > 0; ++twin)
             name = fmt::format("{}_{}", label, twin);
@@ -102,7 +105,9 @@ std::string PipelineDrafter::kernel_name(const TracedKernel& kernel) {
 void PipelineDrafter::add_launch(const Operation& launch, const std::string& reason_to_skip) {
     DraftStep step;
     const std::vector<Parameter>& parameters = launch.kernel->info->parameters;
-    const bool has_names = std::ranges::count(parameters, "", &Parameter::name) == 0;
+    const bool has_names = std::ranges::all_of(parameters, [](const Parameter& each) {
+        return is_identifier(each.name) && !is_reserved_word(each.name);
+    });
     YamlOutput arguments = has_names ? YamlOutput::mapping() : YamlOutput::list();
     for (size_t i = 0; i < parameters.size(); ++i) {
         arguments.children.push_back(argument_yaml(parameters[i], launch.arguments[i], step));
@@ -183,7 +188,7 @@ void PipelineDrafter::add_declarations() {
 
 DraftedPipeline PipelineDrafter::draft() && {
     for (const Operation* operation : operations_) {
-        while (&history_.operations[now_] != operation) ++now_;
+        now_ = operation->position;
         add(*operation);
     }
     StepList::Folded folded =
@@ -194,8 +199,7 @@ DraftedPipeline PipelineDrafter::draft() && {
     draft_.yaml.add("clpipe", "1");
     add_section(draft_.yaml, "let", std::move(folded.tables));
     add_declarations();
-    if (folded.origins.empty())
-        folded.steps.children.push_back(YamlOutput::mapping({{"print", "nothing was launched"}}));
+    if (folded.origins.empty()) folded.steps.children.push_back(step_for_nothing());
     draft_.yaml.add("steps", std::move(folded.steps));
     draft_.origins = std::move(folded.origins);
     return std::move(draft_);

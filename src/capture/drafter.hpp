@@ -11,8 +11,7 @@ namespace clpipe::capture {
 /// What the two kinds of draft share: the declarations, the launches and the copies.
 class PipelineDrafter {
 public:
-    /// `history` has to hold each of `operations`, in that order.
-    PipelineDrafter(const History& history, std::vector<const Operation*> operations);
+    explicit PipelineDrafter(std::vector<const Operation*> operations);
     virtual ~PipelineDrafter() = default;
 
     DraftedPipeline draft() &&;
@@ -21,6 +20,8 @@ protected:
     virtual void add(const Operation& operation) = 0;
     virtual void describe_source(const CapturedSource& source, const std::string& name,
                                  YamlOutput& entry) = 0;
+    /// A pipeline needs a step.
+    virtual YamlOutput step_for_nothing() const { return YamlOutput::mapping({{"print", "0"}}); }
     /// Where in the program something comes from, for a comment; may be empty.
     virtual std::string comment_on(SiteId /*site*/) { return {}; }
 
@@ -44,7 +45,6 @@ private:
     std::string kernel_name(const TracedKernel& kernel);
     void add_declarations();
 
-    const History& history_;
     std::vector<const CapturedSource*> sources_;
     std::vector<std::string> source_names_;
     /// Those with a kernel whose name another has too.

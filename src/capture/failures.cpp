@@ -27,6 +27,8 @@ bool is_question(const TracedCall& call) {
         return true;
     if (call.function() == Api::clCreateSubDevices || call.function() == Api::clGetDeviceIDs)
         return call.status() != CL_INVALID_PLATFORM;
+    // PyOpenCL looks for each attribute of a program among its kernels.
+    if (call.status() == CL_INVALID_KERNEL_NAME && call.enter.text(1).starts_with('_')) return true;
     // The driver does not know that query.
     return call.signature().is_query && call.status() == CL_INVALID_VALUE && call.needed_bytes() == 0;
 }
@@ -74,6 +76,10 @@ Diagnostic FailureLog::without_known_cause(const TracedCall& call) const {
                  span_of(last_launch_.second));
         problem.help("write a pipeline with -o, and run it with --sanitize or --guard");
     }
+    if (!call.leave && (call.is_named("clEnqueueRead") || call.is_named("clEnqueueWrite")))
+        add_note(problem,
+                 fmt::format("the host's pointer is {:#x}; check that it has room for all that is moved",
+                             call[*call.index_of('E') - 2]));
     // Any thread may have crashed, so that alone is no mistake in this call.
     return call.leave ? problem : problem.exits(ExitStatus::broken);
 }
@@ -89,6 +95,8 @@ bool FailureLog::blame_last(char kind, SiteId consequence) {
 
 bool FailureLog::needs_no_report(const SeenCall& seen) {
     const TracedCall& call = seen.call;
+    if (call.status() == CL_DEVICE_NOT_FOUND)
+        missing_device_ = Remark{Remark::Kind::note, "before that, " + outcome_of(call), span_of(call.site)};
     if (is_question(call)) return true;
     const auto* program = seen.at<TracedProgram>(0);
     bool follows = program != nullptr && program->build_failed && call.is_named("clCreateKernel") &&

@@ -23,6 +23,8 @@ public:
     void add_success(const SeenCall& seen);
     /// A program that has failed in the end was not just probing.
     std::vector<FailedCall> finish(bool ended_well) const;
+    /// The last search for a device that found none, which may be why the program gave up.
+    const std::optional<Remark>& missing_device() const { return missing_device_; }
 
 private:
     struct Entry {
@@ -45,6 +47,7 @@ private:
     /// The last failure to make or to build each kind of object.
     std::map<char, size_t> last_missing_;
     std::vector<size_t> open_probes_;
+    std::optional<Remark> missing_device_;
     std::pair<const TracedKernel*, SiteId> last_launch_;
 };
 

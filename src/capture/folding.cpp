@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <charconv>
+#include <numeric>
 #include <optional>
 #include <span>
+#include <utility>
 
 #include "base/arithmetic.hpp"
 #include "capture/history.hpp"
@@ -49,18 +51,32 @@ bool varies(const std::string& number) {
     return number.starts_with(' ');
 }
 
-/// "i", "4 + 16 * i" or "7 - i"; nothing unless the values are evenly spaced integers.
-std::optional<std::string> progression(const std::vector<std::string>& values, const std::string& variable) {
+/// Such as "4 + 16 * i - j", for the values of an array whose axes have those variables. Nothing unless they
+/// are integers that fit such a formula.
+std::optional<std::string> linear_formula(const std::vector<std::string>& values, const Shape& extents,
+                                          const std::vector<std::string>& variables) {
     const std::optional<Int> first = whole_number(values[0]);
-    const std::optional<Int> second = whole_number(values[1]);
-    if (!first || !second) return std::nullopt;
-    const Int step = *second - *first;
-    for (size_t i = 2; i < values.size(); ++i) {
-        if (whole_number(values[i]) != *first + step * i) return std::nullopt;
+    if (!first) return std::nullopt;
+    std::vector<Int> slopes;
+    uint64_t stride = values.size();
+    for (const uint64_t extent : extents) {
+        stride /= extent;
+        slopes.push_back(extent > 1 ? whole_number(values[stride]).value_or(0) - *first : 0);
     }
-    const Int stride = step < 0 ? -step : step;
-    const std::string term = stride == 1 ? variable : to_string(stride) + " * " + variable;
-    return *first == 0 && step > 0 ? term : to_string(*first) + (step > 0 ? " + " : " - ") + term;
+    for (size_t i = 1; i < values.size(); ++i) {
+        const Shape index = unflatten(i, extents);
+        if (whole_number(values[i]) !=
+            std::inner_product(slopes.begin(), slopes.end(), index.begin(), *first))
+            return std::nullopt;
+    }
+    std::string formula = to_string(*first);
+    for (size_t axis = 0; axis < slopes.size(); ++axis) {
+        const Int size = slopes[axis] < 0 ? -slopes[axis] : slopes[axis];
+        if (size != 0)
+            formula += (slopes[axis] < 0 ? " - " : " + ") + (size == 1 ? "" : to_string(size) + " * ") +
+                       variables[axis];
+    }
+    return formula.starts_with("0 + ") ? formula.substr(4) : formula;
 }
 
 /// Gives the number of values in `node`.
@@ -83,94 +99,118 @@ size_t put_numbers(YamlOutput& node, std::span<const std::string>& numbers) {
 
 }  // namespace
 
-/// At each place it takes the repeat that covers the most steps, and then looks inside that one's body.
+/// At each place it takes the repeat that covers the most steps, and then looks inside that one's first pass.
 class LoopFinder {
 public:
     LoopFinder(const StepList& list, const std::function<std::string(const std::string&)>& new_name)
         : list_(list), new_name_(new_name) {}
 
     StepList::Folded result() && {
-        folded_.steps = fold(list_.entries_, 0);
+        folded_.steps = fold(0, list_.entries_.size());
         return std::move(folded_);
     }
 
 private:
-    using Entries = std::span<const StepList::Entry>;
-
     struct Repeat {
         size_t length = 1;
         size_t passes = 1;
     };
 
-    static bool is_alike(const StepList::Entry& a, const StepList::Entry& b) {
-        return a.form == b.form &&
-               std::ranges::equal(a.numbers, b.numbers, [](const std::string& x, const std::string& y) {
-                   return x == y || (!varies(x) && !varies(y));
-               });
-    }
+    const YamlOutput& form_at(size_t step) const { return list_.forms_[list_.entries_[step].form]; }
 
-    Repeat repeat_at(Entries steps) const {
+    Repeat repeat_at(size_t first, size_t end) const {
+        const auto steps =
+            std::span(list_.entries_).subspan(first, std::min(end - first, most_steps_in_loop));
         Repeat best;
-        for (size_t length = 1; length <= std::min(longest_loop_body, steps.size() / 2); ++length) {
-            if (list_.forms_[steps[0].form].is_off) break;
+        for (size_t length = 1;
+             length <= std::min(longest_loop_body, steps.size() / 2) && !form_at(first).is_off; ++length) {
             // That would be the same repeat again.
             if (best.passes > 1 && length % best.length == 0 && length < best.length * best.passes) continue;
-            size_t end = length;
-            while (end < std::min(steps.size(), most_steps_in_loop) &&
-                   is_alike(steps[end], steps[end - length]))
-                ++end;
-            const size_t passes = end / length;
+            size_t alike = length;
+            while (alike < steps.size() && steps[alike].form == steps[alike - length].form) ++alike;
+            const size_t passes = alike / length;
             if (passes >= (length >= 3 ? 2 : 3) && passes * length > best.passes * best.length)
                 best = {length, passes};
         }
         return best;
     }
 
-    std::string expression_for(const std::vector<std::string>& values, const std::string& variable,
-                               const std::string& key) {
-        if (std::ranges::count(values, values[0]) == std::ssize(values)) return values[0];
-        if (const auto formula = progression(values, variable)) return " " + *formula;
+    /// The steps that `first` stands for in all passes of `loops`, the last loop counting fastest.
+    static std::vector<size_t> passes_of(size_t first, const std::vector<Repeat>& loops) {
+        std::vector<size_t> steps{first};
+        for (const Repeat& loop : loops) {
+            for (const size_t start : std::exchange(steps, {})) {
+                for (size_t pass = 0; pass < loop.passes; ++pass) steps.push_back(start + pass * loop.length);
+            }
+        }
+        return steps;
+    }
+
+    /// What one of a step's numbers is in each pass of the loops around it.
+    std::string expression_for(size_t step, size_t number) {
+        const auto values_in = [&](const std::vector<Repeat>& loops) {
+            std::vector<std::string> values;
+            for (const size_t each : passes_of(step, loops))
+                values.push_back(list_.entries_[each].numbers[number]);
+            return values;
+        };
+        const std::vector<std::string> all = values_in(loops_);
+        std::vector<Repeat> used = loops_;
+        Shape extents;
+        for (Repeat& loop : used) {
+            // A loop makes no difference if its first pass can stand for each of them.
+            const size_t length = std::exchange(loop.length, 0);
+            if (values_in(used) != all) loop.length = length;
+            extents.push_back(loop.length == 0 ? 1 : loop.passes);
+        }
+        std::erase_if(used, [](const Repeat& loop) { return loop.length == 0; });
+        const std::vector<std::string> values = values_in(used);
+        if (values.size() == 1) return values[0];
+        if (const auto formula = linear_formula(values, extents, variables_)) return " " + *formula;
         std::string& name = tables_[values];
         if (name.empty()) {
-            folded_.tables.add(name = new_name_(key + "_list"),
-                               YamlOutput::list({values.begin(), values.end()}).on_one_line());
+            name = new_name_(list_.keys_[list_.entries_[step].form].at(number) + "_list");
+            folded_.tables.add(name, YamlOutput::list({values.begin(), values.end()}).on_one_line());
             written_values_ += values.size();
         }
-        return fmt::format(" {}[{}]", name, variable);
+        std::vector<std::string> indices(values.size());
+        for (size_t i = 0; i < indices.size(); ++i) indices[i] = std::to_string(i);
+        return fmt::format(" {}[{}]", name, *linear_formula(indices, extents, variables_));
     }
 
-    YamlOutput loop_over(Entries steps, Repeat repeat, size_t depth) {
-        if (depth == variables_.size())
-            variables_.push_back(new_name_(std::string(1, "ijk"[std::min<size_t>(depth, 2)])));
-        const std::string variable = variables_[depth];
-        std::vector<StepList::Entry> body(steps.begin(), steps.begin() + repeat.length);
-        std::vector<std::string> values(repeat.passes);
-        for (size_t step = 0; step < body.size(); ++step) {
-            for (size_t number = 0; number < body[step].numbers.size(); ++number) {
-                for (size_t pass = 0; pass < repeat.passes; ++pass)
-                    values[pass] = steps[pass * repeat.length + step].numbers[number];
-                body[step].numbers[number] =
-                    expression_for(values, variable, list_.keys_[body[step].form].at(number));
-            }
-        }
-        return YamlOutput::mapping({{"for", fmt::format("{} in range({})", variable, repeat.passes)}})
-            .add("do", fold(body, depth + 1));
+    YamlOutput step_at(size_t step) {
+        std::vector<std::string> numbers = list_.entries_[step].numbers;
+        for (size_t i = 0; i < numbers.size() && !loops_.empty() && !form_at(step).is_off; ++i)
+            numbers[i] = expression_for(step, i);
+        YamlOutput written = form_at(step);
+        std::span<const std::string> left = numbers;
+        written_values_ += put_numbers(written, left);
+        return written;
     }
 
-    YamlOutput fold(Entries steps, size_t depth) {
+    YamlOutput loop_at(size_t first, Repeat repeat) {
+        if (loops_.size() == variables_.size())
+            variables_.push_back(new_name_(std::string(1, "ijk"[std::min<size_t>(loops_.size(), 2)])));
+        YamlOutput loop = YamlOutput::mapping(
+            {{"for", fmt::format("{} in range({})", variables_[loops_.size()], repeat.passes)}});
+        loops_.push_back(repeat);
+        loop.add("do", fold(first, first + repeat.length));
+        loops_.pop_back();
+        return loop;
+    }
+
+    YamlOutput fold(size_t first, size_t end) {
         YamlOutput list = YamlOutput::list();
-        while (!steps.empty()) {
-            if (depth == 0 && written_values_ > most_written_values) {
-                folded_.left_out = steps[0].origin;
+        while (first < end) {
+            const Operation* origin = list_.entries_[first].origin;
+            if (loops_.empty() && written_values_ > most_written_values) {
+                folded_.left_out = origin;
                 break;
             }
-            const Repeat repeat = repeat_at(steps);
-            if (!list_.forms_[steps[0].form].is_off) folded_.origins.push_back(steps[0].origin);
-            list.children.push_back(repeat.passes > 1 ? loop_over(steps, repeat, depth)
-                                                      : list_.forms_[steps[0].form]);
-            std::span<const std::string> own = steps[0].numbers;
-            if (repeat.passes == 1) written_values_ += put_numbers(list.children.back(), own);
-            steps = steps.subspan(repeat.length * repeat.passes);
+            const Repeat repeat = repeat_at(first, end);
+            if (!form_at(first).is_off) folded_.origins.push_back(origin);
+            list.children.push_back(repeat.passes > 1 ? loop_at(first, repeat) : step_at(first));
+            first += repeat.length * repeat.passes;
         }
         return list;
     }
@@ -178,6 +218,8 @@ private:
     const StepList& list_;
     const std::function<std::string(const std::string&)>& new_name_;
     StepList::Folded folded_;
+    /// Those around the current step, outermost first, and the name of the variable at each depth.
+    std::vector<Repeat> loops_;
     std::vector<std::string> variables_;
     std::map<std::vector<std::string>, std::string> tables_;
     size_t written_values_ = 0;

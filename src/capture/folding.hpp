@@ -46,7 +46,6 @@ public:
 private:
     struct Entry {
         uint32_t form = 0;
-        /// Expressions, once it is inside a loop.
         std::vector<std::string> numbers;
         const Operation* origin = nullptr;
     };

@@ -95,8 +95,8 @@ struct TracedMemory : HostObject {
     std::string obstacle;
     /// By address.
     std::multimap<uint64_t, Mapping> mappings;
-    /// A sub-buffer or an image shares its bytes, and may outlive it.
-    bool has_parts = false;
+    /// A sub-buffer or an image shares its bytes, or a command on it is held back.
+    mutable bool outlives_release = false;
     /// How many operations came before its release.
     std::optional<size_t> released_after;
 };
@@ -118,6 +118,8 @@ struct TracedArgument {
     /// Set if the value is a handle.
     const HostObject* object = nullptr;
     bool is_shared_pointer = false;
+    /// A function that is not recorded may have made it.
+    bool may_be_unseen = false;
     /// The driver refused it, or it has been reported.
     bool is_faulty = false;
 
@@ -161,6 +163,8 @@ struct Operation {
 
     Kind kind = Kind::unknown;
     SiteId site;
+    /// How many operations had been enqueued when it could start. A user event may have held it back.
+    size_t position = 0;
     /// The target, or what is read back.
     Area area;
     Area source;
@@ -191,11 +195,13 @@ struct FailedCall {
 struct History {
     std::deque<DeviceProfile> devices;
     std::vector<std::unique_ptr<HostObject>> objects;
+    /// In the order of their positions.
     std::deque<Operation> operations;
     /// They are reported once the rules have had their say.
     std::vector<FailedCall> failures;
     /// Functions that the program has looked up, and whose calls bypass the layer.
     std::set<std::string> extensions;
+    std::optional<Remark> missing_device;
     uint64_t calls = 0;
     uint64_t launches = 0;
     /// The most that the program has held in buffers and images at one time.

@@ -94,6 +94,47 @@ Ticks Ordering::new_user_event() {
     return {{*user_lanes_.insert(host_.size() - 1).first, 1}};
 }
 
+bool Ordering::is_held_back(const Ticks& done) const {
+    return std::ranges::any_of(
+        done, [&](const auto& each) { return user_lanes_.contains(each.first) && host_[each.first] == 0; });
+}
+
+/// The recorder has taken a sample of each write's bytes.
+void Ordering::check_host_memory(const SeenCall& seen, Tick tick) {
+    const TracedCall& call = seen.call;
+    if (call.is_named("clEnqueueRead") && call[2] == 0) open_reads_[call.site] = tick;
+    const auto* memory = seen.at<TracedMemory>(1);
+    // To map and unmap such memory at once is a way to bring the host's copy up to date.
+    const bool is_hosts = memory == nullptr || (memory->whole.memory->flags & CL_MEM_USE_HOST_PTR) != 0;
+    if (call.is_named("clEnqueueMap") && call[2] == 0 && !is_hosts)
+        open_maps_[call.result()] = {tick, call.site};
+    if (const auto map = open_maps_.extract(call.function() == Api::clEnqueueUnmapMemObject ? call[2] : 0);
+        map && !is_over(map.mapped().tick, {})) {
+        found_.report(
+            warning("read-not-awaited", span_of(map.mapped().site),
+                    "this map does not block, and the program unmaps it without having waited for it")
+                .help("pass CL_TRUE, or call clWaitForEvents or clFinish before using the pointer"),
+            allow_);
+    }
+    if (call.function() != Api::clEnqueueWriteBuffer) return;
+    // A read that is under way may be what changes the bytes.
+    if (std::ranges::any_of(open_reads_, [&](const auto& read) { return !is_over(read.second, {}); }))
+        return open_writes_.clear();
+    const std::string sample = call.leave.text(trace::answer);
+    const auto earlier = open_writes_.find({call[5], call[4]});
+    if (earlier != open_writes_.end() && !is_over(earlier->second.tick, {}) &&
+        earlier->second.sample != sample) {
+        found_.report(
+            warning(
+                "write-not-awaited", span_of(earlier->second.site),
+                "this write does not block, and the program changes its bytes without having waited for it")
+                .note("the same memory is written again here, with other contents", span_of(call.site))
+                .help("pass CL_TRUE, or wait for the write's event before filling the memory again"),
+            allow_);
+    }
+    if (call[2] == 0) open_writes_[{call[5], call[4]}] = {tick, call.site, sample};
+}
+
 Ticks Ordering::enqueue(const SeenCall& seen, TracedQueue& queue, const Operation* operation) {
     const TracedCall& call = seen.call;
     const bool in_order = (queue.properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) == 0;
@@ -118,14 +159,12 @@ Ticks Ordering::enqueue(const SeenCall& seen, TracedQueue& queue, const Operatio
     if ((is_barrier || call.is_named("clEnqueueMarker")) && !has_list) join(known, queue.all);
 
     const Tick tick{queue.lane, ++last_ticks_[queue.lane]};
-    const bool is_held_back =
-        std::ranges::any_of(known, [&](const auto& each) { return user_lanes_.contains(each.first); });
-    if (is_held_back) found_.not_checked("missing events around commands that wait for a user event");
+    if (is_held_back(known)) found_.not_checked("missing events around commands that wait for a user event");
     known[tick.lane] = tick.count;
-    if (operation != nullptr && !is_held_back) {
+    if (operation != nullptr && !is_held_back(known)) {
         for (const Use& use : uses_of(*operation, tick)) check(use, known);
     }
-    if (call.is_named("clEnqueueRead") && call[2] == 0) open_reads_[call.site] = tick;
+    check_host_memory(seen, tick);
     if (in_order || is_barrier) queue.before_next = known;
     join(queue.all, known);
     if (queue.all.size() > most_open_lanes) host_knows(std::exchange(queue.all, {}));

@@ -21,6 +21,7 @@ public:
     Ticks enqueue(const SeenCall& seen, TracedQueue& queue, const Operation* operation);
     /// Commands that wait for it may run after any that are enqueued before `host_knows` gets the result.
     Ticks new_user_event();
+    bool is_held_back(const Ticks& done) const;
     void host_knows(const Ticks& done);
     /// For a process that has ended by itself.
     void report_unawaited_reads();
@@ -39,10 +40,18 @@ private:
         std::optional<size_t> argument;
     };
 
+    /// One that does not block.
+    struct OpenTransfer {
+        Tick tick;
+        SiteId site;
+        std::string sample;
+    };
+
     static std::vector<Use> uses_of(const Operation& operation, Tick tick);
     bool is_over(Tick tick, const Ticks& known) const;
     void join(Ticks& into, const Ticks& other) const;
     void check(const Use& later, const Ticks& known);
+    void check_host_memory(const SeenCall& seen, Tick tick);
     void report_race(const Use& earlier, const Use& later);
 
     Diagnostics& found_;
@@ -53,6 +62,9 @@ private:
     std::set<uint32_t> user_lanes_;
     std::map<const TracedMemory*, std::vector<Use>> uses_;
     std::map<SiteId, Tick> open_reads_;
+    /// By their address, and by that and their size.
+    std::map<uint64_t, OpenTransfer> open_maps_;
+    std::map<std::pair<uint64_t, uint64_t>, OpenTransfer> open_writes_;
     std::map<std::pair<SiteId, SiteId>, unsigned> comparisons_;
 };
 

@@ -14,29 +14,30 @@ namespace {
 constexpr uint64_t most_listed_values = 8;
 
 std::vector<const Operation*> operations_to_replay(const History& history, const KernelChoice& chosen) {
-    std::vector<const Operation*> operations;
-    std::set<const TracedMemory*> used_later;
-    for (auto each = history.operations.rbegin(); each != history.operations.rend(); ++each) {
-        const bool is_of_chosen =
-            each->kernel != nullptr && std::ranges::count(chosen, each->kernel->name) > 0;
-        if (each->kind == Operation::Kind::refused || (!chosen.empty() && !is_of_chosen)) continue;
-        // Pinned memory is mapped once, and unmapped only to be released.
-        if (each->is_mapped && each->kind != Operation::Kind::read &&
-            !used_later.contains(each->area.storage()))
-            continue;
-        operations.push_back(&*each);
-        for (const TracedArgument& argument : each->arguments) {
-            if (argument.memory() != nullptr) used_later.insert(argument.memory()->whole.storage());
+    using Kind = Operation::Kind;
+    // Pinned memory is only ever mapped, and some buffers are filled in vain.
+    std::set<const TracedMemory*> used;
+    for (const Operation& each : history.operations) {
+        if (each.is_mapped || each.kind == Kind::write || each.kind == Kind::fill) continue;
+        for (const TracedArgument& argument : each.arguments) {
+            if (argument.memory() != nullptr) used.insert(argument.memory()->whole.storage());
         }
     }
-    std::ranges::reverse(operations);
+    std::vector<const Operation*> operations;
+    for (const Operation& each : history.operations) {
+        const bool is_chosen =
+            chosen.empty() || (each.kernel != nullptr && std::ranges::count(chosen, each.kernel->name) > 0);
+        if (is_chosen && each.kind != Kind::refused &&
+            (each.area.memory == nullptr || used.contains(each.area.storage())))
+            operations.push_back(&each);
+    }
     return operations;
 }
 
 class ReplayDrafter : public PipelineDrafter {
 public:
     ReplayDrafter(const History& history, const KernelChoice& chosen, const Path& folder, HostPlaces& places)
-        : PipelineDrafter(history, operations_to_replay(history, chosen)),
+        : PipelineDrafter(operations_to_replay(history, chosen)),
           is_narrowed_(!chosen.empty()),
           folder_(folder),
           files_(folder),
@@ -44,6 +45,7 @@ public:
         for (const Operation* each : operations_) {
             if (each->kind == Operation::Kind::read || each->kind == Operation::Kind::left)
                 states_[each->area.storage()].readers.push_back(each);
+            if (each->kind == Operation::Kind::read) ++reads_by_site_[each->site];
             if (each->kind == Operation::Kind::copy) states_[each->source.storage()].readers.push_back(each);
         }
     }
@@ -70,6 +72,12 @@ private:
                     name),
                 *std::ranges::find_if(operations_, uses_it));
         source.write(folder_, "kernels/" + name + ".cl", entry);
+    }
+
+    YamlOutput step_for_nothing() const override {
+        return YamlOutput::mapping({{"assert", "false"}})
+            .on_one_line()
+            .commented("nothing could be captured");
     }
 
     std::string comment_on(SiteId site) override {
@@ -221,18 +229,22 @@ private:
         const std::string_view bytes = *operation.data;
         const Type& type = source.layout.type;
         const std::vector<Area> pieces = source.pieces(operation.area);
-        const bool is_one_number = bytes.size() == type->size && type->kind == TypeInfo::Kind::scalar;
+        // A loop that reads a few numbers in each pass would leave very many files.
+        constexpr uint64_t most_small_goldens = 8;
+        const uint64_t count = bytes.size() / type->size;
+        const bool is_listed =
+            pieces.size() == 1 && type->kind == TypeInfo::Kind::scalar &&
+            count <= (reads_by_site_[operation.site] > most_small_goldens ? most_listed_values : 1);
         const DataWriter::Saved file =
-            is_one_number ? DataWriter::Saved{}
-                          : files_.golden(source,
-                                          pieces.size() == 1 ? source.shape_of(pieces[0])
-                                                             : Shape{bytes.size() / type->size},
-                                          bytes);
+            is_listed ? DataWriter::Saved{}
+                      : files_.golden(source, pieces.size() == 1 ? source.shape_of(pieces[0]) : Shape{count},
+                                      bytes);
         for (size_t i = 0; i < pieces.size(); ++i) {
             DraftStep step;
             YamlOutput form = YamlOutput::mapping({{"expect", slice(pieces[i], step)}});
-            if (is_one_number)
-                form.add("equals", value_yaml(type, bytes.data(), step));
+            if (is_listed)
+                form.add("equals",
+                         value_yaml(count == 1 ? type : array_type(type, count), bytes.data(), step));
             else if (pieces.size() == 1)
                 form.add("golden", file.path(step));
             else
@@ -251,6 +263,7 @@ private:
     HostPlaces& places_;
     std::map<const TracedMemory*, State> states_;
     std::map<SiteId, std::string> comments_;
+    std::map<SiteId, uint64_t> reads_by_site_;
 };
 
 }  // namespace

@@ -34,7 +34,7 @@ std::vector<const Operation*> operations_to_check(const History& history) {
 class RuleDrafter : public PipelineDrafter {
 public:
     RuleDrafter(const History& history, const DeviceProfile& device, const KernelChoice& chosen)
-        : PipelineDrafter(history, operations_to_check(history)), device_(device), chosen_(chosen) {}
+        : PipelineDrafter(operations_to_check(history)), device_(device), chosen_(chosen) {}
 
 private:
     void describe_source(const CapturedSource& source, const std::string& /*name*/,
@@ -89,7 +89,7 @@ void reword_for_host(Diagnostic& diagnostic) {
     const auto names_key = [](const Remark& remark) {
         return std::ranges::any_of(
             std::array{"`init", "`access", "`cover", "`require", "`swap", "`order", "`kind", "`std", "`copy",
-                       "`defines", "`local", "`global:"},
+                       "`defines", "`local", "`global:", " local("},
             [&](const char* key) { return remark.message.find(key) != std::string::npos; });
     };
     for (Remark& remark : diagnostic.remarks) {
@@ -222,6 +222,9 @@ private:
 /// The manual's entry for each OpenCL error lists the rules that find its causes.
 bool explains(const Diagnostic& finding, const FailedCall& failure) {
     const CatalogEntry* entry = find_in_catalog(std::to_string(failure.status));
+    if (!failure.has_cause && finding.severity == Severity::error && site_in(finding.span) == failure.site &&
+        finding.code != "never-written")
+        return true;
     const bool is_there = site_in(finding.span) == failure.site ||
                           std::ranges::any_of(finding.remarks, [&](const Remark& each) {
                               return site_in(each.span) == failure.site;

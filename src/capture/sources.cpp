@@ -85,9 +85,10 @@ void CapturedSource::describe_in_place(YamlOutput& entry) const {
 void CapturedSource::write(const Path& folder, const Path& path, YamlOutput& entry) const {
     const std::vector<reflection::Origin>& origins = source.map->origins();
     const bool is_one_file = origins.size() == recipe.defines.size() + 1;
+    const bool needs_lines = source.text.find("__LINE__") != std::string::npos;
     std::string text = is_one_file ? origins.back().text->text() : "";
     for (const std::string_view line : split(is_one_file ? std::string_view() : source.text, '\n')) {
-        if (!is_one_file && !line.starts_with("#line ")) text.append(line) += '\n';
+        if (!is_one_file && (needs_lines || !line.starts_with("#line "))) text.append(line) += '\n';
     }
     write_file(folder / path, text);
     entry.add("source", YamlOutput::literal(path.string()));

@@ -40,6 +40,7 @@ public:
 
     void follow(const ProcessTrace& process, Ending ending) {
         size_t next_call = 0;
+        const TracedCall* stuck = nullptr;
         for (const RecordView& moment : process.moments) {
             if (moment.kind() == trace::RecordKind::device) add_device(moment);
             if (moment.kind() == trace::RecordKind::completed) wait_for(find(moment.words()[0]));
@@ -47,10 +48,20 @@ public:
             if (moment.kind() != trace::RecordKind::enter) continue;
             const TracedCall& call = process.calls[next_call++];
             if (call.leave || ending == Ending::crashed) enter(call);
+            if (!call.leave && ending == Ending::killed) stuck = &call;
+        }
+        if (stuck != nullptr && !held_back_.empty()) {
+            found_.report(warning("failed-call", span_of(stuck->site),
+                                  fmt::format("the program was ended inside {}, while a command waited for a "
+                                              "user event that was not set",
+                                              stuck->signature().name))
+                              .note("that command is enqueued here", span_of(held_back_.front().site)),
+                          allow_);
         }
         if (ending == Ending::succeeded || ending == Ending::failed) ordering_.report_unawaited_reads();
-        for (FailedCall& each : failures_.finish(ending == Ending::succeeded || ending == Ending::cut_short))
+        for (FailedCall& each : failures_.finish(ending <= Ending::succeeded))
             history_.failures.push_back(std::move(each));
+        if (failures_.missing_device()) history_.missing_device = failures_.missing_device();
         history_.calls += process.calls.size();
     }
 
@@ -59,6 +70,13 @@ private:
     struct Open {
         std::vector<std::pair<uint64_t, HostObject*>> made;
         Ticks awaited;
+    };
+
+    /// A command that waits for a user event, with its operations.
+    struct HeldBack {
+        SiteId site;
+        Ticks done;
+        Range operations;
     };
 
     HostObject* find(uint64_t handle) const {
@@ -125,7 +143,7 @@ private:
         const SeenCall seen = see(call);
         if (is_launch(call.function()) || call.function() == Api::clSetKernelArg) read_source(seen);
         if (call.function() == Api::clBuildProgram || call.function() == Api::clCompileProgram) build(seen);
-        std::optional<Diagnostic> mistake = misused_handle(seen);
+        std::optional<Diagnostic> mistake = misuse_in(seen);
         if (!mistake && call.function() == Api::clSetKernelArg) mistake = set_argument(seen);
         if (const auto* kernel = seen.at<TracedKernel>(1); !mistake && kernel != nullptr)
             mistake = unavailable_argument(*kernel, call.site);
@@ -183,6 +201,7 @@ private:
             case Api::clSetUserEventStatus:
             case Api::clGetEventProfilingInfo:
                 for (const SeenCall::Handle& handle : seen.handles) wait_for(handle.object);
+                if (call.function() == Api::clSetUserEventStatus) start_held_commands();
                 return;
             case Api::clSetKernelArgSVMPointer:
                 if (kernel != nullptr && call[1] < kernel->arguments.size())
@@ -195,6 +214,19 @@ private:
             case Api::clGetExtensionFunctionAddressForPlatform: return note_extension(call);
             default: return note_answer(seen);
         }
+    }
+
+    void start_held_commands() {
+        std::erase_if(held_back_, [&](const HeldBack& command) {
+            if (ordering_.is_held_back(command.done)) return false;
+            for (size_t i = command.operations.begin; i < command.operations.end; ++i) {
+                history_.operations[i].position = history_.operations.size();
+                for (const TracedArgument& argument : history_.operations[i].arguments) {
+                    if (argument.memory() != nullptr) argument.memory()->outlives_release = true;
+                }
+            }
+            return true;
+        });
     }
 
     void note_extension(const TracedCall& call) {
@@ -251,7 +283,7 @@ private:
             description.empty()
                 ? seen.at<TracedMemory>(0)
                 : dynamic_cast<TracedMemory*>(find(reinterpret_cast<uint64_t>(description[0].buffer)));
-        if (under != nullptr) under->has_parts = true;
+        if (under != nullptr) under->outlives_release = true;
         describe_memory(seen, under, memory);
         add_creation(seen, memory, history_);
         if (call.succeeded() && memory.whole.storage() == &memory)
@@ -343,7 +375,10 @@ private:
         const TracedCall& call = seen.call;
         auto* const kernel = seen.at<TracedKernel>(0);
         if (kernel == nullptr || call[1] >= kernel->arguments.size()) return std::nullopt;
-        TracedArgument argument{.site = call.site, .bytes = call[2], .is_faulty = !call.succeeded()};
+        TracedArgument argument{.site = call.site,
+                                .bytes = call[2],
+                                .may_be_unseen = has_unseen_calls_ && call.succeeded(),
+                                .is_faulty = !call.succeeded()};
         argument.value = call.leave.blob(trace::answer).value_or(call.enter.blob(3).value_or(""));
         if (const auto handle = call.enter.items<uint64_t>(3); !handle.empty())
             argument.object = find(handle[0]);
@@ -364,6 +399,7 @@ private:
 
     void enqueue(const SeenCall& seen) {
         const TracedCall& call = seen.call;
+        const size_t first = history_.operations.size();
         const Operation* operation = add_operations(seen, history_);
         if (operation != nullptr && operation->kind == Operation::Kind::launch &&
             checked_launches_.insert({call.site, operation->kernel->info}).second) {
@@ -372,6 +408,8 @@ private:
         auto* const queue = seen.at<TracedQueue>(0);
         if (queue == nullptr) return;
         Ticks done = ordering_.enqueue(seen, *queue, operation);
+        if (ordering_.is_held_back(done))
+            held_back_.push_back({call.site, done, {first, history_.operations.size()}});
         if (call.index_of('b') && call[*call.index_of('b')] != 0) open_[&call].awaited = done;
         if (call.event() == 0) return;
         auto& event = make<TracedEvent>(seen, 'e', call.event());
@@ -391,6 +429,7 @@ private:
     /// A library may make a new kernel object for each launch.
     std::map<const TracedProgram*, const CapturedSource*> sources_of_;
     Ordering ordering_{found_, allow_};
+    std::vector<HeldBack> held_back_;
     FailureLog failures_;
     std::set<std::pair<SiteId, const KernelInfo*>> checked_launches_;
     bool has_unseen_calls_ = false;
@@ -405,6 +444,9 @@ History follow_calls(const WholeTrace& whole, Ending ending, CapturedSources& so
     BinarySources binaries;
     for (const ProcessTrace& process : whole.processes)
         Tracker(history, sources, binaries, allow, found).follow(process, ending);
+    for (size_t i = 0; i < history.operations.size(); ++i)
+        history.operations[i].position = std::max(history.operations[i].position, i);
+    std::ranges::stable_sort(history.operations, {}, &Operation::position);
     return history;
 }
 

@@ -8,6 +8,8 @@ namespace clpipe::capture {
 enum class Ending {
     /// Calls that had not returned by then, and reads that had not been waited for, mean nothing.
     cut_short,
+    /// The same, but it may have been killed because it hung.
+    killed,
     succeeded,
     failed,
     /// A call that never returned is a suspect.

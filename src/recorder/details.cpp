@@ -161,8 +161,8 @@ void add_inputs(const LiveCall& call, NewRecord& enter) {
 }
 
 void add_outputs(const LiveCall& call, NewRecord& leave) {
-    if (call.status == CL_BUILD_PROGRAM_FAILURE || call.status == CL_COMPILE_PROGRAM_FAILURE ||
-        call.status == CL_LINK_PROGRAM_FAILURE)
+    if (call.status == CL_BUILD_PROGRAM_FAILURE || call.status == CL_INVALID_BUILD_OPTIONS ||
+        call.status == CL_COMPILE_PROGRAM_FAILURE || call.status == CL_LINK_PROGRAM_FAILURE)
         add_build_log(call, leave);
     if (call.status != CL_SUCCESS) return;
     switch (call.function) {
@@ -172,6 +172,15 @@ void add_outputs(const LiveCall& call, NewRecord& leave) {
             if (bytes > sizeof(void*) && bytes <= largest_value && may_be_address(call.arguments[3]))
                 leave.add(answer, call.as<const void*>(3), bytes);
             return;
+        }
+        case Api::clEnqueueWriteBuffer: {
+            // Enough to tell that the memory has been filled again, at a cost that does not grow with it.
+            const std::string_view all(call.as<const char*>(5), call.arguments[4]);
+            const size_t part = std::min<size_t>(all.size(), 32);
+            uint64_t sample = 0;
+            for (const size_t start : {size_t{0}, (all.size() - part) / 2, all.size() - part})
+                sample = 31 * sample + std::hash<std::string_view>{}(all.substr(start, part));
+            return leave.add(answer, &sample, sizeof sample);
         }
         case Api::clCreateContext:
         case Api::clCreateContextFromType: {

@@ -20,6 +20,8 @@ from conftest import HOST, ROOT
     ("wide_value", "argument-size", ["takes 4 bytes, but is given 8", "pass a cl_int"]),
     ("small_struct", "argument-size", ["'pair'", "takes 32 bytes, but is given 16"]),
     ("local_with_data", "argument-kind", ["takes a size of local memory"]),
+    ("no_ampersand", "argument-kind", ["no handle that a call has made", "&buffer"]),
+    ("pitch_in_pixels", "failed-call", ["the row pitch is 8 bytes, but a row takes 32"]),
     ("extra_argument", "unknown-argument", ["has 1 parameter", "no argument 1"]),
     ("uneven", "uneven-groups", ["failed with CL_INVALID_WORK_GROUP_SIZE (-54)", "60", "round the global size up"]),
     ("never_written", "never-written", ["it was made here, with no data", "CL_MEM_COPY_HOST_PTR"]),
@@ -39,7 +41,8 @@ def test_one_mistake_is_one_error_with_its_cause(clpipe, scene, code, phrases):
 
 @pytest.mark.parametrize("scene, code", [("no_event 0", "missing-event"), ("no_event 1", "missing-event"),
                                          ("not_awaited", "read-not-awaited"), ("mapped", "still-mapped"),
-                                         ("int_for_float 2", "argument-kind")])
+                                         ("int_for_float 2", "argument-kind"), ("refilled", "write-not-awaited"),
+                                         ("map_not_awaited", "read-not-awaited")])
 def test_what_no_call_refuses_is_a_warning(clpipe, scene, code):
     assert clpipe("capture", "--", HOST, *scene.split()).check(0).codes == [code]
     clpipe("capture", "--strict", "--", HOST, *scene.split()).check(2)
@@ -47,7 +50,7 @@ def test_what_no_call_refuses_is_a_warning(clpipe, scene, code):
 
 def test_a_buffers_size_betrays_another_layout(clpipe):
     result = clpipe("capture", "--", HOST, "packed_structs")
-    result.check(2, "48 bytes, which is no whole number of Pair", "16 bytes for each work-item", "where at byte 16")
+    result.check(2, "48 bytes, which is no whole number of Pair", "16 bytes for each element", "where at byte 16")
     assert result.codes == ["struct-layout", "out-of-bounds"]
 
 

@@ -19,7 +19,7 @@ def replay(clpipe, *scene, options=(), codes=()):
 
 @pytest.mark.parametrize("scene, launches, checks", [
     ("values", 2, 2), ("images", 2, 3), ("linked", 1, 1), ("binary", 1, 1), ("probing", 1, 1), ("ordered", 6, 2),
-    ("threads 200", 804, 4)])
+    ("threads 200", 804, 4), ("held_back", 2, 1)])
 def test_a_correct_program_is_silent_and_replays(clpipe, scene, launches, checks):
     _, report = replay(clpipe, *scene.split())
     assert (report["launches"], report["checks"], report["diagnostics"]) == (launches, checks, [])
@@ -51,6 +51,13 @@ def test_a_loop_is_folded_and_named_from_the_kernel(clpipe):
     (source,) = (clpipe.folder / "moved/kernels").iterdir()
     source.write_text(source.read_text().replace("31u", "33u"))
     assert clpipe("run", "moved/pipeline.yaml").check(1).codes == ["mismatch"]
+
+
+def test_loops_nest(clpipe):
+    pipeline, _ = replay(clpipe, "nested")
+    assert pipeline["let"] == {"global_list": [64, 63, 60, 55, 48]}
+    assert pipeline["steps"][0]["do"][0] == {"for": "j in range(5)", "do": [
+        {"run": "add", "args": {"values": "values", "amount": "100 * i - j"}, "global": "global_list[j]"}]}
 
 
 def test_temporaries_share_a_buffer(clpipe):

@@ -185,6 +185,31 @@ void ordered(Host& host, int /*number*/) {
     host.show(values, 64);
 }
 
+/// The launch that is enqueued first runs last.
+void held_back(Host& host, int /*number*/) {
+    cl_mem values = host.counting(64);
+    cl_event gate = clCreateUserEvent(host.context, nullptr);
+    cl_command_queue other = host.new_queue();
+    launch(other, with(host.kernel("mix_in"), host.counting(64), values, 1), 64, {gate});
+    launch(host.queue, with(host.kernel("add"), values, 1), 64);
+    clFinish(host.queue);
+    clSetUserEventStatus(gate, CL_COMPLETE);
+    clFinish(other);
+    host.show(values, 64);
+}
+
+void nested(Host& host, int /*number*/) {
+    cl_mem values = host.counting(64);
+    cl_kernel add = host.kernel("add");
+    cl_kernel mix = host.kernel("mix_in");
+    for (int round = 0; round < 10; ++round) {
+        for (int pass = 0; pass < 5; ++pass)
+            launch(host.queue, with(add, values, 100 * round - pass), 64 - pass * pass);
+        launch(host.queue, with(mix, values, values, round), 64);
+    }
+    host.show(values, 64);
+}
+
 void threads(Host& host, int count) {
     std::array<std::jthread, 4> all;
     for (std::jthread& each : all) {
@@ -203,5 +228,6 @@ Scenes correct_programs() {
             {"images", images},          {"linked", linked},
             {"binary", from_binary},     {"shared", shared_memory},
             {"probing", probing},        {"ordered", ordered},
-            {"threads", threads}};
+            {"threads", threads},        {"held_back", held_back},
+            {"nested", nested}};
 }

@@ -56,6 +56,8 @@ Scenes wrong_launches() {
         {"small_struct", [](Host& host, int) { with(host.kernel("values"), host.counting(8), cl_float4{}); }},
         {"int_for_float",
          [](Host& host, int number) { clSetKernelArg(host.kernel("values"), 3, sizeof number, &number); }},
+        {"no_ampersand",
+         [](Host& host, int) { clSetKernelArg(host.kernel("add"), 0, sizeof(void*), host.counting(64)); }},
         {"local_with_data",
          [](Host& host, int) { clSetKernelArg(host.kernel("values"), 5, sizeof room, room.data()); }},
         {"extra_argument", [](Host& host, int) { with(host.kernel("even_only"), host.counting(64), 1); }},
@@ -116,6 +118,27 @@ Scenes wrong_calls() {
              launch(out_of_order != 0 ? other : host.queue, with(host.kernel("add"), values, 1), 64);
              read_into_room(other, values, CL_TRUE);
              clFinish(other);
+         }},
+        {"pitch_in_pixels",
+         [](Host& host, int) {
+             const cl_image_format format{CL_RGBA, CL_UNORM_INT8};
+             const cl_image_desc shape{CL_MEM_OBJECT_IMAGE2D, 8, 8, 0, 0, 8};
+             clCreateImage(host.context, CL_MEM_COPY_HOST_PTR, &format, &shape, room.data(), nullptr);
+         }},
+        {"refilled",
+         [](Host& host, int) {
+             for (cl_mem each : {host.counting(64), host.counting(64)}) {
+                 room.fill(room[0] + 1);
+                 clEnqueueWriteBuffer(host.queue, each, CL_FALSE, 0, sizeof room, room.data(), 0, nullptr,
+                                      nullptr);
+             }
+         }},
+        {"map_not_awaited",
+         [](Host& host, int) {
+             cl_mem values = host.counting(64);
+             void* mapped = clEnqueueMapBuffer(host.queue, values, CL_FALSE, CL_MAP_READ, 0, 256, 0, nullptr,
+                                               nullptr, nullptr);
+             clEnqueueUnmapMemObject(host.queue, values, mapped, 0, nullptr, nullptr);
          }},
         {"not_awaited",
          [](Host& host, int) {

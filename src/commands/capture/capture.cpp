@@ -59,7 +59,7 @@ capture::Ending ending_of(int wait_status, trace::Stop stop) {
     if (std::ranges::count(std::array{SIGSEGV, SIGBUS, SIGABRT, SIGFPE, SIGILL, SIGTRAP}, signal) > 0)
         return Ending::crashed;
     return wait_status == 0              ? Ending::succeeded
-           : signal > 0 && signal < NSIG ? Ending::cut_short
+           : signal > 0 && signal < NSIG ? Ending::killed
                                          : Ending::failed;
 }
 
@@ -94,10 +94,10 @@ void report_summary(const capture::TraceVerdict& verdict, const CaptureSettings&
     if (const Path file = settings.output / "pipeline.yaml"; !settings.output.empty() && exists(file)) {
         report.set("pipeline", file.string());
         report.set("checks", verdict.written_checks);
-        text += fmt::format("clpipe: wrote {} with {} and {}\n", printable_line(file.string()),
-                            launches(verdict.written_launches),
-                            verdict.written_checks > 0 ? counted(verdict.written_checks, "check")
-                                                       : "no check, since no result was read back");
+        text +=
+            fmt::format("clpipe: wrote {} with {} and {}\n", printable_line(file.string()),
+                        launches(verdict.written_launches),
+                        verdict.written_checks > 0 ? counted(verdict.written_checks, "check") : "no check");
     }
     report.inform(text);
 }
@@ -130,6 +130,7 @@ ExitStatus capture_program(const CaptureSettings& settings, Report& report) {
     given.folder = folder.path();
     given.processes = control->processes;
     given.ending = ending_of(wait_status, stop);
+    given.failure = wait_status != 0 ? ending_text(wait_status) : "";
 
     return supervise(report, {}, [&](const Request& /*sent*/, Watch& watch) {
         watch.doing("checking the capture");
@@ -140,14 +141,12 @@ ExitStatus capture_program(const CaptureSettings& settings, Report& report) {
             const bool has_started = given.processes > 0 || stop != trace::Stop::not_yet;
             Diagnostic absence =
                 error("nothing-captured", {},
-                      has_started ? "the layer started, but recorded no call beyond the search for platforms"
-                                  : "the program was never seen to use OpenCL: the layer did not start");
+                      stop != trace::Stop::not_yet ? "the recording ended before the first call"
+                      : has_started ? "the program made no OpenCL call beyond the search for platforms"
+                                    : "the program was never seen to use OpenCL: the layer did not start");
             if (!has_started) program.explain_absence(absence);
             found.add(absence.exits(ExitStatus::broken));
         }
-        if (wait_status != 0)
-            found.add(error("program-failed", {}, "the program ended with " + ending_text(wait_status))
-                          .exits(ExitStatus::broken));
         watch.diagnose(found);
         report_summary(verdict, settings, watch);
         return status_of(found, settings.strict);
