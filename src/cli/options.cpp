@@ -93,6 +93,12 @@ void add_driver_options(CLI::App& command, Request& request) {
     command.add_flag_callback(
         "--no-cache", [&request] { request.build.use_cache = false; },
         "Neither read nor write the cache of built programs");
+    CLI::Option* specialize = command.add_flag("--specialize", request.build.specialize,
+                                               "Build kernels for the arguments and sizes of their launches");
+    command
+        .add_flag("--no-specialize", request.build.never_specialize,
+                  "Run the kernels as written, whatever the file says")
+        ->excludes(specialize);
 }
 
 void add_execution_options(CLI::App& command, Request& request) {

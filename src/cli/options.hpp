@@ -26,7 +26,7 @@ void add_parameter_options(CLI::App& command, Request& request);
 CLI::Option* add_case_option(CLI::App& command, Request& request);
 void add_device_option(CLI::App& command, Request& request);
 CLI::Option* add_profile_option(CLI::App& command, Request& request);
-/// `--timeout` and `--no-cache`
+/// `--timeout`, `--no-cache`, `--specialize` and `--no-specialize`
 void add_driver_options(CLI::App& command, Request& request);
 /// What `run` and `test` share: `--serial`, `--guard`, `--check-nan`, `--sanitize` and `--update-golden`.
 void add_execution_options(CLI::App& command, Request& request);

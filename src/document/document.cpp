@@ -37,6 +37,7 @@ void read_setting(const KeySpec& key, const YamlNode& value, Reader& reader, Doc
     if (key.name == "order") document.order = static_cast<Order>(Fields::choice_of(value, key));
     if (key.name == "allow") document.allow = reader.words(value);
     if (key.name == "timeout") document.timeout = reader.expr(value);
+    if (key.name == "specialize") document.specialize = boolean_of(value);
     if (key.name == "steps") document.steps = read_steps(value, reader);
 }
 

@@ -132,6 +132,7 @@ struct Document {
     Order order = Order::inferred;
     std::vector<Name> allow;
     Expr timeout;
+    std::optional<bool> specialize;
 };
 
 /// Reports every independent error. Gives nothing when the text cannot be read as a pipeline at all.

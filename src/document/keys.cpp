@@ -5,6 +5,11 @@ namespace {
 
 using KeyList = std::initializer_list<KeySpec>;
 
+constexpr KeySpec specialize_key{
+    "specialize", "boolean",
+    "Builds kernels for the arguments and sizes of their launches. The innermost setting counts.",
+    "specialise specialized specialization"};
+
 const KeyList pipeline_keys{
     {"clpipe", "version", "The version of the format; 1 when absent.", "version"},
     {"name", "text", "The pipeline's name in reports.", "title"},
@@ -31,6 +36,7 @@ const KeyList pipeline_keys{
      "inferred explicit"},
     {"allow", "words", "Diagnostic codes to silence.", "ignore suppress"},
     {"timeout", "expression", "Seconds that one run may take."},
+    specialize_key,
     {"$schema", "text", "Where an editor finds this schema. clpipe ignores it."},
 };
 
@@ -156,6 +162,7 @@ const KeyList run_keys{
      "local_size local_work_size block workgroup work_group"},
     {"offset", "sizes", "The global offset, x first.", "global_offset global_work_offset"},
     queue_key,
+    specialize_key,
 };
 
 const KeyList fill_keys{
@@ -197,6 +204,7 @@ const KeyList for_keys{
     {"for", "text", "A loop: `t in range(a, b, step)`, `x in [1, 2, 4]` or `f in files(\"*.png\")`.",
      "loop repeat foreach"},
     {"do", "steps", "The steps of each pass.", "steps body"},
+    specialize_key,
 };
 
 const KeyList do_keys{
@@ -207,6 +215,7 @@ const KeyList do_keys{
      "max_iterations limit"},
     {"on_max", "", "Whether a loop that needs more than `max` passes fails, as by default, or just ends.", "",
      "fail continue"},
+    specialize_key,
 };
 
 const KeyList call_keys{
@@ -215,6 +224,7 @@ const KeyList call_keys{
     {"args", "expressions",
      "Values for its params, and what takes the place of its buffers, images and samplers.",
      "arguments params with bind"},
+    specialize_key,
 };
 
 const KeyList keys_of_every_step{

@@ -160,6 +160,7 @@ struct StepDecl {
     bool is_else = false;
     std::vector<Name> allow;
     std::optional<Name> queue;
+    std::optional<bool> specialize;
     std::variant<BrokenDecl, RunDecl, FillDecl, CopyDecl, SaveDecl, PrintDecl, ExpectDecl, AssertDecl,
                  BreakDecl, SwapDecl, SetDecl, ForDecl, DoDecl, CallDecl>
         action;

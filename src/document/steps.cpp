@@ -299,6 +299,7 @@ void read_step(const YamlNode& node, Reader& reader, StepDecl& step) {
     fields.read("after", [&](const YamlNode& value) { step.after = reader.words(value); });
     fields.read("allow", [&](const YamlNode& value) { step.allow = reader.words(value); });
     if (kind->find("queue") != nullptr) step.queue = fields.get("queue", word_of);
+    if (kind->find("specialize") != nullptr) step.specialize = fields.get("specialize", boolean_of);
     step.condition = fields.expr("if");
     step.action = read_action(kind->name, fields, reader);
     const YamlNode* has_else = fields.find("else");

@@ -82,7 +82,7 @@ void from_json(const Json& json, Diagnostics& diagnostics) {
     for (const Json& each : json[1]) diagnostics.not_checked(each.get<std::string>());
 }
 
-CLPIPE_TRAVELS(BuildOptions, use_cache)
+CLPIPE_TRAVELS(BuildOptions, use_cache, specialize, never_specialize)
 CLPIPE_TRAVELS(RunMode, out, staging, serial, poison, guard, check_nan, update_golden, timed, discard_output,
                update_command)
 CLPIPE_TRAVELS(Repeats, warm_up, timed)

@@ -11,6 +11,10 @@ namespace clpipe {
 
 struct BuildOptions {
     bool use_cache = true;
+    /// Specialises the launches for which the file does not say `specialize: false`.
+    bool specialize = false;
+    /// Specialises none, whatever the file and `specialize` say.
+    bool never_specialize = false;
 };
 
 /// Empty when the cache is off.
