@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <mutex>
 #include <set>
 #include <unordered_map>
@@ -20,16 +21,24 @@ using namespace reflection;
 
 constexpr size_t max_remembered_programs = 64;
 
-void analyse(std::unique_ptr<KernelIr> ir, KernelInfo& kernel) {
-    if (!ir) return;
-    simplify(*ir);
-    find_usage(*ir, kernel);
-    kernel.code = std::make_shared<const Slices>(std::move(*ir));
+/// A vendor's own option may mean anything.
+bool has_relaxed_math(const ProgramSource& source) {
+    const auto relaxes = [](const std::string& option) {
+        return option.find("math") != std::string::npos || option == "-cl-mad-enable" ||
+               option == "-cl-no-signed-zeros";
+    };
+    return std::ranges::any_of(option_words({source.options, {}}), relaxes) ||
+           !nonstandard_options({source.options, {}}, 300).empty() ||
+           source.text.find("clang fp") != std::string::npos;
+}
+
+void keep_code(KernelIr ir, KernelInfo& kernel) {
+    kernel.code = std::make_shared<const Slices>(std::move(ir));
     for (const KernelInput& input : kernel.code->get(Slice::bounds).inputs)
         kernel.parameters[input.parameter].affects_bounds = true;
 }
 
-ProgramInfo read_program(const ProgramSource& source, const DeviceProfile& device) {
+ProgramInfo read_program(const ProgramSource& source, const DeviceProfile& device, bool with_leeways) {
     ProgramInfo program;
     const Unit unit = parse_with_needed_features(source, device, program);
     const std::vector<Cursor> declarations = unit.declarations();
@@ -38,9 +47,16 @@ ProgramInfo read_program(const ProgramSource& source, const DeviceProfile& devic
     FunctionLibrary functions(doubts);
     for (size_t i = 0; i < kernels.size(); ++i) {
         KernelInfo& kernel = program.kernels[i];
-        analyse(Lowering::lower(unit, functions, kernels[i], address_bits_of(device), kernel.not_analysed),
-                kernel);
+        const auto ir =
+            Lowering::lower(unit, functions, kernels[i], address_bits_of(device), kernel.not_analysed);
+        if (with_leeways) program.leeways.push_back({.obstacle = kernel.not_analysed});
+        if (!ir) continue;
+        simplify(*ir);
+        find_usage(*ir, kernel);
+        if (with_leeways) program.leeways.back() = find_leeway(*ir, kernel, has_relaxed_math(source));
+        keep_code(std::move(*ir), kernel);
     }
+    if (with_leeways) find_edit_points(unit, declarations, kernels, program);
     find_faults_in_calls(unit, kernels, doubts, program);
     program.warnings = unit.warnings();
     program.warnings.resize(std::min(program.warnings.size(), max_compile_errors));
@@ -75,14 +91,15 @@ std::string question_key(const ProgramSource& source, const DeviceProfile& devic
 
 }  // namespace
 
-std::shared_ptr<const ProgramInfo> reflect(const ProgramSource& source, const DeviceProfile& device) {
+std::shared_ptr<const ProgramInfo> reflect(const ProgramSource& source, const DeviceProfile& device,
+                                           bool with_leeways) {
     static std::mutex mutex;
     static std::unordered_map<std::string, std::shared_ptr<const ProgramInfo>> answers;
     const std::lock_guard lock(mutex);
-    std::string key = question_key(source, device);
+    std::string key = question_key(source, device) + (with_leeways ? "+" : "");
     if (const auto known = answers.find(key); known != answers.end()) return known->second;
-    auto answer = std::make_shared<const ProgramInfo>(source.is_host() ? read_host_program(source)
-                                                                       : read_program(source, device));
+    auto answer = std::make_shared<const ProgramInfo>(
+        source.is_host() ? read_host_program(source) : read_program(source, device, with_leeways));
     if (answers.size() >= max_remembered_programs) answers.clear();
     if (source.cacheable) answers.emplace(std::move(key), answer);
     return answer;

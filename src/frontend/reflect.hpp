@@ -14,7 +14,8 @@
 namespace clpipe {
 
 /// Reads `source` as `device` would see it. Equal questions in one process share an answer.
-std::shared_ptr<const ProgramInfo> reflect(const ProgramSource& source, const DeviceProfile& device);
+std::shared_ptr<const ProgramInfo> reflect(const ProgramSource& source, const DeviceProfile& device,
+                                           bool with_leeways = false);
 
 /// Loads libclang ahead of need; any thread may call it. A failure waits for `reflect`.
 void preload_libclang() noexcept;

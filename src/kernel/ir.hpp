@@ -93,7 +93,7 @@ enum class Opcode : uint8_t {
     advance,
     /// to = the image a, moved by b pixels along the axis `detail`
     pixel,
-    /// to = some function of a and b, the same function in every work-item
+    /// to = some function of a and b, the same function in every work-item. `detail` is a `FloatRole`.
     unknown,
     /// The same, but it may use only one of the two, as the lanes of a vector or `select` do.
     either,
@@ -144,6 +144,9 @@ enum class ItemQuery {
     dimensions
 };
 
+/// What an `unknown` does to floating-point numbers. `inexact` is a division or a function such as `exp`.
+enum class FloatRole { none, zero, literal, sum, product, inexact };
+
 /// A call that involves other work-items. All but `hidden` must be reached by the whole work-group.
 enum class Meeting {
     barrier,
@@ -176,6 +179,10 @@ struct Instruction {
 };
 
 using Block = std::vector<Instruction>;
+
+inline FloatRole float_role_of(const Instruction& instruction) {
+    return instruction.op == Opcode::unknown ? static_cast<FloatRole>(instruction.detail) : FloatRole::none;
+}
 
 /// A variable of the source that lives in one register.
 struct NamedRegister {
@@ -297,6 +304,8 @@ struct KernelIr {
     /// Each with the name of its function or variable. A division has the text of its divisor, and a
     /// branch or a loop the span of its condition.
     std::vector<Name> places{Name{}};
+    /// A fence or a volatile access, if it has any.
+    Span fence;
     /// Filled in for each slice.
     bool depends_on_groups = false;
 };
@@ -369,5 +378,11 @@ void simplify(KernelIr& ir);
 /// such as the usage of the parameters, and narrows `may_read_variables` and `may_write_variables`. What
 /// escapes keeps the usage that it has on entry, so that must be the most that is possible.
 void find_usage(KernelIr& ir, KernelInfo& kernel);
+
+/// Gives all but the offsets. With `has_relaxed_math`, the compiler may rearrange floating-point operations.
+Leeway find_leeway(const KernelIr& ir, const KernelInfo& kernel, bool has_relaxed_math);
+
+/// The part of that which keeps each floating-point operation rounding as it did.
+void protect_rounding(const KernelIr& ir, Leeway& leeway);
 
 }  // namespace clpipe::reflection

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <span>
 #include <unordered_map>
 #include <utility>
 #include <vector>
@@ -53,6 +54,18 @@ public:
         Register result = compute(how, {}, sources.front(), sources.back());
         for (size_t i = 1; i + 1 < sources.size(); ++i) {
             if (sources[i] != sources[i - 1]) result = compute(how, {}, result, sources[i]);
+        }
+        return result;
+    }
+
+    /// The same for a floating-point operation or literal.
+    Register floating(FloatRole role, const std::vector<Register>& sources, const Span& span) {
+        const size_t first = code_->size();
+        const Register result = unknown(sources);
+        const uint32_t place = span ? add_place({"", span}) : 0;
+        for (Instruction& each : std::span(*code_).subspan(first)) {
+            each.detail = static_cast<uint64_t>(role);
+            each.place = place;
         }
         return result;
     }

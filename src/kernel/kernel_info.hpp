@@ -131,8 +131,33 @@ struct KernelInfo {
     const char* noun() const { return host ? "function" : "kernel"; }
 };
 
+/// What a compiler may be told about a kernel without changing its results, whatever the launch. An obstacle
+/// completes "not specialised, since ...", and is empty where there is none.
+struct Leeway {
+    struct OfParameter {
+        /// To `restrict` on a pointer, or to a constant in place of a value.
+        std::string obstacle;
+        /// An innermost loop goes through its elements one by one.
+        bool is_walked = false;
+        /// Of its name in the program's text; absent if a macro makes that.
+        std::optional<uint32_t> offset;
+    };
+
+    std::string obstacle;
+    /// To any knowledge of the sizes and ids of a launch.
+    std::string range_obstacle;
+    /// Its results may depend on the size of the groups.
+    bool sees_groups = false;
+    std::vector<OfParameter> parameters;
+    /// As above, of the kernel's name and of its opening brace.
+    std::optional<uint32_t> name_offset;
+    std::optional<uint32_t> body_offset;
+};
+
 struct ProgramInfo {
     std::vector<KernelInfo> kernels;
+    /// Parallels `kernels`, but is empty unless it was asked for.
+    std::vector<Leeway> leeways;
     /// Struct tags and typedef names.
     std::map<std::string, Type, std::less<>> types;
     std::vector<StaticData> constant_data;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <functional>
 #include <utility>
 
 #include "base/parallel.hpp"
@@ -21,25 +22,26 @@ bool needs_building(const Pipeline& pipeline, uint32_t index) {
                     std::ranges::find(pipeline.kernels, index, &Kernel::program) != pipeline.kernels.end());
 }
 
-/// Parallels `Pipeline::programs`; absent for those that need no building.
+/// Parallels `programs`; absent for those that are not wanted.
 std::vector<std::optional<Compiled>> compile_programs(Device::Handles& device, const Compiler& compiler,
-                                                      const Pipeline& pipeline) {
+                                                      const std::vector<Program>& programs,
+                                                      const std::function<bool(uint32_t)>& is_wanted) {
     constexpr size_t most_kept = 256;
-    std::vector<std::optional<Compiled>> results(pipeline.programs.size());
+    std::vector<std::optional<Compiled>> results(programs.size());
     std::vector<std::string> keys(results.size());
     std::vector<uint32_t> missing;
     const auto may_share = [&](uint32_t i) {
-        return pipeline.programs[i].source.cacheable && !pipeline.programs[i].has_state();
+        return programs[i].source.cacheable && !programs[i].has_state();
     };
     for (uint32_t i = 0; i < results.size(); ++i) {
-        if (!needs_building(pipeline, i)) continue;
-        keys[i] = compiler.key_of(pipeline.programs[i].source.text, pipeline.programs[i].source.options);
+        if (!is_wanted(i)) continue;
+        keys[i] = compiler.key_of(programs[i].source.text, programs[i].source.options);
         const auto known = may_share(i) ? device.programs.find(keys[i]) : device.programs.end();
         if (known != device.programs.end()) results[i] = Compiled{known->second};
         if (known == device.programs.end()) missing.push_back(i);
     }
     parallel_for(missing.size(), device.traits.is_thread_safe ? core_count() : 1, [&](uint64_t task) {
-        const Program& program = pipeline.programs[missing[task]];
+        const Program& program = programs[missing[task]];
         results[missing[task]] = calling_driver("building " + program.label, program.source.span,
                                                 [&] { return compiler.build(program.source); });
     });
@@ -126,7 +128,8 @@ BuiltKernel describe_kernel(const cl::Kernel& kernel, const cl::Device& device) 
 
 void build_all(Device::Handles& device, const Compiler& compiler, const Pipeline& pipeline,
                BuiltPipeline& built, Diagnostics& diagnostics) {
-    const auto results = compile_programs(device, compiler, pipeline);
+    const auto results = compile_programs(device, compiler, pipeline.programs,
+                                          [&](uint32_t i) { return needs_building(pipeline, i); });
     bool all_built = true;
     for (uint32_t i = 0; i < results.size(); ++i) {
         const Program& program = pipeline.programs[i];
@@ -154,7 +157,45 @@ void build_all(Device::Handles& device, const Compiler& compiler, const Pipeline
     }
 }
 
+/// The plain kernel is there to fall back on, so nothing here is an error.
+BuiltVariant take_variant(const Device::Handles& device, const Compiled& compiled, const BuiltKernel& plain,
+                          KernelVariant& variant) {
+    if (compiled.program() == nullptr) {
+        variant.obstacle = "the device's compiler refuses the variant";
+        return {};
+    }
+    const cl::Kernel kernel = create_kernel(compiled.program, *variant.info, device.profile);
+    const BuiltKernel built = describe_kernel(kernel, device.device);
+    const Assumption* group = variant.find(Assumption::Kind::group);
+    const uint64_t needed =
+        std::min(plain.max_group_size, group != nullptr ? volume(group->size) : saturated);
+    if (built.max_group_size >= needed && built.static_local_bytes <= plain.static_local_bytes)
+        return {kernel, built.max_group_size};
+    variant.obstacle = "the variant allows smaller groups or takes more local memory";
+    return {};
+}
+
+void build_variants(Device::Handles& device, const Compiler& compiler, const Pipeline& pipeline,
+                    BuiltPipeline& built) {
+    Specialization wanted = wanted_variants(pipeline, device.profile, built.handles->options);
+    if (wanted.steps.empty()) return;
+    const auto results = compile_programs(device, compiler, wanted.programs, [](uint32_t) { return true; });
+    for (KernelVariant& variant : wanted.variants) {
+        built.handles->variants.push_back(
+            calling_driver("kernel '" + variant.info->name + "'", variant.info->span, [&] {
+                return take_variant(device, *results[variant.program], built.kernels[variant.kernel],
+                                    variant);
+            }));
+    }
+    built.specialization = std::make_shared<const Specialization>(std::move(wanted));
+}
+
 }  // namespace
+
+Specialization wanted_variants(const Pipeline& pipeline, const DeviceProfile& device,
+                               const BuildOptions& options) {
+    return options.never_specialize ? Specialization() : specialize(pipeline, device, options.specialize);
+}
 
 Path program_cache_folder(const BuildOptions& options) {
     const char* disabled = std::getenv("CLPIPE_NO_CACHE");
@@ -184,6 +225,9 @@ BuiltPipeline build_pipeline(Device& device, const Pipeline& pipeline, const Bui
     built.handles->options = options;
     const Compiler compiler(device.handles(), options);
     diagnostics.attempt([&] { build_all(device.handles(), compiler, pipeline, built, diagnostics); });
+    // The sanitizer optimises nothing, and its findings cite columns of the user's text.
+    if (!diagnostics.has_errors() && !device.tracks_initialisation())
+        diagnostics.attempt([&] { build_variants(device.handles(), compiler, pipeline, built); });
     return built;
 }
 

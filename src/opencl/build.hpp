@@ -6,6 +6,7 @@
 
 #include "check/check.hpp"
 #include "opencl/device.hpp"
+#include "specialize/specialize.hpp"
 
 namespace clpipe {
 
@@ -20,9 +21,15 @@ struct BuildOptions {
 /// Empty when the cache is off.
 Path program_cache_folder(const BuildOptions& options);
 
+/// What `options` and the file ask for. It needs no driver.
+Specialization wanted_variants(const Pipeline& pipeline, const DeviceProfile& device,
+                               const BuildOptions& options);
+
 struct BuiltPipeline {
     /// Parallels `Pipeline::kernels`.
     std::vector<BuiltKernel> kernels;
+    /// Null when no step asks for it.
+    std::shared_ptr<const Specialization> specialization;
 
     /// Only for a run: what `build_host_libraries` gave.
     std::vector<std::string> host_libraries;

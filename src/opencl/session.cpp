@@ -90,6 +90,8 @@ DeviceSession::DeviceSession(Device& device, const Pipeline& pipeline, const Bui
         return std::make_unique<State>(handles, pipeline, kernels_for_run(handles, pipeline, *built.handles),
                                        built.handles->options, progress, options);
     });
+    if (built.specialization)
+        calling_driver("preparing the run", {}, [&] { state_->launcher.use_variants(built); });
 }
 
 DeviceSession::~DeviceSession() = default;

@@ -137,6 +137,8 @@ struct Step {
     /// Into `Pipeline::queues`.
     std::optional<uint32_t> queue;
     AllowList allow;
+    /// The innermost setting: its own, or that of a step or a file around it.
+    std::optional<bool> specialize;
     std::variant<OpaqueStep, RunStep, FillDecl, CopyDecl, SaveDecl, PrintDecl, ExpectDecl, AssertDecl,
                  BreakDecl, SwapStep, SetStep, ForStep, DoStep, CallStep>
         action;

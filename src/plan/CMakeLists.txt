@@ -1,1 +1,1 @@
-clpipe_library(plan check)
+clpipe_library(plan specialize)

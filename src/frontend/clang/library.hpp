@@ -27,7 +27,7 @@ namespace clpipe::reflection {
     F(Type_visitFields) F(isRestrictQualifiedType) F(Cursor_getStorageClass) F(getSkippedRanges)           \
     F(disposeSourceRangeList) F(getRange) F(tokenize) F(getTokenSpelling) F(disposeTokens)                 \
     F(Cursor_getTranslationUnit) F(Cursor_getMangling) F(getCursorResultType) F(isInvalidDeclaration)      \
-    F(Cursor_isBitField) F(isVolatileQualifiedType) F(getDiagnosticOption)
+    F(Cursor_isBitField) F(isVolatileQualifiedType) F(getDiagnosticOption) F(getExpansionLocation)
 // clang-format on
 
 /// libclang's functions, without their prefix. It is loaded and not linked, because a driver in

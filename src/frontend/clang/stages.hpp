@@ -29,6 +29,10 @@ std::vector<Cursor> read_declarations(const Unit& unit, const std::vector<Cursor
 void find_faults_in_calls(const Unit& unit, const std::vector<Cursor>& kernels,
                           const CursorMap<std::string>& doubts, ProgramInfo& program);
 
+/// Adds to the `leeways` of `program` where its text can be edited, and what forbids that.
+void find_edit_points(const Unit& unit, const std::vector<Cursor>& declarations,
+                      const std::vector<Cursor>& kernels, ProgramInfo& program);
+
 /// Adds the needs that clang does not enforce: atomic orders and scopes, 64-bit integers on an embedded
 /// device, and images before OpenCL C 3.0.
 void find_unenforced_features(const Unit& unit, const std::vector<Cursor>& declarations,

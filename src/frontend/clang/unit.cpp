@@ -125,6 +125,16 @@ std::optional<TextRange> Unit::range(const Cursor& cursor) const {
     return TextRange{begin.offset, end.offset};
 }
 
+std::optional<uint32_t> Unit::offset_of_token(const Cursor& cursor, std::string_view token) const {
+    Location used;
+    libclang().getExpansionLocation(libclang().getCursorLocation(cursor.raw), &used.file, nullptr, nullptr,
+                                    &used.offset);
+    if (used.file != main_file_ ||
+        source_.text.substr(used.offset, word_length(source_.text, used.offset)) != token)
+        return std::nullopt;
+    return used.offset;
+}
+
 std::pair<Unit::Location, Unit::Location> Unit::resolve(CXSourceRange range) {
     return {resolve(libclang().getRangeStart(range)), resolve(libclang().getRangeEnd(range))};
 }

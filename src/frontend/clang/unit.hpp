@@ -64,6 +64,8 @@ public:
     Span span(const Cursor& cursor) const;
     /// Absent when it lies in a file that could not be inlined.
     std::optional<TextRange> range(const Cursor& cursor) const;
+    /// Where the text has `token` at the cursor's own place. Absent if it comes from or through a macro.
+    std::optional<uint32_t> offset_of_token(const Cursor& cursor, std::string_view token) const;
 
 private:
     struct Location {

@@ -40,6 +40,14 @@ bool picks_an_argument(std::string_view function) {
     return function == "select" || function == "bitselect" || function.starts_with("shuffle");
 }
 
+/// The specification leaves these no freedom to round.
+bool is_exact_function(std::string_view function) {
+    constexpr auto names =
+        std::to_array<std::string_view>({"ceil", "clamp", "copysign", "fabs", "floor", "fma", "fmax", "fmin",
+                                         "max", "min", "rint", "round", "sign", "step", "trunc"});
+    return function.starts_with("convert_") || std::ranges::count(names, function) > 0;
+}
+
 }  // namespace
 
 Lowering::Registers Lowering::call_value(const Syntax& node) {
@@ -53,6 +61,7 @@ Lowering::Registers Lowering::call_value(const Syntax& node) {
     const Cursor definition = declared.definition().is_null() ? declared : declared.definition();
     Opcode how = Opcode::opaque;
     if (!definition.is_definition() && !functions_.is_doubtful(definition)) {
+        if (call.name.find("fence") != std::string::npos) ir_.fence = span_of(node);
         if (auto result = work_item_call(call)) return *result;
         if (auto result = integer_call(call)) return *result;
         if (const auto result = memory_call(call, sources))
@@ -68,6 +77,8 @@ Lowering::Registers Lowering::call_value(const Syntax& node) {
                                register_count(node.type));
     }
     for (size_t i = 0; i < call.arguments.size(); ++i) let_escape(call.arguments[i], call.argument(i).type);
+    if (how == Opcode::unknown && holds_floats(node.type) && !is_exact_function(call.name))
+        return rounded_value(node, sources, FloatRole::inexact);
     return unknown_value(node.type, sources, how);
 }
 
@@ -197,7 +208,8 @@ std::optional<Register> Lowering::memory_call(const Call& call, const Registers&
         return builder_.opaque();
     }
     if (last_is_address && std::ranges::count(second_result_functions, name) > 0) {
-        const Register result = builder_.unknown({sources.begin(), sources.end() - 1});
+        const Register result =
+            builder_.floating(FloatRole::inexact, {sources.begin(), sources.end() - 1}, span_of(call.node));
         touch(call, count - 1, AccessSite::Kind::write, Manner::plain, builder_.constant(0), result);
         return result;
     }

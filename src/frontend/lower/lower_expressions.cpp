@@ -36,6 +36,13 @@ const OperatorMeaning* meaning_of(std::string_view text) {
     return found == operator_meanings.end() ? nullptr : found;
 }
 
+/// `op` may be that of an assignment, such as `+=`.
+FloatRole role_of_operator(std::string_view op, const ClangType& operand) {
+    const size_t index = std::string_view("+-*/").find(op.front());
+    if (index == std::string_view::npos || !holds_floats(operand)) return FloatRole::none;
+    return std::array{FloatRole::sum, FloatRole::sum, FloatRole::product, FloatRole::inexact}[index];
+}
+
 /// The type that arithmetic on `type` is done in. The lanes of a vector are not promoted.
 std::optional<IntegerType> promoted_type(const ClangType& type) {
     const auto integer = integer_type_of(type);
@@ -76,6 +83,11 @@ Lowering::Registers Lowering::value(const Syntax& node) {
         case CXCursor_CompoundAssignOperator: return compound_assignment(node);
         case CXCursor_ConditionalOperator: return choice(node);
         case CXCursor_CallExpr: return call_value(node);
+        case CXCursor_FloatingLiteral: {
+            const std::string text = node.cursor.token();
+            const bool is_zero = !text.empty() && text.find_first_not_of("0.fFhH") == std::string::npos;
+            return {builder_.floating(is_zero ? FloatRole::zero : FloatRole::literal, {}, {})};
+        }
         default: break;
     }
     const auto number = integer_type_of(node.type) ? node.cursor.constant() : std::nullopt;
@@ -84,6 +96,11 @@ Lowering::Registers Lowering::value(const Syntax& node) {
 
 Lowering::Registers Lowering::unknown_value(const ClangType& type, const Registers& sources, Opcode how) {
     return Registers(register_count(type), builder_.unknown(sources, how));
+}
+
+Lowering::Registers Lowering::rounded_value(const Syntax& node, const Registers& sources, FloatRole role) {
+    if (role == FloatRole::none) return unknown_value(node.type, sources);
+    return Registers(register_count(node.type), builder_.floating(role, sources, span_of(node)));
 }
 
 Lowering::Registers Lowering::fresh_registers(size_t count) {
@@ -163,7 +180,8 @@ Lowering::Registers Lowering::unary(const Syntax& node) {
 Lowering::Registers Lowering::increment(const Syntax& node) {
     const Syntax& operand = node.parts[0];
     const Place target = place(operand);
-    if (target.in_memory()) return update(target, {builder_.constant(1)}, operand);
+    const FloatRole role = role_of_operator(node.op, operand.type);
+    if (target.in_memory()) return update(target, {builder_.constant(1)}, operand, role);
     const auto type = integer_type_of(operand.type);
     Registers before = target.registers;
     if (node.postfix) before = lanewise(Opcode::copy, {}, before, {no_register});
@@ -176,7 +194,7 @@ Lowering::Registers Lowering::increment(const Syntax& node) {
                          before, {builder_.constant(1)});
         if (type->bits < 32) after = lanewise(Opcode::convert, *type, after, {no_register});
     } else {
-        after = unknown_value(node.type, before, Opcode::either);
+        after = rounded_value(node, {before.front(), builder_.constant(1)}, role);
     }
     assign(target.registers, after);
     return node.postfix ? before : after;
@@ -205,10 +223,11 @@ Lowering::Registers Lowering::compound_assignment(const Syntax& node) {
     const auto type = promoted_type(working);
     const auto result_type = integer_type_of(left.type);
     const OperatorMeaning* meaning = type && result_type ? meaning_of(op) : nullptr;
+    const FloatRole role = role_of_operator(op, working);
     if (target.in_memory()) {
         const bool divides = meaning != nullptr && is_division(meaning->op);
         return update(target, divides ? operate(meaning->op, *type, {builder_.opaque()}, right, node) : right,
-                      left);
+                      left, role);
     }
     Registers result;
     if (left.is_address()) {
@@ -219,7 +238,7 @@ Lowering::Registers Lowering::compound_assignment(const Syntax& node) {
         result = lanewise(Opcode::convert, *result_type, operate(meaning->op, *type, before, right, node),
                           {no_register});
     } else {
-        result = unknown_value(node.type, {builder_.merged(target.registers), builder_.merged(right)});
+        result = rounded_value(node, {builder_.merged(target.registers), builder_.merged(right)}, role);
     }
     store(target, result, left);
     return result;
@@ -264,7 +283,7 @@ Lowering::Registers Lowering::arithmetic(std::string_view op, const Registers& a
     const bool compares = meaning != nullptr && is_comparison(meaning->op);
     const auto type = left.is_address() && compares ? offset_type_ : integer_type_of(left.type);
     if (meaning == nullptr || !type)
-        return unknown_value(node.type, {builder_.merged(a), builder_.merged(b)});
+        return rounded_value(node, {builder_.merged(a), builder_.merged(b)}, role_of_operator(op, left.type));
     Registers result =
         meaning->swapped ? lanewise(meaning->op, *type, b, a) : operate(meaning->op, *type, a, b, node);
     // In a vector, true is -1.

@@ -91,6 +91,9 @@ Lowering::Place Lowering::variable_place(const Syntax& node) {
     if (const auto known = frame_->variables.find(variable); known != frame_->variables.end())
         return {known->second};
     if (const auto fixed = fixed_value_of(variable)) return {{builder_.constant(*fixed)}};
+    if (variable.kind() == CXCursor_VarDecl && node.type.space() == ClangSpace::constant &&
+        holds_floats(node.type))
+        return {{builder_.floating(FloatRole::literal, {}, {})}};
     return {{}, variable_address(variable), node.type.size()};
 }
 
@@ -207,17 +210,19 @@ void Lowering::store(const Place& to, const Registers& value, const Syntax& node
     }
 }
 
-Lowering::Registers Lowering::update(const Place& target, const Registers& operand, const Syntax& node) {
+Lowering::Registers Lowering::update(const Place& target, const Registers& operand, const Syntax& node,
+                                     FloatRole role) {
     const Register change = builder_.merged(operand);
     const Register old =
         builder_.access(site_of(target, node, AccessSite::Kind::update), target.address, change);
-    Registers result = unknown_value(node.type, {old, change});
+    Registers result = rounded_value(node, {old, change}, role);
     let_escape(result, node.type);
     return result;
 }
 
 AccessSite Lowering::site_of(const Place& place, const Syntax& node, AccessSite::Kind kind) const {
     using Manner = AccessSite::Manner;
+    if (node.type.is_volatile()) ir_.fence = span_of(node);
     const Manner manner = place.partial             ? Manner::sparse
                           : node.type.is_volatile() ? Manner::through_volatile
                                                     : Manner::plain;
@@ -251,6 +256,11 @@ std::optional<IntegerType> integer_type_of(const ClangType& type) {
     const auto scalar = scalar_of(type.is_vector() ? type.inner() : type);
     if (!scalar || is_floating(*scalar)) return std::nullopt;
     return IntegerType{static_cast<uint8_t>(size_of(*scalar) * 8), is_signed(*scalar)};
+}
+
+bool holds_floats(const ClangType& type) {
+    const auto scalar = scalar_of(type.is_vector() ? type.inner() : type);
+    return scalar && is_floating(*scalar);
 }
 
 std::vector<RegisterSlot> register_slots(const ClangType& type) {

@@ -60,6 +60,9 @@ private:
 /// Of an integer or a `bool`, or of each lane of an integer vector.
 std::optional<IntegerType> integer_type_of(const ClangType& type);
 
+/// A floating-point number, or a vector of them.
+bool holds_floats(const ClangType& type);
+
 /// Where one register's value lies in the bytes of the whole.
 struct RegisterSlot {
     uint64_t offset = 0;
@@ -150,7 +153,7 @@ private:
     Registers load(const Place& from, const Syntax& node);
     void store(const Place& to, const Registers& value, const Syntax& node);
     /// Changes a place in memory by `operand`, as `+=` does. Gives the result.
-    Registers update(const Place& target, const Registers& operand, const Syntax& node);
+    Registers update(const Place& target, const Registers& operand, const Syntax& node, FloatRole role);
     AccessSite site_of(const Place& place, const Syntax& node, AccessSite::Kind kind) const;
     void assign(const Registers& to, const Registers& value);
     void let_escape(const Registers& value, const ClangType& type);
@@ -159,6 +162,8 @@ private:
     // lower_expressions.cpp
     Registers value(const Syntax& node);
     Registers unknown_value(const ClangType& type, const Registers& sources, Opcode how = Opcode::unknown);
+    /// The same, for what may be a floating-point operation.
+    Registers rounded_value(const Syntax& node, const Registers& sources, FloatRole role);
     Registers fresh_registers(size_t count);
     Registers converted(const Registers& from, const ClangType& from_type, const ClangType& to_type);
     Registers list_value(const Syntax& node);

@@ -9,9 +9,18 @@
 
 namespace clpipe {
 
+// NOLINTNEXTLINE(bugprone-exception-escape): the bindings' move assignments are noexcept, yet may throw.
+struct BuiltVariant {
+    /// Null if the variant has an obstacle.
+    cl::Kernel kernel;
+    uint64_t max_group_size = 0;
+};
+
 struct BuiltPipeline::Handles {
     /// Parallels `Pipeline::kernels`.
     std::vector<cl::Kernel> kernels;
+    /// Parallels `Specialization::variants`.
+    std::vector<BuiltVariant> variants;
     BuildOptions options;
     bool has_run = false;
 };

@@ -28,6 +28,36 @@ Launcher::Launcher(const std::vector<cl::Kernel>& kernels, Allocations& allocati
     for (const cl::Kernel& kernel : kernels) kernels_.push_back({{Instance{kernel}}});
 }
 
+void Launcher::use_variants(const BuiltPipeline& built) {
+    // A library's caller may have made a buffer over memory of its own.
+    for (ResourceId id; id < allocations_.pipeline().resources.size(); ++id) {
+        const cl::Buffer& buffer = allocations_.buffer(id);
+        if (buffer() == nullptr) continue;
+        const auto address = reinterpret_cast<uintptr_t>(buffer.getInfo<CL_MEM_HOST_PTR>());
+        if ((address | buffer.getInfo<CL_MEM_OFFSET>()) % assumed_alignment_bytes != 0) return;
+    }
+    specialized_ = &built;
+    for (const BuiltVariant& variant : built.handles->variants)
+        kernels_.push_back({{Instance{variant.kernel}}});
+}
+
+Launcher::KernelState& Launcher::choose_kernel(const Step& step, const Launch& launch) {
+    KernelState& plain = kernels_[launch.kernel];
+    if (specialized_ == nullptr) return plain;
+    const Specialization& all = *specialized_->specialization;
+    const auto found = all.steps.find(step.id);
+    if (found == all.steps.end() || !found->second.variant) return plain;
+    const uint32_t index = *found->second.variant;
+    const KernelVariant& variant = all.variants[index];
+    // Some drivers launch larger groups than they report, but only if the kernel happens to fit.
+    const bool has_room =
+        !launch.range.local || variant.find(Assumption::Kind::group) != nullptr ||
+        volume(*launch.range.local) <= specialized_->handles->variants[index].max_group_size;
+    if (!variant.obstacle.empty() || !has_room || !variant.fits(launch, allocations_.pipeline()))
+        return plain;
+    return kernels_[specialized_->kernels.size() + index];
+}
+
 size_t Launcher::choose_instance(KernelState& state, const Launch& launch) {
     // Creating one costs as much as setting a hundred arguments.
     constexpr uint64_t misses_before_more = 64;
@@ -64,7 +94,7 @@ void Launcher::release_slices() {
 
 void Launcher::launch(const Command& command, const Launch& launch) {
     if (allocations_.has_too_many_slices()) release_slices();
-    KernelState& state = kernels_[launch.kernel];
+    KernelState& state = choose_kernel(*command.step, launch);
     if (!allocations_.device().traits.overlaps_ranges) keep_ranges_apart(state.spread, launch.range);
     const bool is_unchanged = command.repeated && state.latest_step == command.step;
     if (!is_unchanged) state.latest = choose_instance(state, launch);

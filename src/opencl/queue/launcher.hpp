@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "opencl/memory/allocations.hpp"
+#include "opencl/program/compiler.hpp"
 #include "opencl/queue/queues.hpp"
 
 namespace clpipe {
@@ -13,6 +14,9 @@ class Launcher {
 public:
     /// `kernels` parallels `Pipeline::kernels`.
     Launcher(const std::vector<cl::Kernel>& kernels, Allocations& allocations, Queues& queues);
+
+    /// From now on, a launch takes its step's variant if that fits it. `built` must outlive the launcher.
+    void use_variants(const BuiltPipeline& built);
 
     void launch(const Command& command, const Launch& launch);
 
@@ -55,6 +59,7 @@ private:
         Spread spread;
     };
 
+    KernelState& choose_kernel(const Step& step, const Launch& launch);
     static size_t choose_instance(KernelState& state, const Launch& launch);
     void keep_ranges_apart(Spread& spread, const NDRange& range);
     void release_slices();
@@ -62,7 +67,10 @@ private:
 
     Allocations& allocations_;
     Queues& queues_;
+    /// The plain kernels, and then the variants.
     std::vector<KernelState> kernels_;
+    /// Null without variants.
+    const BuiltPipeline* specialized_ = nullptr;
 };
 
 }  // namespace clpipe

@@ -224,6 +224,7 @@ private:
             if (step.queue) *step.queue += first_queue_;
             step.allow = inside(std::move(step.allow));
             step.allow.owner = step.id + 1;
+            if (!step.specialize) step.specialize = to_.steps[id_].specialize;
             step.condition = moved(step.condition);
             for_each_expression(step.action,
                                 [&](Expr& expr, const std::vector<Name>&) { expr = moved(expr); });

@@ -128,6 +128,9 @@ private:
         Step step{.id = StepId(pipeline_.steps.size()), .span = declaration.span, .parent = parent};
         step.allow = {(parent ? pipeline_.steps[*parent].allow : pipeline_.allow).codes, step.id + 1};
         add_codes(declaration.allow, step.allow, resolver_.diagnostics);
+        step.specialize = declaration.specialize ? declaration.specialize
+                          : parent               ? pipeline_.steps[*parent].specialize
+                                                 : resolver_.document.specialize;
         if (declaration.id) name_step(step, *declaration.id);
         if (!declaration.after.empty()) waits_.emplace_back(step.id, &declaration.after);
         if (declaration.queue) {
