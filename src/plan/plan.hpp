@@ -11,6 +11,7 @@
 
 #include "device/profile.hpp"
 #include "schedule/scheduler.hpp"
+#include "specialize/specialize.hpp"
 
 namespace clpipe {
 
@@ -47,6 +48,24 @@ struct PlanEdge {
     std::string text;
 };
 
+/// Something that a step's variant assumes, or the reason why it does not.
+struct PlanAssumption {
+    /// "restrict", "aligned", "constant", "local" or "global"
+    std::string_view kind;
+    /// Empty for the last two kinds.
+    std::string parameter;
+    /// Of the last three, if it is assumed.
+    std::string value;
+    std::string obstacle;
+};
+
+struct PlanSpecialization {
+    /// Counts from 1. It is 0 when the plain kernel runs, and `obstacle` then says why.
+    uint32_t variant = 0;
+    std::string obstacle;
+    std::vector<PlanAssumption> assumptions;
+};
+
 /// One step, or one read-back of a step, with all its passes folded together.
 struct PlanNode {
     const Step* step = nullptr;
@@ -65,6 +84,8 @@ struct PlanNode {
     std::vector<PlanDetail> details;
     std::vector<PlanDetail> arguments;
     std::optional<Launch> first_launch;
+    /// Absent unless the step asks for it.
+    std::optional<PlanSpecialization> specialization;
     /// The most of any pass.
     uint64_t local_bytes = 0;
     uint64_t constant_bytes = 0;
@@ -88,6 +109,8 @@ struct Plan {
 
 /// `pipeline` has no errors.
 Plan make_plan(const Pipeline& pipeline, const DeviceProfile& device);
+
+void add_specialization(Plan& plan, const Specialization& specialization);
 
 /// "50 passes", "3 times" or "never"; empty for a step that happens exactly once.
 std::string frequency_text(const PlanNode& node);

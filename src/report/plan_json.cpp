@@ -18,6 +18,20 @@ Json sides_json(const Size3& size, unsigned dimensions, bool known) {
     return known ? Json(std::vector(size.begin(), size.begin() + dimensions)) : Json();
 }
 
+Json specialization_json(const PlanSpecialization& specialization) {
+    const auto text_or_null = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
+    Json assumptions = Json::array();
+    for (const PlanAssumption& each : specialization.assumptions) {
+        assumptions.push_back({{"kind", each.kind},
+                               {"parameter", text_or_null(each.parameter)},
+                               {"value", text_or_null(each.value)},
+                               {"why_not", text_or_null(each.obstacle)}});
+    }
+    return {{"variant", specialization.variant != 0 ? Json(specialization.variant) : Json()},
+            {"why_not", text_or_null(specialization.obstacle)},
+            {"assumptions", assumptions}};
+}
+
 void add_launch_fields(Json& entry, const PlanNode& node, const Pipeline& pipeline) {
     const Launch& launch = *node.first_launch;
     const NDRange& range = launch.range;
@@ -36,6 +50,7 @@ void add_launch_fields(Json& entry, const PlanNode& node, const Pipeline& pipeli
     }
     entry["local_memory_bytes"] = node.local_bytes;
     entry["constant_memory_bytes"] = node.constant_bytes;
+    if (node.specialization) entry["specialization"] = specialization_json(*node.specialization);
 }
 
 Json edge_json(const PlanEdge& edge, const Pipeline& pipeline) {

@@ -31,11 +31,34 @@ std::string edge_line(const PlanEdge& edge, const Pipeline& pipeline) {
     return fmt::format("{} (over all passes: {})", line, fmt::join(names, " | "));
 }
 
+/// "restrict a", "n = 512" or "local = [32, 8]"; with an obstacle, "constant n" or "local size".
+std::string assumption_text(const PlanAssumption& assumption) {
+    const std::string kind(assumption.kind);
+    const bool is_size = assumption.parameter.empty();
+    if (!assumption.value.empty()) return (is_size ? kind : assumption.parameter) + " = " + assumption.value;
+    return is_size ? "fixed " + kind + " size" : kind + " " + assumption.parameter;
+}
+
+void add_specialization_lines(const PlanSpecialization& specialization, std::vector<std::string>& lines) {
+    std::vector<std::string> made;
+    std::vector<std::string> left;
+    for (const PlanAssumption& each : specialization.assumptions) {
+        if (each.obstacle.empty()) made.push_back(assumption_text(each));
+        if (!each.obstacle.empty())
+            left.push_back(fmt::format("  no {}: {}", assumption_text(each), each.obstacle));
+    }
+    lines.push_back(specialization.variant == 0
+                        ? "not specialised: " + specialization.obstacle
+                        : fmt::format("variant {}: {}", specialization.variant, fmt::join(made, ", ")));
+    lines.insert(lines.end(), left.begin(), left.end());
+}
+
 std::vector<std::string> node_lines(const PlanNode& node, const Plan& plan) {
     std::vector<std::string> lines;
     for (const PlanDetail& detail : node.details) lines.push_back(detail.name + ": " + detail.value.text());
     for (const PlanDetail& argument : node.arguments)
         lines.push_back(argument.name + " = " + argument.value.text());
+    if (node.specialization) add_specialization_lines(*node.specialization, lines);
     if (node.local_bytes != 0)
         lines.push_back("local memory: " + against_limit(node.local_bytes, plan.device, "local_mem_size"));
     if (node.constant_bytes != 0)
