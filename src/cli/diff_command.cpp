@@ -48,6 +48,8 @@ Action define_diff(CLI::App& command) {
                    "Override a parameter in the second run only");
     command.add_option("--against-case", settings.against_case, "The case of the second run")
         ->type_name("NAME");
+    command.add_flag("--against-specialized", settings.against_specialized,
+                     "Run the kernels as written first, and specialised second");
     add_tolerance_options(command, settings.tolerance);
     add_repeatable(command, "--ignore", settings.ignored, "NAME", "Do not compare this buffer or image");
     add_driver_options(command, settings.request);

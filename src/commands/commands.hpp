@@ -59,6 +59,8 @@ struct DiffSettings {
     std::string against_device;
     std::string against_case;
     std::vector<std::string> against_assignments;
+    /// The first then runs only plain kernels.
+    bool against_specialized = false;
     Tolerance tolerance;
     std::vector<std::string> ignored;
 };

@@ -24,6 +24,10 @@ struct Side {
 Request second_request(Request request, const DiffSettings& settings) {
     if (!settings.against_device.empty()) request.device = settings.against_device;
     if (!settings.against_case.empty()) request.case_name = settings.against_case;
+    if (settings.against_specialized) {
+        request.build.specialize = true;
+        request.build.never_specialize = false;
+    }
     request.assignments.insert(request.assignments.end(), settings.against_assignments.begin(),
                                settings.against_assignments.end());
     return request;
@@ -42,6 +46,9 @@ std::string distinction(const Side& side, const Side& other) {
             values.push_back(params[i].name.text + "=" + value);
     }
     if (!values.empty()) words.push_back("with " + listing(values));
+    const bool is_specialized = side.job.built.specialization != nullptr;
+    if (is_specialized != (other.job.built.specialization != nullptr))
+        words.emplace_back(is_specialized ? "with specialised kernels" : "with plain kernels");
     return fmt::format("{}", fmt::join(words, " "));
 }
 
@@ -133,13 +140,15 @@ ExitStatus diff_in_worker(const Request& request, const DiffSettings& settings, 
 ExitStatus diff_file(const DiffSettings& settings, Report& report) {
     report.set("file", settings.request.file.string());
     if (settings.against_device.empty() && settings.against_case.empty() &&
-        settings.against_assignments.empty()) {
+        settings.against_assignments.empty() && !settings.against_specialized) {
         fail(error("bad-option", {}, "diff needs to know how the second run differs from the first")
-                 .help("give --against-device DEVICE, --against-set NAME=VALUE or --against-case NAME"));
+                 .help("give --against-device DEVICE, --against-set NAME=VALUE, --against-case NAME or "
+                       "--against-specialized"));
     }
     Request request = settings.request;
     // Poison makes the bytes that nothing writes equal on both sides.
     request.mode = {.poison = true, .discard_output = true};
+    request.build.never_specialize |= settings.against_specialized;
     return supervise(report, request, [&](const Request& sent, Watch& watch) {
         return diff_in_worker(sent, settings, watch);
     });
