@@ -385,4 +385,7 @@ Leeway find_leeway(const KernelIr& ir, const KernelInfo& kernel, bool has_relaxe
 /// The part of that which keeps each floating-point operation rounding as it did.
 void protect_rounding(const KernelIr& ir, Leeway& leeway);
 
+/// A load that a compiler might merge with one from other memory; nowhere if there is none.
+Span find_merged_loads(const KernelIr& ir);
+
 }  // namespace clpipe::reflection

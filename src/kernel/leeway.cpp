@@ -22,12 +22,14 @@ Span place_of_communication(const KernelIr& ir) {
 /// other work-items. That does no harm where nobody writes.
 void protect_pointers(const KernelIr& ir, const KernelInfo& kernel, Leeway& leeway) {
     const Span talk = place_of_communication(ir);
+    const Span merged = find_merged_loads(ir);
     const auto stray = std::ranges::find_if(
         ir.sites, [](const AccessSite& site) { return std::ranges::count(site.targets, no_object) > 0; });
     for (size_t i = 0; i < kernel.parameters.size(); ++i) {
         const Parameter& parameter = kernel.parameters[i];
         std::string& obstacle = leeway.parameters[i].obstacle;
         if (parameter.kind != Parameter::Kind::pointer) continue;
+        if (merged) obstacle = "a compiler might merge the load at " + merged.where() + " with another";
         if (stray != ir.sites.end())
             obstacle = "the pointer at " + stray->span.where() + " cannot be followed";
         if (talk && parameter.usage.may_write)

@@ -101,12 +101,12 @@ private:
             end_stretch();
         };
         if (instruction.op != Opcode::loop) return walk_parts();
+        // What has several assignments may get a fixed value from one of them.
         std::set<Register> varying;
+        if (control.counter.at != no_register) varying.insert(control.counter.at);
         for_each_inside(control, [&](const Instruction& each) {
-            if (each.to != no_register && each.to < control.own_registers) varying.insert(each.to);
-        });
-        for_each_inside(control, [&](const Instruction& each) {
-            if (each.to != no_register && (varying.contains(each.a) || varying.contains(each.b)))
+            if (each.to != no_register && assignments_[each.to] == 1 &&
+                (varying.contains(each.a) || varying.contains(each.b)))
                 varying.insert(each.to);
         });
         const std::set<Register>* const outer = std::exchange(varying_, &varying);
@@ -236,7 +236,7 @@ private:
     std::map<uint32_t, Appearance> memory_;
     /// By the register that has the old value.
     std::map<Register, const AccessSite*> updates_;
-    /// What changes from pass to pass of the innermost loop; null outside loops.
+    /// What surely changes from pass to pass of the innermost loop; null outside loops.
     const std::set<Register>* varying_ = nullptr;
     uint32_t stretch_ = 1;
     uint64_t changes_ = 0;

@@ -1,11 +1,11 @@
 // `kernel void f(global float* a, int n) {` becomes this, on the same lines:
 //
-//     kernel void __attribute__((reqd_work_group_size(64, 1, 1))) f(global float* restrict a, int
-//     clpipe_given_n) {
-//         int n = (int)0x400u; CLPIPE_ASSUME((size_t)a % 16 == 0) CLPIPE_ASSUME(get_local_size(0) == 64u) ...
+//     kernel void __attribute__((reqd_work_group_size(64, 1, 1)))
+//     f(global float* restrict a, int clpipe_given_n) {
+//         CLPIPE_ASSUME((size_t)a % 16 == 0) int n = (int)0x400u; CLPIPE_ASSUME(get_local_size(0) == 64u) ...
 //
 // The arguments stay the same, and the body may still assign to `n` or take its address. A second kernel that
-// calls the first would need no edits, but OpenCL does not define that for a kernel with `local` variables.
+// calls the first would need no edits, but OpenCL leaves to the driver what that does to `local` variables.
 
 #include <fmt/format.h>
 
