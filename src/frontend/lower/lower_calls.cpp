@@ -48,6 +48,11 @@ bool is_exact_function(std::string_view function) {
     return function.starts_with("convert_") || std::ranges::count(names, function) > 0;
 }
 
+bool subtracts_arguments(std::string_view function) {
+    return function == "mix" || function == "fdim" || function == "smoothstep" ||
+           function.ends_with("distance");
+}
+
 }  // namespace
 
 Lowering::Registers Lowering::call_value(const Syntax& node) {
@@ -77,9 +82,14 @@ Lowering::Registers Lowering::call_value(const Syntax& node) {
                                register_count(node.type));
     }
     for (size_t i = 0; i < call.arguments.size(); ++i) let_escape(call.arguments[i], call.argument(i).type);
-    if (how == Opcode::unknown && holds_floats(node.type) && !is_exact_function(call.name))
-        return rounded_value(node, sources, FloatRole::inexact);
-    return unknown_value(node.type, sources, how);
+    if (how != Opcode::unknown || !holds_floats(node.type) || is_exact_function(call.name))
+        return unknown_value(node.type, sources, how);
+    if (subtracts_arguments(call.name)) {
+        // A product in an argument is not one of the function's own expression.
+        for (Register& source : sources) source = builder_.compute(Opcode::copy, {}, source);
+        rounded_value(node, sources, FloatRole::sum);
+    }
+    return rounded_value(node, sources, FloatRole::inexact);
 }
 
 std::string Lowering::obstacle_to(const Call& call, const Cursor& definition) const {
