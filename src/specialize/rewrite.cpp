@@ -31,7 +31,7 @@ std::string assume(const std::string& condition) {
     return " CLPIPE_ASSUME(" + condition + ")";
 }
 
-std::string facts_of_axis(const KernelVariant& variant, size_t d) {
+std::string facts_of_axis(const KernelVariant& variant, size_t d, bool bounds_ids) {
     const Assumption* group = variant.find(Assumption::Kind::group);
     const Assumption* range = variant.find(Assumption::Kind::range);
     std::string facts;
@@ -40,18 +40,18 @@ std::string facts_of_axis(const KernelVariant& variant, size_t d) {
     };
     if (group != nullptr) {
         add("local_size", "==", group->size[d]);
-        add("local_id", "<", group->size[d]);
+        if (bounds_ids) add("local_id", "<", group->size[d]);
     }
     if (range != nullptr) {
         add("global_size", "==", range->size[d]);
         add("global_offset", "==", range->offset[d]);
-        add("global_id", "<=", range->offset[d] + range->size[d] - 1);
+        if (bounds_ids) add("global_id", "<=", range->offset[d] + range->size[d] - 1);
     }
     if (group != nullptr && range != nullptr) add("num_groups", "==", range->size[d] / group->size[d]);
     return facts;
 }
 
-void add_insertions(const KernelVariant& variant, Insertions& insertions) {
+void add_insertions(const KernelVariant& variant, bool bounds_ids, Insertions& insertions) {
     const Leeway& leeway = variant.leeway;
     std::string& opening = insertions[*leeway.body_offset + 1];
     for (const Assumption& each : variant.assumptions) {
@@ -78,14 +78,17 @@ void add_insertions(const KernelVariant& variant, Insertions& insertions) {
             case Assumption::Kind::range: break;
         }
     }
-    for (size_t d = 0; d < 3; ++d) opening += facts_of_axis(variant, d);
+    for (size_t d = 0; d < 3; ++d) opening += facts_of_axis(variant, d, bounds_ids);
 }
 
 }  // namespace
 
-std::string rewrite(std::string text, const std::vector<const KernelVariant*>& variants) {
+std::string rewrite(std::string text, const std::vector<const KernelVariant*>& variants,
+                    const DeviceProfile& device) {
+    // A CPU runs a group as a loop over the ids. An assumption about them stops PoCL from vectorising that.
+    const bool bounds_ids = device.text("type") != "cpu";
     Insertions insertions;
-    for (const KernelVariant* variant : variants) add_insertions(*variant, insertions);
+    for (const KernelVariant* variant : variants) add_insertions(*variant, bounds_ids, insertions);
     for (const auto& [offset, inserted] : insertions) text.insert(offset, inserted);
     // Each piece of the text starts with a `#line`.
     return assume_macro + text;

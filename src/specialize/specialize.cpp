@@ -192,7 +192,7 @@ std::vector<Assumptions> settle(const std::vector<SpecializedStep*>& steps) {
 }
 
 /// The n-th variants of all the kernels of a program share a copy of it, so that it is built least often.
-void add_programs(const Pipeline& pipeline, Specialization& result) {
+void add_programs(const Pipeline& pipeline, const DeviceProfile& device, Specialization& result) {
     std::map<std::pair<uint32_t, size_t>, std::vector<KernelVariant*>> copies;
     std::map<KernelId, size_t> counts;
     for (KernelVariant& variant : result.variants)
@@ -201,7 +201,7 @@ void add_programs(const Pipeline& pipeline, Specialization& result) {
         for (KernelVariant* variant : variants)
             variant->program = static_cast<uint32_t>(result.programs.size());
         std::string& text = result.programs.emplace_back(pipeline.programs[key.first]).source.text;
-        text = rewrite(text, {variants.begin(), variants.end()});
+        text = rewrite(text, {variants.begin(), variants.end()}, device);
     }
 }
 
@@ -240,7 +240,7 @@ Specialization specialize(const Pipeline& pipeline, const DeviceProfile& device,
             result.variants.push_back(
                 {kernel, pipeline.kernels[kernel].info, forecast.leeway_of(kernel), set});
     }
-    add_programs(pipeline, result);
+    add_programs(pipeline, device, result);
     return result;
 }
 

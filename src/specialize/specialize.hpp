@@ -71,6 +71,7 @@ struct Specialization {
 Specialization specialize(const Pipeline& pipeline, const DeviceProfile& device, bool by_default);
 
 /// `text` with each of `variants` in place of its kernel. Every line keeps its number.
-std::string rewrite(std::string text, const std::vector<const KernelVariant*>& variants);
+std::string rewrite(std::string text, const std::vector<const KernelVariant*>& variants,
+                    const DeviceProfile& device);
 
 }  // namespace clpipe
