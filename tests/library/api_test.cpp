@@ -83,6 +83,10 @@ public:
                                                  values.size() * sizeof(int), values.data(), nullptr));
     }
 
+    cl_mem over(int* value) {
+        return made_.emplace_back(clCreateBuffer(context, CL_MEM_USE_HOST_PTR, sizeof(int), value, nullptr));
+    }
+
     cl_mem part_of(cl_mem buffer, size_t first, size_t count) {
         const cl_buffer_region region{first * sizeof(int), count * sizeof(int)};
         return made_.emplace_back(
@@ -217,6 +221,29 @@ steps: [{run: mark, args: [a, "b[128:256]"], global: 1}, {assert: "a[0] == 4"}]
     CHECK(own.read(pool, 512)[384] == 5);
     const Result result = mark.run({{"a", own.buffer(std::vector(256, 4), CL_MEM_HOST_NO_ACCESS)}});
     CHECK(result.get<int>("a")[255] == 4);
+}
+
+TEST_CASE("a variant serves only the values and the memory that it was built for") {
+    OwnContext own;
+    const Pipeline tell = loads(R"yaml(
+specialize: true
+params: {n: 1}
+kernels: [{code: "kernel void tell(global int* a, int n) { a[0] = n + 100 * __builtin_constant_p(n); }"}]
+buffers: {a: {type: int, shape: 1}}
+steps: [{run: tell, args: [a, n], global: 1, local: 1}]
+)yaml",
+                                {.context = own.context});
+    const auto told = [&](cl_mem memory, int n) {
+        tell.run({{"a", memory}, {"n", n}});
+        return own.read(memory, 1)[0];
+    };
+    alignas(128) static std::array<int, 2> host{};
+    cl_mem buffer = own.buffer({0});
+    CHECK(told(buffer, 1) == 101);
+    CHECK(told(own.over(&host[1]), 1) == 1);
+    CHECK(told(buffer, 2) == 102);
+    // By now one job serves every value.
+    CHECK(told(buffer, 3) == 3);
 }
 
 TEST_CASE("pipelines on separate threads pass data on the device") {
