@@ -219,7 +219,8 @@ def test_diff_finds_a_kernel_that_can_tell(clpipe):
 
 def test_the_benchmark_runs_and_its_kernels_are_specialised(clpipe):
     clpipe.write("p.yaml", pipeline(f"{HEAD} {{ {SUM} }}", LAUNCH + ", {save: x, to: x.bin}"))
-    command = [sys.executable, "-B", ROOT / "bench/specialize.py", "p.yaml", "--clpipe", clpipe.binary, "--device", "cpu"]
+    command = [sys.executable, "-B", ROOT / "bench/specialize.py", "p.yaml",
+               "--clpipe", clpipe.binary, "--device", "cpu"]
     table = subprocess.run(command, cwd=clpipe.folder, env=clpipe.env, capture_output=True, text=True, check=True)
     assert "\n| p | " in table.stdout and "Geometric mean" in table.stdout
     for case in ("product", "gram", "row_norms", "column_sums", "rotate_rows", "stencil"):
