@@ -6,19 +6,30 @@
 
 #include "check/check.hpp"
 #include "opencl/device.hpp"
+#include "specialize/specialize.hpp"
 
 namespace clpipe {
 
 struct BuildOptions {
     bool use_cache = true;
+    /// Specialises the launches for which the file does not say `specialize: false`.
+    bool specialize = false;
+    /// Specialises none, whatever the file and `specialize` say.
+    bool never_specialize = false;
 };
 
 /// Empty when the cache is off.
 Path program_cache_folder(const BuildOptions& options);
 
+/// What `options` and the file ask for. It needs no driver.
+Specialization wanted_variants(const Pipeline& pipeline, const DeviceProfile& device,
+                               const BuildOptions& options);
+
 struct BuiltPipeline {
     /// Parallels `Pipeline::kernels`.
     std::vector<BuiltKernel> kernels;
+    /// Null when no step asks for it.
+    std::shared_ptr<const Specialization> specialization;
 
     /// Only for a run: what `build_host_libraries` gave.
     std::vector<std::string> host_libraries;
