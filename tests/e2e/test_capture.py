@@ -56,7 +56,7 @@ def test_a_buffers_size_betrays_another_layout(clpipe):
 
 def test_the_line_is_that_of_the_call_and_else_the_function_is_named(clpipe):
     lines = (ROOT / "tests/host/mistakes.cpp").read_text().splitlines()
-    (line,) = [number for number, text in enumerate(lines, 1) if "clEnqueueWriteBuffer" in text]
+    (line,) = [number for number, text in enumerate(lines, 1) if "clEnqueueWriteBuffer(host.queue, nullptr" in text]
     assert re.search(rf"--> \S*mistakes.cpp:{line}:", clpipe("capture", "--", HOST, "null").stderr)
     subprocess.run(["strip", "--strip-debug", "-o", clpipe.folder / "app", HOST], check=True)
     clpipe("capture", "--", "./app", "past_the_end").check(2, "read_into_room in app")
