@@ -1,7 +1,7 @@
 # The folders of src/, each after those that it links. It may include only what it links.
 set(CLPIPE_FOLDERS
     base types expr device formats document kernel frontend data pipeline schedule check plan opencl execute
-    engine report library isolate commands cli)
+    engine tune report library isolate commands cli)
 
 # Gives `target` every .cpp file under the current folder.
 function(clpipe_folder_sources target folder)

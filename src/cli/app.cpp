@@ -23,6 +23,7 @@ constexpr std::array subcommands{
     Subcommand{"run", define_run},           Subcommand{"validate", define_validate},
     Subcommand{"plan", define_plan},         Subcommand{"test", define_test},
     Subcommand{"diff", define_diff},         Subcommand{"bench", define_bench},
+    Subcommand{"tune", define_tune},
     Subcommand{"devices", define_devices},   Subcommand{"explain", define_explain},
     Subcommand{"init", define_init},         Subcommand{"schema", define_schema},
     Subcommand{"generate", define_generate},
@@ -89,6 +90,8 @@ private:
             return showing(app_.version() + "\n");
         } catch (const CLI::ParseError& problem) {
             return [refusal = usage_error(app_, problem)](Report& report) { return report.refuse(refusal); };
+        } catch (const Failure& failure) {
+            return [refusal = failure.diagnostic()](Report& report) { return report.refuse(refusal); };
         }
         if (!app_.get_subcommands().empty()) return actions_.at(app_.get_subcommands()[0]->get_name());
         return [this](Report& report) {

@@ -39,6 +39,7 @@ Action define_bench(CLI::App& command) {
     command.add_option("--warm-up", settings.repeats.warm_up, "Runs before those; by default 1")
         ->type_name("N")
         ->check(at_least_zero());
+    add_builders_option(command, settings.jobs);
     add_baseline_options(command, settings);
     add_driver_options(command, settings.request);
     add_examples(command, {"clpipe bench matmul.yaml --save-baseline times.json",

@@ -19,6 +19,7 @@ Action define_test(CLI::App& command);
 Action define_plan(CLI::App& command);
 Action define_diff(CLI::App& command);
 Action define_bench(CLI::App& command);
+Action define_tune(CLI::App& command);
 Action define_devices(CLI::App& command);
 Action define_explain(CLI::App& command);
 Action define_init(CLI::App& command);

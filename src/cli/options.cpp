@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include "base/words.hpp"
+#include "commands/commands.hpp"
 
 namespace clpipe {
 namespace {
@@ -62,6 +63,11 @@ void add_parameter_options(CLI::App& command, Request& request) {
     add_repeatable(command, "--set", request.assignments, "NAME=VALUE", "Override a parameter");
     add_repeatable(command, "--bind", request.bound_files, "NAME=FILE",
                    "Take a buffer or an image from a file, and its size with it");
+    command
+        .add_option_function<std::string>(
+            "--tuned", [&request](const std::string& path) { request.winners = load_winners(path); },
+            "Take the parameters that `tune --save` has found best for this device")
+        ->type_name("FILE");
     add_repeatable(command, "--allow", request.allow, "CODE", "Silence a diagnostic, and override its rule");
 }
 
@@ -99,6 +105,12 @@ void add_driver_options(CLI::App& command, Request& request) {
         .add_flag("--no-specialize", request.build.never_specialize,
                   "Run the kernels as written, whatever the file says")
         ->excludes(specialize);
+}
+
+void add_builders_option(CLI::App& command, std::optional<size_t>& jobs) {
+    command.add_option("-j,--jobs", jobs, "Check and build this many at once; by default one for each core, up to 16")
+        ->type_name("N")
+        ->check(above_zero());
 }
 
 void add_execution_options(CLI::App& command, Request& request) {

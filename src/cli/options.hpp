@@ -21,13 +21,15 @@ CLI::Validator at_least_zero();
 CLI::Validator not_a_source();
 
 void add_file_argument(CLI::App& command, Request& request);
-/// `--set` and `--allow`
+/// `--set`, `--bind`, `--tuned` and `--allow`
 void add_parameter_options(CLI::App& command, Request& request);
 CLI::Option* add_case_option(CLI::App& command, Request& request);
 void add_device_option(CLI::App& command, Request& request);
 CLI::Option* add_profile_option(CLI::App& command, Request& request);
 /// `--timeout`, `--no-cache`, `--specialize` and `--no-specialize`
 void add_driver_options(CLI::App& command, Request& request);
+/// What `bench` and `tune` mean by `--jobs`.
+void add_builders_option(CLI::App& command, std::optional<size_t>& jobs);
 /// What `run` and `test` share: `--serial`, `--guard`, `--check-nan`, `--sanitize` and `--update-golden`.
 void add_execution_options(CLI::App& command, Request& request);
 

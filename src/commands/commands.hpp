@@ -5,6 +5,7 @@
 
 #include "engine/request.hpp"
 #include "report/report.hpp"
+#include "tune/search.hpp"
 
 // What each subcommand does, apart from parsing its options. A command asks an engine, which it keeps in a
 // worker, and hands the result to a renderer. Each has a folder of its own; `init` is declared in its folder.
@@ -72,9 +73,34 @@ struct BenchSettings {
     Path baseline;
     Path save_baseline;
     double margin_percent = 10;
+    std::optional<size_t> jobs;
 };
 
 ExitStatus bench_file(const BenchSettings& settings, Report& report);
+
+struct TuneSettings {
+    Request request;
+    Strategy strategy = Strategy::model;
+    uint64_t seed = 0;
+    /// Both limit the search, and not the timing of the finalists.
+    std::optional<uint64_t> budget;
+    std::optional<double> seconds;
+    unsigned repeats = 7;
+    std::optional<size_t> jobs;
+    /// Runs nothing, and searches among the results of the log.
+    bool replays = false;
+    /// Each may be empty.
+    Path log;
+    Path save;
+    Path header;
+    Path csv;
+    Path picture;
+};
+
+ExitStatus tune_file(const TuneSettings& settings, Report& report);
+
+/// What `tune --save` has written. Fails with `bad-tuning-file`.
+std::vector<Winner> load_winners(const Path& path);
 
 /// Lists the live devices, or only the one that the request picks. With `as_profile` it prints that device,
 /// or else the default one, as a profile.

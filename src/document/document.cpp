@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
 #include "base/words.hpp"
 #include "document/reader.hpp"
@@ -33,7 +34,6 @@ void read_setting(const KeySpec& key, const YamlNode& value, Reader& reader, Doc
     if (key.name == "description" && !value.is(YamlNode::Kind::null)) document.description = text_of(value);
     if (key.name == "require") document.requirements = read_conditions(value, reader);
     if (key.name == "constraints") document.constraints = read_conditions(value, reader);
-    if (key.name == "cases") document.cases = read_cases(value, reader);
     if (key.name == "order") document.order = static_cast<Order>(Fields::choice_of(value, key));
     if (key.name == "allow") document.allow = reader.words(value);
     if (key.name == "timeout") document.timeout = reader.expr(value);
@@ -57,6 +57,7 @@ bool read_sections(const YamlNode& root, Reader& reader, Document& document) {
     const KeySet& keys = format_keys().pipeline;
     std::vector<const KeySpec*> recovered;
     bool complete = true;
+    std::map<std::string_view, const YamlNode*> sections;
     for (const YamlEntry& entry : root.entries) {
         if (entry.key->text.starts_with("x-")) continue;
         const KeySpec* key = keys.find(entry.key->text);
@@ -68,7 +69,13 @@ bool read_sections(const YamlNode& root, Reader& reader, Document& document) {
         }
         reader.attempt([&] { read_setting(*key, *entry.value, reader, document); });
         complete &= reader.attempt([&] { read_declarations(key->name, *entry.value, reader, document); });
+        sections[key->name] = entry.value;
     }
+    // These two use the params, lets and steps, wherever those are written.
+    if (const YamlNode* cases = sections["cases"])
+        reader.attempt([&] { document.cases = read_cases(*cases, reader, document); });
+    if (const YamlNode* tune = sections["tune"])
+        reader.attempt([&] { document.tune = read_tune(*tune, reader, document); });
     return complete;
 }
 
@@ -101,6 +108,11 @@ std::optional<Document> read_document(const Path& path, std::string text, Diagno
 }
 
 }  // namespace
+
+const Param* find_param(const std::vector<Param>& params, std::string_view name) {
+    const auto found = std::ranges::find_if(params, [&](const Param& each) { return each.name.text == name; });
+    return found != params.end() ? &*found : nullptr;
+}
 
 std::optional<Document> parse_document(const Path& path, std::string text, Diagnostics& diagnostics) {
     std::optional<Document> document;

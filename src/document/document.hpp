@@ -111,6 +111,23 @@ struct Case {
     std::optional<std::string> expected_failure;
 };
 
+/// A param with the values to try for it.
+struct ParamAxis {
+    Name name;
+    std::vector<Value> values;
+};
+
+/// The one axis of a `space` that need not be a param. It turns specialisation off and on.
+constexpr std::string_view specialize_axis = "specialize";
+
+struct TuneDecl {
+    Span span;
+    std::vector<ParamAxis> space;
+    /// Step ids. With none, every launch is timed.
+    std::vector<Name> timed;
+    std::vector<NamedExpr> metrics;
+};
+
 enum class Order { inferred, explicit_events };
 
 /// A pipeline file as written: keys checked and expressions parsed, but no name resolved.
@@ -129,11 +146,15 @@ struct Document {
     std::vector<SamplerDecl> samplers;
     std::vector<StepDecl> steps;
     std::vector<Case> cases;
+    std::optional<TuneDecl> tune;
     Order order = Order::inferred;
     std::vector<Name> allow;
     Expr timeout;
     std::optional<bool> specialize;
 };
+
+/// Null when none has that name.
+const Param* find_param(const std::vector<Param>& params, std::string_view name);
 
 /// Reports every independent error. Gives nothing when the text cannot be read as a pipeline at all.
 std::optional<Document> parse_document(const Path& path, std::string text, Diagnostics& diagnostics);

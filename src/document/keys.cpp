@@ -31,6 +31,7 @@ const KeyList pipeline_keys{
     {"steps", "steps", "What the pipeline does, in order.", "stages pipeline commands tasks"},
     {"cases", "cases", "Sets of parameters, each of which `test` and `validate` take in turn.",
      "tests matrix"},
+    {"tune", "tune", "What `clpipe tune` varies, times and reports.", "tuning autotune"},
     {"order", "",
      "inferred: edges follow from what steps read and write. explicit: only from `after` and `queue`.", "",
      "inferred explicit"},
@@ -108,10 +109,20 @@ const KeyList sampler_keys{
 const KeyList case_keys{
     {"name", "text", "The case's name; without it, its values name it.", "id"},
     {"params", "params", "Values that override the pipeline's params.", "parameters set with"},
-    {"matrix", "matrix", "A list of values for each parameter. Every combination is a case."},
+    {"matrix", "matrix", "A list of values or a range(...) for each parameter. Every combination is a case."},
+    {"where", "conditions", "Conditions on params and lets. A combination that fails one is no case.",
+     "if when filter constraints"},
     {"xfail", "reason",
      "The reason why this case is expected to fail; false, no, off or nothing if it is not.",
      "expect_fail expected_failure"},
+};
+
+const KeyList tune_keys{
+    {"space", "matrix", "A list of values or a range(...) for each param to tune; `constraints` filters them.",
+     "params parameters matrix"},
+    {"time", "words", "The ids of the steps to time; by default every launch.", "steps timed"},
+    {"metric", "expressions", "Figures to show beside each time, as expressions of `seconds`, params and lets.",
+     "metrics"},
 };
 
 const KeyList file_keys{
@@ -280,6 +291,7 @@ const FormatKeys& format_keys() {
         {"image", "an image", image_keys},
         {"sampler", "a sampler", sampler_keys},
         {"case", "a case", case_keys},
+        {"tune", "`tune`", tune_keys},
         data_keys(),
         step_keys(),
     };

@@ -39,6 +39,7 @@ struct FormatKeys {
     KeySet image;
     KeySet sampler;
     KeySet test_case;
+    KeySet tune;
     /// The first key of each is its leading one.
     std::vector<KeySet> data;
     std::vector<KeySet> steps;

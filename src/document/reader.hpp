@@ -154,10 +154,15 @@ private:
 // in one item is reported to `reader`, and the item is kept as broken.
 
 std::vector<Param> read_params(const YamlNode& node, Reader& reader);
-std::vector<Case> read_cases(const YamlNode& node, Reader& reader);
+std::vector<Case> read_cases(const YamlNode& node, Reader& reader, const Document& document);
+TuneDecl read_tune(const YamlNode& node, Reader& reader, const Document& document);
 /// Does nothing unless `key` is one of the sections that declare names, such as `buffers`.
 void read_declarations(std::string_view key, const YamlNode& node, Reader& reader, Document& document);
 std::vector<StepDecl> read_steps(const YamlNode& node, Reader& reader);
+
+/// An entry of a `matrix` or a `space`, with each `range(...)` spelled out. `written` gets the text of each value.
+ParamAxis read_axis(const YamlEntry& entry, Reader& reader, const Document& document,
+                    std::vector<std::string>& written);
 
 /// Fails on any mistake.
 DataSpec read_data(const YamlNode& node, Reader& reader);

@@ -87,7 +87,7 @@ Json add_kinds(const std::vector<KeySet>& kinds, const std::string& prefix, Json
 Json pipeline_definitions(const FormatKeys& keys) {
     Json all = Json::parse(value_forms);
     for (const KeySet* set : {&keys.long_struct, &keys.program, &keys.text_define, &keys.buffer, &keys.image,
-                              &keys.sampler, &keys.test_case}) {
+                              &keys.sampler, &keys.test_case, &keys.tune}) {
         all[std::string(set->name)] = mapping_schema(*set);
     }
     all["structs"] = named_items(either_of(definition_ref("field_types"), definition_ref("long_struct")));

@@ -6,7 +6,11 @@
 #include <utility>
 
 #include "base/words.hpp"
+#include "device/profile_file.hpp"
+#include "engine/timing.hpp"
+#include "engine/winners.hpp"
 #include "execute/functions/compile.hpp"
+#include "execute/host/paths.hpp"
 #include "execute/observer.hpp"
 #include "execute/sanitize/sanitizer.hpp"
 #include "frontend/reflect.hpp"
@@ -17,20 +21,45 @@ namespace {
 /// A file's `timeout` is meant for its run, and says little about how long a cold build takes.
 constexpr double least_build_seconds = 60;
 
-Job resolve_and_walk(const Loaded& loaded, const Request& request, const std::vector<Bound>& bound,
+Job resolve_job(const Loaded& loaded, const Request& request, const std::vector<Bound>& bound,
                      const DeviceProfile& device, bool offline) {
     const Document& document = *loaded.document;
     Job job{.diagnostics = loaded.diagnostics};
     ResolveOptions options{chosen_case(request, document), request.assignments, request.allow, offline,
                            bound};
+    for (const Param& each : request.params) options.bound.push_back({each.name, each.name.span, each.value});
     for (const std::string& each : request.bound_files)
         job.diagnostics.attempt([&] { options.bound.push_back(bound_file(each)); });
     Resolution resolution = resolve(document, device, options, job.diagnostics);
     job.pipeline = std::move(resolution.pipeline);
     job.open_constraints = std::move(resolution.open_constraints);
     if (resolution.unmet) job.unmet = {resolution.unmet->text, resolution.unmet->test->span};
+    return job;
+}
+
+/// Gives `request` the winner that fits it, if it has any.
+Job resolve_and_walk(const Loaded& loaded, Request& request, const std::vector<Bound>& bound,
+                     const DeviceProfile& device, bool offline) {
+    std::optional<Diagnostic> misfit;
+    if (request.winners) {
+        const Job untuned = resolve_job(loaded, request, bound, device, offline);
+        misfit = take_winner(request, *loaded.document, device.name, untuned.pipeline.params);
+    }
+    Job job = resolve_job(loaded, request, bound, device, offline);
+    if (misfit) job.diagnostics.report(*misfit, job.pipeline.allow);
     if (!job.unmet) job.dry = dry_run(job.pipeline, device, job.diagnostics);
     return job;
+}
+
+/// Such a kernel may pass today and fail tomorrow, so it must not win.
+void refuse_hazards(Diagnostics& diagnostics) {
+    diagnostics.revise([](Diagnostic& each) {
+        for (const Code hazard : {Code("data-race"), Code("divergent-barrier"), Code("copy-not-awaited"),
+                                  Code("driver-group-size"), Code("unset-local-memory")}) {
+            if (each.code == hazard) each.severity = Severity::error;
+        }
+        return true;
+    });
 }
 
 void check_all_sources(Job& job, const DeviceProfile& device) {
@@ -57,12 +86,21 @@ void check_timer(const Device& device, const Request& request, Diagnostics& diag
     diagnostics.report(warning("no-timer", {}, message).help(help), allow);
 }
 
-void add_times(const Pipeline& pipeline, Outcome& outcome) {
-    for (const StepTime& time : outcome.times.emplace_back(step_times(outcome.record->commands))) {
+void add_times(const Pipeline& pipeline, const RunRecord& record, const std::vector<bool>& measured,
+               Outcome& outcome) {
+    for (const StepTime& time : outcome.times.emplace_back(step_times(record.commands))) {
         const Step& step = pipeline.steps[time.step];
-        outcome.steps[time.step] = {{step.label, step.span},
-                                    step.role() == Step::Role::device_work && (!step.is_init || step.parent)};
+        outcome.steps[time.step] = {{step.label, step.span}, measured[time.step]};
     }
+}
+
+/// The first run that needs the device to itself. A driver for a CPU may compile at a kernel's first launch,
+/// which takes longer than the build, so there the warm-ups of several engines overlap if memory allows.
+uint64_t first_exclusive_run(const Pipeline& pipeline, const Repeats& repeats, bool is_cpu) {
+    constexpr uint64_t most_shared_bytes = uint64_t{256} << 20U;
+    uint64_t bytes = 0;
+    for (const Resource& each : pipeline.resources) bytes = saturating_add(bytes, each.layout.bytes());
+    return is_cpu && bytes <= most_shared_bytes ? repeats.warm_up : 0;
 }
 
 }  // namespace
@@ -87,7 +125,8 @@ ExitStatus Job::status() const {
 
 Job check_offline(const Loaded& loaded, const Request& request, const DeviceProfile& profile,
                   const std::vector<Bound>& bound) {
-    Job job = resolve_and_walk(loaded, request, bound, profile, true);
+    Request tuned = request;
+    Job job = resolve_and_walk(loaded, tuned, bound, profile, true);
     if (!job.unmet) check_all_sources(job, profile);
     finish_checks(job, *loaded.document);
     return job;
@@ -127,8 +166,9 @@ Job Engine::prepare_run(const Loaded& loaded, const Request& request, const std:
     return check_and_build(loaded, request, bound, true);
 }
 
-Job Engine::check_and_build(const Loaded& loaded, const Request& request, const std::vector<Bound>& bound,
+Job Engine::check_and_build(const Loaded& loaded, const Request& asked, const std::vector<Bound>& bound,
                             bool will_run) {
+    Request request = asked;
     const Document& document = *loaded.document;
     listener_.limit(request.timeout);
     listener_.doing("checking the pipeline", {document.source});
@@ -136,6 +176,7 @@ Job Engine::check_and_build(const Loaded& loaded, const Request& request, const 
         device().query_image_formats();
     const DeviceProfile& profile = device().profile();
     Job job = resolve_and_walk(loaded, request, bound, profile, false);
+    if (request.trial) refuse_hazards(job.diagnostics);
     if (!job.unmet) check_timer(device(), request, job.diagnostics, job.pipeline.allow);
     if (job.status() == ExitStatus::ok && request.mode.guard && !oclgrind_)
         check_guarded_allocations(job.pipeline, profile, job.diagnostics);
@@ -156,7 +197,10 @@ void Engine::build(Job& job, const Request& request, bool will_run) {
     std::vector<std::string> labels(programs.size());
     std::ranges::transform(programs, labels.begin(), &Program::label);
     if (!programs.empty()) listener_.doing("building " + listing(labels), programs[0].source.span);
-    job.built = build_pipeline(device(), job.pipeline, request.build, job.diagnostics);
+    // A search would push all else out of the cache, and to export a binary PoCL compiles it a second time.
+    BuildOptions options = request.build;
+    options.use_cache = options.use_cache && !request.trial;
+    job.built = build_pipeline(device(), job.pipeline, options, job.diagnostics);
     Diagnostics of_host;
     if (will_run) job.built.host_libraries = build_host_libraries(job.pipeline, request.build, of_host);
     job.has_host_errors = of_host.has_errors();
@@ -207,14 +251,27 @@ RunRecord Engine::simulate(const Job& job, RunOptions options, Diagnostics& diag
 }
 
 void Engine::run_job(const Job& job, const Request& request, Outcome& outcome) {
-    const RunOptions options = run_options(request, job.pipeline);
+    RunOptions options = run_options(request, job.pipeline);
+    options.measured = measured_steps(job.pipeline, request.trial);
+    options.judges_undefined = request.trial && request.trial->is_final;
     const Repeats repeats = request.repeats.value_or(Repeats{0, 1});
+    const bool is_cpu = device().profile().text("type") == "cpu";
+    bool is_whole = true;
     for (uint64_t run = 0;
          run < uint64_t{repeats.warm_up} + repeats.timed && !outcome.diagnostics.has_errors(); ++run) {
+        if (request.repeats && run == first_exclusive_run(job.pipeline, repeats, is_cpu))
+            listener_.take_turn(is_cpu);
         Diagnostics found;
-        outcome.record = execute(job, request, options, found);
+        RunRecord record = execute(job, request, options, found);
+        if (request.trial) refuse_hazards(found);
         outcome.diagnostics.merge(found);
-        if (options.timed && device().has_timer() && run >= repeats.warm_up) add_times(job.pipeline, outcome);
+        if (options.timed && device().has_timer() && run >= repeats.warm_up)
+            add_times(job.pipeline, record, options.measured, outcome);
+        if (is_whole) outcome.record = std::move(record);
+        if (!request.trial || request.trial->is_final) continue;
+        if (has_lost(work_seconds(outcome), request.trial->best_seconds)) break;
+        options.stop_after = last_outermost_step(job.pipeline, options.measured);
+        is_whole = false;
     }
     if (request.timeline) return;
     outcome.record->commands.clear();
@@ -240,6 +297,7 @@ Outcome Engine::run(const Loaded& loaded, const Request& request) {
         outcome.params = job.pipeline.params;
         outcome.prepare_seconds = prepared - opened;
         outcome.unmet = job.unmet;
+        if (request.trial) outcome.sources = SourceFiles(job.pipeline).find_identities();
         if (job.status() == ExitStatus::ok) {
             drop_predictions(diagnostics);
             listener_.reached(outcome);
@@ -256,6 +314,30 @@ Outcome Engine::run(const Loaded& loaded, const Request& request) {
         });
     });
     outcome.status = outcome.unmet && !diagnostics.has_errors() ? ExitStatus::skipped : diagnostics.status();
+    return outcome;
+}
+
+Outcome Engine::survey(const Loaded& loaded, const Request& request) {
+    Outcome outcome{.diagnostics = loaded.diagnostics};
+    outcome.diagnostics.contain([&] {
+        if (open(outcome.diagnostics) == nullptr) return;
+        const DeviceProfile& profile = device().profile();
+        outcome.device = identity_of(profile);
+        outcome.profile = export_profiles({&profile, 1});
+        listener_.doing("checking the pipeline", {loaded.document->source});
+        Job job = resolve_job(loaded, request, {}, profile, false);
+        check_timer(device(), request, job.diagnostics, job.pipeline.allow);
+        const auto has_errors = [](const Program& each) { return each.info && !each.info->errors.empty(); };
+        if (!job.diagnostics.has_errors() && std::ranges::any_of(job.pipeline.programs, has_errors))
+            build_pipeline(device(), job.pipeline, request.build, job.diagnostics);
+        outcome.params = job.pipeline.params;
+        outcome.sources = SourceFiles(job.pipeline).find_identities();
+        // The defaults need not be one of the allowed configurations.
+        for (const Diagnostic& each : job.diagnostics.all()) {
+            if (each.severity == Severity::error && each.code != "constraint") outcome.diagnostics.add(each);
+        }
+    });
+    outcome.status = outcome.diagnostics.status();
     return outcome;
 }
 

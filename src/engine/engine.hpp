@@ -63,6 +63,9 @@ public:
     virtual void limit(std::optional<double> /*seconds*/) {}
     /// The outcome so far: once the device is known, and again when the pipeline is ready to run.
     virtual void reached(const Outcome& /*so_far*/) {}
+    /// Returns once no other engine will use the device until this request is answered. `needs_cores` asks
+    /// that they leave the host's cores alone too, since those are the device.
+    virtual void take_turn(bool /*needs_cores*/) {}
     /// A diagnostic as soon as it is known. Any thread may call it.
     virtual void found(const Diagnostic& /*diagnostic*/) {}
     /// The text of a `print` step, with its line end.
@@ -81,6 +84,9 @@ public:
     /// Does all that `request` asks, on the file that it names. What goes wrong is in the outcome.
     Outcome run(const Request& request) { return run(load(request.file), request); }
     Outcome run(const Loaded& loaded, const Request& request);
+    /// What a search needs to know before it starts: the device, the params, and the mistakes that no other
+    /// configuration would cure. It builds nothing unless libclang has found fault with a source.
+    Outcome survey(const Loaded& loaded, const Request& request);
 
     // The stages of `run`, for callers that need only some of them.
 
@@ -96,7 +102,7 @@ public:
 
 private:
     Device& device() const { return *device_.get(); }
-    Job check_and_build(const Loaded& loaded, const Request& request, const std::vector<Bound>& bound,
+    Job check_and_build(const Loaded& loaded, const Request& asked, const std::vector<Bound>& bound,
                         bool will_run);
     void build(Job& job, const Request& request, bool will_run);
     RunRecord simulate(const Job& job, RunOptions options, Diagnostics& diagnostics);

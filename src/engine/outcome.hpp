@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -40,7 +41,8 @@ std::vector<StepTime> step_times(const std::vector<TimedCommand>& commands);
 struct TimedStep {
     /// Its label and its place.
     Name name;
-    /// The pipeline's own work, as opposed to preparing its inputs and checking its results.
+    /// The pipeline's own work, as opposed to preparing its inputs and checking its results. In a trial, one
+    /// of the timed steps.
     bool is_work = false;
 };
 
@@ -55,12 +57,16 @@ struct Outcome {
     double prepare_seconds = 0;
     /// The requirement that is false, as written.
     std::optional<Name> unmet;
-    /// Of the last run. It has `commands` and `phases` only if the request asks for a timeline.
+    /// Of the last run that was whole. It has `commands` and `phases` only if the request asks for a timeline.
     std::optional<RunRecord> record;
     /// For each timed run.
     std::vector<std::vector<StepTime>> times;
     /// The steps in `times`.
     std::map<StepId, TimedStep> steps;
+    /// Of a trial or a survey: the pipeline files, their kernel files and what those include.
+    std::set<Path> sources;
+    /// Of a survey: the device, as the text of a profile.
+    std::string profile;
 
     /// Adds an error, and gives the outcome its status.
     void add_failure(const Diagnostic& problem);

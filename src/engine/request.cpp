@@ -32,7 +32,24 @@ Slot slot_to_dump(const Pipeline& pipeline, const std::string& name) {
              .suggest(name, names));
 }
 
+bool assigns(const std::string& assignment, const std::string& name) {
+    return trimmed(split(assignment, '=')[0]) == name;
+}
+
 }  // namespace
+
+void configure(Request& request, const Param& value, const Document& document) {
+    if (value.name.text != specialize_axis || find_param(document.params, specialize_axis) != nullptr)
+        return request.params.push_back(value);
+    request.build.specialize = to_boolean(value.value, {});
+    request.build.never_specialize = !request.build.specialize;
+}
+
+bool sets_param(const Request& request, const Document& document, const std::string& name) {
+    const Case* chosen = chosen_case(request, document);
+    return (chosen != nullptr && find_param(chosen->params, name) != nullptr) ||
+           std::ranges::any_of(request.assignments, [&](const std::string& each) { return assigns(each, name); });
+}
 
 const Case* chosen_case(const Request& request, const Document& document) {
     if (request.case_name.empty()) return nullptr;
@@ -54,7 +71,7 @@ std::vector<std::string> overrides_of(const Case& chosen, const Request& request
     for (const Param& param : chosen.params) {
         const auto last = std::find_if(
             request.assignments.rbegin(), request.assignments.rend(),
-            [&](const std::string& each) { return trimmed(split(each, '=')[0]) == param.name.text; });
+            [&](const std::string& each) { return assigns(each, param.name.text); });
         if (last != request.assignments.rend()) overrides.push_back(*last);
     }
     return overrides;

@@ -23,6 +23,26 @@ struct Repeats {
     unsigned timed = 10;
 };
 
+/// How `tune` runs one configuration. The warm-up run is the one that checks it.
+struct Trial {
+    /// Step ids. With none, every launch is timed.
+    std::vector<std::string> timed;
+    /// The time to beat, if there is one yet. Its runs end early once it has clearly lost.
+    std::optional<double> best_seconds;
+    /// Every run is checked. Otherwise a timed run ends with the last of the timed steps.
+    bool is_final = false;
+};
+
+/// The best configuration that `tune` has found for one problem on one device.
+struct Winner {
+    /// The file's name, with no folder.
+    std::string pipeline;
+    std::string device;
+    /// The params that were not tuned.
+    std::vector<Param> problem;
+    std::vector<Param> configuration;
+};
+
 /// What to check or run. It is plain data, so that it can be sent to a worker.
 struct Request {
     Path file;
@@ -30,6 +50,10 @@ struct Request {
     std::string case_name;
     /// Each is "NAME=VALUE", and wins over the case.
     std::vector<std::string> assignments;
+    /// These win over both.
+    std::vector<Param> params;
+    /// Those of `--tuned`. The one that fits best replaces the defaults.
+    std::optional<std::vector<Winner>> winners;
     /// Each is "NAME=FILE", and takes the place of a buffer or an image.
     std::vector<std::string> bound_files;
     std::vector<std::string> allow;
@@ -50,7 +74,16 @@ struct Request {
     /// Keeps the time of each single command, and not only those of the steps.
     bool timeline = false;
     std::optional<Repeats> repeats;
+    std::optional<Trial> trial;
+    /// Asks for `Engine::survey` in place of a run.
+    bool surveys = false;
 };
+
+/// Gives one value of a configuration to the request: to its param, or else to the `specialize` axis.
+void configure(Request& request, const Param& value, const Document& document);
+
+/// Whether the request's case or one of its assignments gives the param `name` a value.
+bool sets_param(const Request& request, const Document& document, const std::string& name);
 
 /// Null for the defaults. Fails with `unknown-case`.
 const Case* chosen_case(const Request& request, const Document& document);

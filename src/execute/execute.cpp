@@ -23,7 +23,7 @@ bool may_run_again(const RunRecord& record, Diagnostics& diagnostics) {
 RunRecord execute(Device& device, const Pipeline& pipeline, const BuiltPipeline& built, const DryRun& dry,
                   const RunOptions& options, Diagnostics& diagnostics) {
     // A run that only measures or is compared with another gives no verdict on undefined memory.
-    Poison poison(!options.discard_output);
+    Poison poison(!options.discard_output || options.judges_undefined);
     const auto guard_bands = make_guard_bands();
     const auto nan_tracker = make_nan_tracker();
     std::vector<Observer*> own;
@@ -46,6 +46,7 @@ RunRecord execute(Device& device, const Pipeline& pipeline, const BuiltPipeline&
     second.discard_output = true;
     second.timed = false;
     second.dump.clear();
+    second.kept.clear();
     second.observers = {&poison};
     // Guard bands also catch the stray writes of a kernel that is allowed to make them.
     if (options.guard) second.observers.push_back(guard_bands.get());

@@ -39,11 +39,17 @@ struct RunMode {
     bool discard_output = false;
     /// What a message tells the user to run for a new golden.
     std::string update_command = "clpipe run --update-golden";
+    /// A folder in which runs share their inputs and references, as `KeptData` says; empty for none.
+    Path kept;
 };
 
 struct RunOptions : RunMode {
     /// Ends the run when this step has run once.
     std::optional<StepId> stop_after;
+    /// With `kept`, by step: its time is wanted, so nothing may stand in for it.
+    std::vector<bool> measured;
+    /// `poison` gives its verdict although the output is discarded.
+    bool judges_undefined = false;
     /// The slots of names whose data is saved as NAME.npy at the end.
     std::vector<Slot> dump;
     /// Gets the text of each `print`, without a line end, in the order of the steps.

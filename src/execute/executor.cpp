@@ -10,6 +10,7 @@
 #include "data/source.hpp"
 #include "execute/functions/host_functions.hpp"
 #include "execute/host/expectations.hpp"
+#include "execute/host/kept_data.hpp"
 #include "execute/host/saver.hpp"
 #include "execute/run.hpp"
 
@@ -41,6 +42,7 @@ public:
                         }),
           dumped_(run.options.dump.begin(), run.options.dump.end()) {
         if (!dry.complete) rules_.emplace(rule_context_);
+        if (!run.options.kept.empty()) kept_.emplace(run);
     }
 
     /// Walks the pipeline and waits for its end. What ends it early is reported.
@@ -65,6 +67,7 @@ public:
         }
         expectations_.report_repeats();
         for (Observer* observer : run_.options.observers) observer->end(*this);
+        if (kept_ && !run_.diagnostics.has_errors()) kept_->share();
     }
 
     Value changing_param(uint32_t variable) override { return run_.options.changing_params.at(variable); }
@@ -152,6 +155,7 @@ public:
     }
 
     void discard(ResourceId resource, WalkState& /*state*/) override {
+        if (kept_) kept_->forget(resource);
         if (!run_.options.observers.empty()) backlog_.drain();
         for (Observer* observer : run_.options.observers) observer->discarded(resource, *this);
     }
@@ -219,6 +223,8 @@ private:
 
     void dispatch(const Command& command, WalkState& state) {
         const Placement& placement = place(command, state);
+        if (kept_ && kept_->takes_over(command, state))
+            return kept_->restore_or(placement, [&] { perform(command, placement, origin_of(command, state)); });
         const auto* fill = std::get_if<Fill>(&command.work);
         if (fill != nullptr && loads_ahead(*fill))
             return load_ahead(*fill, placement, {command.step, state.position()});
@@ -234,22 +240,25 @@ private:
 
     /// Reads what the run has saved in place of any file that the data names.
     std::shared_ptr<const DataSource> open_described(const DataToOpen& data, const DataTarget& target,
-                                                     Frame& frame) {
+                                                     WalkState& state) {
         DataSpec spec = *data.spec;
         auto next = data.files.begin();
+        bool reads_own_save = false;
         walk_data(
             spec, [](const Expr&, const std::vector<Name>&) {},
             [&](FileData& file) {
                 const Path& path = (next++)->path;
                 if (const Saver::File* saved = await_save(path)) {
                     file.path.parts = {{absolute(saved->path).string()}};
+                    reads_own_save = true;
                 } else {
                     run_.record.inputs.insert(path);
                 }
             });
         if (std::holds_alternative<FillDecl>(data.step.action))
             filling_ = run_.pipeline.memory_of(data.view.resource);
-        std::shared_ptr<const DataSource> source = open_data(spec, target, frame);
+        std::shared_ptr<const DataSource> source =
+            kept_ && !reads_own_save ? kept_->open(data, target, state) : open_data(spec, target, state);
         filling_.reset();
         return source;
     }
@@ -393,6 +402,7 @@ private:
     Saver saver_;
     Expectations expectations_;
     Backlog backlog_;
+    std::optional<KeptData> kept_;
     /// The target of the fill whose data is being opened.
     std::optional<ResourceId> filling_;
     /// What the names in `RunOptions::dump` stand for.

@@ -9,17 +9,18 @@
 #include <map>
 #include <utility>
 
+#include "base/parallel.hpp"
+
 namespace clpipe {
 namespace {
 
 /// Each worker gets its own copy of this function by forking, and so starts its own engine.
-Watch::Work engine_work(const std::vector<Task>& tasks) {
-    std::map<Path, std::shared_ptr<const Loaded>> files;
-    for (const Task& task : tasks) files[task.request.file] = task.loaded;
-    return [files, engine = static_cast<Engine*>(nullptr)](const Request& request, Watch& watch) mutable {
+Watch::Work engine_work(const std::map<Path, std::shared_ptr<const Loaded>>& files) {
+    return [&files, engine = static_cast<Engine*>(nullptr)](const Request& request, Watch& watch) mutable {
         if (engine == nullptr) engine = &watch.start_engine(request);
-        const std::shared_ptr<const Loaded>& loaded = files.at(request.file);
-        return loaded ? engine->run(*loaded, request) : engine->run(request);
+        const auto file = files.find(request.file);
+        if (file == files.end() || !file->second) return engine->run(request);
+        return request.surveys ? engine->survey(*file->second, request) : engine->run(*file->second, request);
     };
 }
 
@@ -45,17 +46,22 @@ struct Pool::Seat {
     bool is_used = false;
     /// Absent while it is free.
     std::optional<size_t> index;
-    Request request;
+    Task task;
     /// The task is on its second try, after this.
     std::optional<Diagnostic> earlier_crash;
     /// What the first try found with the check that the second one leaves out.
     std::vector<Diagnostic> uninitialised;
+
+    bool has_claim(Worker::Claim claim) const { return index && worker->claim() == claim; }
 };
 
 Pool::Pool(Report& report, WorkerOptions options, size_t jobs)
-    : report_(report), options_(std::move(options)), jobs_(jobs) {}
+    : report_(report), options_(std::move(options)), jobs_(jobs) {
+    if (!options_.work) options_.work = engine_work(files_);
+}
 
 Pool::~Pool() {
+    seats_.clear();
     std::error_code ignored;
     if (!staging_.empty()) std::filesystem::remove_all(staging_, ignored);
 }
@@ -75,14 +81,14 @@ void Pool::start(Seat& seat) {
         seat.worker = std::make_unique<Worker>(options_, report_);
         seat.is_used = false;
     }
-    seat.worker->start(seat.request);
+    seat.worker->start(seat.task.request);
 }
 
 std::optional<Answer> Pool::attend(Seat& seat) {
     std::optional<Answer> answer =
         interrupting_signal() != 0 ? seat.worker->abandon(interruption()) : seat.worker->attend();
     if (!answer) return answer;
-    Sanitize& sanitize = seat.request.sanitize;
+    Sanitize& sanitize = seat.task.request.sanitize;
     // A driver that has failed cannot be trusted, and the next task needs all of the sanitizer's checks.
     if (answer->outcome.status == ExitStatus::broken || sanitize == Sanitize::without_uninitialised)
         seat.worker.reset();
@@ -107,50 +113,110 @@ std::optional<Answer> Pool::attend(Seat& seat) {
     return std::nullopt;
 }
 
-void Pool::run(const std::vector<Task>& tasks, const Handler& handle) {
-    if (!options_.work) options_.work = engine_work(tasks);
-    std::vector<Seat> seats(std::min(jobs_, tasks.size()));
-    size_t next = 0;
-    size_t finished = 0;
-    while (true) {
-        std::vector<const Worker*> busy;
-        std::string progress;
-        for (Seat& seat : seats) {
-            if (std::optional<Answer> answer = seat.index ? attend(seat) : std::nullopt) {
-                ++finished;
-                if (!handle(*std::exchange(seat.index, {}), std::move(*answer)) || interrupting_signal() != 0)
-                    next = tasks.size();
-            }
-            if (!seat.index && next < tasks.size()) {
-                seat.request = tasks[*(seat.index = next++)].request;
-                RunMode& mode = seat.request.mode;
-                if (mode.update_golden || mode.poison)
-                    mode.staging = staging_folder() / std::to_string(*seat.index);
-                start(seat);
-            }
-            if (!seat.index) continue;
-            busy.push_back(seat.worker.get());
-            // The progress line shows the first task that has run for over a second.
-            if (!progress.empty() || seat.worker->seconds() < 1) continue;
-            const std::string& title = tasks[*seat.index].title;
-            progress = title.empty() ? fmt::format("[{:.0f} s] ", seat.worker->seconds())
-                                     : fmt::format("[{}/{}, {:.0f} s] {}: ", finished, tasks.size(),
-                                                   seat.worker->seconds(), title);
-            progress += seat.worker->progress_line();
-        }
-        report_.progress(progress);
-        if (busy.empty()) return;
-        Worker::wait_for_any(busy);
+void Pool::seat_task(Seat& seat, size_t index, Task task) {
+    files_.try_emplace(task.request.file, task.loaded);
+    RunMode& mode = task.request.mode;
+    if (mode.update_golden || mode.poison) mode.staging = staging_folder() / std::to_string(index);
+    if (options_.take_turns) mode.kept = staging_folder() / "kept";
+    seat.index = index;
+    seat.task = std::move(task);
+    start(seat);
+}
+
+bool Pool::pass_turn() {
+    using enum Worker::Claim;
+    // The one that holds it, or else the oldest task that waits.
+    Seat* chosen = nullptr;
+    for (Seat& seat : seats_) {
+        const bool is_next = chosen == nullptr || (chosen->has_claim(waits) && seat.index < chosen->index);
+        if (seat.has_claim(holds) || (seat.has_claim(waits) && is_next)) chosen = &seat;
+    }
+    const bool needs_cores = chosen != nullptr && chosen->worker->needs_cores();
+    for (Seat& seat : seats_) {
+        if (seat.worker) seat.worker->suspend(needs_cores && &seat != chosen);
+    }
+    if (chosen != nullptr && chosen->has_claim(waits)) chosen->worker->give_turn();
+    return needs_cores;
+}
+
+/// A time limit is meant for a run that has the machine to itself, so a clock stands still while its worker
+/// waits, and is slower while it shares the cores.
+void Pool::excuse_waits(double seconds, bool are_cores_taken) {
+    using enum Worker::Claim;
+    // Or an endless kernel would hold its seat for many times the limit.
+    constexpr double most_slowdown = 4;
+    const auto sharing = std::ranges::count_if(seats_, [](const Seat& seat) { return seat.has_claim(none); });
+    const double slowdown = std::clamp(static_cast<double>(sharing), 1.0, most_slowdown);
+    for (const Seat& seat : seats_) {
+        if (!seat.index || seat.has_claim(holds)) continue;
+        seat.worker->excuse(are_cores_taken || seat.has_claim(waits) ? seconds : seconds - seconds / slowdown);
     }
 }
 
-Outcome Pool::run(const Request& request) {
+void Pool::run(const Course& course) {
+    size_t started = 0;
+    bool is_open = true;
+    for (double before = host_clock(); true;) {
+        for (Seat& seat : seats_) {
+            if (std::optional<Answer> answer = seat.index ? attend(seat) : std::nullopt)
+                is_open &= course.handle(*std::exchange(seat.index, {}), std::move(*answer));
+        }
+        // The supervisor keeps off the cores too, since choosing a task can take milliseconds.
+        const bool are_cores_taken = options_.take_turns && pass_turn();
+        for (size_t i = 0; i < jobs_ && is_open && !are_cores_taken && interrupting_signal() == 0; ++i) {
+            if (i == seats_.size()) seats_.emplace_back();
+            if (seats_[i].index) continue;
+            std::optional<Task> task = course.next();
+            if (!task) break;
+            seat_task(seats_[i], started++, std::move(*task));
+        }
+        std::vector<const Worker*> busy;
+        const Seat* oldest = nullptr;
+        for (const Seat& seat : seats_) {
+            if (!seat.index) continue;
+            busy.push_back(seat.worker.get());
+            if (oldest == nullptr || seat.index < oldest->index) oldest = &seat;
+        }
+        report_.progress(oldest != nullptr ? course.progress(oldest->task, *oldest->worker) : "");
+        if (busy.empty()) return;
+        Worker::wait_for_any(busy);
+        const double now = host_clock();
+        if (options_.take_turns) excuse_waits(now - std::exchange(before, now), are_cores_taken);
+    }
+}
+
+void Pool::run(const std::vector<Task>& tasks, const Handler& handle) {
+    for (const Task& task : tasks) files_[task.request.file] = task.loaded;
+    size_t next = 0;
+    size_t finished = 0;
+    const auto progress = [&](const Task& task, const Worker& worker) {
+        if (worker.seconds() < 1) return std::string();
+        return (task.title.empty() ? fmt::format("[{:.0f} s] ", worker.seconds())
+                                   : fmt::format("[{}/{}, {:.0f} s] {}: ", finished, tasks.size(),
+                                                 worker.seconds(), task.title)) +
+               worker.progress_line();
+    };
+    run(Course{[&] { return next < tasks.size() ? std::optional(tasks[next++]) : std::nullopt; },
+               [&](size_t index, Answer answer) {
+                   ++finished;
+                   return handle(index, std::move(answer));
+               },
+               progress});
+    seats_.clear();
+}
+
+Outcome Pool::run(const Request& request, const std::shared_ptr<const Loaded>& loaded) {
     Outcome outcome;
-    run({{request}}, [&](size_t /*index*/, Answer answer) {
+    run({{request, loaded}}, [&](size_t /*index*/, Answer answer) {
         outcome = std::move(answer.outcome);
         return true;
     });
     return outcome;
+}
+
+size_t default_builders() {
+    constexpr size_t most = 16;
+    return std::min<size_t>(core_count(), most);
 }
 
 ExitStatus supervise(Report& report, const Request& request,

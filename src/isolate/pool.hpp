@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -25,6 +26,9 @@ struct Task {
 
 /// Runs tasks in workers, each of which keeps its engine from task to task until one breaks it. While it
 /// exists, signals are only noted, and the goldens that its runs have staged are kept.
+///
+/// With `take_turns`, all the workers check and build at once, but one at a time runs on the device, and they
+/// share their inputs and references. While the device is the host's own cores, the others are stopped.
 class Pool {
 public:
     /// With no `options.work`, a task is `Engine::run`.
@@ -35,15 +39,29 @@ public:
 
     /// Gets the index and the answer of each task as it ends. False starts no further task.
     using Handler = std::function<bool(size_t index, Answer answer)>;
-    /// Call one of these, once. A signal ends the running tasks with `interrupted`, and starts no others.
+    /// In each of these, a signal ends the running tasks with `interrupted`, and starts no others.
     void run(const std::vector<Task>& tasks, const Handler& handle);
-    Outcome run(const Request& request);
+    Outcome run(const Request& request, const std::shared_ptr<const Loaded>& loaded = nullptr);
+
+    /// For tasks that depend on earlier answers. The workers stay for the next call.
+    struct Course {
+        /// Is asked whenever a worker is free. The call ends when it gives nothing and no task is running.
+        std::function<std::optional<Task>()> next;
+        Handler handle;
+        /// The progress line, given the task that has run for longest.
+        std::function<std::string(const Task&, const Worker&)> progress;
+    };
+    void run(const Course& course);
 
 private:
     struct Seat;
 
     void start(Seat& seat);
+    void seat_task(Seat& seat, size_t index, Task task);
     std::optional<Answer> attend(Seat& seat);
+    /// True while a worker has the cores to itself.
+    bool pass_turn();
+    void excuse_waits(double seconds, bool are_cores_taken);
     const Path& staging_folder();
 
     InterruptScope interruptible_;
@@ -51,7 +69,13 @@ private:
     WorkerOptions options_;
     size_t jobs_;
     Path staging_;
+    /// A worker has those that were here when it was forked.
+    std::map<Path, std::shared_ptr<const Loaded>> files_;
+    std::vector<Seat> seats_;
 };
+
+/// For a pool that takes turns: one for each core, but each of them costs a context on the device.
+size_t default_builders();
 
 /// Runs `work` in one worker. What it reports, throws or writes reaches `report` as it happens. It gets the
 /// request with a folder for temporary files, may change the environment, and cannot change the caller's

@@ -77,6 +77,10 @@ void Watch::reached(const Outcome& so_far) {
     show({Message::reached, so_far});
 }
 
+void Watch::take_turn(bool needs_cores) {
+    show({Message::turn, needs_cores});
+}
+
 void Watch::found(const Diagnostic& diagnostic) {
     tell({Message::found, diagnostic});
 }

@@ -35,6 +35,7 @@ public:
     Progress* executing(const Pipeline& pipeline) override;
     void limit(std::optional<double> seconds) override;
     void reached(const Outcome& so_far) override;
+    void take_turn(bool needs_cores) override;
     void found(const Diagnostic& diagnostic) override;
     void printed(const std::string& text) override { output(text); }
 

@@ -45,12 +45,7 @@ void to_json(Json& json, const Value& value) {
 }
 
 void from_json(const Json& json, Value& value) {
-    if (json.is_boolean()) value = Value::boolean(json);
-    if (json.is_string()) value = Value::text(json);
-    if (json.is_number_float()) value = Value::real(json);
-    if (json.is_number_integer())
-        value =
-            Value::integer(json.is_number_unsigned() ? Int{json.get<uint64_t>()} : Int{json.get<int64_t>()});
+    value = value_from_json(json);
 }
 
 void to_json(Json& json, const Span& span) {
@@ -84,19 +79,21 @@ void from_json(const Json& json, Diagnostics& diagnostics) {
 
 CLPIPE_TRAVELS(BuildOptions, use_cache, specialize, never_specialize)
 CLPIPE_TRAVELS(RunMode, out, staging, serial, poison, guard, check_nan, update_golden, timed, discard_output,
-               update_command)
+               update_command, kept)
 CLPIPE_TRAVELS(Repeats, warm_up, timed)
-CLPIPE_TRAVELS(Request, file, case_name, assignments, bound_files, allow, device, profiles, build, timeout,
-               mode, sanitize, stop_after, dump, timeline, repeats)
+CLPIPE_TRAVELS(Param, name, setting)
+CLPIPE_TRAVELS(Trial, timed, best_seconds, is_final)
+CLPIPE_TRAVELS(Winner, pipeline, device, problem, configuration)
+CLPIPE_TRAVELS(Request, file, case_name, assignments, params, winners, bound_files, allow, device, profiles, build, timeout,
+               mode, sanitize, stop_after, dump, timeline, repeats, trial, surveys)
 
 CLPIPE_TRAVELS(DeviceIdentity, name, type, vendor, version, platform, driver)
-CLPIPE_TRAVELS(Param, name, setting)
 CLPIPE_TRAVELS(GoldenUpdate, path, staged, span, differs)
 CLPIPE_TRAVELS(TimedCommand, step, serial, queue, start, end, bytes, follows, position)
 CLPIPE_TRAVELS(HostPhase, name, start, end)
 CLPIPE_TRAVELS(RunRecord, launches, checks, failed_checks, seconds, saved, inputs, goldens, commands, phases)
 CLPIPE_TRAVELS(StepTime, step, commands, seconds, bytes, critical_seconds)
 CLPIPE_TRAVELS(TimedStep, name, is_work)
-CLPIPE_TRAVELS(Outcome, status, diagnostics, device, params, prepare_seconds, unmet, record, times, steps)
+CLPIPE_TRAVELS(Outcome, status, diagnostics, device, params, prepare_seconds, unmet, record, times, steps, sources, profile)
 
 }  // namespace clpipe

@@ -98,6 +98,8 @@ Worker::Worker(const WorkerOptions& options, Report& report)
     std::fflush(nullptr);
     process_ = fork();
     require_of_system(process_ >= 0);
+    // A group of its own lets `suspend` reach its children. Both sides ask, since either may run first.
+    if (options.take_turns) setpgid(process_, process_);
     if (process_ == 0) {
         become_worker(parent, output.child, errors.child);
         Watch(Channel(std::move(messages.child)), *progress_, report.wants_json()).serve(options.work);
@@ -151,7 +153,18 @@ Answer Worker::abandon(const Diagnostic& cause) {
     return answer();
 }
 
+void Worker::give_turn() {
+    claim_ = Claim::holds;
+    channel_.send(nullptr);
+}
+
+void Worker::suspend(bool is_suspended) {
+    if (process_ > 0 && std::exchange(is_suspended_, is_suspended) != is_suspended)
+        kill(-process_, is_suspended ? SIGSTOP : SIGCONT);
+}
+
 Answer Worker::answer() {
+    claim_ = Claim::none;
     return {std::move(outcome_), seconds(), output_.text(), errors_.text()};
 }
 
@@ -176,6 +189,11 @@ bool Worker::handle(const Json& message) {
             outcome_ = message[1].get<Outcome>();
             if (options_.reached) options_.reached(outcome_);
             break;
+        case Message::turn:
+            if (!options_.take_turns) break;
+            claim_ = Claim::waits;
+            needs_cores_ = message[1].get<bool>();
+            return false;
         case Message::found: outcome_.diagnostics.add(message[1].get<Diagnostic>()); return false;
         case Message::done: outcome_ = message[1].get<Outcome>(); return true;
     }
@@ -200,6 +218,7 @@ int Worker::end_process() {
     if (process_ <= 0) return 0;
     // Only this stops an endless kernel, and it is faster than unloading a driver.
     kill(process_, SIGKILL);
+    if (options_.take_turns) kill(-process_, SIGKILL);
     int status = 0;
     while (waitpid(process_, &status, 0) < 0 && errno == EINTR) {
     }

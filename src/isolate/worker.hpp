@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <algorithm>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -30,6 +31,8 @@ struct WorkerOptions {
     bool captures = false;
     /// Seconds for each stage, where neither the request nor its file gives a limit.
     std::optional<double> default_timeout;
+    /// For requests that time the device: the pool gives it to one worker at a time; see `Listener::take_turn`.
+    bool take_turns = false;
     /// Gets the outcome so far; see `Listener::reached`. May be empty.
     std::function<void(const Outcome&)> reached;
 };
@@ -49,6 +52,17 @@ public:
     std::optional<Answer> attend();
     /// Ends the process, and gives what it had found so far with `cause` added.
     Answer abandon(const Diagnostic& cause);
+
+    enum class Claim { none, waits, holds };
+    /// On the device, in the current request.
+    Claim claim() const { return claim_; }
+    /// Its turn is one in which no other worker may run.
+    bool needs_cores() const { return needs_cores_; }
+    void give_turn();
+    /// Stops or continues the process, with any compiler that it has started.
+    void suspend(bool is_suspended);
+    /// Takes that much off the time that counts towards its limit.
+    void excuse(double seconds) { clock_start_ = std::min(clock_start_ + seconds, clock()); }
 
     double seconds() const { return clock() - request_start_; }
     std::string progress_line() const { return activity_.progress_line(); }
@@ -74,6 +88,7 @@ private:
     Channel channel_;
     Descriptor output_pipe_;
     Descriptor error_pipe_;
+    bool is_suspended_ = false;
 
     // Of the current request.
     Outcome outcome_;
@@ -81,6 +96,8 @@ private:
     Transcript output_;
     Transcript errors_;
     bool is_simulated_ = false;
+    Claim claim_ = Claim::none;
+    bool needs_cores_ = false;
     std::optional<double> request_limit_;
     std::optional<double> limit_;
     double request_start_ = 0;

@@ -5,15 +5,9 @@
 #include <vector>
 
 #include "base/json.hpp"
-#include "engine/outcome.hpp"
+#include "engine/timing.hpp"
 
 namespace clpipe {
-
-/// In seconds. `spread` is the median distance from the median, which one slow run cannot move.
-struct Timing {
-    double median = 0;
-    double spread = 0;
-};
 
 /// What a step's commands take together in one run.
 struct StepTiming {

@@ -65,6 +65,14 @@ Json value_json(const Value& value) {
     return real != nullptr && std::isfinite(*real) ? Json(*real) : Json(to_string(value));
 }
 
+Value value_from_json(const Json& json) {
+    if (json.is_boolean()) return Value::boolean(json);
+    if (json.is_string()) return Value::text(json);
+    if (json.is_number_float()) return Value::real(json);
+    if (!json.is_number_integer()) return {};
+    return Value::integer(json.is_number_unsigned() ? Int{json.get<uint64_t>()} : Int{json.get<int64_t>()});
+}
+
 Json params_json(const std::vector<Param>& params) {
     Json values = Json::object();
     for (const Param& param : params) values[param.name.text] = value_json(param.value);

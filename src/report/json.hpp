@@ -20,6 +20,8 @@ Json diagnostics_json(const Diagnostics& diagnostics);
 Json device_json(const DeviceIdentity& device);
 /// What JSON has no number for, such as NaN, becomes text.
 Json value_json(const Value& value);
+/// Unknown for anything but a number, a boolean or text.
+Value value_from_json(const Json& json);
 Json params_json(const std::vector<Param>& params);
 
 }  // namespace clpipe

@@ -8,13 +8,10 @@
 #include "report/console.hpp"
 #include "report/json.hpp"
 #include "report/suite.hpp"
+#include "report/xml.hpp"
 
 namespace clpipe {
 namespace {
-
-std::string xml_text(std::string_view text) {
-    return replace_all(replace_all(replace_all(printable(text), '&', "&amp;"), '<', "&lt;"), '>', "&gt;");
-}
 
 /// A parser would turn a bare tab or line feed in an attribute into a space.
 std::string xml_attribute(std::string_view name, std::string_view value) {

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
+
 #include "base/text.hpp"
 #include "report/json.hpp"
 
@@ -13,18 +13,10 @@ namespace {
 constexpr int baseline_version = 1;
 constexpr uint64_t max_baseline_bytes = uint64_t{64} << 20;
 
-/// Devices time a command to about a microsecond, however steady the figures look.
-double noise_between(const Timing& before, const StepTiming& now) {
-    constexpr double spreads = 3;
-    constexpr double resolution = 1e-6;
-    return std::max(spreads * std::hypot(before.spread, now.time.spread),
-                    resolution * static_cast<double>(now.commands));
-}
-
 void compare_step(const Variant& variant, const StepTiming& step, const Timing& before, double margin,
                   Diagnostics& diagnostics) {
     const double slower = step.time.median - before.median;
-    const double noise = noise_between(before, step);
+    const double noise = noise_between(before, step.time, step.commands);
     if (slower <= margin * before.median || slower <= noise) return;
     diagnostics.add(error("slower-than-baseline", step.span,
                           fmt::format("'{}'{} takes {}, but the baseline has {}", step.name,

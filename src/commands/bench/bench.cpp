@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 #include <set>
 
 #include "base/words.hpp"
@@ -14,29 +13,15 @@
 namespace clpipe {
 namespace {
 
-double median_of(std::vector<double>& values) {
-    std::ranges::sort(values);
-    return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
-}
-
-Timing summarise(std::vector<double> samples) {
-    const double median = median_of(samples);
-    for (double& sample : samples) sample = std::abs(sample - median);
-    return {median, median_of(samples)};
-}
-
 void summarise_runs(Variant& variant) {
     Outcome& outcome = variant.outcome;
     std::map<StepId, std::vector<double>> samples;
     std::map<StepId, uint64_t> commands;
-    std::vector<double> totals;
     for (const std::vector<StepTime>& run : outcome.times) {
-        double& total = totals.emplace_back();
         for (const StepTime& time : run) {
             if (!outcome.steps.at(time.step).is_work) continue;
             samples[time.step].push_back(time.seconds);
             commands[time.step] = time.commands;
-            total += time.seconds;
         }
     }
     if (samples.empty()) {
@@ -44,7 +29,7 @@ void summarise_runs(Variant& variant) {
             error("nothing-to-time", {}, "no `run`, `fill` or `copy` step gave the device any work")
                 .help("`clpipe run --timings` also times `init`, `save` and `expect`"));
     }
-    variant.total = summarise(totals);
+    variant.total = summarise(work_seconds(outcome));
     std::map<std::string, unsigned> uses;
     for (const auto& [id, seconds] : samples) {
         const Name& step = outcome.steps.at(id).name;
@@ -101,14 +86,15 @@ ExitStatus show_ranking(std::vector<Variant>& variants, const std::optional<Base
         cases.push_back(variant_json(variant));
     }
     diagnostics.attempt([&] {
-        if (!any_timed) return;
+        // A baseline stands for all the cases.
+        if (!any_timed || interrupting_signal() != 0) return;
         if (baseline) baseline->compare(variants, device.name, settings.margin_percent / 100, diagnostics);
         // A slower run must not become the baseline that the next one passes against.
         if (!settings.save_baseline.empty() && !diagnostics.has_errors())
             save_baseline(settings.save_baseline, device, variants);
     });
     report.inform(device_notice(device));
-    report.print(bench_tables(variants, baseline.has_value()));
+    report.print(bench_tables(variants, baseline && interrupting_signal() == 0));
     report.set("device", device_json(device));
     report.set("cases", std::move(cases));
     report.diagnose(diagnostics);
@@ -125,16 +111,23 @@ ExitStatus bench_file(const BenchSettings& settings, Report& report) {
     if (!settings.baseline.empty()) baseline.emplace(settings.baseline);
 
     const std::vector<Task> tasks = cases_to_time(loaded, settings);
-    std::vector<Variant> variants;
-    Pool(report, {.captures = true}).run(tasks, [&](size_t index, Answer answer) {
-        Variant& variant = variants.emplace_back(Variant{tasks[index].title, std::move(answer.outcome)});
+    std::map<size_t, Variant> ended;
+    std::optional<Diagnostics> no_device;
+    Pool pool(report, {.captures = true, .take_turns = true}, settings.jobs.value_or(default_builders()));
+    pool.run(tasks, [&](size_t index, Answer answer) {
+        if (interrupting_signal() != 0) return false;
+        Variant& variant = ended[index] = {tasks[index].title, std::move(answer.outcome)};
         if (variant.timed()) summarise_runs(variant);
         // If one case cannot reach the device, no other will.
-        return variant.outcome.device.has_value();
+        if (!variant.outcome.device) no_device = variant.outcome.diagnostics;
+        return !no_device;
     });
-    if (interrupting_signal() != 0) return report.refuse(interruption());
-    if (!variants.back().outcome.device) return report.conclude(variants.back().outcome.diagnostics);
-    return show_ranking(variants, baseline, settings, report);
+    if (no_device) return report.conclude(*no_device);
+    std::vector<Variant> variants;
+    variants.reserve(ended.size());
+    for (auto& each : ended) variants.push_back(std::move(each.second));
+    const ExitStatus status = variants.empty() ? ExitStatus::ok : show_ranking(variants, baseline, settings, report);
+    return interrupting_signal() != 0 ? report.refuse(interruption()) : status;
 }
 
 }  // namespace clpipe

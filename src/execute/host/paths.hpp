@@ -20,10 +20,9 @@ public:
     void protect(const Path& output, const Span& named_at) const;
     /// The same for each output whose path is known before the run.
     void protect_early(const Pipeline& pipeline, const RunOptions& options) const;
-
-private:
     std::set<Path> find_identities() const;
 
+private:
     const Pipeline& pipeline_;
     /// Found when first needed, since that takes longer than a small run.
     mutable std::set<Path> identities_;
