@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <tuple>
 
-#include "base/overloaded.hpp"
 #include "data/source.hpp"
+#include "document/combinations.hpp"
 #include "expr/evaluate.hpp"
 #include "expr/list_tests.hpp"
 #include "pipeline/resolve/resolver.hpp"
@@ -65,21 +65,6 @@ bool has_unknown_part(const Expr& bound) {
     if (!bound) return false;
     return bound->kind == ExprNode::Kind::constant ? !bound->value.known()
                                                    : std::ranges::any_of(bound->operands, has_unknown_part);
-}
-
-Value value_of(const Property& property) {
-    return std::visit(Overloaded{
-                          [](bool truth) { return Value::boolean(truth); },
-                          [](uint64_t number) { return Value::integer(number); },
-                          [](const std::string& text) { return Value::text(text); },
-                          [](const std::vector<uint64_t>& numbers) {
-                              Composite list;
-                              for (const uint64_t number : numbers)
-                                  list.items.push_back(Value::integer(number));
-                              return Value::composite(std::move(list));
-                          },
-                      },
-                      property);
 }
 
 }  // namespace
@@ -256,7 +241,7 @@ const ResourceShape* Resolver::fixed_extents(uint32_t slot, const Span& span) {
 
 Value Resolver::device_property(const Name& name) {
     if (const auto found = device.properties.find(name.text); found != device.properties.end()) {
-        return value_of(found->second);
+        return property_value(found->second);
     }
     std::vector<std::string> known;
     for (const PropertyQuery& query : property_queries()) known.emplace_back(query.name);
