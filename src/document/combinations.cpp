@@ -3,111 +3,95 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
+#include <utility>
 
 #include "base/overloaded.hpp"
-#include "expr/evaluator.hpp"
+#include "expr/formula/formula.hpp"
 
 namespace clpipe {
 namespace {
 
-/// One value of each axis.
-class Position final : public Frame {
+/// One condition as a formula over the axes that it uses. That is worked out a block at a time, a hundred times as
+/// fast as one by one, and the answers are remembered.
+class ConditionTable {
 public:
-    Position(std::span<const ParamAxis> axes, Shape start) : index(std::move(start)), axes_(axes) {}
-
-    const Value& variable(const ExprNode& node) override { return axes_[node.slot].values[index[node.slot]]; }
-    const ResourceShape& shape(uint32_t /*slot*/) override { throw AlreadyReported(); }
-    std::optional<HostArray> read(uint32_t /*slot*/, const Region& /*region*/, const Span& /*span*/) override {
-        return std::nullopt;
-    }
-    std::optional<HostArray> read_some(uint32_t /*slot*/, const Span& /*span*/) override { return std::nullopt; }
-
-    Shape index;
-
-private:
-    std::span<const ParamAxis> axes_;
-};
-
-/// Goes through the combinations like an odometer. A condition is tested as soon as the last of its axes has a
-/// value, which rules out all that follow from there at once. Most conditions use few axes, so their answers
-/// are remembered as well.
-class Sieve {
-public:
-    Sieve(std::span<const ParamAxis> axes, const std::vector<Expr>& conditions)
-        : extents_(extents_of(axes)), position_(axes, Shape(axes.size())), tests_(axes.size() + 1) {
-        for (const Expr& condition : conditions) add(condition);
-    }
-
-    /// False if it gave up.
-    bool collect(uint64_t most, std::vector<uint64_t>& kept) {
-        constexpr uint64_t most_steps = 50'000'000;
-        Shape& index = position_.index;
-        size_t depth = 0;
-        for (uint64_t step = 0; step < most_steps; ++step) {
-            if (std::ranges::all_of(tests_[depth], [&](Test& test) { return passes(test); })) {
-                if (depth < index.size()) {
-                    index[depth++] = 0;
-                    continue;
-                }
-                uint64_t number = 0;
-                for (size_t axis = 0; axis < depth; ++axis) number = number * extents_[axis] + index[axis];
-                kept.push_back(number);
-            }
-            while (depth > 0 && ++index[depth - 1] == extents_[depth - 1]) --depth;
-            if (depth == 0 || kept.size() == most) return true;
+    ConditionTable(const Expr& condition, const Shape& all_extents, uint64_t most_blocks)
+        : condition_(condition), extents_(all_extents.size(), 1) {
+        for (uint32_t axis = 0; axis < extents_.size(); ++axis) {
+            if ((condition->free_indices & index_bit(axis)) == 0) continue;
+            axes_.push_back(axis);
+            extents_[axis] = all_extents[axis];
         }
-        return false;
+        count_ = element_count(extents_);
+        blocks_.resize(std::min(divide_up(count_, length), most_blocks));
+        const Expr denial = make_expr({.kind = ExprNode::Kind::unary,
+                                       .op = Operator::logical_not,
+                                       .span = condition->span,
+                                       .operands = {condition}});
+        formula_ = std::make_unique<Formula>(denial, extents_, numeric_type(Scalar::u8), frame_);
+    }
+
+    /// The number of axes that must have a value.
+    size_t depth() const { return axes_.empty() ? 0 : axes_.back() + 1; }
+
+    /// Adds to `steps` what a new block costs.
+    bool is_false_at(const Shape& index, uint64_t& steps) {
+        uint64_t at = 0;
+        for (const uint32_t axis : axes_) at = at * extents_[axis] + index[axis];
+        const uint64_t start = at / length * length;
+        Block& block = blocks_[at / length % blocks_.size()];
+        if (std::exchange(block.start, start) != start) {
+            steps += length;
+            block.is_whole = Diagnostics().attempt(
+                [&] { formula_->produce({start, std::min(start + length, count_)}, block.denied.data()); });
+        }
+        if (block.is_whole) return block.denied[at - start] != std::byte{0};
+        try {
+            return !to_boolean(evaluate(condition_, frame_, index), condition_->span);
+        } catch (const Failure&) {
+            return false;
+        }
     }
 
 private:
-    struct Test {
-        Expr condition;
-        std::vector<uint32_t> axes;
-        /// By the values of its own axes. Empty if there are too many.
-        std::vector<std::optional<bool>> answers;
+    static constexpr uint64_t length = 256;
+
+    struct Block {
+        uint64_t start = saturated;
+        /// False if one of its elements cannot be evaluated.
+        bool is_whole = false;
+        std::array<std::byte, length> denied{};
     };
 
-    void add(const Expr& condition) {
-        if (condition->kind == ExprNode::Kind::binary && condition->op == Operator::logical_and) {
-            for (const Expr& side : condition->operands) add(side);
-            return;
-        }
-        Dependencies needs;
-        collect_dependencies(condition, needs);
-        uint64_t count = 1;
-        size_t depth = 0;
-        for (const uint32_t axis : needs.variables) {
-            count = saturating_multiply(count, extents_[axis]);
-            depth = std::max<size_t>(depth, axis + 1);
-        }
-        if (count > room_for_answers_) count = 0;
-        room_for_answers_ -= count;
-        tests_[depth].push_back({condition, needs.variables, std::vector<std::optional<bool>>(count)});
-    }
-
-    bool passes(Test& test) {
-        if (test.answers.empty()) return evaluate(test.condition);
-        uint64_t at = 0;
-        for (const uint32_t axis : test.axes) at = at * extents_[axis] + position_.index[axis];
-        std::optional<bool>& answer = test.answers[at];
-        if (!answer) answer = evaluate(test.condition);
-        return *answer;
-    }
-
-    bool evaluate(const Expr& condition) {
-        try {
-            return holds(condition, position_, ExitStatus::invalid) != false;
-        } catch (const Failure&) {
-            return true;
-        }
-    }
-
+    Expr condition_;
+    ConstantFrame frame_{nullptr};
+    std::vector<uint32_t> axes_;
+    /// 1 for the other axes.
     Shape extents_;
-    Position position_;
-    /// By the number of axes that must have a value.
-    std::vector<std::vector<Test>> tests_;
-    uint64_t room_for_answers_ = 4'000'000;
+    uint64_t count_ = 0;
+    std::unique_ptr<Formula> formula_;
+    std::vector<Block> blocks_;
 };
+
+void split_at_and(const Expr& condition, std::vector<Expr>& parts) {
+    if (condition->kind != ExprNode::Kind::binary || condition->op != Operator::logical_and)
+        return parts.push_back(condition);
+    for (const Expr& side : condition->operands) split_at_and(side, parts);
+}
+
+/// By their depth.
+std::vector<std::vector<ConditionTable>> tables_for(const std::vector<Expr>& conditions, const Shape& extents) {
+    constexpr uint64_t most_blocks = 32768;
+    std::vector<Expr> parts;
+    for (const Expr& condition : conditions) split_at_and(condition, parts);
+    std::vector<std::vector<ConditionTable>> tables(extents.size() + 1);
+    for (const Expr& part : parts) {
+        ConditionTable table(part, extents, divide_up(most_blocks, parts.size()));
+        tables[table.depth()].push_back(std::move(table));
+    }
+    return tables;
+}
 
 }  // namespace
 
@@ -141,7 +125,7 @@ Value property_value(const Property& property) {
 
 Expr ParamScope::bind(const Expr& expr, const std::string& advice) {
     try {
-        return bind_expr(expr, *this);
+        return bind_expr(expr, *this, std::vector<Name>(axes_.size()));
     } catch (const Failure& failure) {
         bound_lets_.clear();
         depth_ = 0;
@@ -160,7 +144,9 @@ Expr ParamScope::find(const Name& name) {
     const auto has_name = [&](const auto& each) { return each.name.text == name.text; };
     if (const auto axis = std::ranges::find_if(axes_, has_name); axis != axes_.end()) {
         const auto slot = static_cast<uint32_t>(axis - axes_.begin());
-        return make_expr({.kind = ExprNode::Kind::variable, .slot = slot, .span = name.span, .name = name.text});
+        return make_expr(ExprNode::Kind::subscript, name.span,
+                         {constant_expr(Value::composite({nullptr, axis->values, {}}), name.span),
+                          make_expr({.kind = ExprNode::Kind::index, .slot = slot, .span = name.span})});
     }
     if (const auto param = std::ranges::find_if(fixed_, has_name); param != fixed_.end())
         return constant_expr(param->value, name.span);
@@ -170,7 +156,7 @@ Expr ParamScope::find(const Name& name) {
     const auto [entry, is_new] = bound_lets_.try_emplace(name.text);
     if (is_new && depth_ < longest_chain) {
         ++depth_;
-        entry->second = bind_expr(let->value, *this);
+        entry->second = bind_expr(let->value, *this, std::vector<Name>(axes_.size()));
         --depth_;
     }
     if (entry->second) return entry->second;
@@ -198,17 +184,37 @@ Value ParamScope::has_extension(const std::string& name) {
     return Value::boolean(device_->has_extension(name).value_or(false));
 }
 
+/// Counts through the combinations like an odometer. A condition is tested as soon as the last of its axes has a
+/// value, which rules out all that follow from there at once.
 std::vector<uint64_t> sift(std::span<const ParamAxis> axes, const std::vector<Expr>& conditions, uint64_t most,
                            const Span& place) {
+    constexpr uint64_t most_steps = 50'000'000;
+    const Shape extents = extents_of(axes);
+    auto tables = tables_for(conditions, extents);
     std::vector<uint64_t> kept;
-    if (element_count(extents_of(axes)) < saturated && Sieve(axes, conditions).collect(most, kept)) return kept;
+    Shape index(axes.size());
+    size_t depth = 0;
+    for (uint64_t steps = element_count(extents) < saturated ? 0 : most_steps; steps < most_steps; ++steps) {
+        if (std::ranges::none_of(tables[depth], [&](ConditionTable& each) { return each.is_false_at(index, steps); })) {
+            if (depth < index.size()) {
+                index[depth++] = 0;
+                continue;
+            }
+            uint64_t& number = kept.emplace_back();
+            for (size_t axis = 0; axis < depth; ++axis) number = number * extents[axis] + index[axis];
+        }
+        while (depth > 0 && ++index[depth - 1] == extents[depth - 1]) --depth;
+        if (depth == 0 || kept.size() == most) return kept;
+    }
     fail(error("space-too-large", place, "there are too many combinations to go through")
              .help("use fewer values, or put first the params whose conditions rule out the most"));
 }
 
 void raise_errors(std::span<const ParamAxis> axes, const std::vector<Expr>& conditions, uint64_t number) {
-    Position position(axes, unflatten(number, extents_of(axes)));
-    for (const Expr& condition : conditions) holds(condition, position, ExitStatus::invalid);
+    ConstantFrame frame(nullptr);
+    const Shape index = unflatten(number, extents_of(axes));
+    for (const Expr& condition : conditions)
+        holds(constant_expr(Evaluator(frame, index, true).value_of(condition), condition->span), frame, ExitStatus::invalid);
 }
 
 }  // namespace clpipe

@@ -21,8 +21,8 @@ std::vector<Param> combination_at(std::span<const ParamAxis> axes, uint64_t numb
 /// What `device.NAME` gives.
 Value property_value(const Property& property);
 
-/// The names that have a meaning before a pipeline is resolved. Each axis is the variable of its index, and
-/// of two params with one name the first counts. It refers to its arguments.
+/// The names that have a meaning before a pipeline is resolved. An expression becomes a formula with an
+/// index for each axis. Of two params with one name the first counts. It refers to its arguments.
 class ParamScope final : public Scope {
 public:
     ParamScope(std::span<const ParamAxis> axes, std::span<const Param> fixed, std::span<const NamedExpr> lets,

@@ -44,8 +44,8 @@ std::vector<Attempt> Tuning::ranking() const {
 }
 
 void Metrics::check() const {
-    std::vector<ParamAxis> open{{{"seconds", {}}, {}}};
-    for (const ParamAxis& axis : space_.axes) open.push_back({axis.name, {}});
+    std::vector<ParamAxis> open{{{"seconds", {}}, {Value::real(1)}}};
+    open.insert(open.end(), space_.axes.begin(), space_.axes.end());
     for (const NamedExpr& metric : document_.tune->metrics)
         ParamScope(open, space_.problem, document_.lets, device_).bind(metric.value, metric_advice);
 }

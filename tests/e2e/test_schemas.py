@@ -12,7 +12,8 @@ SCHEMAS = {kind: json.loads((ROOT / f"schemas/{kind}.schema.json").read_text())
 
 # Where each definition of the pipeline's schema stands in a pipeline; "@" is its mapping.
 PLACES = {"buffer": "buffers: {a: @}", "image": "images: {a: @}", "sampler": "samplers: {a: @}",
-          "program": "kernels: [@]", "case": "cases: [@]", "long_struct": "structs: {A: @}",
+          "program": "kernels: [@]", "case": "cases: [@]", "tune": "tune: @",
+          "long_struct": "structs: {A: @}",
           "text_define": "kernels: [{code: x, defines: {A: @}}]",
           "step": "steps: [@]", "data": "buffers: {a: {init: @}}"}
 

@@ -164,6 +164,8 @@ void Tuner::time_finalists(const std::vector<Attempt>& contenders) {
     for (Attempt& each : std::span(finalists).subspan(1)) {
         each.is_tied = each.time.median - winner.time.median <=
                        noise_between(each.time, winner.time, standing[each.number].commands);
+        // Whatever is slower than a clear loser has lost too, however unsteady its own times are.
+        if (!each.is_tied) break;
     }
     findings_ = standing[winner.number].warnings;
 }
