@@ -20,13 +20,12 @@ struct Subcommand {
 
 /// In the order of `--help`.
 constexpr std::array subcommands{
-    Subcommand{"run", define_run},           Subcommand{"validate", define_validate},
-    Subcommand{"plan", define_plan},         Subcommand{"test", define_test},
-    Subcommand{"diff", define_diff},         Subcommand{"bench", define_bench},
-    Subcommand{"tune", define_tune},
-    Subcommand{"devices", define_devices},   Subcommand{"explain", define_explain},
-    Subcommand{"init", define_init},         Subcommand{"schema", define_schema},
-    Subcommand{"generate", define_generate},
+    Subcommand{"run", define_run},         Subcommand{"validate", define_validate},
+    Subcommand{"plan", define_plan},       Subcommand{"test", define_test},
+    Subcommand{"diff", define_diff},       Subcommand{"bench", define_bench},
+    Subcommand{"tune", define_tune},       Subcommand{"devices", define_devices},
+    Subcommand{"explain", define_explain}, Subcommand{"init", define_init},
+    Subcommand{"schema", define_schema},   Subcommand{"generate", define_generate},
 };
 
 bool runs_in_github_actions() {

@@ -108,7 +108,9 @@ void add_driver_options(CLI::App& command, Request& request) {
 }
 
 void add_builders_option(CLI::App& command, std::optional<size_t>& jobs) {
-    command.add_option("-j,--jobs", jobs, "Check and build this many at once; by default one for each core, up to 16")
+    command
+        .add_option("-j,--jobs", jobs,
+                    "Check and build this many at once; by default one for each core, up to 16")
         ->type_name("N")
         ->check(above_zero());
 }

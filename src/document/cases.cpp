@@ -67,7 +67,8 @@ public:
         fields.read("name", [&](const YamlNode& value) { base.name = word_of(value); });
         fields.read("params", [&](const YamlNode& value) { base.params = read_params(value, reader_); });
         fields.read("xfail", [&](const YamlNode& value) { base.expected_failure = failure_reason(value); });
-        fields.read("matrix", [&](const YamlNode& value) { read_matrix(value, fields.find("params"), matrix); });
+        fields.read("matrix",
+                    [&](const YamlNode& value) { read_matrix(value, fields.find("params"), matrix); });
         fields.read("where", [&](const YamlNode& value) {
             fields.need({"matrix"}, "`where` picks among the combinations of a `matrix`");
             for (const YamlNode* item : one_or_more(value)) matrix.where.push_back(reader_.expr(*item));
@@ -89,9 +90,11 @@ private:
     };
 
     void read_matrix(const YamlNode& node, const YamlNode* fixed_params, Matrix& matrix) {
-        if (node.entries.empty()) fail_as_unexpected(node, "a mapping of at least one parameter to its values");
+        if (node.entries.empty())
+            fail_as_unexpected(node, "a mapping of at least one parameter to its values");
         for (const YamlEntry& entry : node.entries) {
-            if (const YamlNode* fixed = fixed_params != nullptr ? fixed_params->find(entry.key->text) : nullptr) {
+            if (const YamlNode* fixed =
+                    fixed_params != nullptr ? fixed_params->find(entry.key->text) : nullptr) {
                 fail(error("repeated-key", entry.key->span,
                            fmt::format("'{}' is in both `matrix` and `params`", entry.key->text))
                          .note("its other value is here", fixed->span)

@@ -12,8 +12,8 @@
 namespace clpipe {
 namespace {
 
-/// One condition as a formula over the axes that it uses. That is worked out a block at a time, a hundred times as
-/// fast as one by one, and the answers are remembered.
+/// One condition as a formula over the axes that it uses. That is worked out a block at a time, a hundred
+/// times as fast as one by one, and the answers are remembered.
 class ConditionTable {
 public:
     ConditionTable(const Expr& condition, const Shape& all_extents, uint64_t most_blocks)
@@ -43,8 +43,9 @@ public:
         Block& block = blocks_[at / length % blocks_.size()];
         if (std::exchange(block.start, start) != start) {
             steps += length;
-            block.is_whole = Diagnostics().attempt(
-                [&] { formula_->produce({start, std::min(start + length, count_)}, block.denied.data()); });
+            block.is_whole = Diagnostics().attempt([&] {
+                formula_->produce({start, std::min(start + length, count_)}, block.denied.data());
+            });
         }
         if (block.is_whole) return block.denied[at - start] != std::byte{0};
         try {
@@ -81,7 +82,8 @@ void split_at_and(const Expr& condition, std::vector<Expr>& parts) {
 }
 
 /// By their depth.
-std::vector<std::vector<ConditionTable>> tables_for(const std::vector<Expr>& conditions, const Shape& extents) {
+std::vector<std::vector<ConditionTable>> tables_for(const std::vector<Expr>& conditions,
+                                                    const Shape& extents) {
     constexpr uint64_t most_blocks = 32768;
     std::vector<Expr> parts;
     for (const Expr& condition : conditions) split_at_and(condition, parts);
@@ -184,10 +186,10 @@ Value ParamScope::has_extension(const std::string& name) {
     return Value::boolean(device_->has_extension(name).value_or(false));
 }
 
-/// Counts through the combinations like an odometer. A condition is tested as soon as the last of its axes has a
-/// value, which rules out all that follow from there at once.
-std::vector<uint64_t> sift(std::span<const ParamAxis> axes, const std::vector<Expr>& conditions, uint64_t most,
-                           const Span& place) {
+/// Counts through the combinations like an odometer. A condition is tested as soon as the last of its axes
+/// has a value, which rules out all that follow from there at once.
+std::vector<uint64_t> sift(std::span<const ParamAxis> axes, const std::vector<Expr>& conditions,
+                           uint64_t most, const Span& place) {
     constexpr uint64_t most_steps = 50'000'000;
     const Shape extents = extents_of(axes);
     auto tables = tables_for(conditions, extents);
@@ -195,7 +197,8 @@ std::vector<uint64_t> sift(std::span<const ParamAxis> axes, const std::vector<Ex
     Shape index(axes.size());
     size_t depth = 0;
     for (uint64_t steps = element_count(extents) < saturated ? 0 : most_steps; steps < most_steps; ++steps) {
-        if (std::ranges::none_of(tables[depth], [&](ConditionTable& each) { return each.is_false_at(index, steps); })) {
+        if (std::ranges::none_of(tables[depth],
+                                 [&](ConditionTable& each) { return each.is_false_at(index, steps); })) {
             if (depth < index.size()) {
                 index[depth++] = 0;
                 continue;
@@ -214,7 +217,8 @@ void raise_errors(std::span<const ParamAxis> axes, const std::vector<Expr>& cond
     ConstantFrame frame(nullptr);
     const Shape index = unflatten(number, extents_of(axes));
     for (const Expr& condition : conditions)
-        holds(constant_expr(Evaluator(frame, index, true).value_of(condition), condition->span), frame, ExitStatus::invalid);
+        holds(constant_expr(Evaluator(frame, index, true).value_of(condition), condition->span), frame,
+              ExitStatus::invalid);
 }
 
 }  // namespace clpipe

@@ -1,8 +1,8 @@
 #pragma once
 
 // The combinations of some params' values, and the conditions that pick among them: a `matrix` with its
-// `where`, or a `space` with the `constraints`. A combination is known by its number, which counts through the
-// values like a row-major index.
+// `where`, or a `space` with the `constraints`. A combination is known by its number, which counts through
+// the values like a row-major index.
 
 #include <map>
 #include <span>
@@ -54,8 +54,8 @@ private:
 /// The first `most` combinations, in order, for which none of the `conditions` is false. Those are bound in a
 /// `ParamScope`. One that cannot be evaluated drops nothing, since another may guard it. Fails with
 /// `space-too-large` at `place` if it would take too long.
-std::vector<uint64_t> sift(std::span<const ParamAxis> axes, const std::vector<Expr>& conditions, uint64_t most,
-                           const Span& place);
+std::vector<uint64_t> sift(std::span<const ParamAxis> axes, const std::vector<Expr>& conditions,
+                           uint64_t most, const Span& place);
 
 /// Fails if a condition cannot be evaluated for a combination that `sift` has kept.
 void raise_errors(std::span<const ParamAxis> axes, const std::vector<Expr>& conditions, uint64_t number);

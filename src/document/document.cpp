@@ -110,7 +110,8 @@ std::optional<Document> read_document(const Path& path, std::string text, Diagno
 }  // namespace
 
 const Param* find_param(const std::vector<Param>& params, std::string_view name) {
-    const auto found = std::ranges::find_if(params, [&](const Param& each) { return each.name.text == name; });
+    const auto found =
+        std::ranges::find_if(params, [&](const Param& each) { return each.name.text == name; });
     return found != params.end() ? &*found : nullptr;
 }
 

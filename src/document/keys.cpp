@@ -118,11 +118,12 @@ const KeyList case_keys{
 };
 
 const KeyList tune_keys{
-    {"space", "matrix", "A list of values or a range(...) for each param to tune; `constraints` filters them.",
+    {"space", "matrix",
+     "A list of values or a range(...) for each param to tune; `constraints` filters them.",
      "params parameters matrix"},
     {"time", "words", "The ids of the steps to time; by default every launch.", "steps timed"},
-    {"metric", "expressions", "Figures to show beside each time, as expressions of `seconds`, params and lets.",
-     "metrics"},
+    {"metric", "expressions",
+     "Figures to show beside each time, as expressions of `seconds`, params and lets.", "metrics"},
 };
 
 const KeyList file_keys{

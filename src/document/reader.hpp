@@ -160,7 +160,8 @@ TuneDecl read_tune(const YamlNode& node, Reader& reader, const Document& documen
 void read_declarations(std::string_view key, const YamlNode& node, Reader& reader, Document& document);
 std::vector<StepDecl> read_steps(const YamlNode& node, Reader& reader);
 
-/// An entry of a `matrix` or a `space`, with each `range(...)` spelled out. `written` gets the text of each value.
+/// An entry of a `matrix` or a `space`, with each `range(...)` spelled out. `written` gets the text of each
+/// value.
 ParamAxis read_axis(const YamlEntry& entry, Reader& reader, const Document& document,
                     std::vector<std::string>& written);
 

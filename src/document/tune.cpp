@@ -14,7 +14,8 @@ void check_is_tunable(const ParamAxis& axis, const Document& document) {
     if (name.text == specialize_axis) {
         const auto is_boolean = [](const Value& value) { return std::holds_alternative<bool>(value.data); };
         if (std::ranges::all_of(axis.values, is_boolean)) return;
-        fail(error("bad-value", name.span, "`specialize` can only be false or true").help("write [false, true]"));
+        fail(error("bad-value", name.span, "`specialize` can only be false or true")
+                 .help("write [false, true]"));
     }
     std::vector<std::string> names;
     names.reserve(document.params.size());
@@ -75,7 +76,8 @@ TuneDecl read_tune(const YamlNode& node, Reader& reader, const Document& documen
             tune.space.push_back(read_tuned_axis(entry, reader, document));
         });
     });
-    fields.read("time", [&](const YamlNode& value) { tune.timed = read_timed_steps(value, reader, document); });
+    fields.read("time",
+                [&](const YamlNode& value) { tune.timed = read_timed_steps(value, reader, document); });
     fields.read("metric", [&](const YamlNode& value) {
         for (const YamlEntry& entry : entries_of(value, "a mapping of names to expressions"))
             tune.metrics.push_back({word_of(*entry.key), reader.expr(*entry.value)});

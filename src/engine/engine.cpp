@@ -22,7 +22,7 @@ namespace {
 constexpr double least_build_seconds = 60;
 
 Job resolve_job(const Loaded& loaded, const Request& request, const std::vector<Bound>& bound,
-                     const DeviceProfile& device, bool offline) {
+                const DeviceProfile& device, bool offline) {
     const Document& document = *loaded.document;
     Job job{.diagnostics = loaded.diagnostics};
     ResolveOptions options{chosen_case(request, document), request.assignments, request.allow, offline,

@@ -57,7 +57,8 @@ struct Outcome {
     double prepare_seconds = 0;
     /// The requirement that is false, as written.
     std::optional<Name> unmet;
-    /// Of the last run that was whole. It has `commands` and `phases` only if the request asks for a timeline.
+    /// Of the last run that was whole. It has `commands` and `phases` only if the request asks for a
+    /// timeline.
     std::optional<RunRecord> record;
     /// For each timed run.
     std::vector<std::vector<StepTime>> times;

@@ -48,7 +48,8 @@ void configure(Request& request, const Param& value, const Document& document) {
 bool sets_param(const Request& request, const Document& document, const std::string& name) {
     const Case* chosen = chosen_case(request, document);
     return (chosen != nullptr && find_param(chosen->params, name) != nullptr) ||
-           std::ranges::any_of(request.assignments, [&](const std::string& each) { return assigns(each, name); });
+           std::ranges::any_of(request.assignments,
+                               [&](const std::string& each) { return assigns(each, name); });
 }
 
 const Case* chosen_case(const Request& request, const Document& document) {
@@ -69,9 +70,9 @@ const Case* chosen_case(const Request& request, const Document& document) {
 std::vector<std::string> overrides_of(const Case& chosen, const Request& request) {
     std::vector<std::string> overrides;
     for (const Param& param : chosen.params) {
-        const auto last = std::find_if(
-            request.assignments.rbegin(), request.assignments.rend(),
-            [&](const std::string& each) { return assigns(each, param.name.text); });
+        const auto last =
+            std::find_if(request.assignments.rbegin(), request.assignments.rend(),
+                         [&](const std::string& each) { return assigns(each, param.name.text); });
         if (last != request.assignments.rend()) overrides.push_back(*last);
     }
     return overrides;

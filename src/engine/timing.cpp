@@ -35,7 +35,8 @@ Timing summarise(std::vector<double> samples) {
 double noise_between(const Timing& first, const Timing& second, uint64_t commands) {
     constexpr double spreads = 3;
     constexpr double resolution = 1e-6;
-    return std::max(spreads * std::hypot(first.spread, second.spread), resolution * static_cast<double>(commands));
+    return std::max(spreads * std::hypot(first.spread, second.spread),
+                    resolution * static_cast<double>(commands));
 }
 
 std::vector<bool> measured_steps(const Pipeline& pipeline, const std::optional<Trial>& trial) {

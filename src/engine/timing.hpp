@@ -22,7 +22,8 @@ Timing summarise(std::vector<double> samples);
 /// The most by which two timings of the same work may differ, if that has so many commands.
 double noise_between(const Timing& first, const Timing& second, uint64_t commands);
 
-/// By step: its time counts. In a trial those are the timed steps, and otherwise all of the pipeline's own work.
+/// By step: its time counts. In a trial those are the timed steps, and otherwise all of the pipeline's own
+/// work.
 std::vector<bool> measured_steps(const Pipeline& pipeline, const std::optional<Trial>& trial);
 
 /// The last of the outermost steps that is measured or has such a step inside it.

@@ -35,7 +35,8 @@ Misfit misfit_of(const Winner& winner, const std::vector<Param>& params) {
 
 std::string params_text(const std::vector<Param>& params) {
     std::string text;
-    for (const Param& each : params) text += (text.empty() ? "" : ", ") + each.name.text + "=" + to_string(each.value);
+    for (const Param& each : params)
+        text += (text.empty() ? "" : ", ") + each.name.text + "=" + to_string(each.value);
     return text;
 }
 
@@ -56,7 +57,8 @@ std::optional<Diagnostic> take_winner(Request& request, const Document& document
         // A suite has pipelines with nothing to tune.
         if (!document.tune) return std::nullopt;
         return warning("not-tuned", place,
-                       fmt::format("--tuned has no winner for {} on {}, so the defaults are used", pipeline, device))
+                       fmt::format("--tuned has no winner for {} on {}, so the defaults are used", pipeline,
+                                   device))
             .help("run `clpipe tune --save` on this device");
     }
     const bool has_flag = request.build.specialize || request.build.never_specialize;
@@ -67,7 +69,8 @@ std::optional<Diagnostic> take_winner(Request& request, const Document& document
                        fmt::format("--tuned sets '{}', but {} has no such param", each.name.text, pipeline))
                      .help("run `clpipe tune --save` again"));
         }
-        if (is_param ? !sets_param(request, document, each.name.text) : !has_flag) configure(request, each, document);
+        if (is_param ? !sets_param(request, document, each.name.text) : !has_flag)
+            configure(request, each, document);
     }
     if (least.params.empty()) return std::nullopt;
     return warning("not-tuned", place,

@@ -224,7 +224,8 @@ private:
     void dispatch(const Command& command, WalkState& state) {
         const Placement& placement = place(command, state);
         if (kept_ && kept_->takes_over(command, state))
-            return kept_->restore_or(placement, [&] { perform(command, placement, origin_of(command, state)); });
+            return kept_->restore_or(placement,
+                                     [&] { perform(command, placement, origin_of(command, state)); });
         const auto* fill = std::get_if<Fill>(&command.work);
         if (fill != nullptr && loads_ahead(*fill))
             return load_ahead(*fill, placement, {command.step, state.position()});

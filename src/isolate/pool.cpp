@@ -149,7 +149,8 @@ void Pool::excuse_waits(double seconds, bool are_cores_taken) {
     const double slowdown = std::clamp(static_cast<double>(sharing), 1.0, most_slowdown);
     for (const Seat& seat : seats_) {
         if (!seat.index || seat.has_claim(holds)) continue;
-        seat.worker->excuse(are_cores_taken || seat.has_claim(waits) ? seconds : seconds - seconds / slowdown);
+        seat.worker->excuse(are_cores_taken || seat.has_claim(waits) ? seconds
+                                                                     : seconds - seconds / slowdown);
     }
 }
 

@@ -31,7 +31,8 @@ struct WorkerOptions {
     bool captures = false;
     /// Seconds for each stage, where neither the request nor its file gives a limit.
     std::optional<double> default_timeout;
-    /// For requests that time the device: the pool gives it to one worker at a time; see `Listener::take_turn`.
+    /// For requests that time the device: the pool gives it to one worker at a time; see
+    /// `Listener::take_turn`.
     bool take_turns = false;
     /// Gets the outcome so far; see `Listener::reached`. May be empty.
     std::function<void(const Outcome&)> reached;

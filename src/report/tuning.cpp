@@ -39,7 +39,8 @@ std::string leaders_table(const Tuning& tuning, const std::vector<Attempt>& rank
         }
         row.insert(row.end(), {duration_text(each.time.median), duration_text(each.time.spread)});
         for (const std::optional<double>& figure : metrics.of(each)) row.push_back(figure_text(figure));
-        if (rank < tuning.finalists.size()) row.emplace_back(each.is_tied ? "tie" : rank > 0 ? "finalist" : "winner");
+        if (rank < tuning.finalists.size())
+            row.emplace_back(each.is_tied ? "tie" : rank > 0 ? "finalist" : "winner");
         if (!each.checked && ranking[0].checked) row.emplace_back("not checked");
     }
     return table(rows, alignments);
@@ -54,9 +55,9 @@ std::string failures_text(const Tuning& tuning) {
     std::string text;
     for (const auto& [code, group] : by_code) {
         const auto& [first, count] = group;
-        text += printable_line(fmt::format("left out {} [{}], {}{}: {}", count, code.empty() ? "skipped" : code,
-                                           count > 1 ? "such as " : "", params_text(tuning.space.at(first->number)),
-                                           first->reason)) +
+        text += printable_line(fmt::format("left out {} [{}], {}{}: {}", count,
+                                           code.empty() ? "skipped" : code, count > 1 ? "such as " : "",
+                                           params_text(tuning.space.at(first->number)), first->reason)) +
                 "\n";
     }
     return text;
@@ -64,11 +65,14 @@ std::string failures_text(const Tuning& tuning) {
 
 std::string verdict_text(const Tuning& tuning, const std::vector<Attempt>& ranking) {
     const Attempt& best = ranking[0];
-    std::string text = fmt::format("{}: {} in {}", tuning.finalists.empty() ? "best so far" : "best",
-                                   params_text(tuning.space.at(best.number)), duration_text(best.time.median));
+    std::string text =
+        fmt::format("{}: {} in {}", tuning.finalists.empty() ? "best so far" : "best",
+                    params_text(tuning.space.at(best.number)), duration_text(best.time.median));
     const auto defaults = std::ranges::find(ranking, tuning.space.defaults, &Attempt::number);
-    if (defaults != ranking.end() && defaults != ranking.begin() && !defaults->is_tied && best.time.median > 0)
-        text += fmt::format(", {:.2f} times as fast as the defaults", defaults->time.median / best.time.median);
+    if (defaults != ranking.end() && defaults != ranking.begin() && !defaults->is_tied &&
+        best.time.median > 0)
+        text +=
+            fmt::format(", {:.2f} times as fast as the defaults", defaults->time.median / best.time.median);
     if (const auto ties = std::ranges::count_if(ranking, &Attempt::is_tied); ties > 0)
         text += fmt::format("; a tie with {}", counted(ties, "other"));
     return printable_line(text) + "\n";
@@ -86,9 +90,11 @@ Json attempt_with_metrics(const Attempt& attempt, const Space& space, const Metr
 
 /// A spreadsheet would run text that starts like a formula.
 std::string csv_text(const std::string& text) {
-    const bool is_formula = !text.empty() && std::string_view("=+-@\t ").find(text[0]) != std::string_view::npos;
+    const bool is_formula =
+        !text.empty() && std::string_view("=+-@\t ").find(text[0]) != std::string_view::npos;
     const std::string cell = (is_formula ? "'" : "") + printable_line(text);
-    return cell.find_first_of(",;\"") == std::string::npos ? cell : '"' + replace_all(cell, '"', "\"\"") + '"';
+    return cell.find_first_of(",;\"") == std::string::npos ? cell
+                                                           : '"' + replace_all(cell, '"', "\"\"") + '"';
 }
 
 /// Octal escapes end after three digits, and leave no trigraph, comment or line end.
@@ -118,12 +124,13 @@ std::string macro_lines(std::string_view prefix, const std::vector<Param>& param
 
 std::string tuning_text(const Tuning& tuning, const Metrics& metrics) {
     const std::vector<Attempt> ranking = tuning.ranking();
-    const std::string tried =
-        fmt::format("tried {} of {}{}, and {} passed\n", tuning.attempts.size(),
-                    counted(tuning.space.allowed.size(), "allowed configuration"),
-                    tuning.reused > 0 ? fmt::format(" ({} from the log)", tuning.reused) : "", ranking.size());
+    const std::string tried = fmt::format(
+        "tried {} of {}{}, and {} passed\n", tuning.attempts.size(),
+        counted(tuning.space.allowed.size(), "allowed configuration"),
+        tuning.reused > 0 ? fmt::format(" ({} from the log)", tuning.reused) : "", ranking.size());
     if (ranking.empty()) return tried + failures_text(tuning);
-    return leaders_table(tuning, ranking, metrics) + tried + failures_text(tuning) + verdict_text(tuning, ranking);
+    return leaders_table(tuning, ranking, metrics) + tried + failures_text(tuning) +
+           verdict_text(tuning, ranking);
 }
 
 Json attempt_json(const Attempt& attempt, const Space& space) {
@@ -171,16 +178,19 @@ std::string tuning_csv(const Tuning& tuning, const Metrics& metrics) {
             text += (std::holds_alternative<Text>(param.value.data) ? csv_text(value) : value) + ",";
         }
         text += status_name(each.status);
-        text += each.passed() ? fmt::format(",{},{},{},{},", each.time.median, each.time.spread, each.runs, each.checked)
+        text += each.passed() ? fmt::format(",{},{},{},{},", each.time.median, each.time.spread, each.runs,
+                                            each.checked)
                               : ",,,,,";
-        for (const std::optional<double>& figure : metrics.of(each)) text += figure ? fmt::format("{},", *figure) : ",";
+        for (const std::optional<double>& figure : metrics.of(each))
+            text += figure ? fmt::format("{},", *figure) : ",";
         text += csv_text(each.code) + "," + csv_text(each.reason) + "\n";
     }
     return text;
 }
 
 std::string winner_header(const Tuning& tuning) {
-    return fmt::format("{}{}\n/* What it was tuned for. */\n#define TUNING_DEVICE {}\n{}", winner_header_start,
+    return fmt::format("{}{}\n/* What it was tuned for. */\n#define TUNING_DEVICE {}\n{}",
+                       winner_header_start,
                        macro_lines("TUNED_", tuning.space.at(tuning.finalists[0].number)),
                        c_string(tuning.device.name), macro_lines("TUNING_FOR_", tuning.space.problem));
 }

@@ -24,11 +24,18 @@ public:
     };
 
     TimePanel(std::string& svg, Place place, size_t columns, double fastest, double slowest)
-        : svg_(svg), place_(place), columns_(static_cast<double>(columns)), fastest_(fastest), slowest_(slowest) {}
+        : svg_(svg),
+          place_(place),
+          columns_(static_cast<double>(columns)),
+          fastest_(fastest),
+          slowest_(slowest) {}
 
-    double x(size_t column) const { return place_.left + place_.width * (static_cast<double>(column) + 0.5) / columns_; }
+    double x(size_t column) const {
+        return place_.left + place_.width * (static_cast<double>(column) + 0.5) / columns_;
+    }
     double y(double seconds) const {
-        return place_.top + height * std::log(slowest_ / std::max(seconds, fastest_)) / std::log(slowest_ / fastest_);
+        return place_.top +
+               height * std::log(slowest_ / std::max(seconds, fastest_)) / std::log(slowest_ / fastest_);
     }
 
     void frame(const std::string& title) {
@@ -39,17 +46,22 @@ public:
             text(place_.left - 6, y(seconds) + 4, "time", duration_text(seconds));
         }
     }
-    void label(size_t column, const std::string& words) { text(x(column), place_.top + height + 18, "label", words); }
+    void label(size_t column, const std::string& words) {
+        text(x(column), place_.top + height + 18, "label", words);
+    }
     void dot(double left, double top, const char* style) {
-        svg_ += fmt::format("<circle class=\"{}\" cx=\"{:.1f}\" cy=\"{:.1f}\" r=\"2.5\"/>\n", style, left, top);
+        svg_ +=
+            fmt::format("<circle class=\"{}\" cx=\"{:.1f}\" cy=\"{:.1f}\" r=\"2.5\"/>\n", style, left, top);
     }
     void line(double x1, double y1, double x2, double y2, const char* style) {
-        svg_ += fmt::format("<path class=\"{}\" d=\"M{:.1f} {:.1f}L{:.1f} {:.1f}\"/>\n", style, x1, y1, x2, y2);
+        svg_ +=
+            fmt::format("<path class=\"{}\" d=\"M{:.1f} {:.1f}L{:.1f} {:.1f}\"/>\n", style, x1, y1, x2, y2);
     }
 
 private:
     void text(double left, double top, const char* style, const std::string& words) {
-        svg_ += fmt::format("<text class=\"{}\" x=\"{:.1f}\" y=\"{:.1f}\">{}</text>\n", style, left, top, xml_text(words));
+        svg_ += fmt::format("<text class=\"{}\" x=\"{:.1f}\" y=\"{:.1f}\">{}</text>\n", style, left, top,
+                            xml_text(words));
     }
 
     std::string& svg_;
@@ -63,11 +75,13 @@ void draw_search(const Tuning& tuning, TimePanel panel, double top) {
     // More dots than this would only hide each other.
     constexpr size_t most_dots = 4000;
     const std::vector<Attempt>& attempts = tuning.attempts;
-    panel.frame(fmt::format("The search on {}. The line is the best so far, and red dots failed.", tuning.device.name));
+    panel.frame(fmt::format("The search on {}. The line is the best so far, and red dots failed.",
+                            tuning.device.name));
     const size_t stride = divide_up(attempts.size(), most_dots);
     for (size_t i = 0; i < attempts.size(); i += stride) {
         const bool passed = attempts[i].passed();
-        panel.dot(panel.x(i), passed ? panel.y(attempts[i].time.median) : top - 8, passed ? "tried" : "failed");
+        panel.dot(panel.x(i), passed ? panel.y(attempts[i].time.median) : top - 8,
+                  passed ? "tried" : "failed");
     }
     std::optional<size_t> best;
     const auto level = [&](size_t i) { return panel.y(attempts[i].time.median); };
@@ -78,7 +92,8 @@ void draw_search(const Tuning& tuning, TimePanel panel, double top) {
         best = i;
     }
     if (best) panel.line(panel.x(*best), level(*best), panel.x(attempts.size() - 1), level(*best), "best");
-    for (size_t i = 0; i < attempts.size(); i += divide_up(attempts.size(), 10)) panel.label(i, std::to_string(i + 1));
+    for (size_t i = 0; i < attempts.size(); i += divide_up(attempts.size(), 10))
+        panel.label(i, std::to_string(i + 1));
 }
 
 /// By the index of a value.
@@ -98,7 +113,8 @@ void draw_effect(const ParamAxis& axis, const TimesByValue& times, TimePanel pan
         panel.line(x - 6, median, x + 6, median, "median");
         if (column > 0) panel.line(panel.x(column - 1), earlier, x, best, "best");
         panel.dot(x, best, "least");
-        if (column % divide_up(times.size(), most_labels) == 0) panel.label(column, to_string(axis.values[index]));
+        if (column % divide_up(times.size(), most_labels) == 0)
+            panel.label(column, to_string(axis.values[index]));
         earlier = best;
         ++column;
     }
@@ -134,7 +150,9 @@ std::string tuning_picture(const Tuning& tuning) {
     if (!tuning.attempts.empty())
         draw_search(tuning, TimePanel(svg, search, tuning.attempts.size(), fastest, slowest), first_top);
     size_t drawn = 0;
-    const auto top_of = [&](size_t row) { return first_top + TimePanel::full_height * static_cast<double>(row + 1); };
+    const auto top_of = [&](size_t row) {
+        return first_top + TimePanel::full_height * static_cast<double>(row + 1);
+    };
     for (size_t k = 0; k < axes.size(); ++k) {
         if (axes[k].values.size() == 1 || times[k].empty()) continue;
         const TimePanel::Place place{margin + width / across * static_cast<double>(drawn % across),

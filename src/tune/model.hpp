@@ -9,8 +9,8 @@
 namespace clpipe {
 
 /// Predicts the times of untried configurations, with how unsure it is of each: a Gaussian process, as in
-/// Bayesian optimisation. Two configurations are expected to be alike as far as their values are, and how much
-/// each axis matters to that is fitted to the results.
+/// Bayesian optimisation. Two configurations are expected to be alike as far as their values are, and how
+/// much each axis matters to that is fitted to the results.
 class TimeModel {
 public:
     explicit TimeModel(std::span<const ParamAxis> axes);
@@ -42,11 +42,13 @@ private:
     Process condition(const std::vector<Point>& points, const std::vector<double>& scores) const;
     void fit(const std::vector<Point>& points, const std::vector<double>& scores);
 
+    /// Axes with one value are left out, which changes no configuration's number.
     Shape extents_;
     /// By axis: where each value lies, in rising order of the values.
     std::vector<std::vector<double>> places_;
-    /// By axis: its values are text, and so have no order.
-    std::vector<bool> is_unordered_;
+    /// By axis: 1 for numbers. Text has no order, so its gaps are stretched until each is as wide as the
+    /// axis.
+    std::vector<double> stretches_;
     std::vector<double> weights_;
     /// The fastest first.
     std::vector<Sample> samples_;

@@ -13,8 +13,9 @@ const char* const metric_advice = "a metric can use `seconds`, params, lets and 
 Attempt attempt_from(uint64_t number, Outcome& outcome) {
     const std::vector<double> samples = work_seconds(outcome);
     if (outcome.status == ExitStatus::ok && samples.empty()) {
-        outcome.add_failure(error("nothing-to-time", {}, "none of the timed steps gave the device any work")
-                                .help("`time` names the steps to time, and by default they are the launches"));
+        outcome.add_failure(
+            error("nothing-to-time", {}, "none of the timed steps gave the device any work")
+                .help("`time` names the steps to time, and by default they are the launches"));
     }
     Attempt attempt{number, outcome.status};
     if (const Diagnostic* problem = outcome.diagnostics.first_error()) {
@@ -37,7 +38,8 @@ bool is_better(const Attempt& a, const Attempt& b) {
 std::vector<Attempt> Tuning::ranking() const {
     std::vector<Attempt> ranked = finalists;
     for (const Attempt& each : attempts) {
-        if (each.passed() && std::ranges::count(finalists, each.number, &Attempt::number) == 0) ranked.push_back(each);
+        if (each.passed() && std::ranges::count(finalists, each.number, &Attempt::number) == 0)
+            ranked.push_back(each);
     }
     std::stable_sort(ranked.begin() + std::ssize(finalists), ranked.end(), is_better);
     return ranked;
@@ -65,8 +67,8 @@ std::vector<std::optional<double>> Metrics::of(const Attempt& attempt) const {
         std::optional<double>& value = values.emplace_back();
         if (!attempt.passed()) continue;
         Diagnostics().attempt([&] {
-            const double number =
-                to_real(ParamScope({}, params, document_.lets, device_).constant(metric.value, metric_advice), {});
+            const double number = to_real(
+                ParamScope({}, params, document_.lets, device_).constant(metric.value, metric_advice), {});
             if (std::isfinite(number)) value = number;
         });
     }

@@ -10,7 +10,8 @@ Searcher::Searcher(const Space& space, Strategy strategy, uint64_t seed)
     if (strategy == Strategy::exhaustive) return;
     // Unlike `std::shuffle`, this is the same with every standard library.
     std::mt19937_64 random(seed);
-    for (size_t count = order_.size(); count > 1; --count) std::swap(order_[count - 1], order_[random() % count]);
+    for (size_t count = order_.size(); count > 1; --count)
+        std::swap(order_[count - 1], order_[random() % count]);
     // So the winner is never slower than the defaults.
     if (strategy == Strategy::model && space.defaults)
         std::iter_swap(order_.begin(), std::ranges::find(order_, *space.defaults));
@@ -28,7 +29,8 @@ std::vector<uint64_t> Searcher::candidates() {
     const auto offer = [&](uint64_t number) {
         if (!taken_.contains(number)) found.push_back(number);
     };
-    for (size_t i = 0; i < std::min(from_all_over, order_.size()); ++i) offer(order_[window_++ % order_.size()]);
+    for (size_t i = 0; i < std::min(from_all_over, order_.size()); ++i)
+        offer(order_[window_++ % order_.size()]);
     const Shape extents = extents_of(space_.axes);
     for (const uint64_t leader : model_.best(leaders)) {
         uint64_t stride = 1;

@@ -34,7 +34,8 @@ Space written_space(const Document& document, const Request& request) {
     const auto is_its_axis = [](const ParamAxis& axis) { return axis.name.text == specialize_axis; };
     if (request.build.never_specialize) std::erase_if(space.axes, is_its_axis);
     if (request.build.specialize && std::ranges::none_of(space.axes, is_its_axis))
-        space.axes.push_back({{std::string(specialize_axis), {}}, {Value::boolean(false), Value::boolean(true)}});
+        space.axes.push_back(
+            {{std::string(specialize_axis), {}}, {Value::boolean(false), Value::boolean(true)}});
     return space;
 }
 
@@ -52,15 +53,18 @@ Space allowed_space(const Document& document, const Request& request, const std:
     }
     std::vector<Expr> conditions;
     for (const Condition& each : document.constraints) {
-        Diagnostics().attempt(
-            [&] { conditions.push_back(ParamScope(space.axes, space.problem, document.lets, &device).bind(each.test, "")); });
+        Diagnostics().attempt([&] {
+            conditions.push_back(
+                ParamScope(space.axes, space.problem, document.lets, &device).bind(each.test, ""));
+        });
     }
     const Span& place = document.tune->span;
     space.allowed = sift(space.axes, conditions, most_allowed + 1, place);
     if (space.allowed.size() > most_allowed) {
-        fail(error("space-too-large", place,
-                   fmt::format("the constraints allow more than the limit of {} configurations", most_allowed))
-                 .help("use fewer values, or add `constraints`"));
+        fail(
+            error("space-too-large", place,
+                  fmt::format("the constraints allow more than the limit of {} configurations", most_allowed))
+                .help("use fewer values, or add `constraints`"));
     }
     if (space.allowed.empty()) {
         fail(error("empty-space", place,

@@ -1,8 +1,8 @@
 #pragma once
 
-// What a search for the fastest configuration works on and gives, apart from running anything. A `Space` lists the
-// configurations that the constraints allow, a `Searcher` picks the next to try from the results so far, and a
-// `Tuning` holds what came of it for the renderers.
+// What a search for the fastest configuration works on and gives, apart from running anything. A `Space`
+// lists the configurations that the constraints allow, a `Searcher` picks the next to try from the results so
+// far, and a `Tuning` holds what came of it for the renderers.
 
 #include <optional>
 #include <string>
@@ -28,13 +28,13 @@ struct Space {
     bool allows(uint64_t number) const;
 };
 
-/// The axes of the document's `space`, as the request changes them: `--specialize` adds its own, and `--no-specialize`
-/// removes it. Nothing is allowed yet.
+/// The axes of the document's `space`, as the request changes them: `--specialize` adds its own, and
+/// `--no-specialize` removes it. Nothing is allowed yet.
 Space written_space(const Document& document, const Request& request);
 
-/// Also with the problem, and what the constraints allow. `params` are the final values under `request`, and one
-/// that it sets keeps that value. A constraint that needs more than params, lets and the device is left to each
-/// configuration's own check.
+/// Also with the problem, and what the constraints allow. `params` are the final values under `request`, and
+/// one that it sets keeps that value. A constraint that needs more than params, lets and the device is left
+/// to each configuration's own check.
 Space allowed_space(const Document& document, const Request& request, const std::vector<Param>& params,
                     const DeviceProfile& device);
 

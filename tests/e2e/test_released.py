@@ -83,6 +83,30 @@ def test_every_time_of_a_baseline_is_compared(stored):
     bench(1e6, "--set", "bump=1", "--set", "n=64", "--case", "small").check(2, "n=1048576")
 
 
+def test_a_tuning_log_is_replayed_and_resumed(stored):
+    lines = [json.loads(line) for line in (RELEASED / "tuning.jsonl").read_text().splitlines()]
+    results = [line for line in lines if "status" in line]
+    assert {line["status"] for line in results} == {"ok", "wrong-result", "invalid"}
+    replayed = stored("tune", "tuned.yaml", "--log", "tuning.jsonl", "--replay", "--strategy", "exhaustive", "--json")
+    assert [{key: each[key] for key in each if key != "metrics"} for each in replayed.json["configurations"]] == results
+
+    lines[0]["device"] = stored("run", "tuned.yaml", "--json").json["device"]
+    stored.write("here.jsonl", "".join(json.dumps(line) + "\n" for line in lines))
+    assert stored("tune", "tuned.yaml", "--log", "here.jsonl", "--json").check(0).json["reused"] == len(results)
+
+
+def test_saved_winners_are_used(stored):
+    saved = json.loads((RELEASED / "winners.json").read_text())
+    device = stored("run", "tuned.yaml", "--json").json["device"]["name"]
+    for winner in saved["winners"]:
+        winner["device"]["name"] = device
+    stored.write("here.json", json.dumps(saved))
+    assert len(saved["winners"]) == 2
+    for winner in saved["winners"]:
+        report = stored("run", "tuned.yaml", "--tuned", "here.json", "--set", f"n={winner['problem']['n']}", "--json")
+        assert report.check(0).json["parameters"] == winner["problem"] | winner["parameters"]
+
+
 def fields_of(value, path=""):
     """Such as "diagnostics[].code: str", for every value in a report."""
     if isinstance(value, dict):

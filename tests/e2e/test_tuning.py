@@ -174,6 +174,32 @@ def test_a_reference_is_made_once_for_each_value_that_it_depends_on(tune, clpipe
     assert sorted((clpipe.folder / "calls").read_text().split()) == ["4", "5"]
 
 
+def test_each_configuration_gets_its_own_data(tune, clpipe):
+    """Every buffer but one depends on a tuned param, each in another way."""
+    clpipe.write("0.txt", "10 11")
+    clpipe.write("1.txt", "20 21")
+    pipeline = """
+params: {a: 0, b: 0, c: 0, d: 0}
+kernels: [k.cl]
+buffers:
+  x: {type: uint, shape: 2, init: 5}
+  y: {type: int, shape: 1}
+  listed: {type: int, shape: 2, init: [1, a]}
+  filed: {like: listed, init: {file: "${b}.txt", format: numbers}}
+  patched: {like: listed, init: [3, 4]}
+  copied: {like: listed}
+  launched: {like: y}
+steps:
+  - {fill: "patched[c:c + 1]", with: 0}
+  - {copy: patched, to: copied}
+  - {run: spin, args: [x, launched, 1, 0, d], global: 1, local: 1}
+  - {id: timed, run: spin, args: [x, y, 1, 0, a + 10 * b + 100 * c + 1000 * d], global: 1, local: 1}
+  - expect: y
+    equals: i -> 42 + listed[1] + filed[0] - 10 + 100 * (copied[0] // 3) + 1000 * (launched[0] - 42)
+"""
+    tune("{space: {a: [0, 1], b: [0, 1], c: [0, 1], d: [0, 1]}, time: timed}", pipeline=pipeline).clean("16 passed")
+
+
 def test_a_run_that_fails_shares_nothing(tune, clpipe):
     tune("{space: {fault: [1, 0, 5]}}", "--strategy", "exhaustive", "-j", 1, pipeline=HOSTED).clean("2 passed")
     assert (clpipe.folder / "calls").read_text().split() == ["4", "4"]
@@ -240,6 +266,13 @@ def test_a_log_of_another_search_is_refused(tune, clpipe):
     assert (clpipe.folder / "log").read_text() == before
     clpipe.write("log", before.replace('"driver":"', '"driver":"older '))
     tune(section, "--log", "log").check(2, "device.driver")
+
+
+def test_a_source_that_changes_during_the_search_ends_it(tune, clpipe):
+    result = tune("{space: {pad: range(9)}}", "--save", "best.json",
+                  pipeline=HOSTED.replace('"calls"', '"answer.h"').replace('"%d', '"// %d'))
+    result.check(2, "'answer.h' has changed during the search")
+    assert not (clpipe.folder / "best.json").exists()
 
 
 def test_a_logged_winner_is_checked_again(tune, clpipe):

@@ -1,10 +1,13 @@
 #include "isolate/pool.hpp"
 
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <csignal>
 #include <cstdio>
+#include <fstream>
 #include <nlohmann/json.hpp>
 
 #include "report/console.hpp"
@@ -144,6 +147,72 @@ TEST_CASE("a worker serves task after task, and is replaced when one breaks it")
         return index < 4;
     });
     CHECK(served == "12!12");
+}
+
+/// Numbers that the workers and the test all see.
+struct SharedCounts {
+    std::atomic<int> holders;
+    std::atomic<int> overlaps;
+    std::atomic<int> turns;
+    std::atomic<pid_t> builder;
+
+    static std::shared_ptr<SharedCounts> make() {
+        void* memory =
+            mmap(nullptr, sizeof(SharedCounts), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+        return {new (memory) SharedCounts(), [](SharedCounts* counts) { munmap(counts, sizeof *counts); }};
+    }
+};
+
+std::vector<ExitStatus> run_in_turns(const Watch::Work& work, const std::vector<Task>& tasks) {
+    Log log;
+    std::vector<ExitStatus> statuses;
+    Pool(log, {.work = work, .default_timeout = 60, .take_turns = true}, 3)
+        .run(tasks, [&](size_t, const Answer& answer) {
+            statuses.push_back(answer.outcome.status);
+            return true;
+        });
+    return statuses;
+}
+
+TEST_CASE("workers have the device one at a time, also after one has crashed in its turn") {
+    const auto counts = SharedCounts::make();
+    const auto work = [&](const Request& sent, Watch& watch) {
+        watch.take_turn(false);
+        if (sent.case_name == "crash") std::raise(SIGKILL);
+        counts->overlaps += counts->holders++;
+        usleep(5000);
+        --counts->holders;
+        ++counts->turns;
+        return Outcome();
+    };
+    std::vector<Task> tasks(9);
+    tasks[1].request.case_name = "crash";
+    CHECK(std::ranges::count(run_in_turns(work, tasks), ExitStatus::ok) == 8);
+    CHECK(counts->turns == 8);
+    CHECK(counts->overlaps == 0);
+}
+
+TEST_CASE("a turn on the host's cores stops the other workers, and then lets them go on") {
+    const auto counts = SharedCounts::make();
+    const auto is_stopped = [](pid_t process) {
+        std::string line;
+        std::getline(std::ifstream("/proc/" + std::to_string(process) + "/stat"), line);
+        return line.find(") T ") != std::string::npos;
+    };
+    // If either waits for ever, the pool's time limit fails it.
+    const auto work = [&](const Request& sent, Watch& watch) {
+        if (sent.case_name == "builds") {
+            counts->builder = getpid();
+            while (counts->turns == 0) usleep(1000);
+            return Outcome();
+        }
+        while (counts->builder == 0) usleep(1000);
+        watch.take_turn(true);
+        while (!is_stopped(counts->builder)) usleep(1000);
+        ++counts->turns;
+        return Outcome();
+    };
+    CHECK(run_in_turns(work, {{{.case_name = "builds"}}, {}}) == std::vector{ExitStatus::ok, ExitStatus::ok});
 }
 
 }  // namespace

@@ -126,7 +126,8 @@ ExitStatus bench_file(const BenchSettings& settings, Report& report) {
     std::vector<Variant> variants;
     variants.reserve(ended.size());
     for (auto& each : ended) variants.push_back(std::move(each.second));
-    const ExitStatus status = variants.empty() ? ExitStatus::ok : show_ranking(variants, baseline, settings, report);
+    const ExitStatus status =
+        variants.empty() ? ExitStatus::ok : show_ranking(variants, baseline, settings, report);
     return interrupting_signal() != 0 ? report.refuse(interruption()) : status;
 }
 

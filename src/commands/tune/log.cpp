@@ -38,7 +38,8 @@ Attempt attempt_from_json(const Json& json) {
     Attempt attempt;
     const std::string status = json.at("status");
     attempt.status = ExitStatus::broken;
-    for (const ExitStatus each : {ExitStatus::ok, ExitStatus::wrong_result, ExitStatus::invalid, ExitStatus::skipped}) {
+    for (const ExitStatus each :
+         {ExitStatus::ok, ExitStatus::wrong_result, ExitStatus::invalid, ExitStatus::skipped}) {
         if (status == status_name(each)) attempt.status = each;
     }
     if (attempt.passed()) {
@@ -66,7 +67,8 @@ std::string change_text(const std::string& name, const Json& now, const Json& th
 
 [[noreturn]] void fail_to_log(const Path& path, int error_number) {
     fail(error("cannot-write", {},
-               fmt::format("cannot write '{}': {}", path.string(), std::generic_category().message(error_number)))
+               fmt::format("cannot write '{}': {}", path.string(),
+                           std::generic_category().message(error_number)))
              .exits(ExitStatus::broken));
 }
 
@@ -76,15 +78,16 @@ TuningLog::TuningLog(Path path, const Path& pipeline)
     : path_(std::move(path)), folder_(path_identity(pipeline).parent_path()) {
     std::error_code absent;
     if (path_.empty() || !exists(path_, absent)) return;
-    if (!is_regular_file(path_, absent)) refuse_tuning_file(path_, "is no regular file", "give --log a file of its own");
+    if (!is_regular_file(path_, absent))
+        refuse_tuning_file(path_, "is no regular file", "give --log a file of its own");
     read();
 }
 
 void TuningLog::read() {
     const std::string text = read_file(path_, {}, most_log_bytes);
     std::vector<std::string_view> lines = split(text, '\n');
-    // What follows the last line end was being written when the process died. If that is all, it must at least
-    // start as a log does, since it will be written over.
+    // What follows the last line end was being written when the process died. If that is all, it must at
+    // least start as a log does, since it will be written over.
     whole_bytes_ = text.size() - lines.back().size();
     const std::string start = fmt::format("{{\"{}\"", log_key);
     if (lines.size() > 1 || text.starts_with(start) || start.starts_with(text)) lines.pop_back();
@@ -103,17 +106,21 @@ void TuningLog::read() {
                 results_.emplace_back(line.at("parameters"), attempt_from_json(line));
             }
         } catch (const Json::exception&) {
-            if (i == 0) refuse_tuning_file(path_, "is not a log of `clpipe tune`", "give --log a file of its own");
-            refuse_tuning_file(path_, fmt::format("is damaged in line {}", i + 1), "remove that line, or start a new log");
+            if (i == 0)
+                refuse_tuning_file(path_, "is not a log of `clpipe tune`", "give --log a file of its own");
+            refuse_tuning_file(path_, fmt::format("is damaged in line {}", i + 1),
+                               "remove that line, or start a new log");
         }
     }
 }
 
 void TuningLog::describe(Tuning& tuning) const {
-    if (head_.is_null()) refuse_tuning_file(path_, "has no search to replay", "run the search with --log first");
+    if (head_.is_null())
+        refuse_tuning_file(path_, "has no search to replay", "run the search with --log first");
     const Json& device = head_.at("device");
     const auto fact = [&](const char* name) { return device.at(name).get<std::optional<std::string>>(); };
-    tuning.device = {device.at("name"), fact("type"), fact("vendor"), fact("version"), fact("platform"), fact("driver")};
+    tuning.device = {device.at("name"), fact("type"),     fact("vendor"),
+                     fact("version"),   fact("platform"), fact("driver")};
     tuning.space.problem = params_from_json(head_.at("problem"));
 }
 
@@ -122,7 +129,8 @@ std::vector<Attempt> TuningLog::attempts_in(const Space& space) const {
     std::vector<std::unordered_map<std::string, uint64_t>> indices;
     for (const ParamAxis& axis : space.axes) {
         auto& by_value = indices.emplace_back();
-        for (uint64_t i = 0; i < axis.values.size(); ++i) by_value.emplace(json_line(value_json(axis.values[i])), i);
+        for (uint64_t i = 0; i < axis.values.size(); ++i)
+            by_value.emplace(json_line(value_json(axis.values[i])), i);
     }
     const auto number_of = [&](const Json& params) -> std::optional<uint64_t> {
         if (params.size() != space.axes.size()) return std::nullopt;
@@ -150,7 +158,8 @@ void TuningLog::refuse_change(const std::string& what) const {
         fail(error("tuning-changed", {}, what + " during the search")
                  .help("times from before and after cannot be compared, so start again"));
     }
-    fail(error("tuning-changed", {}, fmt::format("the log '{}' is of another search: {}", path_.string(), what))
+    fail(error("tuning-changed", {},
+               fmt::format("the log '{}' is of another search: {}", path_.string(), what))
              .help("undo the change, or give --log another file"));
 }
 
@@ -173,16 +182,19 @@ void TuningLog::open(const Tuning& tuning, const Request& request) {
     create_directories(path_.parent_path(), ignored);
     file_ = Descriptor(::open(path_.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666));
     if (!file_) fail_to_log(path_, errno);
-    // Unlike that of `flock`, this lock is not shared with the workers, which outlive a killed process a little.
+    // Unlike that of `flock`, this lock is not shared with the workers, which outlive a killed process a
+    // little.
     if (lockf(file_.number(), F_TLOCK, 0) != 0 && (errno == EACCES || errno == EAGAIN))
-        refuse_tuning_file(path_, "is the log of a search that is still running", "give each search its own log");
+        refuse_tuning_file(path_, "is the log of a search that is still running",
+                           "give each search its own log");
     if (ftruncate(file_.number(), static_cast<off_t>(whole_bytes_)) != 0) fail_to_log(path_, errno);
     if (head_.is_null()) append(head);
 }
 
 void TuningLog::append(const Json& line) {
     if (!file_) return;
-    if (const int problem = write_to_stream(file_.number(), json_line(line) + "\n")) fail_to_log(path_, problem);
+    if (const int problem = write_to_stream(file_.number(), json_line(line) + "\n"))
+        fail_to_log(path_, problem);
 }
 
 void TuningLog::note_sources(const std::set<Path>& sources) {

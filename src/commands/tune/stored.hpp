@@ -24,12 +24,14 @@ std::vector<Param> params_from_json(const Json& json);
 /// Adds the winner of `tuning` to the file, in place of an earlier one for that pipeline, device and problem.
 void save_winner(const Path& path, const Path& pipeline, const Tuning& tuning);
 
-/// A line of JSON for each fact, which is written as soon as it is known: first what the search is of, and then
-/// the digest of each source file when a configuration first uses it, and the result of each configuration. A
-/// later result for the same configuration replaces the earlier one. A line counts once it has its line end.
+/// A line of JSON for each fact, which is written as soon as it is known: first what the search is of, and
+/// then the digest of each source file when a configuration first uses it, and the result of each
+/// configuration. A later result for the same configuration replaces the earlier one. A line counts once it
+/// has its line end.
 class TuningLog {
 public:
-    /// Reads what is there. With an empty `path` it only watches the sources. Their paths start at `pipeline`.
+    /// Reads what is there. With an empty `path` it only watches the sources. Their paths start at
+    /// `pipeline`.
     TuningLog(Path path, const Path& pipeline);
 
     /// Gives a `Tuning` the device and the problem of the log, which must not be empty.

@@ -19,7 +19,8 @@ void check_tuning_outputs(const TuneSettings& settings, std::set<Path> taken) {
     for (const Path& path : {settings.log, settings.save, settings.header, settings.csv, settings.picture}) {
         if (path.empty()) continue;
         if (!taken.insert(path_identity(path)).second) {
-            fail(error("bad-option", {}, fmt::format("'{}' is a source of the pipeline, or another output", path.string()))
+            fail(error("bad-option", {},
+                       fmt::format("'{}' is a source of the pipeline, or another output", path.string()))
                      .help("give each output a file of its own"));
         }
         if (path != settings.log) const AtomicFile unwritten(path, {});
@@ -29,8 +30,10 @@ void check_tuning_outputs(const TuneSettings& settings, std::set<Path> taken) {
         return is_regular_file(path, absent) && file_size(path, absent) > 0;
     };
     if (has_text(settings.save)) load_winners(settings.save);
-    if (has_text(settings.header) && !read_file(settings.header, {}, saturated).starts_with(winner_header_start))
-        refuse_tuning_file(settings.header, "was not written by `clpipe tune`", "give --header a file of its own");
+    if (has_text(settings.header) &&
+        !read_file(settings.header, {}, saturated).starts_with(winner_header_start))
+        refuse_tuning_file(settings.header, "was not written by `clpipe tune`",
+                           "give --header a file of its own");
 }
 
 void show_tuning(const Tuning& tuning, const Metrics& metrics, const TuneSettings& settings, Report& report) {
@@ -59,19 +62,22 @@ ExitStatus conclude_tuning(const Tuning& tuning, Diagnostics findings, Report& r
     }
     if (!worst) return ExitStatus::skipped;
     const bool is_partial = tuning.attempts.size() < tuning.space.allowed.size();
-    findings.add(error("no-winner", {}, fmt::format("none of {} passed", counted(tuning.attempts.size(), "configuration")))
+    findings.add(error("no-winner", {},
+                       fmt::format("none of {} passed", counted(tuning.attempts.size(), "configuration")))
                      .help(is_partial ? "raise --budget, or add `constraints` that rule these out"
                                       : "`clpipe run` with --set shows one failure in full")
                      .exits(*worst));
     return report.conclude(findings);
 }
 
-ExitStatus replay_log(const Document& document, const TuningLog& log, const TuneSettings& settings, Report& report) {
+ExitStatus replay_log(const Document& document, const TuningLog& log, const TuneSettings& settings,
+                      Report& report) {
     Tuning tuning{written_space(document, settings.request)};
     log.describe(tuning);
     const std::vector<Attempt> known = log.attempts_in(tuning.space);
     if (known.empty())
-        refuse_tuning_file(settings.log, "has no result in this pipeline's space", "give the pipeline that it is of");
+        refuse_tuning_file(settings.log, "has no result in this pipeline's space",
+                           "give the pipeline that it is of");
     check_tuning_outputs(settings, {path_identity(document.path)});
     replay_search(settings, known, tuning);
     show_tuning(tuning, Metrics(document, tuning.space, nullptr), settings, report);
@@ -118,7 +124,8 @@ ExitStatus tune_file(const TuneSettings& settings, Report& report) {
     tuner.choose_winner();
     show_tuning(tuning, metrics, settings, report);
     if (interrupting_signal() != 0) return report.refuse(interruption());
-    return tuner.is_stopped() ? report.conclude(tuner.findings()) : conclude_tuning(tuning, tuner.findings(), report);
+    return tuner.is_stopped() ? report.conclude(tuner.findings())
+                              : conclude_tuning(tuning, tuner.findings(), report);
 }
 
 }  // namespace clpipe

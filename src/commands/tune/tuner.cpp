@@ -24,14 +24,16 @@ std::vector<Attempt> contenders_in(std::vector<Attempt> ranking) {
     if (ranking.empty()) return ranking;
     const Attempt best = ranking[0];
     std::erase_if(ranking, [&](const Attempt& each) {
-        return each.checked != best.checked || has_lost({each.time.median, each.time.median}, best.time.median);
+        return each.checked != best.checked ||
+               has_lost({each.time.median, each.time.median}, best.time.median);
     });
     return ranking;
 }
 
 uint64_t timed_commands(const Outcome& outcome) {
     uint64_t commands = 0;
-    for (const StepTime& time : outcome.times.back()) commands += outcome.steps.at(time.step).is_work ? time.commands : 0;
+    for (const StepTime& time : outcome.times.back())
+        commands += outcome.steps.at(time.step).is_work ? time.commands : 0;
     return commands;
 }
 
@@ -40,7 +42,8 @@ uint64_t timed_commands(const Outcome& outcome) {
 uint64_t budget_of(const TuneSettings& settings, const Space& space) {
     constexpr uint64_t usual = 200;
     const bool is_unlimited = settings.strategy == Strategy::exhaustive || settings.seconds;
-    return std::min<uint64_t>(settings.budget.value_or(is_unlimited ? saturated : usual), space.allowed.size());
+    return std::min<uint64_t>(settings.budget.value_or(is_unlimited ? saturated : usual),
+                              space.allowed.size());
 }
 
 Task Tuner::task_for(uint64_t number, bool is_final) const {
@@ -54,7 +57,8 @@ Task Tuner::task_for(uint64_t number, bool is_final) const {
     if (best_) request.trial->best_seconds = best_->time.median;
     const std::vector<Param> configuration = tuning_.space.at(number);
     for (const Param& each : configuration) {
-        // A path from the command line starts elsewhere than one in the file, so `--set` has to stay as it is.
+        // A path from the command line starts elsewhere than one in the file, so `--set` has to stay as it
+        // is.
         if (!sets_param(request, document, each.name.text)) configure(request, each, document);
     }
     return {request, loaded_, params_text(configuration)};
@@ -91,8 +95,10 @@ void Tuner::search() {
     bool goes_alone = tuning_.device.type == "cpu";
     const auto next = [&]() -> std::optional<Task> {
         const uint64_t tried = tuning_.reused + started.size();
-        const bool is_late = settings_.seconds && !started.empty() && host_clock() - start >= *settings_.seconds;
-        if (tried >= budget || is_late || (goes_alone && tried > tuning_.attempts.size())) return std::nullopt;
+        const bool is_late =
+            settings_.seconds && !started.empty() && host_clock() - start >= *settings_.seconds;
+        if (tried >= budget || is_late || (goes_alone && tried > tuning_.attempts.size()))
+            return std::nullopt;
         return task_for(started.emplace_back(searcher.next().value()), false);
     };
     const auto handle = [&](size_t index, Answer answer) {
@@ -104,7 +110,8 @@ void Tuner::search() {
         return true;
     };
     const auto progress = [&](const Task& task, const Worker& /*worker*/) {
-        return fmt::format("[{}/{}, {:.0f} s] {}trying {}", tuning_.attempts.size(), budget, host_clock() - start,
+        return fmt::format("[{}/{}, {:.0f} s] {}trying {}", tuning_.attempts.size(), budget,
+                           host_clock() - start,
                            best_ ? "best " + duration_text(best_->time.median) + "; " : "", task.title);
     };
     pool_.run(Pool::Course{next, handle, progress});
@@ -121,7 +128,8 @@ void Tuner::time_finalists(const std::vector<Attempt>& contenders) {
     std::map<uint64_t, Finalist> standing;
     std::deque<uint64_t> turns;
     for (size_t round = 0; round < rounds; ++round) {
-        for (size_t i = 0; i < contenders.size(); ++i) turns.push_back(contenders[(i + round) % contenders.size()].number);
+        for (size_t i = 0; i < contenders.size(); ++i)
+            turns.push_back(contenders[(i + round) % contenders.size()].number);
     }
     // One at a time, so that no build runs beside them on any kind of device.
     bool is_busy = false;
@@ -156,8 +164,10 @@ void Tuner::time_finalists(const std::vector<Attempt>& contenders) {
 
     std::vector<Attempt>& finalists = tuning_.finalists;
     for (const auto& [number, each] : standing) {
-        finalists.push_back(
-            {.number = number, .time = summarise(each.samples), .runs = each.samples.size(), .checked = each.checked});
+        finalists.push_back({.number = number,
+                             .time = summarise(each.samples),
+                             .runs = each.samples.size(),
+                             .checked = each.checked});
     }
     std::ranges::stable_sort(finalists, is_better);
     const Attempt& winner = finalists[0];

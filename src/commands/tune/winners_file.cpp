@@ -28,7 +28,8 @@ void refuse_tuning_file(const Path& path, const std::string& why, const std::str
 void check_stored_version(const Json& json, const char* key, const Path& path) {
     if (const int64_t version = json.at(key); version > tuning_files_version) {
         refuse_tuning_file(
-            path, fmt::format("has version {}, but this clpipe reads version {}", version, tuning_files_version),
+            path,
+            fmt::format("has version {}, but this clpipe reads version {}", version, tuning_files_version),
             "update clpipe");
     }
 }
@@ -48,7 +49,8 @@ std::vector<Winner> load_winners(const Path& path) {
     try {
         check_stored_version(json, winners_key, path);
         for (const Json& each : json.at("winners").get_ref<const Json::array_t&>()) {
-            winners.push_back({each.at("pipeline"), each.at("device").at("name"), params_from_json(each.at("problem")),
+            winners.push_back({each.at("pipeline"), each.at("device").at("name"),
+                               params_from_json(each.at("problem")),
                                params_from_json(each.at("parameters"))});
         }
     } catch (const Json::exception&) {

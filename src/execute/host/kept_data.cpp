@@ -70,8 +70,8 @@ bool KeptData::describe(const Expr& expr, const WalkState& state, std::string& t
         text += key;
         return !key.empty();
     }
-    text += fmt::format("{} {} {} {} {} {}{}", static_cast<int>(node.kind), static_cast<int>(node.op), node.slot,
-                        node.name, node.operands.size(), type_signature(node.type),
+    text += fmt::format("{} {} {} {} {} {}{}", static_cast<int>(node.kind), static_cast<int>(node.op),
+                        node.slot, node.name, node.operands.size(), type_signature(node.type),
                         node.kind == ExprNode::Kind::constant ? value_signature(node.value) : "");
     return std::ranges::all_of(node.operands, [&](const Expr& each) { return describe(each, state, text); });
 }
@@ -83,7 +83,9 @@ bool KeptData::describe(const DataSpec& spec, const WalkState& state, std::strin
     bool is_known = true;
     walk_data(
         spec,
-        [&](const Expr& expr, const std::vector<Name>&) { is_known = is_known && describe(expr, state, text); },
+        [&](const Expr& expr, const std::vector<Name>&) {
+            is_known = is_known && describe(expr, state, text);
+        },
         [](const FileData&) {});
     return is_known;
 }
@@ -119,7 +121,8 @@ std::shared_ptr<const DataSource> KeptData::open(const DataToOpen& data, const D
     std::string text = fmt::format("{} {} {}", layout_signature(target.layout), target.rounds,
                                    target.image ? to_string(*target.image) : "");
     for (const DataFile& file : data.files) text += file.path.string() + '\0';
-    if (!state.loops().empty() || !describe(*data.spec, state, text)) return open_data(*data.spec, target, state);
+    if (!state.loops().empty() || !describe(*data.spec, state, text))
+        return open_data(*data.spec, target, state);
     opened_ = {&data.step, cache_key({text})};
     if (run_.options.measured[data.step.id]) return open_data(*data.spec, target, state);
     if (const auto known = find(opened_.second, target.layout)) return array_source(*known);
@@ -140,7 +143,8 @@ bool KeptData::takes_over(const Command& command, const WalkState& state) {
         if (touch.writes) written = key.empty() || written.empty() ? "" : cache_key({key, written});
     }
     // In any other run, commands may be waiting in the backlog.
-    if (key.empty() || !std::holds_alternative<Launch>(command.work) || !run_.session.is_serial()) return false;
+    if (key.empty() || !std::holds_alternative<Launch>(command.work) || !run_.session.is_serial())
+        return false;
     results_.clear();
     for (const ViewUse& use : command.views()) {
         if (use.writes && use.view->region.count() > 0)
@@ -174,7 +178,8 @@ std::optional<HostArray> KeptData::find(const std::string& key, const ArrayLayou
     void* bytes = fits ? mmap(nullptr, size, PROT_READ, MAP_SHARED | MAP_POPULATE, file, 0) : MAP_FAILED;
     close(file);
     if (bytes == MAP_FAILED) return std::nullopt;
-    return HostArray{layout, {static_cast<std::byte*>(bytes), [size](std::byte* start) { munmap(start, size); }}};
+    return HostArray{layout,
+                     {static_cast<std::byte*>(bytes), [size](std::byte* start) { munmap(start, size); }}};
 }
 
 /// The first run to pass keeps all that no tuned param changes, so nothing has to be evicted.

@@ -12,10 +12,10 @@ namespace clpipe {
 /// Lets the many runs of a search make their inputs and references once, in whichever process comes first.
 ///
 /// Each piece of data has a *key*, a digest of all that it comes from. That of a formula or a file covers its
-/// bound expressions and the keys of the buffers that they read. That of a launch covers the program, the range
-/// and the arguments. So data that depends on a tuned param has another key in each configuration, and nothing
-/// has to know which params those are. What a timed launch writes, what a loop does, and whatever is in doubt
-/// has no key, nor has anything made from it.
+/// bound expressions and the keys of the buffers that they read. That of a launch covers the program, the
+/// range and the arguments. So data that depends on a tuned param has another key in each configuration, and
+/// nothing has to know which params those are. What a timed launch writes, what a loop does, and whatever is
+/// in doubt has no key, nor has anything made from it.
 ///
 /// The data lies in files named by their keys. Only a run that has passed adds any, since a wrong kernel may
 /// have damaged the buffers that a reference was made from.
@@ -24,7 +24,8 @@ public:
     explicit KeptData(Run& run);
 
     /// In place of `open_data`.
-    std::shared_ptr<const DataSource> open(const DataToOpen& data, const DataTarget& target, WalkState& state);
+    std::shared_ptr<const DataSource> open(const DataToOpen& data, const DataTarget& target,
+                                           WalkState& state);
     /// Hears of each command, in order. True for a launch that is to go through `restore_or`.
     bool takes_over(const Command& command, const WalkState& state);
     /// Writes what that launch wrote in an earlier run, or else calls `launch` and keeps what it wrote.
