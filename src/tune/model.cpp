@@ -156,14 +156,14 @@ void TimeModel::fit(const std::vector<Point>& points, const std::vector<double>&
         return condition(points, scores).log_likelihood() + prior;
     };
     double best = merit();
-    for (size_t axis = 0; axis < weights_.size(); ++axis) {
+    for (double& weight : weights_) {
         for (const double factor : {2.0, 0.5}) {
-            weights_[axis] *= factor;
+            weight *= factor;
             if (const double changed = merit(); changed > best) {
                 best = changed;
                 break;
             }
-            weights_[axis] /= factor;
+            weight /= factor;
         }
     }
 }

@@ -103,8 +103,9 @@ def test_specialisation_is_an_axis(tune, clpipe):
 
 
 def test_only_the_named_steps_are_timed_and_clear_losers_end_early(tune):
-    pipeline = PIPELINE.replace("steps:\n", "steps:\n  - {run: spin, args: [x, y, 30000 - 2 * work, 0, n], global: 1}\n")
-    report = tune("{space: {work: [1, 12000]}, time: spin}", "--strategy", "exhaustive", "-j", 1, "--json", pipeline=pipeline).check(0).json
+    untimed = "steps:\n  - {run: spin, args: [x, y, 30000 - 2 * work, 0, n], global: 1, local: 1}\n"
+    report = tune("{space: {work: [1, 12000]}, time: spin}", "--strategy", "exhaustive", "-j", 1, "--json",
+                  pipeline=PIPELINE.replace("steps:\n", untimed)).check(0).json
     assert report["best"]["parameters"] == {"work": 1}
     assert report["configurations"][0]["runs"] == 3 and report["configurations"][1]["runs"] < 3
 

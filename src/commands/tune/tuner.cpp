@@ -118,7 +118,7 @@ void Tuner::search() {
 }
 
 void Tuner::time_finalists(const std::vector<Attempt>& contenders) {
-    constexpr size_t rounds = 3;
+    const size_t rounds = contenders.size() > 1 ? 3 : 1;
     struct Finalist {
         std::vector<double> samples;
         uint64_t commands = 0;
