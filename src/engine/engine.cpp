@@ -46,6 +46,7 @@ Job resolve_and_walk(const Loaded& loaded, Request& request, const std::vector<B
         misfit = take_winner(request, *loaded.document, device.name, untuned.pipeline.params);
     }
     Job job = resolve_job(loaded, request, bound, device, offline);
+    job.build_options = request.build;
     if (misfit) job.diagnostics.report(*misfit, job.pipeline.allow);
     if (!job.unmet) job.dry = dry_run(job.pipeline, device, job.diagnostics);
     return job;

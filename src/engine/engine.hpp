@@ -31,6 +31,8 @@ struct Job {
     std::optional<Name> unmet;
     std::vector<Condition> open_constraints;
     DryRun dry;
+    /// The request's, as its winner has changed them.
+    BuildOptions build_options;
     /// Only on a live device.
     BuiltPipeline built;
     /// The system's compiler has refused a host source.

@@ -31,14 +31,14 @@ std::string plan_as(const Plan& plan, PlanFormat format) {
     return printable(plan_text(plan));
 }
 
-ExitStatus show_plan(const Job& job, const DeviceProfile& device, const Request& request, PlanFormat format,
-                     Report& report) {
+ExitStatus show_plan(const Job& job, const DeviceProfile& device, PlanFormat format, Report& report) {
     report.diagnose(job.diagnostics);
     if (job.status() == ExitStatus::skipped) report.inform(skip_notice(*job.unmet, device.name));
     if (job.status() != ExitStatus::ok) return job.status();
     Plan plan = make_plan(job.pipeline, device);
-    add_specialization(plan, job.built.specialization ? *job.built.specialization
-                                                      : wanted_variants(job.pipeline, device, request.build));
+    add_specialization(plan, job.built.specialization
+                                 ? *job.built.specialization
+                                 : wanted_variants(job.pipeline, device, job.build_options));
     if (report.wants_json()) {
         report.set_all(plan_document(plan));
     } else {
@@ -61,12 +61,12 @@ ExitStatus plan_in_worker(const Request& request, PlanFormat format, Watch& watc
     chosen_case(request, *loaded.document);
     if (!request.profiles.empty()) {
         const DeviceProfile profile = only_profile(request);
-        return show_plan(check_offline(loaded, request, profile), profile, request, format, watch);
+        return show_plan(check_offline(loaded, request, profile), profile, format, watch);
     }
     Engine& engine = watch.start_engine(request);
     const Device* device = engine.open(loaded.diagnostics);
     if (device == nullptr) return watch.conclude(loaded.diagnostics);
-    return show_plan(engine.prepare(loaded, request), device->profile(), request, format, watch);
+    return show_plan(engine.prepare(loaded, request), device->profile(), format, watch);
 }
 
 }  // namespace
