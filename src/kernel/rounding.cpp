@@ -6,7 +6,7 @@
 // Fusing. Clang makes `a * b + c` one operation before it optimises, so that stays as it is. But NVIDIA's
 // compiler also fuses any other product and sum that end up side by side, and a quotient or a function may
 // end in a product. Unrolling and `restrict` bring such pairs together, and hoisting from a loop parts them.
-// So a pair has to be side by side already, with a product that cannot be hoisted.
+// So a product may meet only a sum that has a product in its own expression.
 //
 // The code is walked in order, and each loop until nothing changes. Memory may hold any of the values that it
 // has been given so far, and so may a variable, once a branch or a loop lies between.
@@ -36,10 +36,10 @@ struct Appearance {
     /// Empty for a constant that is one in the plain kernel too.
     std::set<uint32_t> causes;
     bool product = false;
-    /// The stretch of code without branches that made the product; 0 if there may be several.
-    uint32_t stretch = 0;
     /// It is the result of `*` itself, and has not been assigned to anything.
     bool in_expression = false;
+    /// One of its factors may turn out to be 1, which leaves a plain sum.
+    bool may_vanish = false;
 
     bool may_become_one() const { return nonzero && !causes.empty(); }
     bool operator==(const Appearance&) const = default;
@@ -86,7 +86,6 @@ public:
 
 private:
     void end_stretch() {
-        ++stretch_;
         for (const Register variable : std::exchange(assigned_, {})) values_[variable] = variables_[variable];
     }
 
@@ -101,17 +100,7 @@ private:
             end_stretch();
         };
         if (instruction.op != Opcode::loop) return walk_parts();
-        // What has several assignments may get a fixed value from one of them.
-        std::set<Register> varying;
-        if (control.counter.at != no_register) varying.insert(control.counter.at);
-        for_each_inside(control, [&](const Instruction& each) {
-            if (each.to != no_register && assignments_[each.to] == 1 &&
-                (varying.contains(each.a) || varying.contains(each.b)))
-                varying.insert(each.to);
-        });
-        const std::set<Register>* const outer = std::exchange(varying_, &varying);
         for (uint64_t before = changes_ - 1; std::exchange(before, changes_) != changes_;) walk_parts();
-        varying_ = outer;
     }
 
     Appearance evaluate(const Instruction& instruction) {
@@ -135,22 +124,23 @@ private:
             if (!multiplies || result.nonzero || b.product) forbid_folding(a, instruction);
             if (!multiplies || result.nonzero || a.product) forbid_folding(b, instruction);
             result.product = !result.constant || !result.causes.empty();
-            result.in_expression = result.product && multiplies && !a.may_become_one() && !b.may_become_one();
-            result.stretch = varying_ == nullptr || varying_->contains(instruction.to) ? stretch_ : 0;
+            result.in_expression = result.product && multiplies;
+            result.may_vanish = multiplies && (a.may_become_one() || b.may_become_one());
         } else if (op == Opcode::copy || !is_arithmetic(op)) {
             result.product = a.product || b.product;
-            result.stretch = std::min(a.product ? a.stretch : stretch_, b.product ? b.stretch : stretch_);
         }
         if (!result.constant)
-            result = {false, false, {}, result.product, result.stretch, result.in_expression};
+            result = {false, false, {}, result.product, result.in_expression, result.may_vanish};
         return result;
     }
 
     void check_fusing(const Instruction& sum) {
         const Appearance& a = values_[sum.a];
         const Appearance& b = values_[sum.b];
-        if (a.in_expression || b.in_expression || (!a.product && !b.product)) return;
-        if (a.product != b.product && (a.product ? a : b).stretch == stretch_) return;
+        const bool is_fused_as_written = a.in_expression || b.in_expression;
+        if (a.product && b.product ? is_fused_as_written && !a.may_vanish && !b.may_vanish
+                                   : is_fused_as_written || (!a.product && !b.product))
+            return;
         refuse(leeway_.obstacle, "a compiler might fuse the sum", sum, "with an earlier product");
     }
 
@@ -236,9 +226,6 @@ private:
     std::map<uint32_t, Appearance> memory_;
     /// By the register that has the old value.
     std::map<Register, const AccessSite*> updates_;
-    /// What surely changes from pass to pass of the innermost loop; null outside loops.
-    const std::set<Register>* varying_ = nullptr;
-    uint32_t stretch_ = 1;
     uint64_t changes_ = 0;
 };
 

@@ -123,6 +123,9 @@ FOLDS = "might fold the operation at p.yaml:1:"
     ("for (int j = 0; j < n; ++j) out[i] += in[i] / in[0];", FUSES),
     ("out[2 * i] = 1; out[2 * i + 1] = n > 2 ? out[2 * i] : in[i];", MERGES),
     ("for (int j = 0; j < n; ++j) out[i] -= (n > 2 ? in[j] : in[0]) / in[i];", FUSES),
+    ("for (int j = 0; j < n; ++j) out[i] += j * in[i] - in[0] * in[j];", FUSES),
+    ("for (int k = 0; k < i; ++k) for (int j = 0; j < n; ++j) out[i] += in[j] / in[n];", FUSES),
+    ("for (int j = 0; j < n; ++j) out[j] = 2 + fabs(in[1] * in[j]);", FUSES),
     # Other ways to the same end.
     ("float v = in[i]; if (n > 2) v = out[i]; out[i] = v + 1;", MERGES),
     ("if (n > 2) out[i] = 2 * out[i]; else out[i] = 2 * in[i];", MERGES),
@@ -139,10 +142,9 @@ FOLDS = "might fold the operation at p.yaml:1:"
     # Their harmless twins.
     ("if (i > n) return; out[i] += n > 2 ? in[0] : in[i];", {}),
     ("out[i] *= in[0]; for (int j = 0; j < n; ++j) out[i] += in[i] * in[j];", {}),
-    ("for (int j = 0; j < n; ++j) { float p = in[i] / in[j]; out[i] += p; }", {}),
+    ("out[i] = in[i] * in[0] - in[1] * in[2];", {}),
     ("float s = 0.0f; for (int j = 0; j < n; ++j) s += in[j]; s /= 3.0f; out[i] = sqrt(s);", {}),
     ("for (int j = 0; j < n; ++j) out[i] += in[j] * j;", {}),
-    ("float p = in[i]; p *= in[0]; out[i] = p - in[1];", {}),
 ])
 def test_bodies(clpipe, body, wanted):
     check_refused(*plan(clpipe, pipeline(f"{HEAD} {{ int i = get_global_id(0); {body} }}")), wanted)
