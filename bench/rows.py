@@ -173,7 +173,8 @@ ARRAY_ROWS = [
 
 CAPTURE_ROWS = [
     Row("captured-launches", "{:,} launches", 100_000, captured("launches"), execution_only=True),
-    Row("captured-swap", "{:,} launches with a swap and a changing scalar", 100_000, captured("swap"), execution_only=True),
+    Row("captured-swap", "{:,} launches with a swap and a changing scalar", 100_000, captured("swap"),
+        execution_only=True),
 ]
 
 PYTHON_ROWS = [

@@ -169,7 +169,8 @@ Expr ParamScope::find(const Name& name) {
 
 std::vector<std::string> ParamScope::names() {
     std::vector<std::string> all;
-    all.reserve(fixed_.size() + lets_.size());
+    all.reserve(axes_.size() + fixed_.size() + lets_.size());
+    for (const ParamAxis& axis : axes_) all.push_back(axis.name.text);
     for (const Param& param : fixed_) all.push_back(param.name.text);
     for (const NamedExpr& let : lets_) all.push_back(let.name.text);
     return all;

@@ -40,12 +40,21 @@ Job resolve_job(const Loaded& loaded, const Request& request, const std::vector<
 /// Gives `request` the winner that fits it, if it has any.
 Job resolve_and_walk(const Loaded& loaded, Request& request, const std::vector<Bound>& bound,
                      const DeviceProfile& device, bool offline) {
+    Job job = resolve_job(loaded, request, bound, device, offline);
     std::optional<Diagnostic> misfit;
     if (request.winners) {
-        const Job untuned = resolve_job(loaded, request, bound, device, offline);
-        misfit = take_winner(request, *loaded.document, device.name, untuned.pipeline.params);
+        Request tuned = request;
+        misfit = take_winner(tuned, *loaded.document, device.name, job.pipeline.params);
+        Job tuned_job = resolve_job(loaded, tuned, bound, device, offline);
+        if (misfit && tuned_job.diagnostics.has_errors() && !job.diagnostics.has_errors()) {
+            misfit->message =
+                "--tuned has no winner for this problem, and the nearest does not fit it, so the defaults "
+                "are used";
+        } else {
+            request = std::move(tuned);
+            job = std::move(tuned_job);
+        }
     }
-    Job job = resolve_job(loaded, request, bound, device, offline);
     job.build_options = request.build;
     if (misfit) job.diagnostics.report(*misfit, job.pipeline.allow);
     if (!job.unmet) job.dry = dry_run(job.pipeline, device, job.diagnostics);

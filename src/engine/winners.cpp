@@ -7,6 +7,9 @@
 namespace clpipe {
 namespace {
 
+/// It only settles a tie.
+constexpr double slight_distance = 1e-6;
+
 /// The params of a winner's problem that now have other values, and how far off those are.
 struct Misfit {
     std::vector<Param> params;
@@ -49,6 +52,14 @@ std::optional<Diagnostic> take_winner(Request& request, const Document& document
     for (const Winner& each : *request.winners) {
         if (each.pipeline != pipeline || each.device != device) continue;
         Misfit misfit = misfit_of(each, params);
+        // One that was found with a param held is for those who set that param.
+        const auto is_set = [&](const Param& param) {
+            return sets_param(request, document, param.name.text);
+        };
+        for (const Param& param : each.problem) {
+            if (find_param(each.configuration, param.name.text) != nullptr)
+                misfit.distance += is_set(param) ? -slight_distance : slight_distance;
+        }
         if (nearest != nullptr && misfit.distance > least.distance) continue;
         nearest = &each;
         least = std::move(misfit);

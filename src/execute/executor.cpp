@@ -169,7 +169,10 @@ public:
     }
 
     bool finished(const Step& step, WalkState& state) override {
-        if (std::holds_alternative<AssertDecl>(step.action)) ++run_.record.checks;
+        if (std::holds_alternative<AssertDecl>(step.action)) {
+            ++run_.record.checks;
+            run_.record.has_checked_data = run_.record.has_checked_data || has_read_back_;
+        }
         for (size_t i = 0; i < dumped_.size(); ++i) dumped_[i] = state.resource(run_.options.dump[i]);
         for (Observer* observer : run_.options.observers) observer->passed(step, state);
         return step.id != run_.options.stop_after;
@@ -294,6 +297,7 @@ private:
 
     const Placement& place(const Command& command, const WalkState& state) {
         const Placement& placement = scheduler_.place(command);
+        has_read_back_ = has_read_back_ || is_a<ReadBack>(command);
         for (const Touch& touch : command.touches) writes_to(touch.resource) += touch.writes ? 1 : 0;
         if (checked_launches_ > 0 && is_a<Launch>(command)) {
             --checked_launches_;
@@ -409,6 +413,7 @@ private:
     /// What the names in `RunOptions::dump` stand for.
     std::vector<ResourceId> dumped_;
     bool has_left_out_output_ = false;
+    bool has_read_back_ = false;
     /// By resource: it grows whenever a command may write there.
     std::vector<uint64_t> writes_ = std::vector<uint64_t>(run_.pipeline.resources.size());
     bool driver_failed_ = false;

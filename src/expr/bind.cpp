@@ -137,6 +137,7 @@ private:
         Diagnostic problem = error("unknown-name", node.span, fmt::format("unknown name '{}'", node.name));
         std::vector<std::string> names = scope_.names();
         for (const auto& index : indices_) names.push_back(index.first);
+        std::erase(names, "");
         if (node.name == "i" && indices_.empty()) fail(problem.help(formula_hint));
         const char* hint = hint_for_name(node.name);
         if (hint != nullptr && !nearest(node.name, names)) fail(problem.help(hint));

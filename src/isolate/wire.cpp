@@ -91,7 +91,8 @@ CLPIPE_TRAVELS(DeviceIdentity, name, type, vendor, version, platform, driver)
 CLPIPE_TRAVELS(GoldenUpdate, path, staged, span, differs)
 CLPIPE_TRAVELS(TimedCommand, step, serial, queue, start, end, bytes, follows, position)
 CLPIPE_TRAVELS(HostPhase, name, start, end)
-CLPIPE_TRAVELS(RunRecord, launches, checks, failed_checks, seconds, saved, inputs, goldens, commands, phases)
+CLPIPE_TRAVELS(RunRecord, launches, checks, failed_checks, has_checked_data, seconds, saved, inputs, goldens,
+               commands, phases)
 CLPIPE_TRAVELS(StepTime, step, commands, seconds, bytes, critical_seconds)
 CLPIPE_TRAVELS(TimedStep, name, is_work)
 CLPIPE_TRAVELS(Outcome, status, diagnostics, device, params, prepare_seconds, unmet, record, times, steps,

@@ -52,6 +52,8 @@ struct RunRecord {
     /// Executions of `expect` and `assert`.
     uint64_t checks = 0;
     uint64_t failed_checks = 0;
+    /// One of them may have looked at data of the device.
+    bool has_checked_data = false;
     double seconds = 0;
     std::vector<Path> saved;
     /// The data files that it read as they were before the run.

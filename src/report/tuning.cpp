@@ -169,7 +169,7 @@ Json tuning_json(const Tuning& tuning, const Metrics& metrics) {
 std::string tuning_csv(const Tuning& tuning, const Metrics& metrics) {
     std::string text;
     for (const ParamAxis& axis : tuning.space.axes) text += axis.name.text + ",";
-    text += "status,seconds,spread_seconds,runs,checked,";
+    text += tuning_csv_columns;
     for (const std::string& name : metrics.names()) text += csv_text(name) + ",";
     text += "code,reason\n";
     for (const Attempt& each : tuning.attempts) {

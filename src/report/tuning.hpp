@@ -21,6 +21,8 @@ std::string tuning_picture(const Tuning& tuning);
 
 /// The first line of a `winner_header`.
 constexpr std::string_view winner_header_start = "/* The best configuration that clpipe tune has found. */\n";
+/// Those after the params'.
+constexpr std::string_view tuning_csv_columns = "status,seconds,spread_seconds,runs,checked,";
 /// The winner as C macros. There must be a finalist.
 std::string winner_header(const Tuning& tuning);
 

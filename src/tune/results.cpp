@@ -26,7 +26,7 @@ Attempt attempt_from(uint64_t number, Outcome& outcome) {
     } else if (attempt.passed()) {
         attempt.time = summarise(samples);
         attempt.runs = samples.size();
-        attempt.checked = outcome.record->checks > 0;
+        attempt.checked = outcome.record->has_checked_data;
     }
     return attempt;
 }

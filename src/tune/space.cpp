@@ -49,6 +49,7 @@ Space allowed_space(const Document& document, const Request& request, const std:
             space.problem.push_back(param);
         } else if (sets_param(request, document, param.name.text)) {
             axis->values = {param.value};
+            space.held.push_back(param);
         }
     }
     std::vector<Expr> conditions;

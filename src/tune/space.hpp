@@ -18,6 +18,8 @@ struct Space {
     std::vector<ParamAxis> axes;
     /// The params that are not tuned.
     std::vector<Param> problem;
+    /// The tuned ones that the request holds at one value.
+    std::vector<Param> held;
     /// Rising.
     std::vector<uint64_t> allowed;
     /// The pipeline's defaults, if they are one of those.

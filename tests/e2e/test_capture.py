@@ -15,7 +15,7 @@ from conftest import HOST, ROOT
     ("null", "failed-call", ["clEnqueueWriteBuffer failed with CL_INVALID_MEM_OBJECT (-38)", "is null"]),
     ("made_in_vain", "failed-call", ["clCreateBuffer failed", "its pointer is null", "goes on without it"]),
     ("other_context", "wrong-context", ["the buffer belongs to another context than the queue"]),
-    ("released", "use-after-release", ["argument 0, 'values', of 'add' has been released", "clReleaseMemObject(whole)"]),
+    ("released", "use-after-release", ["'values', of 'add' has been released", "clReleaseMemObject(whole)"]),
     ("twin_kernel", "unbound-argument", ["(-52)", "'amount'", "another kernel object"]),
     ("wide_value", "argument-size", ["takes 4 bytes, but is given 8", "pass a cl_int"]),
     ("small_struct", "argument-size", ["'pair'", "takes 32 bytes, but is given 16"]),
@@ -64,20 +64,22 @@ def test_the_line_is_that_of_the_call_and_else_the_function_is_named(clpipe):
 
 def test_a_crash_inside_a_call_is_explained(clpipe):
     result = clpipe("capture", "--", HOST, "crash")
-    result.check(2, "the program ended inside clFinish: the queue is 0x", "no call of this process has made", "signal 11")
+    result.check(2, "the program ended inside clFinish: the queue is 0x", "no call of this process", "signal 11")
     assert result.codes == ["failed-call", "program-failed"]
 
 
 def test_a_profile_applies_the_rules_of_another_device(clpipe):
     clpipe("capture", "--profile", "nvidia-h100", "--", HOST, "passes").clean()
-    clpipe.write("tiny.json", clpipe("devices", "--export").stdout.replace('"image_support": true', '"image_support": false'))
+    profile = clpipe("devices", "--export").stdout
+    clpipe.write("tiny.json", profile.replace('"image_support": true', '"image_support": false'))
     result = clpipe("capture", "--profile", "tiny.json", "--", HOST, "images").check(2, "correct.cpp:")
     assert set(result.codes) <= {"no-image-support", "missing-feature"}
 
 
 def test_streams_and_failure_pass_through(clpipe):
     script = f"read word; echo $word; echo aside >&2; {HOST} passes; exit 5"
-    done = subprocess.run([clpipe.binary, "capture", "--", "sh", "-c", script], input="hello\n", text=True, capture_output=True)
+    done = subprocess.run([clpipe.binary, "capture", "--", "sh", "-c", script],
+                          input="hello\n", text=True, capture_output=True)
     assert (done.returncode, done.stdout) == (3, "hello\nsum 2336\n")
     assert done.stderr.startswith("aside\nerror[program-failed]: the program ended with exit status 5")
 
@@ -98,7 +100,7 @@ def test_a_program_without_opencl_is_no_pass(clpipe):
 
 
 def test_a_loader_that_ignores_layers_is_replaced(clpipe):
-    loader = re.search(r"libOpenCL.so.1 => (\S+)", subprocess.run(["ldd", HOST], text=True, capture_output=True).stdout)[1]
+    loader = re.search(r"libOpenCL.so.1 => (\S+)", subprocess.check_output(["ldd", HOST], text=True))[1]
     with open(loader, "rb") as original:
         (clpipe.folder / "libOpenCL.so.1").write_bytes(original.read().replace(b"OPENCL_LAYERS", b"OPENCL_OTHERS"))
     clpipe("capture", "--", HOST, "passes", env={"LD_LIBRARY_PATH": str(clpipe.folder)}).clean("1 launch")
@@ -126,7 +128,8 @@ def test_the_program_outlives_the_recording(clpipe):
 
 def test_a_signal_ends_the_program_and_leaves_the_findings(clpipe):
     script = f"{HOST} null; echo ready; exec {shutil.which('sleep')} 200"
-    with subprocess.Popen([clpipe.binary, "capture", "--", "sh", "-c", script], text=True, env=os.environ | {"TMPDIR": str(clpipe.folder)},
+    with subprocess.Popen([clpipe.binary, "capture", "--", "sh", "-c", script], text=True,
+                          env=os.environ | {"TMPDIR": str(clpipe.folder)},
                           stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         assert process.stdout.readline() == "ready\n"
         process.send_signal(signal.SIGTERM)

@@ -131,10 +131,10 @@ steps: [{run: put, args: [y, step], global: 4, local: group}]
 
 def test_an_unchecked_configuration_does_not_beat_a_checked_one(tune, clpipe):
     report = tune("{space: {work: [1, 8000]}}", "--json",
-                  pipeline=PIPELINE.replace("{expect:", "{if: work > 1, expect:")).check(0).json
+                  pipeline=PIPELINE.replace("{expect:", "{if: work > 1, expect:") + "  - assert: n > 0\n").check(0).json
     assert report["best"]["parameters"] == {"work": 8000} and report["not_checked"] == []
     tune("{space: {work: [1]}}", pipeline=PIPELINE.replace("{expect:", "{if: false, expect:")).check(
-        0, "no `expect` or `assert` ran")
+        0, "no `expect` or `assert` looked at them")
     tune("{space: {work: [1]}}", pipeline=PIPELINE.replace("{id: spin,", "{if: false,").replace(
         "shape: 1}", "shape: 1, init: 46}")).check(2, "nothing-to-time")
 
@@ -199,6 +199,36 @@ steps:
     equals: i -> 42 + listed[1] + filed[0] - 10 + 100 * (copied[0] // 3) + 1000 * (launched[0] - 42)
 """
     tune("{space: {a: [0, 1], b: [0, 1], c: [0, 1], d: [0, 1]}, time: timed}", pipeline=pipeline).clean("16 passed")
+
+
+def test_host_functions_that_may_share_state_run_each_time(tune):
+    pipeline = HOSTED.replace("void reference", "static int kept; void keep(int n) { kept = n; } void reference")
+    pipeline = pipeline.replace("42 + seed[0]", "42 + kept").replace("i -> n + i", "0")
+    pipeline = pipeline.replace("steps:\n", "steps:\n  - {run: keep, args: [n]}\n")
+    tune("{space: {n: [4, 5]}}", "-j", 1, pipeline=pipeline).clean("2 passed")
+
+
+def test_a_finalist_that_overruns_a_buffer_does_not_win(tune):
+    pipeline = """
+params: {past: 0}
+kernels: [{code: "kernel void put(global int* y, global const int* at) { y[0] = 1; y[at[0]] = 1; }"}]
+buffers: {y: {type: int, shape: 1}, at: {like: y, init: past}}
+steps: [{run: put, args: [y, at], global: 1}, {expect: y, equals: 1}]
+"""
+    report = tune("{space: {past: [1]}}", "--json", pipeline=pipeline).check(1).json
+    assert results(report, "past") == {1: "buffer-overrun"}
+
+
+def test_other_files_and_winners_are_not_lost(tune, clpipe):
+    clpipe.write("in.csv", "1,2")
+    tune("{space: {work: [1, 8000]}}", "--csv", "in.csv").check(2, "was not written by")
+    pipeline = PIPELINE + "constraints: work > n - 5\n"
+    for held in ([], ["--set", "work=8000"]):
+        tune("{space: {work: [1, 8000]}}", "--save", "best.json", *held, pipeline=pipeline).clean()
+    clpipe("run", "p.yaml", "--tuned", "best.json").clean("work 1 pad")
+    (clpipe.folder / "best.json").unlink()
+    tune("{space: {work: [1]}}", "--save", "best.json", pipeline=pipeline).clean()
+    clpipe("run", "p.yaml", "--tuned", "best.json", "--set", "n=9").check(0, "does not fit it", "work 8000 pad")
 
 
 def test_a_run_that_fails_shares_nothing(tune, clpipe):

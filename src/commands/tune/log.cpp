@@ -92,6 +92,7 @@ void TuningLog::read() {
     const std::string start = fmt::format("{{\"{}\"", log_key);
     if (lines.size() > 1 || text.starts_with(start) || start.starts_with(text)) lines.pop_back();
     for (size_t i = 0; i < lines.size(); ++i) {
+        if (i > 0 && trimmed(lines[i]).empty()) continue;
         try {
             const Json line = Json::parse(lines[i]);
             if (i == 0) {
@@ -104,6 +105,9 @@ void TuningLog::read() {
             } else {
                 params_from_json(line.at("parameters"));
                 results_.emplace_back(line.at("parameters"), attempt_from_json(line));
+                if (results_.back().second.time.median < 0)
+                    refuse_tuning_file(path_, fmt::format("has a time below 0 in line {}", i + 1),
+                                       "remove that line");
             }
         } catch (const Json::exception&) {
             if (i == 0)

@@ -34,6 +34,10 @@ void check_tuning_outputs(const TuneSettings& settings, std::set<Path> taken) {
         !read_file(settings.header, {}, saturated).starts_with(winner_header_start))
         refuse_tuning_file(settings.header, "was not written by `clpipe tune`",
                            "give --header a file of its own");
+    // It may be one of the pipeline's inputs or goldens.
+    if (has_text(settings.csv) &&
+        read_file(settings.csv, {}, saturated).find(tuning_csv_columns) == std::string::npos)
+        refuse_tuning_file(settings.csv, "was not written by `clpipe tune`", "give --csv a file of its own");
 }
 
 void show_tuning(const Tuning& tuning, const Metrics& metrics, const TuneSettings& settings, Report& report) {
@@ -52,7 +56,8 @@ ExitStatus conclude_tuning(const Tuning& tuning, Diagnostics findings, Report& r
     if (!ranking.empty()) {
         if (!ranking[0].checked) {
             findings.not_checked(
-                "the results: no `expect` or `assert` ran, so the best configuration may be a wrong one");
+                "the results: no `expect` or `assert` looked at them, so the best configuration may be a "
+                "wrong one");
         }
         return report.conclude(findings);
     }

@@ -50,7 +50,7 @@ Task Tuner::task_for(uint64_t number, bool is_final) const {
     const Document& document = *loaded_->document;
     Request request = settings_.request;
     // Serial, so that no other step shares the device with a timed one.
-    request.mode = {.serial = true, .poison = true, .timed = true, .discard_output = true};
+    request.mode = {.serial = true, .poison = true, .guard = is_final, .timed = true, .discard_output = true};
     request.repeats = {1, is_final ? settings_.repeats / 2 + 1 : settings_.repeats};
     request.trial = {.is_final = is_final};
     for (const Name& id : document.tune->timed) request.trial->timed.push_back(id.text);

@@ -66,9 +66,12 @@ void save_winner(const Path& path, const Path& pipeline, const Tuning& tuning) {
     // Another search may have saved there since this one began.
     if (is_regular_file(path, absent) && file_size(path, absent) > 0 && !load_winners(path).empty())
         json["winners"] = read_winners_file(path).at("winners");
+    // The best for one value of a param must not replace the best of all.
+    std::vector<Param> problem = tuning.space.problem;
+    problem.insert(problem.end(), tuning.space.held.begin(), tuning.space.held.end());
     Json entry{{"pipeline", pipeline.filename().string()},
                {"device", device_json(tuning.device)},
-               {"problem", params_json(tuning.space.problem)}};
+               {"problem", params_json(problem)}};
     entry.update(attempt_json(tuning.finalists[0], tuning.space));
     entry.erase("status");
     auto& winners = json["winners"].get_ref<Json::array_t&>();

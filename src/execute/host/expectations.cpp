@@ -27,6 +27,7 @@ void Expectations::judge(const Expect& expect, const Placement& placement, const
     const bool is_missing = wanted == nullptr && !updates;
     // Comparing no elements proves nothing.
     if (got.layout.count() > 0 || is_missing) ++run_.record.checks;
+    if (got.layout.count() > 0) run_.record.has_checked_data = true;
     if (is_missing) return report(missing_golden(expect.golden(), run_.options.update_command), origin);
     if (updates) {
         if (!run_.options.discard_output) stage_golden(expect, got);

@@ -42,6 +42,14 @@ std::string value_signature(const Value& value) {
     return cache_key({items});
 }
 
+/// They could then pass data to each other, through their variables, `rand` or a file.
+bool has_several_host_steps(const Pipeline& pipeline) {
+    return std::ranges::count_if(pipeline.steps, [&](const Step& step) {
+               const auto* run = std::get_if<RunStep>(&step.action);
+               return run != nullptr && pipeline.kernels[run->kernel].info->host;
+           }) > 1;
+}
+
 std::string view_signature(const View& view) {
     return to_string(view.region.parent) + to_string(view.region) + (view.member ? view.member->path : "");
 }
@@ -104,6 +112,7 @@ bool KeptData::describe(const Command& command, std::string& text) {
     const Kernel& kernel = run_.pipeline.kernels[launch->kernel];
     const Program& program = run_.pipeline.programs[kernel.program];
     if (run_.options.measured[command.step->id] || program.has_state()) return false;
+    if (launch->on_host && has_several_host_steps(run_.pipeline)) return false;
     const NDRange& range = launch->range;
     text += fmt::format("{} {} {} {} {} {}", cache_key({program.source.text, program.source.options}),
                         kernel.info->name, range.dimensions, range.global, range.local.value_or(Size3{}),
