@@ -85,7 +85,7 @@ void write_leave(const LiveCall& call, Forward forward) {
 }
 
 bool is_last_launch(const LiveCall& call) {
-    Control& control = call.writer.control;
+    TraceControl& control = call.writer.control;
     return control.most_launches > 0 && is_launch(call.function) && call.status == CL_SUCCESS &&
            is_chosen(call, call.as<cl_kernel>(1)) && ++control.launches == control.most_launches;
 }

@@ -62,7 +62,7 @@ void add_outputs(const LiveCall& call, NewRecord& leave);
 /// Whether a launch of `kernel` is one of those that the user has asked for.
 bool is_chosen(const LiveCall& call, cl_kernel kernel);
 
-// contents.cpp, only with `Control::with_data`
+// contents.cpp, only with `TraceControl::with_data`
 
 void save_contents_before(LiveCall& call);
 /// `ends_capture` is true for the last launch that is recorded.

@@ -21,7 +21,7 @@ constexpr const char* control_file = "control";
 enum class Stop : uint32_t { not_yet, size_limit, launch_limit, cannot_write, program_ended };
 
 /// Shared by clpipe and all the processes of the program.
-struct Control {
+struct TraceControl {
     uint64_t most_bytes = 0;
     /// 0 for all.
     uint64_t most_launches = 0;

@@ -17,12 +17,12 @@ namespace {
 
 TraceWriter* current_writer = nullptr;
 
-Control* map_control(const std::string& folder) {
+TraceControl* map_control(const std::string& folder) {
     const int file = open((folder + "/" + control_file).c_str(), O_RDWR | O_CLOEXEC);
     if (file < 0) return nullptr;
-    void* const start = mmap(nullptr, sizeof(Control), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    void* const start = mmap(nullptr, sizeof(TraceControl), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     close(file);
-    return start == MAP_FAILED ? nullptr : static_cast<Control*>(start);
+    return start == MAP_FAILED ? nullptr : static_cast<TraceControl*>(start);
 }
 
 }  // namespace
@@ -51,7 +51,7 @@ void NewRecord::add(uint32_t tag, const void* start, size_t bytes) {
 TraceWriter* TraceWriter::of_this_process() {
     [[maybe_unused]] static const bool started = [] {
         const char* folder = std::getenv(folder_variable);
-        Control* control = folder != nullptr ? map_control(folder) : nullptr;
+        TraceControl* control = folder != nullptr ? map_control(folder) : nullptr;
         if (control == nullptr) return false;
         current_writer = new TraceWriter(folder, *control);
         pthread_atfork(nullptr, nullptr, [] {
@@ -62,7 +62,8 @@ TraceWriter* TraceWriter::of_this_process() {
     return current_writer;
 }
 
-TraceWriter::TraceWriter(std::string folder, Control& shared) : control(shared), folder_(std::move(folder)) {}
+TraceWriter::TraceWriter(std::string folder, TraceControl& shared)
+    : control(shared), folder_(std::move(folder)) {}
 
 void TraceWriter::stop(Stop reason, int error_number) {
     Stop earlier = Stop::not_yet;

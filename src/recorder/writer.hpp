@@ -43,9 +43,9 @@ public:
     /// handlers may still make calls. A forked child gets a new one.
     static TraceWriter* of_this_process();
 
-    TraceWriter(std::string folder, Control& shared);
+    TraceWriter(std::string folder, TraceControl& shared);
 
-    Control& control;
+    TraceControl& control;
 
     bool is_recording() const { return control.stop.load(std::memory_order_relaxed) == Stop::not_yet; }
     void stop(Stop reason, int error_number = 0);

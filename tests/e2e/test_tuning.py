@@ -82,7 +82,7 @@ def test_the_winner_is_shown_saved_and_used(tune, clpipe):
 
 def test_each_problem_and_device_has_its_own_winner(tune, clpipe):
     for n, work in [(4, 1), (1000, 2), (4, 3)]:
-        tune("{space: {work: [7]}}", "--set", f"n={n}", "--set", f"work={work}", "--save", "best.json").clean()
+        tune(f"{{space: {{work: [{work}]}}}}", "--set", f"n={n}", "--save", "best.json").clean()
     saved = json.loads((clpipe.folder / "best.json").read_text())
     assert [(each["problem"]["n"], each["parameters"]) for each in saved["winners"]] == [
         (1000, {"work": 2}), (4, {"work": 3})]

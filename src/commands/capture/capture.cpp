@@ -21,21 +21,22 @@
 namespace clpipe {
 namespace {
 
-std::shared_ptr<trace::Control> new_control(const Path& folder, const CaptureSettings& settings) {
+std::shared_ptr<trace::TraceControl> new_control(const Path& folder, const CaptureSettings& settings) {
     const std::string kernels =
         settings.kernels.empty() ? "" : fmt::format(" {} ", fmt::join(settings.kernels, " "));
-    if (kernels.size() >= sizeof trace::Control::kernels)
+    if (kernels.size() >= sizeof trace::TraceControl::kernels)
         fail(error("bad-option", {}, "too many kernels are named"));
     const Path path = folder / trace::control_file;
-    write_file(path, std::string(sizeof(trace::Control), '\0'));
+    write_file(path, std::string(sizeof(trace::TraceControl), '\0'));
     const int file = open(path.c_str(), O_RDWR | O_CLOEXEC);
-    void* const start = mmap(nullptr, sizeof(trace::Control), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    void* const start =
+        mmap(nullptr, sizeof(trace::TraceControl), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     if (start == MAP_FAILED) fail(cannot_read(path, {}, errno).exits(ExitStatus::broken));
     close(file);
     auto* const control =
-        new (start) trace::Control{settings.most_bytes, settings.launches, !settings.output.empty()};
+        new (start) trace::TraceControl{settings.most_bytes, settings.launches, !settings.output.empty()};
     std::ranges::copy(kernels, control->kernels.begin());
-    return {control, [](trace::Control* mapped) { munmap(mapped, sizeof *mapped); }};
+    return {control, [](trace::TraceControl* mapped) { munmap(mapped, sizeof *mapped); }};
 }
 
 /// Before the program runs, which may take long.
@@ -63,7 +64,7 @@ capture::Ending ending_of(int wait_status, trace::Stop stop) {
                                          : Ending::failed;
 }
 
-void report_stop(trace::Stop stop, const trace::Control& control, const AllowList& allow,
+void report_stop(trace::Stop stop, const trace::TraceControl& control, const AllowList& allow,
                  Diagnostics& found) {
     if (stop != trace::Stop::size_limit && stop != trace::Stop::cannot_write) return;
     const bool is_limit = stop == trace::Stop::size_limit;
@@ -122,7 +123,7 @@ ExitStatus capture_program(const CaptureSettings& settings, Report& report) {
     if (!settings.output.empty()) prepare_output(settings.output);
 
     const TemporaryFolder folder;
-    const std::shared_ptr<trace::Control> control = new_control(folder.path(), settings);
+    const std::shared_ptr<trace::TraceControl> control = new_control(folder.path(), settings);
     RecordedProgram program(settings.command, folder.path());
     const int wait_status = program.run(report.wants_json());
     // A child that outlives the program must not add to what is being read.
