@@ -8,9 +8,9 @@
 // This folder judges the trace that `recorder` has left, once the program has ended. It loads no driver.
 //
 // trace.hpp reads the records. tracker.hpp goes through the calls and makes a `History` of objects and
-// operations; on the way, causes.hpp explains failed calls and ordering.hpp finds missing events. A drafter
-// (drafter.hpp) turns the history into a pipeline, twice: rules.hpp has the engine check one, and replay.cpp
-// writes the other with its data. places.hpp leads from a call to the host's source line.
+// operations; on the way, causes.hpp and arguments.hpp explain wrong calls, and ordering.hpp finds missing
+// events. A drafter (drafter.hpp) turns the history into a pipeline, twice: rules.hpp has the engine check
+// one, and replay.cpp writes the other with its data. places.hpp leads from a call to the host's source line.
 
 namespace clpipe::capture {
 

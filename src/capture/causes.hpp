@@ -9,22 +9,19 @@
 
 namespace clpipe::capture {
 
-// These are mistakes even if the driver lets them pass.
+using Cause = std::optional<Diagnostic>;
 
-/// A released object, objects of two contexts, a wrong wait list or a wrong pitch.
-std::optional<Diagnostic> misuse_in(const SeenCall& seen);
-std::optional<Diagnostic> misfitting_argument(const TracedKernel& kernel, size_t index,
-                                              const TracedArgument& argument);
-/// An argument that has been released since it was set, or that is mapped.
-std::optional<Diagnostic> unavailable_argument(const TracedKernel& kernel, SiteId launch);
+/// A released object, objects of two contexts, a wrong wait list or a wrong pitch. These are mistakes even if
+/// the driver lets them pass.
+Cause misuse_in(const SeenCall& seen);
 
 /// For a call that has failed or crashed.
-std::optional<Diagnostic> cause_of_failure(const SeenCall& seen, const History& history,
-                                           CapturedSources& sources);
+Cause cause_of_failure(const SeenCall& seen, const History& history, CapturedSources& sources);
 
-/// A warning if the size of a buffer of structs is no multiple of the kernel's struct.
-std::optional<Diagnostic> misfitting_struct(const Operation& launch);
-/// Notes each argument that would have the right number of elements if they were smaller.
-void note_smaller_elements(const Operation& launch, Diagnostic& out_of_bounds);
+// `what` names the object, as in "the queue", and `use` is the call.
+Diagnostic released_too_early(const std::string& what, const HostObject& object, SiteId use);
+Diagnostic of_two_contexts(const std::string& what, const HostObject& object, const std::string& other_what,
+                           const HostObject& other, SiteId use);
+bool differ_in_context(const HostObject& a, const HostObject& b);
 
 }  // namespace clpipe::capture

@@ -102,7 +102,12 @@ bool Ordering::is_held_back(const Ticks& done) const {
 /// The recorder has taken a sample of each write's bytes.
 void Ordering::check_host_memory(const SeenCall& seen, Tick tick) {
     const TracedCall& call = seen.call;
-    if (call.is_named("clEnqueueRead") && call[2] == 0) open_reads_[call.site] = tick;
+    if (call.is_named("clEnqueueRead") && call[2] == 0) {
+        open_reads_[call.site] = tick;
+        const uint64_t start = call[*call.index_of('E') - 2];
+        read_targets_[start] = {tick,
+                                call.function() == Api::clEnqueueReadBuffer ? start + call[4] : saturated};
+    }
     const auto* memory = seen.at<TracedMemory>(1);
     // To map and unmap such memory at once is a way to bring the host's copy up to date.
     const bool is_hosts = memory == nullptr || (memory->whole.memory->flags & CL_MEM_USE_HOST_PTR) != 0;
@@ -118,8 +123,10 @@ void Ordering::check_host_memory(const SeenCall& seen, Tick tick) {
     }
     if (call.function() != Api::clEnqueueWriteBuffer) return;
     // A read that is under way may be what changes the bytes.
-    if (std::ranges::any_of(open_reads_, [&](const auto& read) { return !is_over(read.second, {}); }))
-        return open_writes_.clear();
+    const auto target = read_targets_.lower_bound(call[5] + call[4]);
+    if (target != read_targets_.begin() && std::prev(target)->second.second > call[5] &&
+        !is_over(std::prev(target)->second.first, {}))
+        return;
     const std::string sample = call.leave.text(trace::answer);
     const auto earlier = open_writes_.find({call[5], call[4]});
     if (earlier != open_writes_.end() && !is_over(earlier->second.tick, {}) &&

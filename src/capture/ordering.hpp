@@ -62,6 +62,8 @@ private:
     std::set<uint32_t> user_lanes_;
     std::map<const TracedMemory*, std::vector<Use>> uses_;
     std::map<SiteId, Tick> open_reads_;
+    /// From the first address of each such read to its tick and its end.
+    std::map<uint64_t, std::pair<Tick, uint64_t>> read_targets_;
     /// By their address, and by that and their size.
     std::map<uint64_t, OpenTransfer> open_maps_;
     std::map<std::pair<uint64_t, uint64_t>, OpenTransfer> open_writes_;

@@ -9,7 +9,7 @@
 
 #include "base/catalog.hpp"
 #include "base/words.hpp"
-#include "capture/causes.hpp"
+#include "capture/arguments.hpp"
 #include "capture/drafter.hpp"
 #include "engine/engine.hpp"
 #include "engine/findings.hpp"

@@ -193,4 +193,13 @@ std::string noun_of(char kind) {
     return nouns.at(kind);
 }
 
+std::string with_article(const std::string& noun) {
+    return (noun.find_first_of("aeiou") == 0 ? "an " : "a ") + noun;
+}
+
+std::string noun_for(const HostObject& object) {
+    const auto* memory = dynamic_cast<const TracedMemory*>(&object);
+    return memory == nullptr ? noun_of(object.kind) : memory->image ? "image" : "buffer";
+}
+
 }  // namespace clpipe::capture

@@ -62,7 +62,10 @@ SamplerInfo sampler_of(const TracedCall& call);
 /// The value of `key` in a list of properties.
 uint64_t property_in(std::span<const uint64_t> list, uint64_t key, uint64_t otherwise);
 
-/// "buffer or image", "queue" and so on, for a letter of recorder/functions.hpp.
+/// "memory object", "queue" and so on, for a letter of recorder/functions.hpp.
 std::string noun_of(char kind);
+/// It tells a buffer from an image.
+std::string noun_for(const HostObject& object);
+std::string with_article(const std::string& noun);
 
 }  // namespace clpipe::capture

@@ -6,7 +6,7 @@
 #include <unordered_map>
 
 #include "base/words.hpp"
-#include "capture/causes.hpp"
+#include "capture/arguments.hpp"
 #include "capture/failures.hpp"
 #include "capture/operations.hpp"
 #include "capture/ordering.hpp"
