@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <ranges>
 
 #include "base/words.hpp"
 #include "capture/places.hpp"
@@ -94,8 +93,8 @@ Cause unset_argument(const SeenCall& seen, const TracedKernel& kernel, const His
     const size_t index = unset - kernel.arguments.begin();
     Diagnostic problem = error("unbound-argument", span_of(seen.call.site),
                                fmt::format("{} of '{}' was never set", kernel.mention(index), kernel.name));
-    for (const auto& object : history.objects | std::views::reverse) {
-        const auto* twin = dynamic_cast<const TracedKernel*>(object.get());
+    for (auto object = history.objects.rbegin(); object != history.objects.rend(); ++object) {
+        const auto* twin = dynamic_cast<const TracedKernel*>(object->get());
         if (twin == nullptr || twin->name != kernel.name || index >= twin->arguments.size() ||
             !twin->arguments[index])
             continue;

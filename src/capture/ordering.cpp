@@ -6,7 +6,6 @@
 #include <algorithm>
 
 #include "capture/places.hpp"
-#include "check/range_set.hpp"
 #include "kernel/footprint.hpp"
 
 namespace clpipe::capture {
@@ -99,15 +98,12 @@ bool Ordering::is_held_back(const Ticks& done) const {
         done, [&](const auto& each) { return user_lanes_.contains(each.first) && host_[each.first] == 0; });
 }
 
-/// The recorder has taken a sample of each write's bytes.
 void Ordering::check_host_memory(const SeenCall& seen, Tick tick) {
     const TracedCall& call = seen.call;
-    if (call.is_named("clEnqueueRead") && call[2] == 0) {
-        open_reads_[call.site] = tick;
-        const uint64_t start = call[*call.index_of('E') - 2];
-        read_targets_[start] = {tick,
-                                call.function() == Api::clEnqueueReadBuffer ? start + call[4] : saturated};
-    }
+    if (call.is_named("clEnqueueRead") && call[2] == 0) open_reads_[call.site] = tick;
+    if (call.function() == Api::clEnqueueReadBuffer && call[2] == 0)
+        read_targets_[call[5]] = {tick, call.site, call[5] + call[4]};
+    if (call.function() == Api::clEnqueueMapBuffer) mapped_.add({call.result(), call.result() + call[5]});
     const auto* memory = seen.at<TracedMemory>(1);
     // To map and unmap such memory at once is a way to bring the host's copy up to date.
     const bool is_hosts = memory == nullptr || (memory->whole.memory->flags & CL_MEM_USE_HOST_PTR) != 0;
@@ -121,12 +117,26 @@ void Ordering::check_host_memory(const SeenCall& seen, Tick tick) {
                 .help("pass CL_TRUE, or call clWaitForEvents or clFinish before using the pointer"),
             allow_);
     }
-    if (call.function() != Api::clEnqueueWriteBuffer) return;
-    // A read that is under way may be what changes the bytes.
-    const auto target = read_targets_.lower_bound(call[5] + call[4]);
-    if (target != read_targets_.begin() && std::prev(target)->second.second > call[5] &&
-        !is_over(std::prev(target)->second.first, {}))
+    if (call.function() == Api::clEnqueueWriteBuffer) check_write(call, tick);
+}
+
+/// The recorder has taken a sample of its bytes.
+void Ordering::check_write(const TracedCall& call, Tick tick) {
+    const auto after = read_targets_.lower_bound(call[5] + call[4]);
+    if (const OpenTransfer* read = after != read_targets_.begin() ? &std::prev(after)->second : nullptr;
+        read != nullptr && read->end > call[5] && !is_over(read->tick, {})) {
+        // A device takes pinned memory only when the write's turn comes.
+        if (mapped_.overlaps({call[5], call[5] + 1})) return;
+        found_.report(
+            warning(
+                "read-not-awaited", span_of(read->site),
+                "this read does not block, and the program sends its bytes on without having waited for it")
+                .note("they are written here; NVIDIA's driver takes them at the call, before they have come",
+                      span_of(call.site))
+                .help("pass CL_TRUE, wait for the read's event on the host, or use clEnqueueCopyBuffer"),
+            allow_);
         return;
+    }
     const std::string sample = call.leave.text(trace::answer);
     const auto earlier = open_writes_.find({call[5], call[4]});
     if (earlier != open_writes_.end() && !is_over(earlier->second.tick, {}) &&
@@ -139,7 +149,7 @@ void Ordering::check_host_memory(const SeenCall& seen, Tick tick) {
                 .help("pass CL_TRUE, or wait for the write's event before filling the memory again"),
             allow_);
     }
-    if (call[2] == 0) open_writes_[{call[5], call[4]}] = {tick, call.site, sample};
+    if (call[2] == 0) open_writes_[{call[5], call[4]}] = {tick, call.site, 0, sample};
 }
 
 Ticks Ordering::enqueue(const SeenCall& seen, TracedQueue& queue, const Operation* operation) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "capture/seen_call.hpp"
+#include "check/range_set.hpp"
 
 namespace clpipe::capture {
 
@@ -44,6 +45,8 @@ private:
     struct OpenTransfer {
         Tick tick;
         SiteId site;
+        /// Of the host memory that a read fills.
+        uint64_t end = 0;
         std::string sample;
     };
 
@@ -52,6 +55,7 @@ private:
     void join(Ticks& into, const Ticks& other) const;
     void check(const Use& later, const Ticks& known);
     void check_host_memory(const SeenCall& seen, Tick tick);
+    void check_write(const TracedCall& call, Tick tick);
     void report_race(const Use& earlier, const Use& later);
 
     Diagnostics& found_;
@@ -62,9 +66,10 @@ private:
     std::set<uint32_t> user_lanes_;
     std::map<const TracedMemory*, std::vector<Use>> uses_;
     std::map<SiteId, Tick> open_reads_;
-    /// From the first address of each such read to its tick and its end.
-    std::map<uint64_t, std::pair<Tick, uint64_t>> read_targets_;
-    /// By their address, and by that and their size.
+    /// All addresses that a map has given.
+    RangeSet mapped_;
+    /// By their address, and the last by that and their size.
+    std::map<uint64_t, OpenTransfer> read_targets_;
     std::map<uint64_t, OpenTransfer> open_maps_;
     std::map<std::pair<uint64_t, uint64_t>, OpenTransfer> open_writes_;
     std::map<std::pair<SiteId, SiteId>, unsigned> comparisons_;

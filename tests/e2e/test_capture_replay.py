@@ -25,6 +25,11 @@ def test_a_correct_program_is_silent_and_replays(clpipe, scene, launches, checks
     assert (report["launches"], report["checks"], report["diagnostics"]) == (launches, checks, [])
 
 
+def test_bytes_that_a_read_has_yet_to_bring_are_taken_when_they_are_there(clpipe):
+    _, report = replay(clpipe, "passed_on", codes=["read-not-awaited"])
+    assert report["checks"] == 2
+
+
 def test_memory_that_a_kernel_leaves_alone_replays_too(clpipe):
     pipeline, report = replay(clpipe, "partly_written")
     assert "init" in pipeline["buffers"]["out"] and report["checks"] == 1

@@ -133,6 +133,14 @@ Scenes wrong_calls() {
                                       nullptr);
              }
          }},
+        {"passed_on",
+         [](Host& host, int) {
+             cl_mem target = host.counting(128);
+             read_into_room(host.queue, host.counting(64), CL_FALSE);
+             clEnqueueWriteBuffer(host.queue, target, CL_FALSE, 256, sizeof room, room.data(), 0, nullptr,
+                                  nullptr);
+             host.show(target, 128);
+         }},
         {"map_not_awaited",
          [](Host& host, int) {
              cl_mem values = host.counting(64);

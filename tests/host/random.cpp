@@ -55,9 +55,9 @@ private:
             clEnqueueCopyBuffer(queue, buffers_[0], buffers_[1], offset, 4 * below(512), bytes, 0, nullptr,
                                 nullptr);
         if (kind == 3) {
-            // Through the host, with no wait between the two.
             unsigned* passing = noise();
             clEnqueueReadBuffer(queue, buffers_[0], blocks, offset, bytes, passing, 0, nullptr, nullptr);
+            if (blocks == CL_FALSE) clFinish(queue);
             clEnqueueWriteBuffer(queue, buffers_[1], CL_FALSE, offset, bytes, passing, 0, nullptr, nullptr);
         }
         if (kind != 4) return;
