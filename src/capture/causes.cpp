@@ -93,11 +93,14 @@ Cause unset_argument(const SeenCall& seen, const TracedKernel& kernel, const His
     const size_t index = unset - kernel.arguments.begin();
     Diagnostic problem = error("unbound-argument", span_of(seen.call.site),
                                fmt::format("{} of '{}' was never set", kernel.mention(index), kernel.name));
-    for (auto object = history.objects.rbegin(); object != history.objects.rend(); ++object) {
-        const auto* twin = dynamic_cast<const TracedKernel*>(object->get());
-        if (twin == nullptr || twin->name != kernel.name || index >= twin->arguments.size() ||
-            !twin->arguments[index])
-            continue;
+    const auto has_it = [&](const std::unique_ptr<HostObject>& object) {
+        const auto* twin = dynamic_cast<const TracedKernel*>(object.get());
+        return twin != nullptr && twin->name == kernel.name && index < twin->arguments.size() &&
+               twin->arguments[index];
+    };
+    if (const auto last = std::find_if(history.objects.rbegin(), history.objects.rend(), has_it);
+        last != history.objects.rend()) {
+        const auto* twin = dynamic_cast<const TracedKernel*>(last->get());
         return problem
             .note("it was set on another kernel object of that name", span_of(twin->arguments[index]->site))
             .note("the launched object was made here", span_of(kernel.made))
