@@ -8,6 +8,9 @@ import pytest
 
 from conftest import BINARY, ROOT
 
+needs_baselines = pytest.mark.skipif(not (BINARY.parent / "bench" / "bench_plain").exists(),
+                                     reason="needs -DCLPIPE_BENCH=ON")
+
 
 def run_table(clpipe, table):
     """Runs one table at a tiny scale, and gives its rows of JSON."""
@@ -23,7 +26,7 @@ def run_table(clpipe, table):
     return rows
 
 
-@pytest.mark.skipif(not (BINARY.parent / "bench" / "bench_plain").exists(), reason="needs -DCLPIPE_BENCH=ON")
+@needs_baselines
 def test_the_rows_beside_other_programs(clpipe):
     pytest.importorskip("PIL")
     rows = run_table(clpipe, "speed")
@@ -43,6 +46,7 @@ def test_the_rows_of_the_python_package(clpipe):
     assert list(run_table(clpipe, "python")) == ["few-runs", "many-runs", "gigabyte"]
 
 
+@needs_baselines
 def test_the_rows_of_a_capture(clpipe):
     assert list(run_table(clpipe, "capture")) == ["captured-launches", "captured-swap"]
 
