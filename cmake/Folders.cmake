@@ -1,6 +1,6 @@
 # The folders of src/, each after those that it links. It may include only what it links.
 set(CLPIPE_FOLDERS
-    base types expr device formats document kernel frontend data pipeline schedule check specialize plan opencl
+    base types expr device formats document kernel frontend data pipeline schedule route check specialize plan opencl
     execute engine tune recorder capture report library isolate commands cli)
 
 # Gives `target` every .cpp file under the current folder.

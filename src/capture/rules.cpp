@@ -133,7 +133,7 @@ public:
                 return each.failed && each.kind != Operation::Kind::refused;
             }))
             request.allow.insert(request.allow.end(), {"never-written", "partly-written"});
-        Job job = check_offline(loaded_, request, profile);
+        Job job = check_offline(loaded_, request, {profile});
         if (&profile == &device_) check_as_built(job);
         Diagnostics result;
         for (Diagnostic each : job.diagnostics.all()) {

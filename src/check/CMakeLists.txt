@@ -1,1 +1,1 @@
-clpipe_library(check schedule)
+clpipe_library(check route)

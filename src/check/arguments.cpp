@@ -12,7 +12,7 @@ namespace {
 void check_parameter_bytes(RuleContext& context, const LaunchSite& site) {
     const auto limit = context.limit("max_parameter_size", "the size of a kernel's parameters");
     // No device has narrower pointers, so an unknown width cannot cause a false alarm.
-    const uint64_t handle_bytes = context.device.number("address_bits").value_or(32) / 8;
+    const uint64_t handle_bytes = context.device().number("address_bits").value_or(32) / 8;
     uint64_t total = 0;
     uint64_t most = 0;
     const Parameter* largest = nullptr;
@@ -25,9 +25,10 @@ void check_parameter_bytes(RuleContext& context, const LaunchSite& site) {
         }
     }
     if (!limit || total <= *limit) return;
-    Diagnostic problem = error("parameter-bytes", site.step.span,
-                               fmt::format("the parameters of '{}' take {}, but {} allows {}",
-                                           site.kernel.name, bytes_text(total), context.device.name, *limit));
+    Diagnostic problem =
+        error("parameter-bytes", site.step.span,
+              fmt::format("the parameters of '{}' take {}, but {} allows {}", site.kernel.name,
+                          bytes_text(total), context.device().name, *limit));
     if (largest != nullptr && most > handle_bytes) {
         problem.note(fmt::format("'{}' alone takes {}", largest->name, bytes_text(most)), largest->span)
             .help(fmt::format("put '{}' in a buffer, and pass that as a `constant` or `global const` pointer",
@@ -40,11 +41,11 @@ void check_parameter_bytes(RuleContext& context, const LaunchSite& site) {
 
 /// The specification ties this limit to `max_parameter_size`. Most drivers take more.
 void check_parameter_count(RuleContext& context, const LaunchSite& site) {
-    const size_t limit = context.device.number("max_parameter_size") == 1024U ? 128 : 255;
+    const size_t limit = context.device().number("max_parameter_size") == 1024U ? 128 : 255;
     if (site.kernel.parameters.size() <= limit) return;
     context.report(warning("parameter-count", site.step.span,
                            fmt::format("'{}' has {} parameters, but {} need only accept {}", site.kernel.name,
-                                       site.kernel.parameters.size(), context.device.name, limit))
+                                       site.kernel.parameters.size(), context.device().name, limit))
                        .help("gather the values in a struct, or merge buffers")
                        .note(driver_note(CL_OUT_OF_RESOURCES)));
 }
@@ -94,7 +95,7 @@ void check_sub_buffer_alignment(RuleContext& context, const View& view) {
               fmt::format(
                   "'{}' starts {} into its buffer, but {} needs a sub-buffer to start at a multiple of {}",
                   to_string(view, context.pipeline), bytes_text(saturating_multiply(first, element_bytes)),
-                  context.device.name, bytes_text(alignment)))
+                  context.device().name, bytes_text(alignment)))
             .help(fmt::format("start at a multiple of {} elements, such as {} or {}; or pass the whole "
                               "buffer, and {} as an argument",
                               stride, first - first % stride, round_up(first, stride), first))

@@ -10,7 +10,7 @@ namespace {
 
 void check_kernel_group_size(RuleContext& context, const Step& step, const KernelInfo& kernel,
                              const BuiltKernel& built, const LaunchPeak& peak) {
-    const uint64_t device_limit = context.device.number("max_work_group_size").value_or(saturated);
+    const uint64_t device_limit = context.device().number("max_work_group_size").value_or(saturated);
     if (built.max_group_size == 0 || peak.group_size <= built.max_group_size ||
         peak.group_size > device_limit)
         return;
@@ -18,7 +18,7 @@ void check_kernel_group_size(RuleContext& context, const Step& step, const Kerne
     context.report(
         warning("kernel-group-size", local ? local : step.span,
                 fmt::format("the work-group has {} work-items, but {} reports at most {} for '{}'",
-                            peak.group_size, context.device.name, built.max_group_size, kernel.name))
+                            peak.group_size, context.device().name, built.max_group_size, kernel.name))
             .note("some drivers launch more than they report, so the driver decides")
             .help(fmt::format(
                 "use at most {} work-items in a group, or let the kernel keep fewer private values",
@@ -28,14 +28,14 @@ void check_kernel_group_size(RuleContext& context, const Step& step, const Kerne
 
 void check_kernel_local_memory(RuleContext& context, const Step& step, const KernelInfo& kernel,
                                const BuiltKernel& built, const LaunchPeak& peak) {
-    const uint64_t limit = context.device.number("local_mem_size").value_or(saturated);
+    const uint64_t limit = context.device().number("local_mem_size").value_or(saturated);
     const uint64_t total = saturating_add(built.static_local_bytes, peak.local_argument_bytes);
     const uint64_t from_source = saturating_add(bytes_of(kernel.local_data), peak.local_argument_bytes);
     if (total <= limit || from_source > limit) return;
     context.report(
         error("local-memory-size", step.span,
               fmt::format("as built, '{}' needs {} of local memory, but {} has {}", kernel.name,
-                          bytes_text(total), context.device.name, limit))
+                          bytes_text(total), context.device().name, limit))
             .note(fmt::format("the driver counts {} for the kernel itself, and its arguments take {}",
                               bytes_text(built.static_local_bytes), peak.local_argument_bytes))
             .help(fmt::format("use {} less, with smaller tiles or a smaller work-group",
@@ -61,7 +61,7 @@ void report_signature(RuleContext& context, const Span& span, const std::string&
 }
 
 void check_signature(RuleContext& context, const KernelInfo& kernel, const BuiltKernel& built) {
-    const std::string& device = context.device.name;
+    const std::string& device = context.device().name;
     if (built.argument_count != kernel.parameters.size()) {
         return report_signature(
             context, kernel.span,
@@ -80,16 +80,18 @@ void check_signature(RuleContext& context, const KernelInfo& kernel, const Built
 }  // namespace
 
 void check_built(const Pipeline& pipeline, const DeviceProfile& device, const DryRun& dry,
-                 const std::vector<BuiltKernel>& kernels, Diagnostics& diagnostics) {
+                 const std::vector<BuiltKernel>& kernels, Diagnostics& diagnostics, uint32_t index) {
     RuleContext context(pipeline, device, diagnostics);
     for (const Step& step : pipeline.steps) {
         const auto* run = std::get_if<RunStep>(&step.action);
-        if (run == nullptr || pipeline.kernels[run->kernel].info->host) continue;
+        const std::optional<KernelId> id = run != nullptr ? pipeline.kernel_on(*run, index) : std::nullopt;
+        if (!id || pipeline.kernels[*id].info->host) continue;
         context.look_at(&step);
-        const KernelInfo& kernel = *pipeline.kernels[run->kernel].info;
-        check_signature(context, kernel, kernels[run->kernel]);
-        check_kernel_group_size(context, step, kernel, kernels[run->kernel], dry.peaks[step.id]);
-        check_kernel_local_memory(context, step, kernel, kernels[run->kernel], dry.peaks[step.id]);
+        context.use_device(index);
+        const KernelInfo& kernel = *pipeline.kernels[*id].info;
+        check_signature(context, kernel, kernels[*id]);
+        check_kernel_group_size(context, step, kernel, kernels[*id], dry.peaks[step.id]);
+        check_kernel_local_memory(context, step, kernel, kernels[*id], dry.peaks[step.id]);
     }
 }
 

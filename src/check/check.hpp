@@ -14,7 +14,7 @@
 
 #include "device/profile.hpp"
 #include "pipeline/walk.hpp"
-#include "schedule/scheduler.hpp"
+#include "route/part_kernels.hpp"
 
 namespace clpipe {
 
@@ -34,7 +34,12 @@ struct DryRun {
     std::vector<bool> signals;
     /// By step.
     std::vector<LaunchPeak> peaks;
+    /// Both are empty for a pipeline with one device.
+    Windows windows;
+    std::vector<PartProgram> part_programs;
 };
+
+// Here `device` is the pipeline's only device. A pipeline with several has their profiles itself.
 
 /// Runs every rule that needs no built program. It works on a pipeline with errors too.
 /// What a device's own compiler would settle is left to `check_sources`.
@@ -68,8 +73,8 @@ struct BuiltKernel {
     std::vector<Argument> arguments;
 };
 
-/// `kernels` parallels `Pipeline::kernels`.
+/// `kernels` parallels `Pipeline::kernels`, of which only those of the device `index` count.
 void check_built(const Pipeline& pipeline, const DeviceProfile& device, const DryRun& dry,
-                 const std::vector<BuiltKernel>& kernels, Diagnostics& diagnostics);
+                 const std::vector<BuiltKernel>& kernels, Diagnostics& diagnostics, uint32_t index = 0);
 
 }  // namespace clpipe

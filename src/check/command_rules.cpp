@@ -9,6 +9,7 @@ namespace {
 
 Fingerprint launch_fingerprint(const LaunchSite& site) {
     Fingerprint fingerprint(site.step.id);
+    fingerprint.add(site.launch.kernel);
     fingerprint.add(site.launch);
     for (const Argument& argument : site.launch.arguments) {
         if (argument.kind == Binding::Kind::memory) fingerprint.add(argument.memory);
@@ -50,13 +51,24 @@ void CommandRules::check(const Command& command, const Placement& placement) {
     if (!placement.races.empty() || placement.may_race) check_races(context_, *command.step, placement);
     std::visit(Overloaded{
                    [&](const Launch& launch) {
-                       if (!command.repeated) check_launch({context_.pipeline, *command.step, launch});
+                       if (!command.repeated) check_on_each_device(*command.step, launch);
                    },
                    [&](const Copy& copy) { check_copy(context_, copy); },
                    [&](const Expect& expect) { check_comparable(context_, expect.source); },
                    [](const OneOf<NoWork, Fill, Save, Print, ReadBack> auto&) {},
                },
                command.work);
+}
+
+void CommandRules::check_on_each_device(const Step& step, const Launch& launch) {
+    const std::vector<KernelId>& kernels = std::get<RunStep>(step.action).part_kernels;
+    if (kernels.empty()) return check_launch({context_.pipeline, step, launch});
+    Launch same = launch;
+    for (const KernelId kernel : kernels) {
+        same.kernel = kernel;
+        context_.use_device(context_.pipeline.device_of(kernel));
+        check_launch({context_.pipeline, step, same});
+    }
 }
 
 void CommandRules::check_launch(const LaunchSite& site) {

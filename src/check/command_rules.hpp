@@ -14,6 +14,7 @@ public:
     void check(const Command& command, const Placement& placement);
 
 private:
+    void check_on_each_device(const Step& step, const Launch& launch);
     void check_launch(const LaunchSite& site);
     bool stays_in_bounds(const LaunchSite& site);
 

@@ -22,7 +22,7 @@ void check_constant_count(RuleContext& context, const LaunchSite& site,
     context.report(
         error("constant-argument-count", site.step.span,
               fmt::format("'{}' has {} constant parameters, but {} allows {}", site.kernel.name,
-                          constants.size(), context.device.name, *limit))
+                          constants.size(), context.device().name, *limit))
             .note(fmt::format("'{}' is the first one too many", first_extra.name), first_extra.span)
             .help(fmt::format("declare {} of them `global const`", constants.size() - *limit))
             .note(driver_note(CL_OUT_OF_RESOURCES)));
@@ -35,7 +35,7 @@ void report_constant_buffer(RuleContext& context, const LaunchSite& site, size_t
         error(
             "constant-buffer-size", site.run.bindings[i].span,
             fmt::format("'{}' is {}, but {} allows {} in constant memory", to_string(view, context.pipeline),
-                        bytes_text(bytes_of(view, context.pipeline)), context.device.name, limit))
+                        bytes_text(bytes_of(view, context.pipeline)), context.device().name, limit))
             .note("the parameter is declared constant", site.kernel.parameters[i].span)
             .help(fmt::format("declare it `global const`, or use at most {} elements of {}",
                               limit / std::max<uint64_t>(element.size, 1), element.name))
@@ -60,7 +60,7 @@ void report_constant_total(RuleContext& context, const LaunchSite& site, uint64_
         warning(
             "constant-memory-total", site.step.span,
             fmt::format("the constant arguments and tables of '{}' add up to {}, and {} allows {} for each",
-                        site.kernel.name, bytes_text(total), context.device.name, limit))
+                        site.kernel.name, bytes_text(total), context.device().name, limit))
             .note("each one fits, but some drivers apply the limit to the sum")
             .help("declare the largest `global const`")
             .note(driver_note(CL_OUT_OF_RESOURCES)));
@@ -105,7 +105,7 @@ void check_constant_tables(RuleContext& context, const Program& program) {
                                                     tables.size(), bytes_text(total));
     Diagnostic problem =
         error("constant-table-size", largest.span,
-              fmt::format("{}, but {} allows {} in constant memory", subject, context.device.name, *limit));
+              fmt::format("{}, but {} allows {} in constant memory", subject, context.device().name, *limit));
     if (!alone)
         problem.note(fmt::format("the largest is '{}', with {}", largest.name, bytes_text(largest.bytes)));
     context.report(problem

@@ -11,14 +11,22 @@
 namespace clpipe {
 namespace {
 
+void check_held(RuleContext& context, const std::vector<Held>& held) {
+    check_allocations(context, held);
+    const auto is_image = [](const Held& each) { return each.resource.image.has_value(); };
+    if (!context.pipeline.devices.empty() && std::ranges::none_of(held, is_image)) return;
+    check_image_declarations(context, held);
+    check_sampler_declarations(context);
+}
+
 void check_declarations(RuleContext& context) {
     const Pipeline& pipeline = context.pipeline;
-    check_allocations(context);
-    check_image_declarations(context);
-    check_sampler_declarations(context);
+    // Only the walk tells what each of several devices holds.
+    if (pipeline.devices.empty()) check_held(context, all_resources(pipeline));
     for (const Program& program : pipeline.programs) {
         if (!program.info || program.source.is_host()) continue;
         context.look_at(program.allow);
+        context.use_device(program.device);
         check_language_version(context, program);
         check_constant_tables(context, program);
         check_global_variables(context, program);
@@ -64,6 +72,11 @@ public:
         } catch (const RunWillFail&) {
             result_.complete = false;
         }
+        for (uint32_t device = 0; device < pipeline_.devices.size(); ++device) {
+            context_.use_device(device);
+            check_held(context_,
+                       reached_resources(context_, router_->reach()[device], result_.windows.emplace_back()));
+        }
         return std::move(result_);
     }
 
@@ -74,6 +87,12 @@ public:
         if (!command.repeated) record(command);
         result_.complete = result_.complete && command.certain && !placement.may_race;
         if (result_.complete && std::holds_alternative<Launch>(command.work)) ++result_.checked_launches;
+    }
+
+    void routed(const Command& command, const Route& route) override {
+        if (!route.is_guess) return;
+        context_.left_to_run("whether " + step_mention(*command.step) +
+                             " can be split: a run checks that before the enqueue");
     }
 
     void failed(const Diagnostic& diagnostic, const Step& step, WalkState& state) override {
@@ -164,7 +183,10 @@ private:
 DryRun dry_run(const Pipeline& pipeline, const DeviceProfile& device, Diagnostics& diagnostics) {
     RuleContext context(pipeline, device, diagnostics);
     check_declarations(context);
-    return DryRunner(context).run();
+    DryRun dry = DryRunner(context).run();
+    if (!pipeline.devices.empty() && !diagnostics.has_errors())
+        dry.part_programs = adapt_kernels(pipeline, dry.windows, diagnostics);
+    return dry;
 }
 
 }  // namespace clpipe

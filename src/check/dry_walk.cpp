@@ -23,7 +23,17 @@ void DryWalk::issue(const Command& command, WalkState& state) {
     if (const auto* save = std::get_if<Save>(&command.work))
         attempt(state, [&] { check_save(command, *save); });
     placed(command, scheduler_.place(command));
+    if (router_) attempt(state, [&] { route(command); });
     context_.budget.charge(command);
+}
+
+void DryWalk::route(const Command& command) {
+    // Such a launch has had its error.
+    const auto* launch = std::get_if<Launch>(&command.work);
+    if (launch != nullptr && std::get<RunStep>(command.step->action).partial) return;
+    const uint64_t analyses = router_->analyses();
+    routed(command, router_->route(command));
+    if (router_->analyses() > analyses) context_.budget.charge_costly_work();
 }
 
 std::optional<HostArray> DryWalk::read(const Command& command, WalkState& state) {

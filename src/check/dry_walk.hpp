@@ -17,7 +17,9 @@ namespace clpipe {
 class DryWalk : public Visitor {
 public:
     DryWalk(RuleContext& context, SchedulerOptions options)
-        : context_(context), scheduler_(context.pipeline, options), is_constant_(pipeline_.steps.size()) {}
+        : context_(context), scheduler_(context.pipeline, options), is_constant_(pipeline_.steps.size()) {
+        if (!pipeline_.devices.empty()) router_.emplace(pipeline_);
+    }
 
     void issue(const Command& command, WalkState& state) final;
     std::optional<HostArray> read(const Command& command, WalkState& state) final;
@@ -26,14 +28,18 @@ public:
 
 protected:
     virtual void placed(const Command& command, const Placement& placement) = 0;
+    /// After `placed`, in a pipeline with several devices.
+    virtual void routed(const Command& command, const Route& route) = 0;
 
     RuleContext& context_;
     const Pipeline& pipeline_ = context_.pipeline;
     bool has_read_back_ = false;
+    std::optional<Router> router_;
 
 private:
     template <typename Work>
     void attempt(const WalkState& state, const Work& work);
+    void route(const Command& command);
     void check_source(const DataToOpen& data, WalkState& state);
     void check_save(const Command& command, const Save& save);
     void assume_any_file_saved();

@@ -66,7 +66,7 @@ void report_missing_feature(RuleContext& context, const FeatureUse& use) {
     Diagnostic problem = finding("missing-feature", use.span,
                                  fmt::format("{} needs {}, which {} does not have",
                                              use.used_by.empty() ? advice.description : use.used_by,
-                                             use.extension, context.device.name));
+                                             use.extension, context.device().name));
     if (use.often_accepted) problem.note("some drivers compile it all the same, but promise no result");
     context.report(problem
                        .help(fmt::format("{}, or skip such devices with `require: [has_extension(\"{}\")]`",
@@ -78,7 +78,7 @@ void report_missing_feature(RuleContext& context, const FeatureUse& use) {
 
 /// Before OpenCL 2.0, an embedded device with images may lack 3D ones and writes to 2D arrays.
 void check_optional_images(RuleContext& context, const Parameter& parameter) {
-    const DeviceProfile& device = context.device;
+    const DeviceProfile& device = context.device();
     if (parameter.kind != Parameter::Kind::image || device.flag("image_support") == false) return;
     if (parameter.image_kind == ImageKind::image3d && device.number("image3d_max_depth") == 0U) {
         context.report(
@@ -98,7 +98,7 @@ void check_optional_images(RuleContext& context, const Parameter& parameter) {
 }
 
 void check_compiler(RuleContext& context, const ProgramSource& source) {
-    const DeviceProfile& device = context.device;
+    const DeviceProfile& device = context.device();
     if (device.flag("compiler_available") == false) {
         context.report(error("missing-feature", source.span,
                              fmt::format("{} has no compiler, so it cannot build a source", device.name))
@@ -129,12 +129,12 @@ bool misses_feature(const Program& program, std::string_view feature) {
 }
 
 void check_api_version(RuleContext& context, const LaunchSite& site) {
-    const unsigned version = context.device.opencl_version().value_or(120);
+    const unsigned version = context.device().opencl_version().value_or(120);
     const auto needs = [&](unsigned least, const Span& span, std::string_view what) {
         if (version >= least) return;
         context.report(warning("opencl-version", span,
                                fmt::format("{} needs OpenCL {}, but {} has {}", what, version_text(least),
-                                           context.device.name, version_text(version)))
+                                           context.device().name, version_text(version)))
                            .help("pass whole buffers or 2D images, and any offset as an argument"));
     };
     if (site.launch.global_known && site.launch.range.offset != Size3{0, 0, 0})
@@ -151,7 +151,7 @@ void check_api_version(RuleContext& context, const LaunchSite& site) {
 
 void check_language_version(RuleContext& context, const Program& program) {
     const unsigned wanted = program.source.language_version;
-    const DeviceProfile& device = context.device;
+    const DeviceProfile& device = context.device();
     const std::vector<unsigned> versions = device.language_versions();
     if (versions.empty()) return context.lacks("opencl_c_version", "the version of OpenCL C");
     if (std::ranges::find(versions, wanted) != versions.end()) return;
@@ -184,9 +184,11 @@ void check_sources(const Pipeline& pipeline, const Program& program, const Devic
     if (!program.info) return;
     RuleContext context(pipeline, device, diagnostics);
     context.look_at(program.allow);
+    context.use_device(program.device);
     std::set<std::string_view> missing;
     // `no-image-support` has said so at the image itself.
-    if (std::ranges::any_of(pipeline.resources, [](const Resource& each) { return each.image.has_value(); }))
+    if (pipeline.devices.empty() &&
+        std::ranges::any_of(pipeline.resources, [](const Resource& each) { return each.image.has_value(); }))
         missing.insert(image_feature);
     for (const FeatureUse& use : program.info->missing_features) {
         if (missing.insert(use.extension).second) report_missing_feature(context, use);

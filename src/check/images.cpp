@@ -87,12 +87,12 @@ void report_illegal_format(RuleContext& context, const Resource& image) {
 /// OpenCL must have the order and type as a pair, and the device must list it.
 void check_image_format(RuleContext& context, const Resource& image) {
     const ImageInfo& info = *image.image;
-    const auto listed = listed_formats(context.device, info.kind);
+    const auto listed = listed_formats(context.device(), info.kind);
     if (listed && std::ranges::find(*listed, info.format) != listed->end()) return;
     if (!is_legal(info.format)) return report_illegal_format(context, image);
     if (!listed) return context.lacks("list of image formats", "the format " + to_string(info.format));
     context.report(error("unsupported-image-format", image.type_span,
-                         fmt::format("{} has no {} images of format {}", context.device.name,
+                         fmt::format("{} has no {} images of format {}", context.device().name,
                                      name_of(info.kind), to_string(info.format)))
                        .help(nearest_formats(info.format, *listed))
                        .note(driver_note(CL_IMAGE_FORMAT_NOT_SUPPORTED)));
@@ -103,15 +103,15 @@ void check_format_access(RuleContext& context, const LaunchSite& site, size_t i)
     const Resource& image = site.resource(i);
     const Parameter& parameter = site.kernel.parameters[i];
     const ImageInfo& info = *image.image;
-    const auto* usable = context.device.formats(info.kind, parameter.image_access);
+    const auto* usable = context.device().formats(info.kind, parameter.image_access);
     // With an empty list the device lacks this use altogether, which other rules report.
     if (usable == nullptr || usable->empty() || std::ranges::find(*usable, info.format) != usable->end())
         return;
-    const auto listed = listed_formats(context.device, info.kind).value_or(*usable);
+    const auto listed = listed_formats(context.device(), info.kind).value_or(*usable);
     if (std::ranges::find(listed, info.format) == listed.end()) return;
     context.report(
         error("unsupported-image-format", site.run.bindings[i].span,
-              fmt::format("{} has the format {} of '{}', but not for a {} parameter", context.device.name,
+              fmt::format("{} has the format {} of '{}', but not for a {} parameter", context.device().name,
                           to_string(info.format), image.name.text, name_of(parameter.image_access)))
             .note(fmt::format("'{}' is declared {}", parameter.name, name_of(parameter.image_access)),
                   parameter.span)
@@ -150,7 +150,7 @@ void check_image_size(RuleContext& context, const Resource& image) {
         context.report(
             error("image-size", image.shape_span,
                   fmt::format("'{}' is {} {}, but {} allows {} for a {} image", image.name.text, info.size[d],
-                              sides[d].unit, context.device.name, *limit, name_of(info.kind)))
+                              sides[d].unit, context.device().name, *limit, name_of(info.kind)))
                 .help(*limit == 0 ? "use a buffer"
                                   : fmt::format("cut it into images at most {} {}, or use a buffer", *limit,
                                                 sides[d].unit))
@@ -166,7 +166,7 @@ void check_image_count(RuleContext& context, const LaunchSite& site, uint64_t co
     context.report(
         error("image-argument-count", site.step.span,
               fmt::format("'{}' has {} {} image {}, but {} allows {}", site.kernel.name, count, qualifier,
-                          count == 1 ? "parameter" : "parameters", context.device.name, *limit))
+                          count == 1 ? "parameter" : "parameters", context.device().name, *limit))
             .help(*limit == 0 ? "read one image and write another, then `swap` them"
                               : "gather images of one size and format in an image array, or split the kernel")
             .note(driver_note(CL_OUT_OF_RESOURCES)),
@@ -285,12 +285,12 @@ void check_shared_memory(RuleContext& context, const LaunchSite& site, size_t i)
 }
 
 bool check_image_support(RuleContext& context, const Name& declared, std::string_view kind) {
-    const auto supported = context.device.flag("image_support");
+    const auto supported = context.device().flag("image_support");
     if (!supported) context.lacks("image_support", "whether there are images at all");
     if (supported != false) return true;
     context.report(error("no-image-support", declared.span,
                          fmt::format("'{}' is {}, but {} has no image support", declared.text, kind,
-                                     context.device.name))
+                                     context.device().name))
                        .help("use a buffer, or skip such devices with `require: [device.image_support]`")
                        .note(driver_note(CL_INVALID_OPERATION)));
     return false;
@@ -298,9 +298,9 @@ bool check_image_support(RuleContext& context, const Name& declared, std::string
 
 }  // namespace
 
-void check_image_declarations(RuleContext& context) {
-    for (const Resource& resource : context.pipeline.resources) {
-        if (resource.broken || !resource.image) continue;
+void check_image_declarations(RuleContext& context, const std::vector<Held>& held) {
+    for (const auto& [resource, whole_for] : held) {
+        if (!resource.image) continue;
         context.look_at(resource.allow);
         if (!check_image_support(context, resource.name, "an image")) return;
         check_image_size(context, resource);
@@ -313,7 +313,7 @@ void check_image_declarations(RuleContext& context) {
 }
 
 void check_image_arguments(RuleContext& context, const LaunchSite& site) {
-    if (context.device.flag("image_support") == false) return;
+    if (context.device().flag("image_support") == false) return;
     check_image_counts(context, site);
     for (size_t i = 0; i < site.arity(); ++i) {
         const Parameter& parameter = site.kernel.parameters[i];

@@ -59,7 +59,7 @@ Fingerprint analysis_fingerprint(const LaunchSite& site) {
 
 AnalysedLaunch::AnalysedLaunch(RuleContext& rules, const LaunchSite& launched)
     : context(rules), site(launched), facts{launched.launch.range, launched.facts()} {
-    if (!facts.range.local) facts.range.local = largest_group(facts.range, context.device, 0);
+    if (!facts.range.local) facts.range.local = largest_group(facts.range, context.device(), 0);
 }
 
 std::string AnalysedLaunch::name_of(const Size3& work_item) const {
@@ -101,7 +101,7 @@ bool check_chosen_group(AnalysedLaunch& launch) {
         return true;
     NDRange& range = launch.facts.range;
     for (size_t axis = range.dimensions; axis-- > 0;) {
-        range.local = largest_group(range, launch.context.device, axis);
+        range.local = largest_group(range, launch.context.device(), axis);
         for (const OutOfBounds& found : find_out_of_bounds(site.kernel, range, launch.facts.arguments)) {
             if (!found.is_local) continue;
             launch.report(
@@ -123,7 +123,7 @@ void check_private_memory(AnalysedLaunch& launch) {
     constexpr uint64_t usual_stack = 8 << 20;
     const std::vector<StaticData>& arrays = launch.site.kernel.private_data;
     const uint64_t bytes = saturating_multiply(bytes_of(arrays), volume(*launch.facts.range.local));
-    if (bytes < usual_stack || launch.context.device.text("type") != "cpu") return;
+    if (bytes < usual_stack || launch.context.device().text("type") != "cpu") return;
     const StaticData& largest = *std::ranges::max_element(arrays, {}, &StaticData::bytes);
     launch.report(
         warning(

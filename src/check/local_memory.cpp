@@ -59,11 +59,12 @@ void check_local_memory(RuleContext& context, const LaunchSite& site) {
     const std::string needs =
         fmt::format("'{}' needs {} of local memory", site.kernel.name, bytes_text(total));
     Diagnostic problem =
-        total > *limit ? error("local-memory-size", site.step.span,
-                               fmt::format("{}, but {} has {}", needs, context.device.name, *limit))
-                       : warning("local-memory-margin", site.step.span,
-                                 fmt::format("{}, of the {} that {} has", needs, *limit, context.device.name))
-                             .note("some drivers keep a few bytes for themselves, and refuse this launch");
+        total > *limit
+            ? error("local-memory-size", site.step.span,
+                    fmt::format("{}, but {} has {}", needs, context.device().name, *limit))
+            : warning("local-memory-margin", site.step.span,
+                      fmt::format("{}, of the {} that {} has", needs, *limit, context.device().name))
+                  .note("some drivers keep a few bytes for themselves, and refuse this launch");
     note_local_parts(problem, site);
     context.report(
         problem.help(how_to_free(site, with_margin - *limit)).note(driver_note(CL_OUT_OF_RESOURCES)));

@@ -61,7 +61,7 @@ void check_dimensions(RuleContext& context, const LaunchSite& site) {
     if (!limit || dimensions <= *limit) return;
     context.report(error("range-dimensions", site.run.size.span,
                          fmt::format("the range has {} dimensions, but {} allows {}", dimensions,
-                                     context.device.name, *limit))
+                                     context.device().name, *limit))
                        .help("launch a flat range, and work out the coordinates in the kernel")
                        .note(driver_note(CL_INVALID_WORK_DIMENSION)));
 }
@@ -82,7 +82,7 @@ void check_range_overflow(RuleContext& context, const LaunchSite& site) {
         context.report(
             error("range-overflow", by_offset ? site.run.offset.span : site.run.size.span,
                   fmt::format("the range ends at {}{}, but size_t on {} holds at most {}", to_string(end),
-                              along(range, d), context.device.name, to_string(most)))
+                              along(range, d), context.device().name, to_string(most)))
                 .help("launch fewer work-items and let each do more, or pass the offset as a ulong argument")
                 .note(driver_note(by_offset ? CL_INVALID_GLOBAL_OFFSET : CL_INVALID_GLOBAL_WORK_SIZE)));
         return;
@@ -120,25 +120,25 @@ void check_group_size(RuleContext& context, const LaunchSite& site) {
     const std::string sides = range.dimensions == 1 ? "" : " " + to_string(*range.local, range.dimensions);
     Diagnostic problem = error("group-size", group_span(site),
                                fmt::format("the work-group{} has {} work-items, but {} allows {}", sides,
-                                           volume(*range.local), context.device.name, *limit));
+                                           volume(*range.local), context.device().name, *limit));
     context.report(
-        help_with_group(problem, context.device, site).note(driver_note(CL_INVALID_WORK_GROUP_SIZE)));
+        help_with_group(problem, context.device(), site).note(driver_note(CL_INVALID_WORK_GROUP_SIZE)));
 }
 
 void check_group_sides(RuleContext& context, const LaunchSite& site) {
     const NDRange& range = site.launch.range;
-    const std::vector<uint64_t> limits = context.device.numbers("max_work_item_sizes");
+    const std::vector<uint64_t> limits = context.device().numbers("max_work_item_sizes");
     if (limits.empty()) context.lacks("max_work_item_sizes", "the sides of work-groups");
-    const uint64_t group_limit = context.device.number("max_work_group_size").value_or(saturated);
+    const uint64_t group_limit = context.device().number("max_work_group_size").value_or(saturated);
     for (unsigned d = 0; d < std::min<size_t>(range.dimensions, limits.size()); ++d) {
         // A side's limit that is no tighter than the group's would only repeat `group-size`.
         if ((*range.local)[d] <= limits[d] || limits[d] >= group_limit) continue;
         Diagnostic problem =
             error("group-side", group_span(site),
                   fmt::format("the work-group has {} work-items in {}, but {} allows {} in that dimension",
-                              (*range.local)[d], "xyz"[d], context.device.name, limits[d]));
+                              (*range.local)[d], "xyz"[d], context.device().name, limits[d]));
         context.report(
-            help_with_group(problem, context.device, site).note(driver_note(CL_INVALID_WORK_ITEM_SIZE)));
+            help_with_group(problem, context.device(), site).note(driver_note(CL_INVALID_WORK_ITEM_SIZE)));
     }
 }
 
@@ -169,12 +169,12 @@ void report_uneven_groups(RuleContext& context, const LaunchSite& site, unsigned
         problem.note("the kernel fixes its work-group with reqd_work_group_size", site.kernel.span);
     } else {
         problem.help(fmt::format("or use `local: {}`, or leave `local` out for the driver to choose",
-                                 nearest_group(context.device, site)));
+                                 nearest_group(context.device(), site)));
     }
-    if (device_has_uneven_groups(context.device) == true && site.program.source.language_version < 200) {
+    if (device_has_uneven_groups(context.device()) == true && site.program.source.language_version < 200) {
         problem.note(
             fmt::format("{} allows uneven groups, but only from OpenCL C 2.0 on; see the kernel's `std`",
-                        context.device.name));
+                        context.device().name));
     }
     context.report(problem.note(driver_note(CL_INVALID_WORK_GROUP_SIZE)));
 }
@@ -185,7 +185,7 @@ void check_divisibility(RuleContext& context, const LaunchSite& site) {
     while (d < range.dimensions && range.global[d] % (*range.local)[d] == 0) ++d;
     if (d == range.dimensions) return;
     const auto allowed =
-        program_has_uneven_groups(site.program.source) ? device_has_uneven_groups(context.device) : false;
+        program_has_uneven_groups(site.program.source) ? device_has_uneven_groups(context.device()) : false;
     if (!allowed) context.lacks("non_uniform_work_group_support", "uneven work-groups");
     if (allowed == false) report_uneven_groups(context, site, d);
 }

@@ -22,13 +22,13 @@ void RuleContext::report_failure(const Diagnostic& diagnostic, bool certain) {
 }
 
 std::optional<uint64_t> RuleContext::limit(std::string_view property, std::string_view what) {
-    const auto value = device.number(property);
+    const auto value = device().number(property);
     if (!value) lacks(property, what);
     return value;
 }
 
 void RuleContext::lacks(std::string_view property, std::string_view what) {
-    not_checked(fmt::format("{}: the profile of {} has no {}", what, device.name, property));
+    not_checked(fmt::format("{}: the profile of {} has no {}", what, device().name, property));
 }
 
 std::string step_mention(const Step& step) {
@@ -62,33 +62,6 @@ uint64_t LaunchSite::local_argument_bytes() const {
             bytes = saturating_add(bytes, argument.local_bytes);
     }
     return bytes;
-}
-
-std::vector<ArgumentFacts> LaunchSite::facts() const {
-    std::vector<ArgumentFacts> facts(arity());
-    for (size_t i = 0; i < facts.size(); ++i) {
-        const Argument& argument = launch.arguments[i];
-        if (!argument.known) continue;
-        if (argument.kind == Binding::Kind::value) facts[i].value = argument.value;
-        if (argument.kind == Binding::Kind::null) facts[i].bytes = 0;
-        if (argument.kind == Binding::Kind::local) facts[i].bytes = argument.local_bytes;
-        if (argument.kind == Binding::Kind::sampler)
-            facts[i].sampler = pipeline.samplers[argument.sampler].info;
-        if (argument.kind != Binding::Kind::memory || !argument.memory.exact) continue;
-        facts[i].bytes = bytes_of(argument.memory, pipeline);
-        facts[i].image = resource(i).image;
-        for (size_t earlier = 0; earlier < i && !facts[i].same_as; ++earlier) {
-            const View* view = memory(earlier);
-            if (view != nullptr && view->exact && view->resource == argument.memory.resource &&
-                view->region.hull() == argument.memory.region.hull())
-                facts[i].same_as = earlier;
-        }
-    }
-    return facts;
-}
-
-uint64_t bytes_of(const View& view, const Pipeline& pipeline) {
-    return saturating_multiply(view.region.count(), pipeline.resources[view.resource].layout.type->size);
 }
 
 uint64_t bytes_of(const std::vector<StaticData>& variables) {

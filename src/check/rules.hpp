@@ -9,7 +9,7 @@
 #include "check/budget.hpp"
 #include "device/profile.hpp"
 #include "kernel/bounds.hpp"
-#include "schedule/scheduler.hpp"
+#include "route/router.hpp"
 
 namespace clpipe {
 
@@ -21,15 +21,22 @@ public:
 
     RuleContext(const Pipeline& checked, const DeviceProfile& limits, Diagnostics& diagnostics,
                 OnError on_error = OnError::go_on)
-        : pipeline(checked), device(limits), diagnostics_(diagnostics), on_error_(on_error) {}
+        : pipeline(checked), device_(&limits), diagnostics_(diagnostics), on_error_(on_error) {}
 
     const Pipeline& pipeline;
-    const DeviceProfile& device;
     /// A real run charges it too, but never stops for it.
     Budget budget{pipeline};
 
-    /// Later reports are about `step` and, given a `walk`, note its pass. Both may be null.
+    const DeviceProfile& device() const { return *device_; }
+    /// In a pipeline with several devices, later rules take the limits of this one.
+    void use_device(uint32_t index) {
+        if (!pipeline.devices.empty()) device_ = &pipeline.devices[index].profile;
+    }
+
+    /// Later reports are about `step` on its first device and, given a `walk`, note its pass. Both may be
+    /// null.
     void look_at(const Step* step, const WalkState* walk = nullptr) {
+        if (step != nullptr) use_device(step->device());
         allow_ = &pipeline.allowed_in(step);
         walk_ = walk;
     }
@@ -59,6 +66,7 @@ public:
     std::string position() const { return walk_ != nullptr ? walk_->position() : ""; }
 
 private:
+    const DeviceProfile* device_;
     Diagnostics& diagnostics_;
     OnError on_error_;
     const AllowList* allow_ = &pipeline.allow;
@@ -101,20 +109,32 @@ struct LaunchSite {
     /// What its `local` arguments take, as far as it is known.
     uint64_t local_argument_bytes() const;
     /// What the bounds analysis may rely on. It refers to the launch.
-    std::vector<ArgumentFacts> facts() const;
+    std::vector<ArgumentFacts> facts() const { return argument_facts(launch, pipeline); }
 };
 
 /// `ProgramInfo::missing_features` has it, so `check_sources` or the compiler will say so.
 bool misses_feature(const Program& program, std::string_view feature);
 
-uint64_t bytes_of(const View& view, const Pipeline& pipeline);
 uint64_t bytes_of(const std::vector<StaticData>& variables);
 
 // Rules on declarations, which run once.
 
+/// What one device allocates for a resource.
+struct Held {
+    Resource resource;
+    /// With several devices: a step that needs it in one piece there, if any does.
+    const Step* whole_for = nullptr;
+};
+
+/// What the only device of a pipeline holds.
+std::vector<Held> all_resources(const Pipeline& pipeline);
+/// What one of several does. That is all of each resource that it uses, or where that does not fit, a window.
+std::vector<Held> reached_resources(RuleContext& context, const std::map<ResourceId, Reach>& reached,
+                                    std::map<ResourceId, Range>& windows);
+
 /// Each buffer counts with `band_bytes` more on either side.
-void check_allocations(RuleContext& context, uint64_t band_bytes = 0);
-void check_image_declarations(RuleContext& context);
+void check_allocations(RuleContext& context, const std::vector<Held>& held, uint64_t band_bytes = 0);
+void check_image_declarations(RuleContext& context, const std::vector<Held>& held);
 void check_sampler_declarations(RuleContext& context);
 void check_language_version(RuleContext& context, const Program& program);
 void check_constant_tables(RuleContext& context, const Program& program);

@@ -81,7 +81,7 @@ void check_filter_and_coordinates(RuleContext& context, const LaunchSite& site, 
 /// Before OpenCL 2.0, an embedded device need not interpolate floating-point channels.
 void check_float_filter(RuleContext& context, const LaunchSite& site, const UsedSampler& sampler,
                         const ImageCall& call, const ChannelType& type) {
-    const DeviceProfile& device = context.device;
+    const DeviceProfile& device = context.device();
     if (sampler.info.filter != Filter::linear || !is_floating(type.stored)) return;
     const auto version = device.opencl_version();
     if (device.text("profile") == "FULL_PROFILE" || version >= 200U) return;
@@ -102,10 +102,10 @@ void check_sampler_count(RuleContext& context, const LaunchSite& site) {
         std::ranges::count(site.kernel.parameters, Parameter::Kind::sampler, &Parameter::kind));
     const std::vector<Span>& declared = site.kernel.declared_samplers;
     const uint64_t total = passed + declared.size();
-    if (total == 0 || context.device.flag("image_support") == false) return;
+    if (total == 0 || context.device().flag("image_support") == false) return;
     const auto limit = context.limit("max_samplers", "the number of samplers");
     if (!limit || total <= *limit) return;
-    const std::string allows = fmt::format("but {} allows {}", context.device.name, *limit);
+    const std::string allows = fmt::format("but {} allows {}", context.device().name, *limit);
     // A compiler may merge or drop the samplers of the source.
     Diagnostic problem =
         passed > *limit

@@ -7,7 +7,9 @@ namespace clpipe {
 namespace {
 
 void add_device_pair(CLI::App& command, DiffSettings& settings) {
-    const auto choose = [&settings](const std::vector<std::string>& devices) {
+    const auto choose = [&settings](const std::vector<std::string>& choices) {
+        const std::vector<std::string> devices = take_named_devices(choices, settings.request);
+        if (devices.empty()) return;
         if (devices.size() + (settings.against_device.empty() ? 0 : 1) > 2) {
             throw CLI::ValidationError("diff compares two devices at most");
         }

@@ -5,6 +5,7 @@
 #include <cmath>
 #include "base/words.hpp"
 #include "commands/commands.hpp"
+#include "engine/choices.hpp"
 
 namespace clpipe {
 namespace {
@@ -76,12 +77,33 @@ CLI::Option* add_case_option(CLI::App& command, Request& request) {
         ->type_name("NAME");
 }
 
-void add_device_option(CLI::App& command, Request& request) {
+std::vector<std::string> take_named_devices(const std::vector<std::string>& choices, Request& request) {
+    std::vector<std::string> plain;
+    for (const std::string& each : choices) {
+        if (name_in_choice(each) && each.ends_with('='))
+            throw CLI::ValidationError("--device", "'" + each + "' chooses nothing");
+        (name_in_choice(each) ? request.named_devices : plain).push_back(each);
+    }
+    return plain;
+}
+
+void add_device_option(CLI::App& command, Request& request, std::vector<std::string>* several) {
+    const auto choose = [&request, several](const std::vector<std::string>& choices) {
+        const std::vector<std::string> plain = take_named_devices(choices, request);
+        if (plain.size() > 1 && several == nullptr)
+            throw CLI::ValidationError("--device",
+                                       "give one device, or NAME=DEVICE for each of the file's `devices`");
+        if (!plain.empty()) request.device = plain.front();
+        if (plain.size() > 1) *several = plain;
+    };
     command
-        .add_option(
-            "--device", request.device,
-            "An index, a type or part of a name; else CLPIPE_DEVICE, the first GPU or the first device")
-        ->type_name("DEVICE");
+        .add_option_function<std::vector<std::string>>(
+            "--device", choose,
+            std::string(
+                "An index, a type or part of a name; else CLPIPE_DEVICE, the first GPU or the first device") +
+                (several != nullptr ? ". Give it again for more" : ""))
+        ->type_name("[NAME=]DEVICE")
+        ->allow_extra_args(false);
 }
 
 CLI::Option* add_profile_option(CLI::App& command, Request& request) {

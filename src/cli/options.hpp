@@ -24,7 +24,10 @@ void add_file_argument(CLI::App& command, Request& request);
 /// `--set`, `--bind`, `--tuned` and `--allow`
 void add_parameter_options(CLI::App& command, Request& request);
 CLI::Option* add_case_option(CLI::App& command, Request& request);
-void add_device_option(CLI::App& command, Request& request);
+/// Gives the choices with no "NAME=" in front, and leaves the others to `request`.
+std::vector<std::string> take_named_devices(const std::vector<std::string>& choices, Request& request);
+/// A command that takes several devices gets them in `several`, which stays empty for one.
+void add_device_option(CLI::App& command, Request& request, std::vector<std::string>* several = nullptr);
 CLI::Option* add_profile_option(CLI::App& command, Request& request);
 /// `--timeout`, `--no-cache`, `--specialize` and `--no-specialize`
 void add_driver_options(CLI::App& command, Request& request);

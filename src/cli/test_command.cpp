@@ -12,7 +12,8 @@ void add_selection_options(CLI::App& command, SuiteSettings& settings) {
     command.add_option("--shard", settings.shard, "Take part I of N equal parts of the cases")
         ->type_name("I/N");
     command.add_flag("--list", settings.list, "Print the ids of the cases, and run nothing");
-    command.add_option("-j,--jobs", settings.jobs, "Run this many cases at once; by default 1")
+    command
+        .add_option("-j,--jobs", settings.jobs, "Run this many cases at once on each device; by default 1")
         ->type_name("N")
         ->check(above_zero());
     command.add_flag("--fail-fast", settings.fail_fast, "Start no further case after a failure");
@@ -37,7 +38,9 @@ Action define_test(CLI::App& command) {
         .add_option("--out", request.mode.out, "Where each case gets its own folder; by default clpipe-out")
         ->type_name("FOLDER");
     add_parameter_options(command, request);
-    add_device_option(command, request);
+    add_device_option(command, request, &arguments->devices);
+    command.add_flag("--spread", arguments->spread,
+                     "Run each case once, on whichever of the devices is free");
     add_driver_options(command, request);
     add_execution_options(command, request);
     add_examples(command, {"clpipe test pipelines --jobs 4 --junit report.xml",

@@ -66,7 +66,7 @@ Action define_tune(CLI::App& command) {
     add_parameter_options(command, settings.request);
     command.remove_option(command.get_option("--tuned"));
     add_case_option(command, settings.request);
-    add_device_option(command, settings.request);
+    add_device_option(command, settings.request, &settings.devices);
     add_search_options(command, settings);
     add_builders_option(command, settings.jobs);
     add_result_options(command, settings);

@@ -30,7 +30,7 @@ struct ValidateSettings {
     bool with_defaults = false;
 };
 
-ExitStatus validate_files(const std::vector<Path>& files, const ValidateSettings& settings, Report& report);
+ExitStatus validate_files(const std::vector<Path>& files, ValidateSettings settings, Report& report);
 
 enum class PlanFormat { text, json, dot, mermaid };
 
@@ -44,6 +44,10 @@ struct SuiteSettings {
     std::vector<std::string> filters;
     /// "I/N"
     std::string shard = "1/1";
+    /// Empty unless there are several. Each case runs on each, or with `spread` on one of them.
+    std::vector<std::string> devices;
+    bool spread = false;
+    /// On each device.
     size_t jobs = 1;
     bool list = false;
     bool fail_fast = false;
@@ -83,6 +87,8 @@ ExitStatus bench_file(const BenchSettings& settings, Report& report);
 
 struct TuneSettings {
     Request request;
+    /// Empty unless there are several to share the search.
+    std::vector<std::string> devices;
     Strategy strategy = Strategy::model;
     uint64_t seed = 0;
     /// Both limit the search, and not the timing of the finalists.

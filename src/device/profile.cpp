@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <cstdlib>
 
 #include "base/diagnostic.hpp"
 #include "base/words.hpp"
@@ -189,6 +190,12 @@ const std::vector<ImageFormat>* DeviceProfile::formats(ImageKind kind, Access ac
 }
 
 size_t select_device(std::span<const DeviceProfile> devices, std::string_view selector) {
+    if (devices.empty() && std::getenv("POCL_REMOTE0_PARAMETERS") != nullptr) {
+        fail(error("no-device", {}, "no OpenCL device was found")
+                 .note("PoCL-Remote lists none at all if one of its daemons cannot be reached")
+                 .help("check that `pocld` runs at each address in POCL_REMOTE0_PARAMETERS and the like")
+                 .exits(ExitStatus::no_device));
+    }
     if (devices.empty()) {
         fail(error("no-device", {}, "no OpenCL device was found")
                  .help("install a driver, such as PoCL for the CPU (the package pocl-opencl-icd)")

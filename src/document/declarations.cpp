@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "base/words.hpp"
 #include "document/reader.hpp"
 
 namespace clpipe {
@@ -165,6 +166,22 @@ void read_program(const YamlNode& node, Reader& reader, ProgramDecl& program) {
     if (!fields.ok()) throw AlreadyReported();
 }
 
+std::vector<DeviceDecl> read_devices(const YamlNode& node, Reader& reader) {
+    const auto entries = entries_of(node, "a mapping from names to choices, such as {left: 0, right: gpu}");
+    if (entries.size() > most_devices) {
+        fail(error("bad-value", entries[most_devices].key->span,
+                   fmt::format("a pipeline may have at most {} devices", most_devices))
+                 .help("give the others a pipeline of their own"));
+    }
+    std::vector<DeviceDecl> devices;
+    reader.attempt_all(entries, [&](const YamlEntry& entry) {
+        constexpr std::string_view wanted = "an index, a type such as gpu, or part of a device's name";
+        if (trimmed(text_of(*entry.value, wanted)).empty()) fail_as_unexpected(*entry.value, wanted);
+        devices.push_back({identifier_of(entry), word_of(*entry.value)});
+    });
+    return devices;
+}
+
 }  // namespace
 
 void read_declarations(std::string_view key, const YamlNode& node, Reader& reader, Document& document) {
@@ -172,6 +189,8 @@ void read_declarations(std::string_view key, const YamlNode& node, Reader& reade
         document.params = read_params(node, reader);
     } else if (key == "let") {
         document.lets = reader.named_values(node);
+    } else if (key == "devices") {
+        document.devices = read_devices(node, reader);
     } else if (key == "structs") {
         read_each(node, key, reader, document.structs, read_struct);
     } else if (key == "buffers" || key == "images") {

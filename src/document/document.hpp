@@ -104,6 +104,14 @@ struct SamplerDecl {
     bool broken = false;
 };
 
+struct DeviceDecl {
+    Name name;
+    /// As for `--device`.
+    Name choice;
+};
+
+constexpr size_t most_devices = 64;
+
 /// One case; a matrix has been expanded.
 struct Case {
     Name name;
@@ -140,6 +148,7 @@ struct Document {
     std::vector<NamedExpr> lets;
     std::vector<Condition> requirements;
     std::vector<Condition> constraints;
+    std::vector<DeviceDecl> devices;
     std::vector<StructDecl> structs;
     std::vector<ProgramDecl> programs;
     std::vector<ResourceDecl> resources;

@@ -10,6 +10,11 @@ constexpr KeySpec specialize_key{
     "Builds kernels for the arguments and sizes of their launches. The innermost setting counts.",
     "specialise specialized specialization"};
 
+constexpr KeySpec device_key{"device", "shares",
+                             "A name under `devices`. Several names split a launch, in equal shares or by "
+                             "weights such as {a: 3, b: 1}.",
+                             "devices on split"};
+
 const KeyList pipeline_keys{
     {"clpipe", "version", "The version of the format; 1 when absent.", "version"},
     {"name", "text", "The pipeline's name in reports.", "title"},
@@ -20,6 +25,8 @@ const KeyList pipeline_keys{
     {"require", "conditions", "Conditions on the device. If one is false, the pipeline is skipped.",
      "requirements"},
     {"constraints", "conditions", "Conditions on the parameters. If one is false, the pipeline is invalid."},
+    {"devices", "devices",
+     "A name for each device, with its choice as for --device. The first is the default.", "device"},
     {"structs", "structs", "Struct types, which kernels get from #include \"clpipe/structs.h\".", "types"},
     {"kernels", "programs", "OpenCL C sources, whose kernels the steps run by name.",
      "programs program sources source"},
@@ -175,6 +182,7 @@ const KeyList run_keys{
     {"offset", "sizes", "The global offset, x first.", "global_offset global_work_offset"},
     queue_key,
     specialize_key,
+    device_key,
 };
 
 const KeyList fill_keys{
@@ -182,12 +190,14 @@ const KeyList fill_keys{
      "write upload load"},
     {"with", "data", "The data to write.", "value data init from"},
     queue_key,
+    device_key,
 };
 
 const KeyList copy_keys{
     {"copy", "expression", "Copies this resource or slice on the device."},
     {"to", "expression", "The resource or slice to copy to.", "dst dest destination into target"},
     queue_key,
+    device_key,
 };
 
 const KeyList save_keys{
@@ -217,6 +227,7 @@ const KeyList for_keys{
      "loop repeat foreach"},
     {"do", "steps", "The steps of each pass.", "steps body"},
     specialize_key,
+    device_key,
 };
 
 const KeyList do_keys{
@@ -228,6 +239,7 @@ const KeyList do_keys{
     {"on_max", "", "Whether a loop that needs more than `max` passes fails, as by default, or just ends.", "",
      "fail continue"},
     specialize_key,
+    device_key,
 };
 
 const KeyList call_keys{
@@ -237,6 +249,7 @@ const KeyList call_keys{
      "Values for its params, and what takes the place of its buffers, images and samplers.",
      "arguments params with bind"},
     specialize_key,
+    device_key,
 };
 
 const KeyList keys_of_every_step{

@@ -30,6 +30,9 @@ constexpr std::string_view value_forms = R"({
   "params": {"type": ["object", "null"], "additionalProperties": {"$ref": "#/definitions/text"}},
   "matrix": {"type": "object", "minProperties": 1, "additionalProperties":
     {"type": ["array", "string", "number", "boolean"], "minItems": 1, "items": {"$ref": "#/definitions/text"}}},
+  "devices": {"type": ["object", "null"], "additionalProperties": {"type": ["string", "number"]}},
+  "shares": {"type": ["string", "array", "object"], "minItems": 1, "minProperties": 1,
+    "items": {"type": "string"}, "additionalProperties": {"$ref": "#/definitions/expression"}},
   "expressions": {"type": ["object", "null"]},
   "arguments": {"type": ["object", "array", "string", "number", "null"]},
   "field_types": {"type": "object", "minProperties": 1, "additionalProperties": {"type": "string"}},

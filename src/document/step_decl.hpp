@@ -112,6 +112,13 @@ struct CallDecl {
     std::vector<CallArgument> arguments;
 };
 
+/// One of the names under a step's `device`.
+struct ShareDecl {
+    Template device;
+    /// Null for equal shares.
+    Expr weight;
+};
+
 struct StepDecl;
 
 struct ForDecl {
@@ -161,6 +168,7 @@ struct StepDecl {
     std::vector<Name> allow;
     std::optional<Name> queue;
     std::optional<bool> specialize;
+    std::vector<ShareDecl> devices;
     std::variant<BrokenDecl, RunDecl, FillDecl, CopyDecl, SaveDecl, PrintDecl, ExpectDecl, AssertDecl,
                  BreakDecl, SwapDecl, SetDecl, ForDecl, DoDecl, CallDecl>
         action;

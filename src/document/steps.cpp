@@ -273,12 +273,25 @@ BrokenDecl remains_of(StepAction action) {
     return remains;
 }
 
+std::vector<ShareDecl> read_shares(const YamlNode& node, Reader& reader) {
+    std::vector<ShareDecl> shares;
+    if (node.is(YamlNode::Kind::mapping)) {
+        for (const YamlEntry& entry : node.entries)
+            shares.push_back({reader.text_template(*entry.key), reader.expr(*entry.value)});
+    } else {
+        for (const YamlNode* item : one_or_more(node)) shares.push_back({reader.text_template(*item), {}});
+    }
+    if (shares.empty()) fail_as_unexpected(node, "a name under `devices`, or several");
+    return shares;
+}
+
 /// Makes `step` the group of its two branches, so that its `id`, `after` and `allow` cover both.
 void add_else(StepDecl& step, const Span& key, std::vector<StepDecl> otherwise) {
     DoDecl branches;
     branches.body.push_back({.span = step.span,
                              .condition = std::exchange(step.condition, nullptr),
                              .queue = std::exchange(step.queue, std::nullopt),
+                             .devices = std::exchange(step.devices, {}),
                              .action = std::move(step.action)});
     branches.body.push_back({.span = key, .is_else = true, .action = DoDecl{std::move(otherwise)}});
     step.action = std::move(branches);
@@ -300,6 +313,8 @@ void read_step(const YamlNode& node, Reader& reader, StepDecl& step) {
     fields.read("allow", [&](const YamlNode& value) { step.allow = reader.words(value); });
     if (kind->find("queue") != nullptr) step.queue = fields.get("queue", word_of);
     if (kind->find("specialize") != nullptr) step.specialize = fields.get("specialize", boolean_of);
+    if (kind->find("device") != nullptr)
+        fields.read("device", [&](const YamlNode& value) { step.devices = read_shares(value, reader); });
     step.condition = fields.expr("if");
     step.action = read_action(kind->name, fields, reader);
     const YamlNode* has_else = fields.find("else");

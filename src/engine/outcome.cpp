@@ -51,12 +51,14 @@ DeviceIdentity identity_of(const DeviceProfile& device) {
 
 std::vector<StepTime> step_times(const std::vector<TimedCommand>& commands) {
     std::map<StepId, StepTime> by_step;
+    std::map<std::pair<StepId, uint32_t>, double> by_device;
     for (const TimedCommand& command : commands) {
         StepTime& time = by_step[command.step];
         time.step = command.step;
         time.commands += 1;
-        time.seconds += command.end - command.start;
-        time.bytes += command.bytes;
+        time.seconds =
+            std::max(time.seconds, by_device[{command.step, command.device}] += command.end - command.start);
+        if (command.transfer.empty()) time.bytes += command.bytes;
     }
     for (const TimedCommand* command : critical_path(commands)) {
         by_step[command->step].critical_seconds += command->end - command->start;
@@ -65,6 +67,10 @@ std::vector<StepTime> step_times(const std::vector<TimedCommand>& commands) {
     times.reserve(by_step.size());
     for (const auto& entry : by_step) times.push_back(entry.second);
     return times;
+}
+
+bool Outcome::has_lost_device() const {
+    return std::ranges::count(diagnostics.all(), Code("device-lost"), &Diagnostic::code) > 0;
 }
 
 void Outcome::add_failure(const Diagnostic& problem) {

@@ -21,14 +21,19 @@ struct DeviceIdentity {
     std::optional<std::string> version;
     std::optional<std::string> platform;
     std::optional<std::string> driver;
+    /// Its name under `devices`, if it is one of several.
+    std::string label;
+    /// As `Device::daemon` gives it.
+    std::optional<uint32_t> daemon;
 };
 
 DeviceIdentity identity_of(const DeviceProfile& device);
 
-/// All the commands of one step in a timed run.
+/// All the commands of one step in a timed run, with the transfers that they need.
 struct StepTime {
     StepId step;
     uint64_t commands = 0;
+    /// On the device that had the most to do, since several work at once.
     double seconds = 0;
     uint64_t bytes = 0;
     /// The part of `seconds` that lies on the longest chain of dependent commands.
@@ -51,12 +56,15 @@ struct TimedStep {
 struct Outcome {
     ExitStatus status = ExitStatus::ok;
     Diagnostics diagnostics;
+    /// The first, if `devices` has several.
     std::optional<DeviceIdentity> device;
+    std::vector<DeviceIdentity> devices;
     /// The final value of each parameter.
     std::optional<std::vector<Param>> params;
     double prepare_seconds = 0;
-    /// The requirement that is false, as written.
+    /// The requirement that is false, as written, and the device that does not meet it.
     std::optional<Name> unmet;
+    std::string unmet_on;
     /// Of the last run that was whole. It has `commands` and `phases` only if the request asks for a
     /// timeline.
     std::optional<RunRecord> record;
@@ -71,6 +79,8 @@ struct Outcome {
 
     /// Adds an error, and gives the outcome its status.
     void add_failure(const Diagnostic& problem);
+    /// Then the outcome says nothing of the pipeline.
+    bool has_lost_device() const;
 };
 
 }  // namespace clpipe

@@ -3,10 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "base/words.hpp"
-#include "device/profile_file.hpp"
 
 namespace clpipe {
 namespace {
@@ -76,25 +74,6 @@ std::vector<std::string> overrides_of(const Case& chosen, const Request& request
         if (last != request.assignments.rend()) overrides.push_back(*last);
     }
     return overrides;
-}
-
-std::vector<DeviceProfile> requested_profiles(const Request& request) {
-    std::vector<DeviceProfile> profiles;
-    for (const std::string& name : request.profiles) {
-        for (DeviceProfile& profile : load_profiles(name, request.device)) {
-            const bool repeated =
-                std::any_of(profiles.begin(), profiles.end(), [&](const DeviceProfile& each) {
-                    return each.name == profile.name && each.properties == profile.properties;
-                });
-            if (!repeated) profiles.push_back(std::move(profile));
-        }
-    }
-    return profiles;
-}
-
-std::string live_selector(const std::string& selector) {
-    const char* preset = std::getenv("CLPIPE_DEVICE");
-    return selector.empty() && preset != nullptr ? preset : selector;
 }
 
 RunOptions run_options(const Request& request, const Pipeline& pipeline) {

@@ -59,8 +59,14 @@ struct Request {
     std::vector<std::string> allow;
     /// An index, a type or part of a name; empty for CLPIPE_DEVICE, or else the default device.
     std::string device;
-    /// Names or files of profiles to check against, in place of a live device.
+    /// Each is "NAME=CHOICE" for one of the file's `devices`. It wins over `device`, which wins over the
+    /// file.
+    std::vector<std::string> named_devices;
+    /// Names or files of profiles to check against, in place of a live device. "NAME=" in front limits one to
+    /// that device.
     std::vector<std::string> profiles;
+    /// A name of a device that the file lacks is meant for another file.
+    bool has_other_files = false;
     BuildOptions build;
     /// Wins over the file's.
     std::optional<double> timeout;
@@ -90,12 +96,6 @@ const Case* chosen_case(const Request& request, const Document& document);
 
 /// The assignments that override parameters of `chosen`. Reports show them beside the case's name.
 std::vector<std::string> overrides_of(const Case& chosen, const Request& request);
-
-/// The profiles that the request names, with `all` expanded. It makes no OpenCL call.
-std::vector<DeviceProfile> requested_profiles(const Request& request);
-
-/// `selector`, or CLPIPE_DEVICE when that is empty.
-std::string live_selector(const std::string& selector);
 
 /// Adds the request's `stop_after` and `dump` to its mode. Fails if `pipeline` has no such names.
 RunOptions run_options(const Request& request, const Pipeline& pipeline);

@@ -1,7 +1,7 @@
 #pragma once
 
 // Runs a pipeline for real. The executor is the last stage of a walk: it has the scheduler place each
-// command and gives it to a `DeviceSession`. host/ has the work beside the device: loading ahead, saving,
+// command and gives it to a `Session`. host/ has the work beside the device: loading ahead, saving,
 // and judging `expect`. Whatever looks for faults in a run is an `Observer`.
 
 #include <functional>

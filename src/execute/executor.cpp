@@ -56,15 +56,10 @@ public:
         // What came before a failure still counts, as it would in a serial run.
         const bool settled = attempt([&] {
             if (driver_failed_) return saver_.settle();
-            run_.session.drain();
+            run_.session.finish(run_.record);
             walked ? saver_.finish() : saver_.settle();
         });
-        if (settled && !driver_failed_) {
-            attempt([&] {
-                dump();
-                run_.record.commands = run_.session.take_timings();
-            });
-        }
+        if (settled && !driver_failed_) attempt([&] { dump(); });
         expectations_.report_repeats();
         for (Observer* observer : run_.options.observers) observer->end(*this);
         if (kept_ && !run_.diagnostics.has_errors()) kept_->share();
@@ -193,7 +188,7 @@ public:
 private:
     const Pipeline& pipeline() const override { return run_.pipeline; }
     Diagnostics& diagnostics() override { return run_.diagnostics; }
-    DeviceSession& session() override { return run_.session; }
+    Session& session() override { return run_.session; }
     HostArray read(const View& view) override { return run_.session.read({}, view); }
     uint64_t address_of(ResourceId buffer) override { return run_.session.address_of(buffer); }
 
@@ -423,9 +418,14 @@ private:
 
 RunRecord run_once(Device& device, const Pipeline& pipeline, const BuiltPipeline& built, const DryRun& dry,
                    const RunOptions& options, Diagnostics& diagnostics) {
-    SessionOptions wanted{
-        options.serial,    options.timed && device.has_timer(), 0, dry.signals, options.memory,
-        options.is_watched};
+    SessionOptions wanted{options.serial,
+                          options.timed && device.has_timer(),
+                          0,
+                          dry.signals,
+                          options.memory,
+                          options.is_watched,
+                          dry.windows};
+    for (const auto& [other, own] : built.others) wanted.timed = wanted.timed && other->has_timer();
     for (const Observer* observer : options.observers) {
         wanted.serial = wanted.serial || observer->needs_serial_run();
         wanted.margin_bytes = std::max(wanted.margin_bytes, observer->margin_bytes(device.profile()));
@@ -438,11 +438,12 @@ RunRecord run_once(Device& device, const Pipeline& pipeline, const BuiltPipeline
         sources.protect_early(pipeline, options);
         SaveForecast forecast = forecast_saves(pipeline, options);
         HostFunctions functions(pipeline, built.host_libraries, progress);
-        DeviceSession session(device, pipeline, built, progress, wanted);
-        Run run{pipeline, options, diagnostics, session, sources};
+        const std::unique_ptr<Session> session = open_session(device, pipeline, built, progress, wanted);
+        const double start = host_clock();
+        Run run{pipeline, options, diagnostics, *session, sources};
         Executor(run, device.profile(), dry, progress, std::move(forecast), functions).execute();
         record = std::move(run.record);
-        record.seconds = session.seconds();
+        record.seconds = host_clock() - start;
     });
     return record;
 }

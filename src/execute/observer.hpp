@@ -5,7 +5,7 @@
 
 namespace clpipe {
 
-class DeviceSession;
+class Session;
 struct StepPass;
 
 /// A run as an observer sees it between two commands, while the device is idle.
@@ -15,7 +15,7 @@ public:
 
     virtual const Pipeline& pipeline() const = 0;
     virtual Diagnostics& diagnostics() = 0;
-    virtual DeviceSession& session() = 0;
+    virtual Session& session() = 0;
     virtual HostArray read(const View& view) = 0;
     /// Only on Oclgrind: the pointer that a kernel gets for a whole buffer, as its log shows it.
     virtual uint64_t address_of(ResourceId buffer) = 0;

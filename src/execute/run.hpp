@@ -15,7 +15,7 @@ struct Run {
     const Pipeline& pipeline;
     const RunOptions& options;
     Diagnostics& diagnostics;
-    DeviceSession& session;
+    Session& session;
     const SourceFiles& sources;
     RunRecord record;
     std::mutex phases_mutex;

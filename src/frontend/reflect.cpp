@@ -7,6 +7,7 @@
 #include <set>
 #include <unordered_map>
 
+#include "base/words.hpp"
 #include "frontend/clang/stages.hpp"
 #include "frontend/lower/lowering.hpp"
 #include "frontend/source/compile_error.hpp"
@@ -32,6 +33,20 @@ bool has_relaxed_math(const ProgramSource& source) {
            source.text.find("clang fp") != std::string::npos;
 }
 
+/// False if a macro of the same name would miss a call of one of these, or clash with the text's own.
+bool calls_range_functions_plainly(const std::string& text) {
+    for (const std::string_view name :
+         {"get_group_id", "get_num_groups", "get_global_size", "get_global_offset"}) {
+        for (size_t at = text.find(name); at != std::string::npos; at = text.find(name, at + 1)) {
+            const std::string_view before = trimmed(std::string_view(text).substr(0, at));
+            if (!trimmed(std::string_view(text).substr(at + name.size())).starts_with('(') ||
+                before.ends_with("define") || before.ends_with("size_t"))
+                return false;
+        }
+    }
+    return true;
+}
+
 void keep_code(KernelIr ir, KernelInfo& kernel) {
     kernel.code = std::make_shared<const Slices>(std::move(ir));
     for (const KernelInput& input : kernel.code->get(Slice::bounds).inputs)
@@ -45,6 +60,7 @@ ProgramInfo read_program(const ProgramSource& source, const DeviceProfile& devic
     const CursorMap<std::string> doubts = judge_reading(unit, declarations, device, program);
     const std::vector<Cursor> kernels = read_declarations(unit, declarations, doubts, program);
     FunctionLibrary functions(doubts);
+    const bool has_plain_calls = calls_range_functions_plainly(source.text);
     for (size_t i = 0; i < kernels.size(); ++i) {
         KernelInfo& kernel = program.kernels[i];
         const auto ir =
@@ -52,6 +68,7 @@ ProgramInfo read_program(const ProgramSource& source, const DeviceProfile& devic
         if (with_leeways) program.leeways.push_back({.obstacle = kernel.not_analysed});
         if (!ir) continue;
         simplify(*ir);
+        ir->asks_indirectly |= !has_plain_calls;
         find_usage(*ir, kernel);
         if (with_leeways) program.leeways.back() = find_leeway(*ir, kernel, has_relaxed_math(source));
         keep_code(std::move(*ir), kernel);

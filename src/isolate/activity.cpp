@@ -33,14 +33,18 @@ Json Activity::outline(const Pipeline& pipeline) {
                          std::holds_alternative<RunStep>(step.action), file->second,
                          call != nullptr ? Json(uint32_t{call->id}) : Json()});
     }
-    return {{"files", std::move(files)}, {"steps", std::move(steps)}};
+    Json devices = Json::array();
+    for (const NamedDevice& device : pipeline.devices) devices.push_back(device.name);
+    return {{"files", std::move(files)}, {"steps", std::move(steps)}, {"devices", std::move(devices)}};
 }
 
 Activity::Activity(std::string description, Span place)
     : description_(std::move(description)), place_(std::move(place)) {}
 
 Activity::Activity(const Json& outline, const Progress& progress)
-    : description_("running the pipeline"), progress_(&progress) {
+    : description_("running the pipeline"),
+      devices_(outline["devices"].get<std::vector<std::string>>()),
+      progress_(&progress) {
     std::vector<SourcePtr> files;
     for (const Json& file : outline["files"])
         files.push_back(std::make_shared<SourceFile>(file[0].get<std::string>(), file[1].get<std::string>()));
@@ -89,6 +93,12 @@ Diagnostic Activity::locate(Diagnostic diagnostic) const {
     }
     diagnostic.message += fmt::format(" with step{} {} in flight", steps.size() > 1 ? "s" : "",
                                       short_listing(std::move(labels), most_named));
+    std::vector<std::string> busy;
+    for (uint32_t device = 0; device < devices_.size(); ++device) {
+        if (!steps_in_flight(*progress_, device).empty()) busy.push_back("'" + devices_[device] + "'");
+    }
+    if (!busy.empty() && diagnostic.code != "device-lost")
+        diagnostic.message += " on " + short_listing(busy, most_named);
     diagnostic.span = steps[0]->span;
     for (auto call = steps[0]->call; call; call = steps_[*call].call)
         diagnostic = in_calls(std::move(diagnostic), {steps_[*call].span});

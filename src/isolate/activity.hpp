@@ -24,6 +24,8 @@ public:
     /// `ending` is how the process ended, such as "signal 11 (Segmentation fault)".
     Diagnostic crashed(const std::string& ending, bool is_simulated) const;
     Diagnostic timed_out(double limit) const;
+    /// Adds to the message what was going on, and gives it that place.
+    Diagnostic locate(Diagnostic diagnostic) const;
     std::string progress_line() const;
 
 private:
@@ -37,11 +39,12 @@ private:
 
     /// The kernels that may be running, or else the other commands, or else the host's step.
     std::vector<const StepName*> suspects() const;
-    Diagnostic locate(Diagnostic diagnostic) const;
 
     std::string description_;
     Span place_;
     std::vector<StepName> steps_;
+    /// Empty unless there are several.
+    std::vector<std::string> devices_;
     const Progress* progress_ = nullptr;
 };
 

@@ -24,7 +24,20 @@ private:
 };
 
 /// What a worker tells its supervisor. A message is a list that starts with one of these.
-enum class Message { diagnose, print, inform, set, doing, executing, limit, reached, turn, found, done };
+enum class Message {
+    diagnose,
+    print,
+    inform,
+    set,
+    doing,
+    executing,
+    limit,
+    reached,
+    turn,
+    found,
+    stalled,
+    done
+};
 
 /// Messages between two processes, over one end of a pair of sockets. Strings keep their bytes.
 class Channel {

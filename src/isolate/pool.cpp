@@ -55,8 +55,8 @@ struct Pool::Seat {
     bool has_claim(Worker::Claim claim) const { return index && worker->claim() == claim; }
 };
 
-Pool::Pool(Report& report, WorkerOptions options, size_t jobs)
-    : report_(report), options_(std::move(options)), jobs_(jobs) {
+Pool::Pool(Report& report, WorkerOptions options, size_t jobs, size_t devices)
+    : report_(report), options_(std::move(options)), jobs_(std::max(jobs, devices)), devices_(devices) {
     if (!options_.work) options_.work = engine_work(files_);
 }
 
@@ -123,19 +123,29 @@ void Pool::seat_task(Seat& seat, size_t index, Task task) {
     start(seat);
 }
 
-bool Pool::pass_turn() {
+/// Among every `step`-th seat: the one that holds the turn, or else the oldest task that waits.
+Pool::Seat* Pool::next_in_turn(size_t first, size_t step) {
     using enum Worker::Claim;
-    // The one that holds it, or else the oldest task that waits.
     Seat* chosen = nullptr;
-    for (Seat& seat : seats_) {
+    for (size_t i = first; i < seats_.size(); i += step) {
+        Seat& seat = seats_[i];
         const bool is_next = chosen == nullptr || (chosen->has_claim(waits) && seat.index < chosen->index);
         if (seat.has_claim(holds) || (seat.has_claim(waits) && is_next)) chosen = &seat;
     }
-    const bool needs_cores = chosen != nullptr && chosen->worker->needs_cores();
+    return chosen;
+}
+
+bool Pool::pass_turn() {
+    Seat* const first = next_in_turn(0, 1);
+    const bool needs_cores = first != nullptr && first->worker->needs_cores();
     for (Seat& seat : seats_) {
-        if (seat.worker) seat.worker->suspend(needs_cores && &seat != chosen);
+        if (seat.worker) seat.worker->suspend(needs_cores && &seat != first);
     }
-    if (chosen != nullptr && chosen->has_claim(waits)) chosen->worker->give_turn();
+    // Devices that are the host's cores have one turn between them.
+    for (size_t device = 0; device < devices_; ++device) {
+        Seat* const chosen = needs_cores ? first : next_in_turn(device, devices_);
+        if (chosen != nullptr && chosen->has_claim(Worker::Claim::waits)) chosen->worker->give_turn();
+    }
     return needs_cores;
 }
 
@@ -167,9 +177,9 @@ void Pool::run(const Course& course) {
         for (size_t i = 0; i < jobs_ && is_open && !are_cores_taken && interrupting_signal() == 0; ++i) {
             if (i == seats_.size()) seats_.emplace_back();
             if (seats_[i].index) continue;
-            std::optional<Task> task = course.next();
-            if (!task) break;
-            seat_task(seats_[i], started++, std::move(*task));
+            std::optional<Task> task = course.next(i % devices_);
+            if (!task && devices_ == 1) break;
+            if (task) seat_task(seats_[i], started++, std::move(*task));
         }
         std::vector<const Worker*> busy;
         const Seat* oldest = nullptr;
@@ -187,22 +197,19 @@ void Pool::run(const Course& course) {
 }
 
 void Pool::run(const std::vector<Task>& tasks, const Handler& handle) {
-    for (const Task& task : tasks) files_[task.request.file] = task.loaded;
+    for (const Task& task : tasks) share(task.request.file, task.loaded);
     size_t next = 0;
     size_t finished = 0;
     const auto progress = [&](const Task& task, const Worker& worker) {
-        if (worker.seconds() < 1) return std::string();
-        return (task.title.empty() ? fmt::format("[{:.0f} s] ", worker.seconds())
-                                   : fmt::format("[{}/{}, {:.0f} s] {}: ", finished, tasks.size(),
-                                                 worker.seconds(), task.title)) +
-               worker.progress_line();
+        return progress_text(task, worker, finished, tasks.size());
     };
-    run(Course{[&] { return next < tasks.size() ? std::optional(tasks[next++]) : std::nullopt; },
-               [&](size_t index, Answer answer) {
-                   ++finished;
-                   return handle(index, std::move(answer));
-               },
-               progress});
+    run(Course{
+        [&](size_t /*device*/) { return next < tasks.size() ? std::optional(tasks[next++]) : std::nullopt; },
+        [&](size_t index, Answer answer) {
+            ++finished;
+            return handle(index, std::move(answer));
+        },
+        progress});
     seats_.clear();
 }
 
@@ -213,6 +220,14 @@ Outcome Pool::run(const Request& request, const std::shared_ptr<const Loaded>& l
         return true;
     });
     return outcome;
+}
+
+std::string progress_text(const Task& task, const Worker& worker, size_t finished, size_t tasks) {
+    if (worker.seconds() < 1) return {};
+    return (task.title.empty()
+                ? fmt::format("[{:.0f} s] ", worker.seconds())
+                : fmt::format("[{}/{}, {:.0f} s] {}: ", finished, tasks, worker.seconds(), task.title)) +
+           worker.progress_line();
 }
 
 size_t default_builders() {

@@ -81,6 +81,10 @@ void Watch::take_turn(bool needs_cores) {
     show({Message::turn, needs_cores});
 }
 
+void Watch::stalled(const Diagnostic& cause) {
+    tell({Message::stalled, cause});
+}
+
 void Watch::found(const Diagnostic& diagnostic) {
     tell({Message::found, diagnostic});
 }

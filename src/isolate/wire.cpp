@@ -84,18 +84,20 @@ CLPIPE_TRAVELS(Repeats, warm_up, timed)
 CLPIPE_TRAVELS(Param, name, setting)
 CLPIPE_TRAVELS(Trial, timed, best_seconds, is_final)
 CLPIPE_TRAVELS(Winner, pipeline, device, problem, configuration)
-CLPIPE_TRAVELS(Request, file, case_name, assignments, params, winners, bound_files, allow, device, profiles,
-               build, timeout, mode, sanitize, stop_after, dump, timeline, repeats, trial, surveys)
+CLPIPE_TRAVELS(Request, file, case_name, assignments, params, winners, bound_files, allow, device,
+               named_devices, profiles, has_other_files, build, timeout, mode, sanitize, stop_after, dump,
+               timeline, repeats, trial, surveys)
 
-CLPIPE_TRAVELS(DeviceIdentity, name, type, vendor, version, platform, driver)
+CLPIPE_TRAVELS(DeviceIdentity, name, type, vendor, version, platform, driver, label, daemon)
 CLPIPE_TRAVELS(GoldenUpdate, path, staged, span, differs)
-CLPIPE_TRAVELS(TimedCommand, step, serial, queue, start, end, bytes, follows, position)
+CLPIPE_TRAVELS(TimedCommand, step, serial, queue, start, end, bytes, follows, position, device, transfer,
+               reason)
 CLPIPE_TRAVELS(HostPhase, name, start, end)
-CLPIPE_TRAVELS(RunRecord, launches, checks, failed_checks, has_checked_data, seconds, saved, inputs, goldens,
-               commands, phases)
+CLPIPE_TRAVELS(RunRecord, launches, checks, failed_checks, has_checked_data, seconds, moved_bytes, saved,
+               inputs, goldens, commands, phases)
 CLPIPE_TRAVELS(StepTime, step, commands, seconds, bytes, critical_seconds)
 CLPIPE_TRAVELS(TimedStep, name, is_work)
-CLPIPE_TRAVELS(Outcome, status, diagnostics, device, params, prepare_seconds, unmet, record, times, steps,
-               sources, profile)
+CLPIPE_TRAVELS(Outcome, status, diagnostics, device, devices, params, prepare_seconds, unmet, unmet_on,
+               record, times, steps, sources, profile)
 
 }  // namespace clpipe

@@ -56,7 +56,8 @@ Connection connect_pipe() {
 std::shared_ptr<Progress> shared_progress() {
     void* memory = mmap(nullptr, sizeof(Progress), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     require_of_system(memory != MAP_FAILED);
-    return {new (memory) Progress(), [](Progress* progress) { munmap(progress, sizeof(Progress)); }};
+    // A constructor would touch every page, and most runs use few.
+    return {static_cast<Progress*>(memory), [](Progress* progress) { munmap(progress, sizeof(Progress)); }};
 }
 
 void become_worker(pid_t parent, const Descriptor& output, const Descriptor& errors) {
@@ -195,6 +196,10 @@ bool Worker::handle(const Json& message) {
             needs_cores_ = message[1].get<bool>();
             return false;
         case Message::found: outcome_.diagnostics.add(message[1].get<Diagnostic>()); return false;
+        case Message::stalled:
+            end_process();
+            outcome_.add_failure(activity_.locate(message[1].get<Diagnostic>()));
+            return true;
         case Message::done: outcome_ = message[1].get<Outcome>(); return true;
     }
     // The worker waits until these have been shown.

@@ -20,7 +20,6 @@ namespace {
 using namespace reflection;
 
 constexpr size_t most_paths = 12;
-constexpr size_t most_exact_stretches = 256;
 /// In instructions, each counted once for each path.
 constexpr uint64_t most_footprint_work = 20000;
 constexpr Int most_passes = Int{1} << 48;
@@ -60,8 +59,8 @@ using Paths = std::vector<CodePath>;
 
 class FootprintFinder {
 public:
-    FootprintFinder(const KernelIr& ir, LaunchFacts& launch)
-        : ir_(ir), launch_(launch), footprints_(launch.arguments.size()) {
+    FootprintFinder(const KernelIr& ir, LaunchFacts& launch, size_t most_exact)
+        : ir_(ir), launch_(launch), most_exact_(most_exact), footprints_(launch.arguments.size()) {
         for (const Datum& each : ir.registers) initial_.push_back(symbol_of(each));
         for (const KernelInput& input : ir.inputs)
             initial_[input.at] = symbol_of(input_value(input, launch.arguments[input.parameter]));
@@ -382,10 +381,14 @@ private:
             const uint64_t size = argument.bytes.value_or(0);
             const uint64_t width = argument.image ? pitch_of(*argument.image, 0) : site.bytes;
             const std::vector<Range> stretches =
-                address && width > 0 ? domain.stretches_of(address->form, width, size, most_exact_stretches)
+                address && width > 0 ? domain.stretches_of(address->form, width, size, most_exact_)
                                      : std::vector{Range{0, size}};
-            work_ += stretches.size() / 16;
+            work_ += stretches.size() * 16 / most_exact_;
+            if (stretches.empty()) continue;
             Footprint& footprint = footprints_[object];
+            const Range hull{std::ranges::min(stretches, {}, &Range::begin).begin,
+                             std::ranges::max(stretches, {}, &Range::end).end};
+            footprint.sources.push_back({site.span, hull, site.writes(), !address});
             if (site.reads())
                 footprint.reads.insert(footprint.reads.end(), stretches.begin(), stretches.end());
             if (site.writes())
@@ -395,6 +398,7 @@ private:
 
     const KernelIr& ir_;
     LaunchFacts& launch_;
+    size_t most_exact_;
     std::vector<Symbol> initial_;
     /// The paths that are on their way to the end of each scope.
     std::map<ScopeId, Paths> left_;
@@ -407,13 +411,15 @@ private:
 
 }  // namespace
 
-std::vector<Footprint> find_footprints(const KernelInfo& kernel, LaunchFacts& launch, const ItemBox& items) {
+std::vector<Footprint> find_footprints(const KernelInfo& kernel, LaunchFacts& launch, const ItemBox& items,
+                                       size_t most_exact) {
     const KernelIr* ir = kernel.code ? &kernel.code->get(Slice::reach) : nullptr;
-    const auto found = ir != nullptr ? FootprintFinder(*ir, launch).run(items) : std::nullopt;
+    const auto found = ir != nullptr ? FootprintFinder(*ir, launch, most_exact).run(items) : std::nullopt;
     std::vector<Footprint> footprints = found.value_or(std::vector<Footprint>(launch.arguments.size()));
     for (size_t i = 0; i < footprints.size(); ++i) {
         if (found && !ir->objects[i].escapes) continue;
         const std::vector<Range> whole{{0, launch.arguments[i].bytes.value_or(0)}};
+        footprints[i].sources.clear();
         if (kernel.parameters[i].usage.may_read) footprints[i].reads = whole;
         if (kernel.parameters[i].usage.may_write) footprints[i].writes = whole;
     }

@@ -229,6 +229,12 @@ struct Control {
 };
 
 /// A parameter, at the same index, or a variable of the source.
+/// A part of a split launch would get another answer than the whole.
+inline bool is_about_range(ItemQuery query) {
+    using enum ItemQuery;
+    return query == group_id || query == global_size || query == groups || query == offset;
+}
+
 struct MemoryObject {
     /// Who sees one copy of it. Images and `constant` memory count as `global`.
     enum class Space { global, local, private_memory };
@@ -306,6 +312,8 @@ struct KernelIr {
     std::vector<Name> places{Name{}};
     /// A fence or a volatile access, if it has any.
     Span fence;
+    /// A function that it calls asks for the group's id or about the range, or it asks for its linear id.
+    bool asks_indirectly = false;
     /// Filled in for each slice.
     bool depends_on_groups = false;
 };

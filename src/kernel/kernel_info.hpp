@@ -123,6 +123,12 @@ struct KernelInfo {
     Span barrier;
     /// Where it first asks for an id on each axis.
     std::array<Span, 3> asks_for_id;
+    /// False only when that is certain. The first says that its results may depend on the size of the groups.
+    /// The second is by axis: it asks for its group's id, or for the size or the offset of the range.
+    bool sees_groups = true;
+    std::array<bool, 3> sees_range{true, true, true};
+    /// It may ask those in a way that a macro in its own body would not reach, as from another function.
+    bool asks_indirectly = true;
     /// Its private arrays that it indexes.
     std::vector<StaticData> private_data;
     /// Set for a function under `host`, which has no range and of whose body nothing is known.
@@ -146,8 +152,8 @@ struct Leeway {
     std::string obstacle;
     /// To any knowledge of the sizes and ids of a launch.
     std::string range_obstacle;
-    /// Its results may depend on the size of the groups.
-    bool sees_groups = false;
+    /// To any change of its text.
+    std::string edit_obstacle;
     std::vector<OfParameter> parameters;
     /// As above, of the kernel's name and of its opening brace.
     std::optional<uint32_t> name_offset;

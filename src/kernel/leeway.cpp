@@ -66,12 +66,6 @@ void find_walks(const KernelIr& ir, const Control& loop, Leeway& leeway) {
     }
 }
 
-bool asks_about_groups(const Instruction& instruction) {
-    const auto query = static_cast<ItemQuery>(instruction.detail);
-    return instruction.op == Opcode::query && query != ItemQuery::global_id &&
-           query != ItemQuery::global_size && query != ItemQuery::offset && query != ItemQuery::dimensions;
-}
-
 }  // namespace
 
 Leeway find_leeway(const KernelIr& ir, const KernelInfo& kernel, bool has_relaxed_math) {
@@ -79,7 +73,6 @@ Leeway find_leeway(const KernelIr& ir, const KernelInfo& kernel, bool has_relaxe
     leeway.parameters.resize(kernel.parameters.size());
     protect_pointers(ir, kernel, leeway);
     for_each_instruction(ir.code, [&](const Instruction& each) {
-        leeway.sees_groups |= each.op == Opcode::meet || asks_about_groups(each);
         if (each.op == Opcode::loop && each.control->counter.at != no_register)
             find_walks(ir, *each.control, leeway);
         if (has_relaxed_math && float_role_of(each) >= FloatRole::sum)

@@ -222,6 +222,22 @@ void find_targets(KernelIr& ir, const std::vector<RegisterFacts>& facts) {
     });
 }
 
+void find_what_it_sees(const KernelIr& ir, KernelInfo& kernel) {
+    kernel.sees_groups = false;
+    kernel.sees_range = {};
+    kernel.asks_indirectly = ir.asks_indirectly;
+    for_each_instruction(ir.code, [&](const Instruction& each) {
+        using enum ItemQuery;
+        kernel.sees_groups |= each.op == Opcode::meet;
+        const auto query = static_cast<ItemQuery>(each.detail);
+        if (each.op != Opcode::query || query == global_id || query == dimensions) return;
+        kernel.sees_groups |= query != global_size && query != offset;
+        if (!is_about_range(query)) return;
+        const Datum& axis = ir.registers[each.a];
+        for (int d = 0; d < 3; ++d) kernel.sees_range[d] |= !axis.known || axis.number == d;
+    });
+}
+
 /// What the rules and their advice want to know of the code as a whole.
 void find_landmarks(const KernelIr& ir, KernelInfo& kernel) {
     std::set<uint32_t> used;
@@ -250,6 +266,7 @@ void find_usage(KernelIr& ir, KernelInfo& kernel) {
     const std::vector<RegisterFacts> facts = facts_of(ir);
     find_targets(ir, facts);
     find_landmarks(ir, kernel);
+    if (kernel.not_analysed.empty()) find_what_it_sees(ir, kernel);
     UsageFinder finder(ir, facts, kernel);
     finder.walk(ir.code, {});
     kernel.may_read_variables &= finder.variables().may_read;

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "execute/run.hpp"
+#include "opencl/device_session.hpp"
 
 namespace clpipe {
 namespace {

@@ -86,7 +86,7 @@ private:
     static constexpr uint64_t least_batch = 32;
 
     const KeptJob& kept_;
-    DeviceSession* session_ = nullptr;
+    Session* session_ = nullptr;
     uint64_t steps_ = 0;
     uint64_t batch_ = least_batch;
     double batch_start_ = host_clock();
@@ -163,7 +163,7 @@ Device* Runner::open(Diagnostics& found) {
     require_unforked();
     if (!engine_)
         engine_.emplace(Request{.device = options_.device}, static_cast<Listener&>(*this), options_.context);
-    if (device_ == nullptr) device_ = engine_->open(found);
+    if (device_ == nullptr) device_ = engine_->open(found, &*loaded_.document);
     return device_;
 }
 
@@ -199,7 +199,7 @@ void Runner::execute(const std::shared_ptr<KeptJob>& kept, std::span<const Given
                      const std::atomic<bool>* stop, Reply& reply) {
     const Job& job = kept->job;
     reply.diagnostics = job.diagnostics;
-    if (job.unmet) reply.skip_notice = skip_notice(*job.unmet, device_->profile().name);
+    if (job.unmet) reply.skip_notice = skip_notice(*job.unmet, job.unmet_on);
     if (job.status() != ExitStatus::ok) return;
     // Whoever stopped it may be using their arrays again.
     if (stop != nullptr && *stop)
@@ -243,15 +243,15 @@ Reply Runner::validate(const std::vector<std::string>& profiles, std::span<const
         const auto add = [&](const Job& job, const std::string& device) {
             findings.add(device, job.diagnostics);
             any_fits = any_fits || !job.unmet;
-            if (job.unmet) reply.skip_notice += skip_notice(*job.unmet, device);
+            if (job.unmet) reply.skip_notice += skip_notice(*job.unmet, job.unmet_on);
         };
         if (profiles.empty()) {
             if (open(reply.diagnostics) == nullptr) return;
             const auto exclusive = lock_for(*device_);
             add(engine_->prepare(loaded_, {}, bound), device_->profile().name);
         }
-        for (const DeviceProfile& profile : requested_profiles({.profiles = profiles}))
-            add(check_offline(loaded_, {}, profile, bound), profile.name);
+        for (const ProfileSet& set : requested_profile_sets({.profiles = profiles}))
+            add(check_offline(loaded_, {.profiles = profiles}, set, bound), set.name());
         reply.diagnostics = findings.folded();
         if (any_fits) reply.skip_notice.clear();
     });

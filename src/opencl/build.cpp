@@ -96,11 +96,12 @@ std::optional<AddressSpace> address_space(cl_kernel_arg_address_qualifier qualif
     }
 }
 
-cl::Kernel create_kernel(const cl::Program& program, const KernelInfo& kernel, const DeviceProfile& device) {
+cl::Kernel create_kernel(const cl::Program& program, const KernelInfo& kernel, const DeviceProfile& device,
+                         const std::string& prefix = "") {
     const std::string listed = program.getInfo<CL_PROGRAM_KERNEL_NAMES>();
     const std::vector<std::string_view> names = split(listed, ';');
     // PoCL renames built-in functions by macros, and with them a kernel called `dot` or `step`.
-    for (const std::string& name : {kernel.name, "_cl_" + kernel.name}) {
+    for (const std::string& name : {prefix + kernel.name, "_cl_" + kernel.name}) {
         if (std::ranges::find(names, name) != names.end()) return {program, name.c_str()};
     }
     fail(error("kernel-not-built", kernel.span,
@@ -128,8 +129,9 @@ BuiltKernel describe_kernel(const cl::Kernel& kernel, const cl::Device& device) 
 
 void build_all(Device::Handles& device, const Compiler& compiler, const Pipeline& pipeline,
                BuiltPipeline& built, Diagnostics& diagnostics) {
-    const auto results = compile_programs(device, compiler, pipeline.programs,
-                                          [&](uint32_t i) { return needs_building(pipeline, i); });
+    const auto results = compile_programs(device, compiler, pipeline.programs, [&](uint32_t i) {
+        return pipeline.programs[i].device == device.index && needs_building(pipeline, i);
+    });
     bool all_built = true;
     for (uint32_t i = 0; i < results.size(); ++i) {
         const Program& program = pipeline.programs[i];
@@ -144,7 +146,7 @@ void build_all(Device::Handles& device, const Compiler& compiler, const Pipeline
     }
     if (!all_built) return;
     for (const Kernel& kernel : pipeline.kernels) {
-        if (kernel.info->host) {
+        if (kernel.info->host || !results[kernel.program]) {
             built.handles->kernels.emplace_back();
             built.kernels.emplace_back();
             continue;
@@ -153,6 +155,25 @@ void build_all(Device::Handles& device, const Compiler& compiler, const Pipeline
             built.handles->kernels.push_back(
                 create_kernel(results[kernel.program]->program, *kernel.info, device.profile));
             built.kernels.push_back(describe_kernel(built.handles->kernels.back(), device.device));
+        });
+    }
+}
+
+void build_part_kernels(Device::Handles& device, const Compiler& compiler, const Pipeline& pipeline,
+                        const PartProgram& part, BuiltPipeline& built) {
+    const Compiled compiled =
+        compile_programs(device, compiler, {part.program}, [](uint32_t) { return true; })[0].value();
+    for (const KernelId id : part.kernels) {
+        const KernelInfo& kernel = *pipeline.kernels[id].info;
+        if (compiled.program() == nullptr) {
+            fail(error("unsafe-split", kernel.span,
+                       fmt::format("'{}' cannot be split: the compiler of {} refuses what clpipe adds to it",
+                                   kernel.name, device.profile.name))
+                     .note(std::string(trimmed(compiled.log)))
+                     .help("run the step on one device"));
+        }
+        built.handles->part_kernels[id] = calling_driver("kernel '" + kernel.name + "'", kernel.span, [&] {
+            return create_kernel(compiled.program, kernel, device.profile, part_kernel_prefix);
         });
     }
 }
@@ -177,7 +198,7 @@ BuiltVariant take_variant(const Device::Handles& device, const Compiled& compile
 
 void build_variants(Device::Handles& device, const Compiler& compiler, const Pipeline& pipeline,
                     BuiltPipeline& built) {
-    Specialization wanted = wanted_variants(pipeline, device.profile, built.handles->options);
+    Specialization wanted = wanted_variants(pipeline, device.profile, built.handles->options, device.index);
     if (wanted.steps.empty()) return;
     const auto results = compile_programs(device, compiler, wanted.programs, [](uint32_t) { return true; });
     for (KernelVariant& variant : wanted.variants) {
@@ -193,8 +214,9 @@ void build_variants(Device::Handles& device, const Compiler& compiler, const Pip
 }  // namespace
 
 Specialization wanted_variants(const Pipeline& pipeline, const DeviceProfile& device,
-                               const BuildOptions& options) {
-    return options.never_specialize ? Specialization() : specialize(pipeline, device, options.specialize);
+                               const BuildOptions& options, uint32_t index) {
+    return options.never_specialize ? Specialization()
+                                    : specialize(pipeline, device, options.specialize, index);
 }
 
 Path program_cache_folder(const BuildOptions& options) {
@@ -211,7 +233,7 @@ const std::vector<cl::Kernel>& kernels_for_run(const Device::Handles& device, co
     for (size_t i = 0; i < pipeline.kernels.size(); ++i) {
         const Kernel& kernel = pipeline.kernels[i];
         const Program& source = pipeline.programs[kernel.program];
-        if (!source.has_state()) continue;
+        if (source.device != device.index || !source.has_state()) continue;
         cl::Program& program = rebuilt[kernel.program];
         if (program() == nullptr) program = Compiler(device, built.options).build(source.source).program;
         built.kernels[i] = create_kernel(program, *kernel.info, device.profile);
@@ -220,11 +242,16 @@ const std::vector<cl::Kernel>& kernels_for_run(const Device::Handles& device, co
 }
 
 BuiltPipeline build_pipeline(Device& device, const Pipeline& pipeline, const BuildOptions& options,
-                             Diagnostics& diagnostics) {
+                             Diagnostics& diagnostics, const std::vector<PartProgram>& part_programs) {
     BuiltPipeline built{.handles = std::make_shared<BuiltPipeline::Handles>()};
     built.handles->options = options;
     const Compiler compiler(device.handles(), options);
     diagnostics.attempt([&] { build_all(device.handles(), compiler, pipeline, built, diagnostics); });
+    for (const PartProgram& part : part_programs) {
+        if (part.program.device == device.index() && !diagnostics.has_errors())
+            diagnostics.attempt(
+                [&] { build_part_kernels(device.handles(), compiler, pipeline, part, built); });
+    }
     // The sanitizer optimises nothing, and its findings cite columns of the user's text.
     if (!diagnostics.has_errors() && !device.tracks_initialisation())
         diagnostics.attempt([&] { build_variants(device.handles(), compiler, pipeline, built); });

@@ -23,10 +23,10 @@ Path program_cache_folder(const BuildOptions& options);
 
 /// What `options` and the file ask for. It needs no driver.
 Specialization wanted_variants(const Pipeline& pipeline, const DeviceProfile& device,
-                               const BuildOptions& options);
+                               const BuildOptions& options, uint32_t index = 0);
 
 struct BuiltPipeline {
-    /// Parallels `Pipeline::kernels`.
+    /// Parallels `Pipeline::kernels`. Those of other devices are empty.
     std::vector<BuiltKernel> kernels;
     /// Null when no step asks for it.
     std::shared_ptr<const Specialization> specialization;
@@ -34,13 +34,17 @@ struct BuiltPipeline {
     /// Only for a run: what `build_host_libraries` gave.
     std::vector<std::string> host_libraries;
 
+    /// What the first device has of a pipeline with several: each of the others, with its own.
+    std::vector<std::pair<Device*, BuiltPipeline>> others;
+
     struct Handles;
     std::shared_ptr<Handles> handles;
 };
 
 /// Builds each program that a step runs or that libclang found fault with, and confirms the
-/// layouts of shared structs with a probe kernel. Unusable if it reported an error.
+/// layouts of shared structs with a probe kernel. Unusable if it reported an error. Of a pipeline with
+/// several devices, it builds only this one's programs.
 BuiltPipeline build_pipeline(Device& device, const Pipeline& pipeline, const BuildOptions& options,
-                             Diagnostics& diagnostics);
+                             Diagnostics& diagnostics, const std::vector<PartProgram>& part_programs = {});
 
 }  // namespace clpipe

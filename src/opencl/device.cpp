@@ -41,10 +41,16 @@ std::vector<SupportedFormats> ask_image_formats(const cl::Context& context, cons
                           [&] { return supported_formats(context, profile); });
 }
 
-DriverTraits traits_of(const DeviceProfile& device) {
+bool is_remote(const DeviceProfile& device) {
+    return device.text("version").value_or("").find("pocl-remote") != std::string::npos;
+}
+
+DriverTraits traits_of(const DeviceProfile& device, uint32_t index) {
     const char* staged = std::getenv("CLPIPE_STAGED_TRANSFERS");
     DriverTraits traits;
-    traits.maps_for_free = device.text("type") == "cpu" && (staged == nullptr || *staged == '\0');
+    traits.is_remote = is_remote(device);
+    traits.maps_for_free =
+        device.text("type") == "cpu" && !traits.is_remote && (staged == nullptr || *staged == '\0');
     if (device.text("platform_name") == "Portable Computing Language") {
         traits.compiles_on_export = true;
         traits.overlaps_ranges =
@@ -52,6 +58,9 @@ DriverTraits traits_of(const DeviceProfile& device) {
     }
     // PoCL needs this again when it loads a binary.
     traits.build_options = "-cl-kernel-arg-info ";
+    // Such a PoCL also confuses the builds of one source for two devices, unless their options differ.
+    if (!traits.overlaps_ranges && index > 0)
+        traits.build_options += fmt::format("-DCLPIPE_DEVICE_{} ", index);
     if (device.text("platform_name") == "Oclgrind") {
         traits.is_thread_safe = false;
         traits.tracks_initialisation = true;
@@ -85,6 +94,10 @@ Diagnostic driver_error(const std::string& what, int status, const Span& span) {
         .help(fmt::format("`clpipe explain {}` lists what causes this error", status));
 }
 
+std::string daemon_variable(uint32_t daemon) {
+    return fmt::format("POCL_REMOTE{}_PARAMETERS", daemon);
+}
+
 Diagnostic DriverError::describe(const std::string& subject) const {
     return driver_error(fmt::format("{}: {} failed", subject, call_), status_, span_);
 }
@@ -101,7 +114,8 @@ std::vector<DeviceProfile> list_devices() {
     return found.profiles;
 }
 
-Device::Device(const std::string& selector, void* context) : handles_(std::make_unique<Handles>()) {
+Device::Device(const std::string& selector, void* context, uint32_t index)
+    : handles_(std::make_unique<Handles>()) {
     cl::Context given;
     FoundDevices found =
         context == nullptr ? find_live_devices() : calling_driver("using the given context", {}, [&] {
@@ -111,7 +125,10 @@ Device::Device(const std::string& selector, void* context) : handles_(std::make_
     const size_t chosen = select_device(found.profiles, selector);
     handles_->device = found.devices[chosen];
     handles_->profile = std::move(found.profiles[chosen]);
-    handles_->traits = traits_of(handles_->profile);
+    handles_->traits = traits_of(handles_->profile, index);
+    handles_->index = index;
+    if (handles_->traits.is_remote)
+        handles_->daemon = std::ranges::count_if(std::span(found.profiles).first(chosen), is_remote);
     if (context == nullptr) {
         handles_->coming_context = shared_context(*handles_);
         return;
@@ -126,6 +143,36 @@ Device::~Device() = default;
 
 const DeviceProfile& Device::profile() const {
     return handles_->profile;
+}
+
+uint32_t Device::index() const {
+    return handles_->index;
+}
+
+std::optional<uint32_t> Device::daemon() const {
+    return handles_->daemon;
+}
+
+bool Device::is_lost() const {
+    cl_bool is_available = CL_TRUE;
+    clGetDeviceInfo(handles_->device(), CL_DEVICE_AVAILABLE, sizeof is_available, &is_available, nullptr);
+    return is_available == CL_FALSE;
+}
+
+Diagnostic Device::lost(const std::string& what) const {
+    Diagnostic problem = error("device-lost", {}, "the device " + what).exits(ExitStatus::broken);
+    const char* address =
+        handles_->daemon ? std::getenv(daemon_variable(*handles_->daemon).c_str()) : nullptr;
+    if (address == nullptr) return problem.help("look at its driver's log");
+    return problem.note(fmt::format("its daemon is at {}", address))
+        .help("look at that daemon's log and at the network, and start it again");
+}
+
+void Device::ping() const {
+    // A failure is an answer too, and the calls of the run will meet it.
+    Diagnostics().attempt([&] {
+        calling_driver("", {}, [&] { return cl::CommandQueue(handles_->context(), handles_->device); });
+    });
 }
 
 bool Device::has_timer() const {

@@ -7,6 +7,7 @@
 #include <exception>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -34,6 +35,9 @@ private:
 /// `what` says what failed, and is followed by "with" and the name of the OpenCL error `status`.
 Diagnostic driver_error(const std::string& what, int status, const Span& span);
 
+/// The environment variable that says where the daemon of a remote device is.
+std::string daemon_variable(uint32_t daemon);
+
 /// Every device of every platform, with its image formats, in an order that does not depend on the loader's.
 std::vector<DeviceProfile> list_devices();
 
@@ -43,12 +47,21 @@ public:
     /// `selector` is an index, a type or part of a name; empty picks the first GPU, or else the
     /// first device. Fails with `ExitStatus::no_device`. The context is created in the background, and
     /// shared with any other `Device` on that device. Given a `cl_context`, it picks among the devices of
-    /// that.
-    explicit Device(const std::string& selector, void* context = nullptr);
+    /// that. `index` is its place among the devices of a pipeline.
+    explicit Device(const std::string& selector, void* context = nullptr, uint32_t index = 0);
     ~Device();
 
     /// It lacks image formats until `query_image_formats`.
     const DeviceProfile& profile() const;
+    uint32_t index() const;
+    /// Of a remote device: how many others come before it.
+    std::optional<uint32_t> daemon() const;
+    /// Its driver has given it up, as when its daemon has died.
+    bool is_lost() const;
+    /// The `device-lost` error. `what` starts with the device's name, as in "'left' (H100) was lost".
+    Diagnostic lost(const std::string& what) const;
+    /// Makes a call that a daemon answers even while a kernel runs. Any thread may call it.
+    void ping() const;
     /// Has to wait for the context, which a pipeline without images need not do this early.
     void query_image_formats();
     /// False when its timer has a resolution of 0, so that its times are no measurements.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstdint>
@@ -9,8 +10,13 @@
 
 namespace clpipe {
 
-/// What a run is doing. It holds no pointers, so it can lie in memory that is shared with a
-/// supervising process, which reads it while the run goes on and after the run has died.
+constexpr uint32_t queues_each(size_t devices) {
+    return static_cast<uint32_t>(
+        std::clamp<size_t>(most_devices / std::max<size_t>(devices, 1), 1, max_queues));
+}
+
+/// What a run is doing. It starts as all zeros and holds no pointers, so it can lie in memory that is shared
+/// with a supervising process, which reads it while the run goes on and after the run has died.
 struct Progress {
     /// No queue has more commands in flight.
     static constexpr size_t window = 2048;
@@ -32,7 +38,9 @@ struct Progress {
         std::array<Command, window> commands;
     };
 
-    std::array<Queue, max_queues> queues;
+    /// Each of several devices has `queues_each` of them, one device after the other.
+    std::array<Queue, most_devices> queues;
+    std::atomic<uint32_t> devices;
     /// The step that the host is at, plus 1; 0 before the first.
     std::atomic<uint32_t> current;
     /// That step's host function is running.
@@ -43,7 +51,7 @@ struct Progress {
 };
 
 /// The steps that the device may be working on, each once. Those only queued are left out where
-/// that is known.
-std::vector<StepId> steps_in_flight(const Progress& progress);
+/// that is known. With no `device`, all of them count.
+std::vector<StepId> steps_in_flight(const Progress& progress, std::optional<uint32_t> device = {});
 
 }  // namespace clpipe

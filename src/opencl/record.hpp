@@ -28,6 +28,11 @@ struct TimedCommand {
     /// The serials of the commands that it had to follow.
     std::vector<uint64_t> follows;
     std::string position;
+    /// Into `Pipeline::devices`.
+    uint32_t device = 0;
+    /// Of a transfer that the step needs: what it does, such as "send a[0:64] from 'left'", and why.
+    std::string transfer;
+    std::string reason;
 };
 
 /// Work on the host, on the same clock.
@@ -55,6 +60,8 @@ struct RunRecord {
     /// One of them may have looked at data of the device.
     bool has_checked_data = false;
     double seconds = 0;
+    /// From one device to another.
+    uint64_t moved_bytes = 0;
     std::vector<Path> saved;
     /// The data files that it read as they were before the run.
     std::set<Path> inputs;

@@ -51,6 +51,34 @@ ArrayLayout layout_of(const View& view, const Pipeline& pipeline) {
             view.region.shape};
 }
 
+std::vector<ArgumentFacts> argument_facts(const Launch& launch, const Pipeline& pipeline) {
+    std::vector<ArgumentFacts> facts(launch.arguments.size());
+    for (size_t i = 0; i < facts.size(); ++i) {
+        const Argument& argument = launch.arguments[i];
+        if (!argument.known) continue;
+        if (argument.kind == Binding::Kind::value) facts[i].value = argument.value;
+        if (argument.kind == Binding::Kind::null) facts[i].bytes = 0;
+        if (argument.kind == Binding::Kind::local) facts[i].bytes = argument.local_bytes;
+        if (argument.kind == Binding::Kind::sampler)
+            facts[i].sampler = pipeline.samplers[argument.sampler].info;
+        if (argument.kind != Binding::Kind::memory || !argument.memory.exact) continue;
+        facts[i].bytes = bytes_of(argument.memory, pipeline);
+        facts[i].image = pipeline.resources[argument.memory.resource].image;
+        for (size_t earlier = 0; earlier < i && !facts[i].same_as; ++earlier) {
+            const View& view = launch.arguments[earlier].memory;
+            if (launch.arguments[earlier].kind == Binding::Kind::memory && view.exact &&
+                view.resource == argument.memory.resource &&
+                view.region.hull() == argument.memory.region.hull())
+                facts[i].same_as = earlier;
+        }
+    }
+    return facts;
+}
+
+uint64_t bytes_of(const View& view, const Pipeline& pipeline) {
+    return saturating_multiply(view.region.count(), pipeline.resources[view.resource].layout.type->size);
+}
+
 Range bytes_in_element(const View& view, const Pipeline& pipeline) {
     if (view.member) return {view.member->offset, view.member->offset + view.member->type->size};
     return {0, pipeline.resources[view.resource].layout.type->size};

@@ -9,6 +9,7 @@
 
 #include "data/compare.hpp"
 #include "formats/data_file.hpp"
+#include "kernel/launch.hpp"
 #include "pipeline/pipeline.hpp"
 
 namespace clpipe {
@@ -30,6 +31,8 @@ struct View {
 
 /// What a view holds: its member's type if it has one.
 ArrayLayout layout_of(const View& view, const Pipeline& pipeline);
+/// Of its whole elements. It saturates.
+uint64_t bytes_of(const View& view, const Pipeline& pipeline);
 /// The bytes of each element that a view picks.
 Range bytes_in_element(const View& view, const Pipeline& pipeline);
 /// "grid[1:3, 2:4].mass"
@@ -57,7 +60,12 @@ struct Launch {
     bool local_known = true;
     /// It calls a host function once, so its range means nothing.
     bool on_host = false;
+    /// It takes the kernel's `PartKernel`, whose further arguments come first.
+    bool is_adapted = false;
 };
+
+/// What the analyses may rely on. It refers to the launch.
+std::vector<ArgumentFacts> argument_facts(const Launch& launch, const Pipeline& pipeline);
 
 /// The data that a `fill` or an `expect` takes from the host.
 struct HostData {

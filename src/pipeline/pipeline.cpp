@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/overloaded.hpp"
+#include "base/words.hpp"
 
 namespace clpipe {
 
@@ -49,6 +50,20 @@ std::vector<uint32_t> Step::variables_set() const {
                },
                action);
     return variables;
+}
+
+std::optional<KernelId> Pipeline::kernel_on(const RunStep& run, uint32_t device) const {
+    for (const KernelId kernel : run.part_kernels) {
+        if (device_of(kernel) == device) return kernel;
+    }
+    return device_of(run.kernel) == device ? std::optional(run.kernel) : std::nullopt;
+}
+
+std::string devices_text(const Pipeline& pipeline, const DeviceProfile& only) {
+    std::vector<std::string> names;
+    names.reserve(pipeline.devices.size());
+    for (const NamedDevice& each : pipeline.devices) names.push_back(each.profile.name);
+    return names.empty() ? only.name : listing(names);
 }
 
 bool Program::has_state() const {

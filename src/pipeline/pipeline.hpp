@@ -12,6 +12,7 @@
 #include <string>
 #include <vector>
 
+#include "device/profile.hpp"
 #include "document/document.hpp"
 #include "expr/bind.hpp"
 #include "frontend/program_source.hpp"
@@ -51,9 +52,11 @@ struct Program {
     /// Its `name`, or else its last file, or "inline code".
     std::string label;
     ProgramSource source;
-    /// Null when its source could not be assembled.
+    /// Null when its source could not be assembled, or when only other devices run it.
     std::shared_ptr<const ProgramInfo> info;
     AllowList allow;
+    /// The one that it was read for. Each device has its own reading of a source.
+    uint32_t device = 0;
 
     /// A run can leave something in it that the next would see.
     bool has_state() const;
@@ -67,7 +70,13 @@ struct Kernel {
     bool operator==(const Kernel&) const = default;
 };
 
-/// A document resolved for one device and one set of parameters.
+struct NamedDevice {
+    std::string name;
+    /// Messages call it by both names, as in "'left' (NVIDIA H100)".
+    DeviceProfile profile;
+};
+
+/// A document resolved for its devices and one set of parameters.
 struct Pipeline {
     std::string name;
     Path path;
@@ -75,6 +84,8 @@ struct Pipeline {
     std::optional<double> timeout;
     std::vector<Param> params;
     AllowList allow;
+    /// Empty unless there are several.
+    std::vector<NamedDevice> devices;
     /// Those declared under `structs`.
     std::vector<Type> structs;
     std::vector<Program> programs;
@@ -91,6 +102,9 @@ struct Pipeline {
     Block body;
 
     Path folder() const { return path.parent_path(); }
+    uint32_t device_of(KernelId kernel) const { return programs[kernels[kernel].program].device; }
+    /// The reading of its kernel that `run` launches on `device`, if it launches any there.
+    std::optional<KernelId> kernel_on(const RunStep& run, uint32_t device) const;
     /// The owner of the bytes: the buffer under an image, or else the resource itself.
     ResourceId memory_of(ResourceId resource) const { return resources[resource].over.value_or(resource); }
     /// `step` and those inside it at any depth.
@@ -111,6 +125,9 @@ struct Pipeline {
     /// It has an `expect` or an `assert`.
     bool checks_results() const;
 };
+
+/// "'left' (A) and 'right' (B)", or with one device the name of `only`.
+std::string devices_text(const Pipeline& pipeline, const DeviceProfile& only);
 
 /// The fields of a struct in order, with the padding between them as fields with no name.
 std::vector<Field> fields_with_padding(const TypeInfo& record);

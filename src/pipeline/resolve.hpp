@@ -20,6 +20,8 @@ struct ResolveOptions {
     bool offline = false;
     /// A param here wins over `assignments`.
     std::vector<Bound> bound;
+    /// One for each of the document's, if it has several. With none, every name stands for the one device.
+    std::vector<NamedDevice> devices;
 };
 
 struct Resolution {
@@ -27,6 +29,8 @@ struct Resolution {
     Pipeline pipeline;
     /// The requirement that is false, here or in a called file. Then the pipeline is not complete.
     std::optional<Condition> unmet;
+    /// The one that does not meet it.
+    uint32_t unmet_device = 0;
     /// Those on params that are bound as `Changing`. They are the caller's to check.
     std::vector<Condition> open_constraints;
 };

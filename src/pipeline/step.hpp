@@ -42,10 +42,19 @@ struct Binding {
     uint32_t sampler = 0;
 };
 
+/// One of a step's devices, and how much of a split launch it takes.
+struct Share {
+    /// Into `Pipeline::devices`.
+    uint32_t device = 0;
+    double weight = 1;
+};
+
 // Every expression in a step is bound. A kind of step that needs nothing more is its declaration.
 
 struct RunStep {
     KernelId kernel;
+    /// For a split launch, the kernel as each of `Step::devices` reads it. The first is `kernel`.
+    std::vector<KernelId> part_kernels;
     /// One for each parameter, in their order.
     std::vector<Binding> bindings;
     /// Some bindings had errors and stand as null, so that the rest can still be checked.
@@ -139,6 +148,8 @@ struct Step {
     AllowList allow;
     /// The innermost setting: its own, or that of a step or a file around it.
     std::optional<bool> specialize;
+    /// The innermost too. It is empty where nothing says, and always in a pipeline with one device.
+    std::vector<Share> devices;
     std::variant<OpaqueStep, RunStep, FillDecl, CopyDecl, SaveDecl, PrintDecl, ExpectDecl, AssertDecl,
                  BreakDecl, SwapStep, SetStep, ForStep, DoStep, CallStep>
         action;
@@ -146,6 +157,9 @@ struct Step {
     /// The steps inside a loop, a group or a call; null for any other step.
     const Block* body() const;
     Block* body() { return const_cast<Block*>(std::as_const(*this).body()); }
+
+    /// The first of its devices.
+    uint32_t device() const { return devices.empty() ? 0 : devices.front().device; }
 
     /// Where the paths of its inputs start.
     Path folder() const { return folder_of(span); }

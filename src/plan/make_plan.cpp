@@ -8,7 +8,7 @@
 #include "base/overloaded.hpp"
 #include "base/words.hpp"
 #include "check/dry_walk.hpp"
-#include "plan/plan.hpp"
+#include "plan/transfers.hpp"
 #include "types/convert.hpp"
 
 namespace clpipe {
@@ -178,8 +178,12 @@ void add_execution(PlanNode& node, const Command& command, const Pipeline& pipel
 /// Until `finish`, edges and wait lists hold indices into `nodes_`, whose first ones are the steps.
 class Planner : public DryWalk {
 public:
-    explicit Planner(RuleContext& context)
-        : DryWalk(context, {.explain = true}), reads_(pipeline_.steps.size()) {
+    Planner(RuleContext& context, const Windows& windows)
+        : DryWalk(context, {.explain = true}),
+          reads_(pipeline_.steps.size()),
+          transfers_(pipeline_.steps.size()),
+          windows_(windows) {
+        if (router_) router_.emplace(pipeline_, windows);
         for (const Step& step : pipeline_.steps) nodes_.push_back(outline_of(step, pipeline_));
     }
 
@@ -187,6 +191,15 @@ public:
         const auto* read = std::get_if<ReadBack>(&command.work);
         if (read != nullptr) return fold(node_of_read(*command.step, read->source.slot), command, placement);
         if (placement.ticket.serial != 0) fold(command.step->id, command, placement);
+    }
+
+    void routed(const Command& command, const Route& route) override {
+        const auto* read = std::get_if<ReadBack>(&command.work);
+        const uint32_t index =
+            read != nullptr ? node_of_read(*command.step, read->source.slot) : command.step->id;
+        if (!command.views().empty() || !route.tasks.empty())
+            add_detail(nodes_[index].details, "device", placement_text(command, route, pipeline_));
+        for (const Delivery& delivery : deliveries_in(route, pipeline_)) fold_delivery(command, delivery);
     }
 
     void uncertain(const Step& step, WalkState& /*state*/) override {
@@ -223,11 +236,45 @@ public:
             std::set<uint32_t> numbers;
             for (const uint32_t awaited : node.waits) numbers.insert(nodes_[awaited].number);
             node.waits = numbers;
+            if (!router_) continue;
+            node.waits.clear();
+            node.queues.clear();
         }
         return gather(pipeline_.body);
     }
 
+    std::vector<std::map<ResourceId, Range>> held() const {
+        std::vector<std::map<ResourceId, Range>> all(windows_);
+        for (size_t device = 0; device < all.size(); ++device) {
+            for (const auto& [id, reach] : router_->reach()[device])
+                all[device].try_emplace(id, Range{0, pipeline_.resources[id].layout.bytes()});
+        }
+        return all;
+    }
+
 private:
+    void fold_delivery(const Command& command, const Delivery& delivery) {
+        std::vector<uint32_t>& known = transfers_[command.step->id];
+        auto index =
+            std::ranges::find(known, delivery.title, [&](uint32_t each) { return nodes_[each].title; });
+        if (index == known.end()) {
+            index = known.insert(index, nodes_.size());
+            nodes_.push_back({.step = command.step,
+                              .kind = "transfer",
+                              .title = delivery.title,
+                              .transfer = PlanTransfer{delivery.transfer.from, delivery.transfer.to}});
+            nodes_[command.step->id].edges.push_back(
+                {*index, Reason::read_after_write, false, {delivery.resource}, delivery.reason});
+        }
+        PlanNode& node = nodes_[*index];
+        ++node.count;
+        node.certain = node.certain && command.certain;
+        node.transfer->bytes += delivery.transfer.bytes;
+        add_detail(node.details, "data", delivery.data);
+        add_detail(node.details, "bytes", std::to_string(delivery.transfer.bytes));
+        add_detail(node.details, "reason", delivery.reason);
+    }
+
     uint32_t node_of_read(const Step& step, Slot slot) {
         const auto [place, is_new] = reads_[step.id].emplace(slot, nodes_.size());
         if (is_new)
@@ -278,6 +325,7 @@ private:
                 for (const auto& [slot, read] : reads_[id]) nodes_[read].number = ++numbered_;
             };
             if (!reads_last(id)) number_reads();
+            for (const uint32_t transfer : transfers_[id]) nodes_[transfer].number = ++numbered_;
             if (!nodes_[id].queues.empty()) nodes_[id].number = ++numbered_;
             if (const Block* body = pipeline_.steps[id].body()) number(*body);
             if (reads_last(id)) number_reads();
@@ -291,6 +339,7 @@ private:
             if (const Block* body = node.step->body()) node.body = gather(*body);
             for (const auto& [slot, read] : reads_[id])
                 (reads_last(id) ? node.body : gathered).push_back(std::move(nodes_[read]));
+            for (const uint32_t transfer : transfers_[id]) gathered.push_back(std::move(nodes_[transfer]));
             gathered.push_back(std::move(node));
         }
         return gathered;
@@ -299,6 +348,9 @@ private:
     std::vector<PlanNode> nodes_;
     /// By step: from the slot that it reads back to that read's node.
     std::vector<std::map<uint32_t, uint32_t>> reads_;
+    /// By step: the nodes of its transfers.
+    std::vector<std::vector<uint32_t>> transfers_;
+    const Windows& windows_;
     /// By serial, less one: the node.
     std::vector<uint32_t> placed_;
     /// By loop: the serial that its latest pass began with.
@@ -310,12 +362,12 @@ private:
 
 }  // namespace
 
-Plan make_plan(const Pipeline& pipeline, const DeviceProfile& device) {
+Plan make_plan(const Pipeline& pipeline, const DeviceProfile& device, const Windows& windows) {
     Diagnostics already_reported;
     RuleContext context(pipeline, device, already_reported);
-    Planner planner(context);
+    Planner planner(context, windows);
     walk(pipeline, planner);
-    return {pipeline, device, planner.finish()};
+    return {pipeline, device, planner.finish(), planner.held()};
 }
 
 }  // namespace clpipe

@@ -62,6 +62,12 @@ std::vector<Type> Plan::structs() const {
     return found.all;
 }
 
+std::string held_text(const Resource& resource, Range bytes) {
+    if (bytes.size() == resource.layout.bytes()) return resource.name.text;
+    const uint64_t element = resource.layout.type->size;
+    return fmt::format("{}[{}:{}]", resource.name.text, bytes.begin / element, bytes.end / element);
+}
+
 std::string frequency_text(const PlanNode& node) {
     if (!node.certain)
         return node.is_loop ? "passes known only in a run" : "how often is known only in a run";

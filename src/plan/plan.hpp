@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "device/profile.hpp"
-#include "schedule/scheduler.hpp"
+#include "route/router.hpp"
 #include "specialize/specialize.hpp"
 
 namespace clpipe {
@@ -66,11 +66,20 @@ struct PlanSpecialization {
     std::vector<PlanAssumption> assumptions;
 };
 
-/// One step, or one read-back of a step, with all its passes folded together.
+/// The bytes of one resource that go from one holder to one device for a step.
+struct PlanTransfer {
+    /// Absent for the host, which holds what a fill has made.
+    std::optional<uint32_t> from;
+    uint32_t to = 0;
+    /// Over all passes.
+    uint64_t bytes = 0;
+};
+
+/// One step, or one read-back or transfer of a step, with all its passes folded together.
 struct PlanNode {
     const Step* step = nullptr;
-    /// "launch", "host", "fill", "copy", "save", "print", "expect" and "read" are enqueues. The others are
-    /// "swap", "set", "assert", "break", "loop", "group", "call" and "unknown".
+    /// "launch", "host", "fill", "copy", "save", "print", "expect", "read" and "transfer" are enqueues. The
+    /// others are "swap", "set", "assert", "break", "loop", "group", "call" and "unknown".
     std::string_view kind;
     bool is_loop = false;
     /// Counts the enqueues from 1 in the order of the plan; 0 for any other node.
@@ -84,11 +93,13 @@ struct PlanNode {
     std::vector<PlanDetail> details;
     std::vector<PlanDetail> arguments;
     std::optional<Launch> first_launch;
+    std::optional<PlanTransfer> transfer;
     /// Absent unless the step asks for it.
     std::optional<PlanSpecialization> specialization;
     /// The most of any pass.
     uint64_t local_bytes = 0;
     uint64_t constant_bytes = 0;
+    /// Both are empty with several devices, where each has queues of its own.
     std::set<uint32_t> queues;
     /// The numbers of the enqueues in its wait list.
     std::set<uint32_t> waits;
@@ -101,6 +112,8 @@ struct Plan {
     const Pipeline& pipeline;
     const DeviceProfile& device;
     std::vector<PlanNode> nodes;
+    /// By device, if there are several: the bytes that it allocates of each resource.
+    std::vector<std::map<ResourceId, Range>> held;
 
     uint64_t memory_bytes() const;
     /// Every struct that a buffer holds or a kernel takes, and those within them.
@@ -108,9 +121,12 @@ struct Plan {
 };
 
 /// `pipeline` has no errors.
-Plan make_plan(const Pipeline& pipeline, const DeviceProfile& device);
+Plan make_plan(const Pipeline& pipeline, const DeviceProfile& device, const Windows& windows = {});
 
 void add_specialization(Plan& plan, const Specialization& specialization);
+
+/// "a", or for a window "a[0:4096]".
+std::string held_text(const Resource& resource, Range bytes);
 
 /// "50 passes", "3 times" or "never"; empty for a step that happens exactly once.
 std::string frequency_text(const PlanNode& node);

@@ -62,11 +62,12 @@ std::string class_name(Path file) {
     return name;
 }
 
-std::string junit_case(const CaseResult& result) {
+std::string junit_case(const CaseResult& result, bool names_device) {
     return fmt::format(
         "    <testcase{}{}{} time=\"{:.3f}\">\n{}{}{}    </testcase>\n",
         xml_attribute("classname", class_name(result.file)),
-        xml_attribute("name", result.case_name.value_or(result.file.stem())),
+        xml_attribute(
+            "name", result.case_name.value_or(result.file.stem()) + (names_device ? result.on_device() : "")),
         xml_attribute("file", result.file.string()), result.seconds, junit_ending(result),
         junit_stream("system-out",
                      result.output + (result.is_unchecked() ? "This case has no check.\n" : "")),
@@ -86,16 +87,22 @@ std::string junit_properties(const DeviceIdentity& device) {
 
 }  // namespace
 
-std::string junit_xml(const std::vector<CaseResult>& results, const std::optional<DeviceIdentity>& device) {
+std::string junit_xml(const std::vector<CaseResult>& results,
+                      const std::map<std::string, DeviceIdentity>& devices) {
+    // A CI service follows a test by its name, so that has the device only where it must.
+    std::map<std::string, size_t> runs;
+    for (const CaseResult& each : results) ++runs[each.id()];
     std::string xml = "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n";
     xml += fmt::format("<testsuites name=\"clpipe\"{}>\n", junit_totals(results));
     for (auto first = results.begin(); first != results.end();) {
-        const auto last = std::find_if(first, results.end(),
-                                       [&](const CaseResult& each) { return each.file != first->file; });
-        xml += fmt::format("  <testsuite{}{}>\n", xml_attribute("name", first->file.string()),
+        const auto last = std::find_if(first, results.end(), [&](const CaseResult& each) {
+            return each.file != first->file || each.device != first->device;
+        });
+        xml += fmt::format("  <testsuite{}{}>\n",
+                           xml_attribute("name", first->file.string() + first->on_device()),
                            junit_totals(std::span(&*first, last - first)));
-        if (device) xml += junit_properties(*device);
-        for (; first != last; ++first) xml += junit_case(*first);
+        if (devices.contains(first->device)) xml += junit_properties(devices.at(first->device));
+        for (; first != last; ++first) xml += junit_case(*first, runs[first->id()] > 1);
         xml += "  </testsuite>\n";
     }
     return xml + "</testsuites>\n";

@@ -81,11 +81,12 @@ bool holds_enqueues(const PlanNode& node) {
 
 std::string graph_label(const PlanNode& node) {
     std::string label = node.number != 0 ? fmt::format("#{} {}", node.number, node.title) : node.title;
-    if (node.first_launch) {
+    if (node.first_launch || node.transfer) {
         for (const PlanDetail& detail : node.details)
             label += fmt::format("\n{}: {}", detail.name, detail.value.text());
     }
-    if (node.number != 0) return label + fmt::format("\nqueue {}", fmt::join(node.queues, " | "));
+    if (node.number != 0)
+        return node.queues.empty() ? label : label + fmt::format("\nqueue {}", fmt::join(node.queues, " | "));
     const std::string frequency = frequency_text(node);
     return frequency.empty() ? label : label + ", " + frequency;
 }

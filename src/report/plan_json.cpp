@@ -78,6 +78,11 @@ Json nodes_json(const std::vector<PlanNode>& nodes, const Pipeline& pipeline) {
         for (const PlanDetail& detail : node.details)
             entry["details"][detail.name] = folded_json(detail.value);
         if (node.first_launch) add_launch_fields(entry, node, pipeline);
+        if (const std::optional<PlanTransfer>& transfer = node.transfer) {
+            entry.update({{"from", transfer->from ? Json(pipeline.devices[*transfer->from].name) : Json()},
+                          {"to", pipeline.devices[transfer->to].name},
+                          {"bytes", transfer->bytes}});
+        }
         if (node.number != 0) {
             entry.update({{"number", node.number},
                           {"queues", node.queues},
@@ -108,6 +113,12 @@ Json plan_memory_json(const Plan& plan) {
     for (const char* property :
          {"global_mem_size", "max_mem_alloc_size", "local_mem_size", "max_constant_buffer_size"}) {
         memory["limits"][property] = plan.device.number(property);
+    }
+    for (size_t i = 0; i < plan.held.size(); ++i) {
+        Json& held = memory["held"][plan.pipeline.devices[i].name] = Json::object();
+        for (const auto& [id, bytes] : plan.held[i])
+            held[plan.pipeline.resources[id].name.text] = {{"first_byte", bytes.begin},
+                                                           {"bytes", bytes.size()}};
     }
     return memory;
 }

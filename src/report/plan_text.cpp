@@ -59,11 +59,13 @@ std::vector<std::string> node_lines(const PlanNode& node, const Plan& plan) {
     for (const PlanDetail& argument : node.arguments)
         lines.push_back(argument.name + " = " + argument.value.text());
     if (node.specialization) add_specialization_lines(*node.specialization, lines);
+    const std::vector<NamedDevice>& several = plan.pipeline.devices;
+    const DeviceProfile& device = several.empty() ? plan.device : several[node.step->device()].profile;
     if (node.local_bytes != 0)
-        lines.push_back("local memory: " + against_limit(node.local_bytes, plan.device, "local_mem_size"));
+        lines.push_back("local memory: " + against_limit(node.local_bytes, device, "local_mem_size"));
     if (node.constant_bytes != 0)
         lines.push_back("constant memory: " +
-                        against_limit(node.constant_bytes, plan.device, "max_constant_buffer_size"));
+                        against_limit(node.constant_bytes, device, "max_constant_buffer_size"));
     for (const PlanEdge& edge : node.edges) lines.push_back(edge_line(edge, plan.pipeline));
     if (!node.waits.empty()) lines.push_back(fmt::format("wait list: #{}", fmt::join(node.waits, ", #")));
     return lines;
@@ -78,22 +80,39 @@ void write_nodes(const std::vector<PlanNode>& nodes, const Plan& plan, const std
     }
 }
 
-std::string memory_section(const Plan& plan) {
-    if (plan.pipeline.resources.empty()) return "";
+std::string memory_section(const std::string& heading, const std::map<ResourceId, Range>& held,
+                           const DeviceProfile& device, const Pipeline& pipeline) {
+    if (held.empty()) return "";
     Rows rows;
-    for (const Resource& resource : plan.pipeline.resources) {
+    uint64_t total = 0;
+    for (const auto& [id, bytes] : held) {
+        const Resource& resource = pipeline.resources[id];
         const auto& image = resource.image;
+        if (!resource.over) total = saturating_add(total, bytes.size());
         rows.push_back(
-            {"  " + resource.name.text,
+            {"  " + held_text(resource, bytes),
              image ? fmt::format("{} image {}, {}", name_of(image->kind),
                                  to_string(image->size, dimensions_of(image->kind)), to_string(image->format))
                    : to_string(resource.layout),
              std::string(name_of(resource.access)),
-             resource.over ? "over " + plan.pipeline.resources[*resource.over].name.text
-                           : against_limit(resource.layout.bytes(), plan.device, "max_mem_alloc_size")});
+             resource.over ? "over " + pipeline.resources[*resource.over].name.text
+                           : against_limit(bytes.size(), device, "max_mem_alloc_size")});
     }
-    rows.push_back({"  in all", "", "", against_limit(plan.memory_bytes(), plan.device, "global_mem_size")});
-    return "\nMemory\n" + table(rows);
+    rows.push_back({"  in all", "", "", against_limit(total, device, "global_mem_size")});
+    return "\n" + heading + "\n" + table(rows);
+}
+
+std::string memory_sections(const Plan& plan) {
+    const Pipeline& pipeline = plan.pipeline;
+    std::string text;
+    for (size_t i = 0; i < plan.held.size(); ++i)
+        text += memory_section("Memory on " + pipeline.devices[i].name, plan.held[i],
+                               pipeline.devices[i].profile, pipeline);
+    if (!pipeline.devices.empty()) return text;
+    std::map<ResourceId, Range> all;
+    for (ResourceId id; id < pipeline.resources.size(); ++id)
+        all[id] = {0, pipeline.resources[id].layout.bytes()};
+    return memory_section("Memory", all, plan.device, pipeline);
 }
 
 std::string struct_section(const TypeInfo& record) {
@@ -109,14 +128,15 @@ std::string struct_section(const TypeInfo& record) {
 }  // namespace
 
 std::string plan_text(const Plan& plan) {
-    std::string out = fmt::format("{} on {}\n", plan.pipeline.path.string(), plan.device.name);
+    std::string out =
+        fmt::format("{} on {}\n", plan.pipeline.path.string(), devices_text(plan.pipeline, plan.device));
     std::vector<std::string> params;
     for (const Param& param : plan.pipeline.params)
         params.push_back(param.name.text + "=" + to_string(param.value));
     if (!params.empty()) out += fmt::format("with {}\n", fmt::join(params, ", "));
     out += "\nSteps\n";
     write_nodes(plan.nodes, plan, "  ", out);
-    out += memory_section(plan);
+    out += memory_sections(plan);
     for (const Type& record : plan.structs()) out += struct_section(*record);
     return out;
 }

@@ -12,8 +12,10 @@ namespace clpipe {
 namespace {
 
 std::string closing_line(const RunRecord& record, ExitStatus status) {
-    const std::string work = fmt::format("{} launch{} in {}", record.launches,
-                                         record.launches == 1 ? "" : "es", duration_text(record.seconds));
+    std::string work = fmt::format("{} launch{} in {}", record.launches, record.launches == 1 ? "" : "es",
+                                   duration_text(record.seconds));
+    if (record.moved_bytes > 0)
+        work += fmt::format(", {} moved between devices", counted(record.moved_bytes, "byte"));
     if (status == ExitStatus::ok) {
         if (record.checks == 0) return fmt::format("done: {}, with no check of the results\n", work);
         return fmt::format("passed: {}, {}\n", counted(record.checks, "check"), work);
@@ -42,8 +44,15 @@ std::vector<std::string> timing_row(const Name& step, const StepTime& time) {
 }  // namespace
 
 std::string device_notice(const DeviceIdentity& device) {
-    return printable_line("device: " + device.name + (device.platform ? " (" + *device.platform + ")" : "")) +
+    return printable_line("device" + (device.label.empty() ? "" : " " + device.label) + ": " + device.name +
+                          (device.platform ? " (" + *device.platform + ")" : "")) +
            "\n";
+}
+
+std::string devices_notice(const Outcome& outcome) {
+    std::string lines;
+    for (const DeviceIdentity& each : outcome.devices) lines += device_notice(each);
+    return lines.empty() ? device_notice(*outcome.device) : lines;
 }
 
 std::string skip_notice(const Name& unmet, const std::string& device) {
@@ -63,6 +72,9 @@ Json outcome_json(const Outcome& outcome) {
     Json fields = Json::object();
     if (outcome.params)
         fields = {{"parameters", params_json(*outcome.params)}, {"prepare_seconds", outcome.prepare_seconds}};
+    for (const DeviceIdentity& each : outcome.devices)
+        fields["named_devices"][each.label] = device_json(each);
+    if (outcome.record && !outcome.devices.empty()) fields["moved_bytes"] = outcome.record->moved_bytes;
     if (outcome.unmet) fields["unmet_requirement"] = outcome.unmet->text;
     if (const std::optional<RunRecord>& record = outcome.record) {
         fields.update({{"run_seconds", record->seconds},

@@ -12,6 +12,8 @@ namespace clpipe {
 
 /// "device: NAME (PLATFORM)"
 std::string device_notice(const DeviceIdentity& device);
+/// The same for each device of an outcome that has reached them.
+std::string devices_notice(const Outcome& outcome);
 /// "skipped: ..."
 std::string skip_notice(const Name& unmet, const std::string& device);
 /// The files that were saved, and the verdict. It needs a record.

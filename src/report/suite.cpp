@@ -39,7 +39,8 @@ size_t count_unchecked(const std::vector<CaseResult>& results) {
 std::string cases_with_reasons(const std::vector<CaseResult>& results, Kind kind, std::string_view heading) {
     std::string text;
     for (const CaseResult& each : results) {
-        if (each.kind == kind) text += "  " + printable_line(each.id() + ": " + each.reason) + "\n";
+        if (each.kind == kind)
+            text += "  " + printable_line(each.id() + each.on_device() + ": " + each.reason) + "\n";
     }
     return text.empty() ? "" : fmt::format("{}:\n{}", heading, text);
 }
@@ -67,7 +68,8 @@ std::string case_line(const CaseResult& result) {
     if (result.is_unchecked()) detail += ", no check";
     if (result.kind == Kind::skipped || result.kind == Kind::expected_failure) detail = result.reason;
     if (!result.overrides.empty()) detail += ", but with " + listing(result.overrides);
-    const std::string line = fmt::format("{:5} {} ({})", words_for(result.kind).label, result.id(), detail);
+    const std::string line =
+        fmt::format("{:5} {} ({})", words_for(result.kind).label, result.id() + result.on_device(), detail);
     return printable_line(line) + "\n";
 }
 
@@ -78,6 +80,20 @@ std::string captured_text(const CaseResult& result) {
     const size_t start = all.size() - std::min(all.size(), most_bytes);
     return (start > 0 ? "the end of its output:\n" : "its output:\n") +
            indented(printable(all.substr(start)), "  | ");
+}
+
+std::string devices_table(const std::vector<CaseResult>& results, size_t devices) {
+    const size_t cases = results.size() / devices;
+    Rows rows(1 + cases);
+    for (size_t i = 0; i < results.size(); ++i) {
+        const CaseResult& result = results[i];
+        if (i < cases) rows[1 + i].push_back(printable_line(result.id()));
+        if (i == 0) rows[0].emplace_back("case");
+        if (i % cases == 0) rows[0].push_back(printable_line("device " + result.device));
+        rows[1 + i % cases].emplace_back(result.kind == Kind::not_run ? "not run"
+                                                                      : words_for(result.kind).label);
+    }
+    return "\n" + table(rows);
 }
 
 std::string summary_text(const std::vector<CaseResult>& results, double seconds) {
@@ -92,6 +108,7 @@ Json case_json(const CaseResult& result) {
 
 Json result_json(const CaseResult& result) {
     Json entry = case_json(result);
+    if (!result.device.empty()) entry["device"] = result.device;
     entry["outcome"] = words_for(result.kind).json;
     if (result.kind == Kind::not_run) return entry;
     entry["status"] = status_name(result.outcome.status);

@@ -11,7 +11,10 @@ namespace {
 
 // The format's processes and threads serve as groups and tracks.
 constexpr int host_group = 1;
-constexpr int device_group = 2;
+
+int group_of(uint32_t device) {
+    return 2 + static_cast<int>(device);
+}
 
 double earliest_time(const RunRecord& record) {
     double earliest = std::numeric_limits<double>::max();
@@ -23,10 +26,13 @@ double earliest_time(const RunRecord& record) {
 /// Streams its events, since a long loop has millions.
 class TraceWriter {
 public:
-    TraceWriter(const Path& path, double origin) : file_(path, {}), origin_(origin) {
+    TraceWriter(const Path& path, double origin, const std::vector<DeviceIdentity>& several)
+        : file_(path, {}), origin_(origin) {
         pending_ = "{\"displayTimeUnit\": \"ms\", \"traceEvents\": [";
-        add({{"ph", "M"}, {"name", "process_name"}, {"pid", host_group}, {"args", {{"name", "host"}}}});
-        add({{"ph", "M"}, {"name", "process_name"}, {"pid", device_group}, {"args", {{"name", "device"}}}});
+        name_group(host_group, "host");
+        if (several.empty()) name_group(group_of(0), "device");
+        for (uint32_t i = 0; i < several.size(); ++i)
+            name_group(group_of(i), several[i].label + ": " + several[i].name);
     }
 
     void phases(std::vector<HostPhase> phases) {
@@ -48,7 +54,9 @@ public:
         Json details{{"source", step.span.where()}};
         if (!command.position.empty()) details["pass"] = command.position;
         if (command.bytes > 0) details["bytes"] = command.bytes;
-        slice(device_group, command.queue, step.text, command.start, command.end, details);
+        if (!command.transfer.empty()) details.update({{"step", step.text}, {"reason", command.reason}});
+        slice(group_of(command.device), command.queue,
+              command.transfer.empty() ? step.text : command.transfer, command.start, command.end, details);
     }
 
     /// The viewer attaches each end to the slice that covers its time, so it is put in the slice's middle.
@@ -60,8 +68,8 @@ public:
                  {"cat", "edge"},
                  {"name", "edge"},
                  {"id", arrows_},
-                 {"pid", device_group},
-                 {"tid", thread_id(device_group, end->queue)},
+                 {"pid", group_of(end->device)},
+                 {"tid", thread_id(group_of(end->device), end->queue)},
                  {"ts", microseconds((end->start + end->end) / 2)}});
         }
     }
@@ -75,6 +83,10 @@ private:
     /// Perfetto wants them unique across groups, and not 0.
     static uint32_t thread_id(int group, uint32_t track) { return 1000 * group + track; }
     double microseconds(double time) const { return (time - origin_) * 1e6; }
+
+    void name_group(int group, const std::string& name) {
+        add({{"ph", "M"}, {"name", "process_name"}, {"pid", group}, {"args", {{"name", name}}}});
+    }
 
     void slice(int group, uint32_t track, const std::string& name, double start, double end,
                const Json& details) {
@@ -117,7 +129,7 @@ private:
 
 void write_trace(const Path& path, const Outcome& outcome) {
     const RunRecord& record = *outcome.record;
-    TraceWriter trace(path, earliest_time(record));
+    TraceWriter trace(path, earliest_time(record), outcome.devices);
     trace.phases(record.phases);
     std::unordered_map<uint64_t, const TimedCommand*> by_serial;
     for (const TimedCommand& command : record.commands) by_serial[command.serial] = &command;

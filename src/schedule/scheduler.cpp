@@ -33,15 +33,15 @@ void drop_repeated_edges(std::vector<Edge>& edges) {
 }
 
 /// How a command gets at a part of a buffer.
-enum class Route { sub_buffer, buffer, mapping };
+enum class Approach { sub_buffer, buffer, mapping };
 
-Route route_of(const Command& command, const Touch& touch) {
+Approach approach_of(const Command& command, const Touch& touch) {
     return std::visit(
         Overloaded{
-            [](const Launch& launch) { return launch.on_host ? Route::mapping : Route::sub_buffer; },
-            [](const OneOf<NoWork, Copy> auto&) { return Route::buffer; },
+            [](const Launch& launch) { return launch.on_host ? Approach::mapping : Approach::sub_buffer; },
+            [](const OneOf<NoWork, Copy> auto&) { return Approach::buffer; },
             [&](const OneOf<Fill, Save, Print, Expect, ReadBack> auto&) {
-                return touch.bytes.size() < least_mapped_bytes ? Route::buffer : Route::mapping;
+                return touch.bytes.size() < least_mapped_bytes ? Approach::buffer : Approach::mapping;
             },
         },
         command.work);
@@ -182,19 +182,19 @@ private:
     /// used together only by two kernels, or by two transfers that map nothing. A use of the whole buffer
     /// needs nothing here, since it has a hazard with every part.
     void use_part(const Command& command, const Touch& touch) {
-        std::array<Users, 3>& by_route = part_users_[touch.resource];
+        std::array<Users, 3>& by_approach = part_users_[touch.resource];
         if (touch.bytes.size() == histories_[touch.resource].size()) {
-            if (touch.writes && has_part_users_) std::ranges::for_each(by_route, &Users::clear);
+            if (touch.writes && has_part_users_) std::ranges::for_each(by_approach, &Users::clear);
             return;
         }
         const std::optional<ImageInfo>& image = pipeline_.resources[touch.resource].image;
         if ((image && image->kind != ImageKind::image1d_buffer) || touch.bytes.size() == 0) return;
         has_part_users_ = true;
-        const Route route = route_of(command, touch);
-        Users& own = by_route[static_cast<size_t>(route)];
+        const Approach approach = approach_of(command, touch);
+        Users& own = by_approach[static_cast<size_t>(approach)];
         if (!join(own, touch.writes)) return;
-        for (const Users& others : by_route) {
-            if (&others != &own || route == Route::mapping)
+        for (const Users& others : by_approach) {
+            if (&others != &own || approach == Approach::mapping)
                 follow(others, touch.writes, Reason::same_buffer, touch.resource);
         }
     }
@@ -227,7 +227,8 @@ private:
     const Pipeline& pipeline_;
     bool explain_;
     bool explicit_;
-    /// Both by resource. The users of its parts are by `Route`, and go back to the last write of the whole.
+    /// Both by resource. The users of its parts are by `Approach`, and go back to the last write of the
+    /// whole.
     std::vector<ByteHistory> histories_;
     std::vector<std::array<Users, 3>> part_users_;
     bool has_part_users_ = false;

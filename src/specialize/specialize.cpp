@@ -107,17 +107,21 @@ Assumptions candidates_for(const KernelInfo& kernel, const Leeway& leeway) {
 /// Finds what the launches of each step share, as far as the budget of a dry run goes.
 class Forecast : public Visitor {
 public:
-    Forecast(const Pipeline& pipeline, const DeviceProfile& device, bool by_default, Specialization& result)
-        : pipeline_(pipeline), device_(device), by_default_(by_default), result_(result) {}
+    Forecast(const Pipeline& pipeline, const DeviceProfile& device, uint32_t index, bool by_default,
+             Specialization& result)
+        : pipeline_(pipeline), device_(device), index_(index), by_default_(by_default), result_(result) {}
 
     void issue(const Command& command, WalkState& /*state*/) override {
         const auto* launch = std::get_if<Launch>(&command.work);
         if (launch == nullptr || launch->on_host || command.repeated ||
             !command.step->specialize.value_or(by_default_))
             return;
+        const std::optional<KernelId> kernel =
+            pipeline_.kernel_on(std::get<RunStep>(command.step->action), index_);
+        if (!kernel) return;
         const auto [entry, is_first] = result_.steps.try_emplace(command.step->id);
         SpecializedStep& step = entry->second;
-        if (is_first) step = start(*launch);
+        if (is_first) step = start(*kernel, *launch, command.step->devices.size() > 1);
         for (Assumption& each : step.assumptions) {
             if (!each.obstacle.empty()) continue;
             const Assumption seen = observe(each, *launch, pipeline_);
@@ -140,27 +144,32 @@ public:
     }
 
 private:
-    SpecializedStep start(const Launch& launch) {
-        const Kernel& kernel = pipeline_.kernels[launch.kernel];
+    SpecializedStep start(KernelId id, const Launch& launch, bool is_split) {
+        const Kernel& kernel = pipeline_.kernels[id];
         const Program& program = pipeline_.programs[kernel.program];
         if (!program.source.cacheable) return {.obstacle = "its program depends on more than its text"};
-        const Leeway& leeway = leeway_of(launch.kernel);
+        const Leeway& leeway = leeway_of(id);
+        if (!leeway.edit_obstacle.empty()) return {.obstacle = leeway.edit_obstacle};
         if (!leeway.obstacle.empty()) return {.obstacle = leeway.obstacle};
+        if (is_split && kernel.info->sees_range[launch.range.dimensions - 1])
+            return {.obstacle = "it is adapted to the split"};
         if (program.has_state())
             return {.obstacle = "a variant would have its own copy of the program's variables"};
-        if (leeway.sees_groups && !launch.range.local)
+        if (kernel.info->sees_groups && !launch.range.local)
             return {.obstacle = "it depends on its groups, and the driver might choose others for a variant"};
         SpecializedStep step{candidates_for(*kernel.info, leeway)};
         for (Assumption& each : step.assumptions) {
             if (each.kind <= Assumption::Kind::aligned &&
                 launch.arguments[each.parameter].kind != Binding::Kind::memory)
                 each.obstacle = "it is null";
+            if (each.kind == Assumption::Kind::range && is_split) each.obstacle = "the launch is split";
         }
         return step;
     }
 
     const Pipeline& pipeline_;
     const DeviceProfile& device_;
+    uint32_t index_;
     bool by_default_;
     Specialization& result_;
     Budget budget_{pipeline_};
@@ -217,17 +226,19 @@ const Assumption* KernelVariant::find(Assumption::Kind kind) const {
     return found == assumptions.end() ? nullptr : &*found;
 }
 
-Specialization specialize(const Pipeline& pipeline, const DeviceProfile& device, bool by_default) {
+Specialization specialize(const Pipeline& pipeline, const DeviceProfile& device, bool by_default,
+                          uint32_t index) {
     Specialization result;
     if (std::ranges::none_of(pipeline.steps,
                              [&](const Step& step) { return step.specialize.value_or(by_default); }))
         return result;
-    Forecast forecast(pipeline, device, by_default, result);
+    Forecast forecast(pipeline, device, index, by_default, result);
     walk(pipeline, forecast);
     std::map<KernelId, std::vector<SpecializedStep*>> by_kernel;
     for (auto& [id, step] : result.steps) {
         if (step.obstacle.empty())
-            by_kernel[std::get<RunStep>(pipeline.steps[id].action).kernel].push_back(&step);
+            by_kernel[pipeline.kernel_on(std::get<RunStep>(pipeline.steps[id].action), index).value()]
+                .push_back(&step);
     }
     for (const auto& [kernel, steps] : by_kernel) {
         const std::vector<Assumptions> sets = settle(steps);

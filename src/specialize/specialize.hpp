@@ -67,8 +67,10 @@ struct Specialization {
     std::vector<Program> programs;
 };
 
-/// `by_default` is for the steps of which the file says nothing. `pipeline` has no errors.
-Specialization specialize(const Pipeline& pipeline, const DeviceProfile& device, bool by_default);
+/// `by_default` is for the steps of which the file says nothing. `pipeline` has no errors. Only the launches
+/// on the device `index` count, which `device` describes.
+Specialization specialize(const Pipeline& pipeline, const DeviceProfile& device, bool by_default,
+                          uint32_t index);
 
 /// `text` with each of `variants` in place of its kernel. Every line keeps its number.
 std::string rewrite(std::string text, const std::vector<const KernelVariant*>& variants,

@@ -14,6 +14,9 @@ ROOT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("CLPIPE_BINARY", ROOT / "build" / "clpipe")).resolve()
 HOST = BINARY.parent / "tests" / "host_program"
 
+# Each has memory of its own, since clpipe gives each a context of its own.
+TWO_DEVICES = {"POCL_DEVICES": "pthread pthread"}
+
 
 def faulty(**settings):
     """The environment that puts tests/layer between clpipe and the driver."""

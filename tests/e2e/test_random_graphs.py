@@ -1,4 +1,4 @@
-"""Random pipelines give the results of a NumPy model, however their steps are spread over queues.
+"""Random pipelines give the results of a NumPy model, however their steps are spread over queues and devices.
 
 CLPIPE_RANDOM_SEEDS=500 tries more of them than the default.
 """
@@ -11,6 +11,7 @@ from collections import namedtuple
 
 import numpy as np
 import pytest
+from conftest import TWO_DEVICES, faulty
 
 SEEDS = int(os.environ.get("CLPIPE_RANDOM_SEEDS", 10))
 BUFFERS = "abcde"
@@ -34,7 +35,24 @@ kernel void mirror(read_only image2d_t src, write_only image2d_t dst, uint k, ui
   k += dawdle(k, x + y == 0 ? turns : 0);
   write_imageui(dst, (int2)(y, x), read_imageui(src, (int2)(x, y)) + k);
 }
+kernel void smear(global const uint* src, global uint* dst, uint k, uint turns) {
+  int i = get_group_id(0) * get_local_size(0) + get_local_id(0), n = get_global_size(0);
+  k += dawdle(k, i == 0 ? turns : 0);
+  dst[i] = src[max(i - 3, 0)] + 2 * src[min(i + 1, n - 1)] + get_num_groups(0) + k;
+}
+size_t from_the_end(void) { return get_global_size(0) - 1 - get_global_id(0); }
+kernel void flip_some(global const uint* src, global uint* dst, uint k, uint turns) {
+  size_t i = get_global_id(0);
+  k += dawdle(k, i == 0 ? turns : 0);
+  if (src[i] % 2 == 0) dst[from_the_end()] = src[i] + k;
+}
+kernel void sink(read_only image2d_t src, write_only image2d_t dst, uint k, uint turns) {
+  int x = get_global_id(0), y = get_global_id(1);
+  k += dawdle(k, x + y == 0 ? turns : 0);
+  write_imageui(dst, (int2)(x, y), read_imageui(src, (int2)(x, max(y - 1, 0))) + k);
+}
 """
+DEVICES = {"left": 0, "right": 1, "third": 0}
 MODES = {
     "default": ([], {}),
     "serial": (["--serial"], {}),
@@ -83,8 +101,9 @@ class Part:
 class Maker:
     """Makes steps, each with its effect on the model."""
 
-    def __init__(self, seed, explicit):
+    def __init__(self, seed, explicit, places):
         self.random = random.Random(seed)
+        self.places = places
         self.explicit = explicit
         # From 1 MiB a transfer is mapped, and from 16 MiB it is staged.
         scale = 4096 if seed % 50 == 49 else 512 if seed % 10 == 9 else 1
@@ -135,19 +154,32 @@ class Maker:
         size = self.random.choice([ALIGNED, self.count // 2, self.count])
         src, dst = (Part(name, [f"({self.number((self.count - size) // ALIGNED + 1)}) * {ALIGNED}"], [size])
                     for name in self.random.sample(BUFFERS, 2))
-        k = self.number(100)
-        return Step({"run": "blend", "args": [str(src), str(dst), k, self.turns()], "global": size, "local": 32},
-                    lambda m: dst.assign(m, 3 * dst.of(m) + src.of(m) + np.uint32(m.value(k))),
+        k, i = self.number(100), np.arange(size)
+        results = {
+            "blend": lambda a, b, k: 3 * b + a + k,
+            "smear": lambda a, b, k: a[np.maximum(i - 3, 0)] + 2 * a[np.minimum(i + 1, size - 1)] + size // 32 + k,
+            "flip_some": lambda a, b, k: np.where(a % 2 == 0, a + k, b[::-1])[::-1],
+        }
+        kernel = self.random.choice(list(results)) if self.places else "blend"
+        return Step({"run": kernel, "args": [str(src), str(dst), k, self.turns()], "global": size, "local": 32},
+                    lambda m: dst.assign(m, results[kernel](src.of(m), dst.of(m), np.uint32(m.value(k)))),
                     {src.name}, {dst.name})
 
     def image_launch(self):
         (src, dst), k = self.random.sample(IMAGES, 2), self.number(100)
+        kernel = self.random.choice(["mirror", "sink"]) if self.places else "mirror"
 
         def effect(m):
-            m.arrays[dst][...] = m.arrays[src].transpose(1, 0, 2) + np.uint32(m.value(k))
+            moved = m.arrays[src].transpose(1, 0, 2) if kernel == "mirror" else m.arrays[src][[0, *range(7)]]
+            m.arrays[dst][...] = moved + np.uint32(m.value(k))
 
-        return Step({"run": "mirror", "args": [src, dst, k, self.turns()], "global": [8, 8], "local": [4, 4]},
+        return Step({"run": kernel, "args": [src, dst, k, self.turns()], "global": [8, 8], "local": [4, 4]},
                     effect, {src}, {dst})
+
+    def devices(self):
+        """One name, a list or weights."""
+        names = self.random.sample(list(DEVICES), self.random.choice([1, 1, 2, 2, 3]))
+        return self.random.choice([names, {name: self.random.choice([1, 2, 5]) for name in names}])
 
     def fill(self):
         target, k, other = self.any_part(), self.number(100), self.random.choice(BUFFERS)
@@ -246,6 +278,9 @@ class Maker:
         step = self.random.choices(list(kinds), kinds.values())[0]()
         if {"run", "fill", "copy"} & set(step.keys) and self.random.random() < 0.1:
             step.keys["queue"] = self.random.choice(["one", "two"])
+        if self.places and self.random.random() < (0.9 if "run" in step.keys else 0.3):
+            if {"run", "fill", "copy"} & set(step.keys):
+                step.keys["device"] = self.devices()
         return step
 
     def block(self, length, depth):
@@ -280,8 +315,8 @@ class Maker:
             ancestors.append(follows)
 
 
-def pipeline_and_model(seed, order):
-    maker = Maker(seed, order == "explicit")
+def pipeline_and_model(seed, order, places=False):
+    maker = Maker(seed, order == "explicit", places)
     body = maker.block(40 if maker.count < 1 << 16 else 12, 3)
     model = Model(maker.shape)
     body.effect(model)
@@ -289,6 +324,7 @@ def pipeline_and_model(seed, order):
     init = {name: f"i -> i * {i + 1}" for i, name in enumerate(BUFFERS + IMAGES)}
     pipeline = {
         "order": order,
+        "devices": DEVICES if places else {},
         "kernels": [{"code": KERNELS}],
         "buffers": {name: {"type": "uint", "shape": maker.shape, "init": init[name]} for name in BUFFERS},
         "images": {name: {"order": "rgba", "type": "unsigned_int32", "size": [8, 8], "init": init[name]}
@@ -298,15 +334,36 @@ def pipeline_and_model(seed, order):
     return json.dumps(pipeline, indent=1), model
 
 
+def run_and_compare(clpipe, pipeline, model, mode, more_env):
+    options, env = MODES[mode]
+    clpipe.write(f"{mode}/p.yaml", pipeline)
+    result = clpipe("run", f"{mode}/p.yaml", "--out", mode, *options, env=env | more_env).clean()
+    assert [int(line) for line in result.stdout.splitlines() if line.isdigit()] == model.printed, mode
+    assert {path.name for path in (clpipe.folder / mode).glob("*.npy")} == set(model.files), mode
+    for file, array in model.files.items():
+        np.testing.assert_array_equal(np.load(clpipe.folder / mode / file), array, f"{file} in {mode} mode")
+
+
 @pytest.mark.parametrize("order", ["inferred", "explicit"])
 @pytest.mark.parametrize("seed", range(SEEDS))
 def test_results_equal_the_model(clpipe, seed, order):
     pipeline, model = pipeline_and_model(seed, order)
     for mode in ["default", "staged", "guard" if seed % 2 else "serial"]:
-        options, env = MODES[mode]
-        clpipe.write(f"{mode}/p.yaml", pipeline)
-        result = clpipe("run", f"{mode}/p.yaml", "--out", mode, *options, env=env).clean()
-        assert [int(line) for line in result.stdout.splitlines() if line.isdigit()] == model.printed, mode
-        assert {path.name for path in (clpipe.folder / mode).glob("*.npy")} == set(model.files), mode
-        for file, array in model.files.items():
-            np.testing.assert_array_equal(np.load(clpipe.folder / mode / file), array, f"{file} in {mode} mode")
+        run_and_compare(clpipe, pipeline, model, mode, {})
+
+
+@pytest.mark.parametrize("seed", range(SEEDS))
+def test_results_on_several_devices_equal_the_model(clpipe, seed):
+    pipeline, model = pipeline_and_model(seed, "explicit" if seed % 3 == 2 else "inferred", places=True)
+    for mode in ["default", ["staged", "guard", "serial", "guard"][seed % 4]]:
+        run_and_compare(clpipe, pipeline, model, mode, TWO_DEVICES)
+
+
+def test_a_dropped_transfer_is_noticed(clpipe):
+    """Not each one is: later steps may overwrite all that came of it."""
+    pipeline, model = pipeline_and_model(0, "inferred", places=True)
+    run_and_compare(clpipe, pipeline, model, "default", TWO_DEVICES | faulty(FAULT_DROP="clEnqueueWriteBuffer:0"))
+    with pytest.raises(AssertionError, match="Arrays are not equal|default"):
+        for write in range(20, 30):
+            drop = faulty(FAULT_DROP=f"clEnqueueWriteBuffer:{write}")
+            run_and_compare(clpipe, pipeline, model, "default", TWO_DEVICES | drop)

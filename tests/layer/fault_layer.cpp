@@ -4,6 +4,8 @@
 //   FAULT_EVENT=clEnqueueCopyBuffer:1
 //                                   That command is accepted and ends in CL_OUT_OF_RESOURCES. As on a
 //                                   GPU after a fault, so does every later one.
+//   FAULT_DROP=clEnqueueWriteBuffer:2
+//                                   That write reports success, but writes nothing.
 //   FAULT_LIMIT=0x1023:1024         That cl_device_info has this value.
 //   FAULT_CLOCK=1                   Each command takes a microsecond for each work-item of the last launch.
 //   FAULT_LOG=FILE                  Each call adds a line with its name, and "!" if it was hit.
@@ -158,6 +160,16 @@ cl_int set_event_callback(cl_event event, cl_int when, void (*callback)(cl_event
     return CL_SUCCESS;
 }
 
+void drop_a_write() {
+    state().layer.clEnqueueWriteBuffer = [](auto queue, auto buffer, auto blocks, auto offset, auto size,
+                                            auto data, auto... events) {
+        static std::atomic<uint64_t> calls = 0;
+        if (++calls == read_setting("FAULT_DROP").number)
+            return state().driver.clEnqueueMarkerWithWaitList(queue, events...);
+        return state().driver.clEnqueueWriteBuffer(queue, buffer, blocks, offset, size, data, events...);
+    };
+}
+
 void fake_the_clock() {
     state().layer.clEnqueueNDRangeKernel = [](auto queue, auto kernel, auto axes, auto offset, auto global,
                                               auto... rest) {
@@ -249,6 +261,7 @@ cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch* target_dispatch, 
     layer.clWaitForEvents = wait_for_events;
     layer.clSetEventCallback = set_event_callback;
     if (std::getenv("FAULT_CLOCK") != nullptr) fake_the_clock();
+    if (std::getenv("FAULT_DROP") != nullptr) drop_a_write();
     intercept_setup();
     intercept_commands();
     *layer_dispatch_ret = &layer;

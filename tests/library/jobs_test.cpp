@@ -32,7 +32,7 @@ public:
             if (jobs_.find(arguments)) continue;
             ++count;
             const auto prepare = [&](const std::vector<Bound>& bound) {
-                return check_offline(loaded_, {}, device_, bound);
+                return check_offline(loaded_, {}, {device_}, bound);
             };
             latest = jobs_.make(arguments, prepare, *loaded_.document)->job.diagnostics;
         }

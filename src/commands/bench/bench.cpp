@@ -93,7 +93,7 @@ ExitStatus show_ranking(std::vector<Variant>& variants, const std::optional<Base
         if (!settings.save_baseline.empty() && !diagnostics.has_errors())
             save_baseline(settings.save_baseline, device, variants);
     });
-    report.inform(device_notice(device));
+    report.inform(devices_notice(variants.front().outcome));
     report.print(bench_tables(variants, baseline && interrupting_signal() == 0));
     report.set("device", device_json(device));
     report.set("cases", std::move(cases));

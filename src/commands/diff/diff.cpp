@@ -22,7 +22,12 @@ struct Side {
 };
 
 Request second_request(Request request, const DiffSettings& settings) {
-    if (!settings.against_device.empty()) request.device = settings.against_device;
+    if (name_in_choice(settings.against_device)) {
+        request.named_devices.push_back(settings.against_device);
+    } else if (!settings.against_device.empty()) {
+        request.device = settings.against_device;
+        request.named_devices.clear();
+    }
     if (!settings.against_case.empty()) request.case_name = settings.against_case;
     if (settings.against_specialized) {
         request.build.specialize = true;
@@ -116,7 +121,7 @@ ExitStatus diff_in_worker(const Request& request, const DiffSettings& settings, 
     for (const Request& each : {request, second_request(request, settings)}) {
         chosen_case(each, *loaded.document);
         Engine& engine = watch.start_engine(each);
-        Device* device = engine.open(loaded.diagnostics);
+        Device* device = engine.open(loaded.diagnostics, &*loaded.document);
         if (device == nullptr) return watch.conclude(loaded.diagnostics);
         sides.push_back({engine, *device, engine.prepare_run(loaded, each)});
     }
@@ -129,7 +134,7 @@ ExitStatus diff_in_worker(const Request& request, const DiffSettings& settings, 
     if (watch.conclude(found) != ExitStatus::ok) return found.status();
     for (const Side& side : sides) {
         if (!side.job.unmet) continue;
-        watch.inform(skip_notice(*side.job.unmet, side.device.profile().name));
+        watch.inform(skip_notice(*side.job.unmet, side.job.unmet_on));
         return ExitStatus::skipped;
     }
     return compare_sides(sides[0], sides[1], request, rules_for(sides[0], sides[1], settings), watch);

@@ -137,7 +137,7 @@ ExitStatus write_starter(const InitSettings& settings, const Request& request, W
     Diagnostics diagnostics;
     std::vector<DeviceProfile> targets = requested_profiles(request);
     Validator validate = [](const Loaded& loaded, const DeviceProfile& device) {
-        return check_offline(loaded, {}, device);
+        return check_offline(loaded, {}, {device});
     };
     if (targets.empty() && !request.device.empty()) {
         Engine& engine = watch.start_engine(request);

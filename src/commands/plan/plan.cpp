@@ -33,12 +33,20 @@ std::string plan_as(const Plan& plan, PlanFormat format) {
 
 ExitStatus show_plan(const Job& job, const DeviceProfile& device, PlanFormat format, Report& report) {
     report.diagnose(job.diagnostics);
-    if (job.status() == ExitStatus::skipped) report.inform(skip_notice(*job.unmet, device.name));
+    if (job.status() == ExitStatus::skipped) report.inform(skip_notice(*job.unmet, job.unmet_on));
     if (job.status() != ExitStatus::ok) return job.status();
-    Plan plan = make_plan(job.pipeline, device);
-    add_specialization(plan, job.built.specialization
-                                 ? *job.built.specialization
-                                 : wanted_variants(job.pipeline, device, job.build_options));
+    Plan plan = make_plan(job.pipeline, device, job.dry.windows);
+    const std::vector<NamedDevice>& several = job.pipeline.devices;
+    // The first device's word on a split step comes last, and stands.
+    for (auto index = static_cast<uint32_t>(std::max<size_t>(several.size(), 1)); index-- > 0;) {
+        const BuiltPipeline& built =
+            index == 0 || job.built.others.empty() ? job.built : job.built.others[index - 1].second;
+        add_specialization(
+            plan, built.specialization
+                      ? *built.specialization
+                      : wanted_variants(job.pipeline, several.empty() ? device : several[index].profile,
+                                        job.build_options, index));
+    }
     if (report.wants_json()) {
         report.set_all(plan_document(plan));
     } else {
@@ -47,8 +55,8 @@ ExitStatus show_plan(const Job& job, const DeviceProfile& device, PlanFormat for
     return ExitStatus::ok;
 }
 
-DeviceProfile only_profile(const Request& request) {
-    const std::vector<DeviceProfile> profiles = requested_profiles(request);
+ProfileSet only_profiles(const Request& request) {
+    const std::vector<ProfileSet> profiles = requested_profile_sets(request);
     if (profiles.size() == 1) return profiles.front();
     fail(error("bad-option", {},
                fmt::format("a plan is for one device, but --profile names {}", profiles.size()))
@@ -60,11 +68,14 @@ ExitStatus plan_in_worker(const Request& request, PlanFormat format, Watch& watc
     if (!loaded.document) return watch.conclude(loaded.diagnostics);
     chosen_case(request, *loaded.document);
     if (!request.profiles.empty()) {
-        const DeviceProfile profile = only_profile(request);
-        return show_plan(check_offline(loaded, request, profile), profile, format, watch);
+        const ProfileSet profiles = only_profiles(request);
+        const Job job = check_offline(loaded, request, profiles);
+        const std::vector<DeviceDecl>& declared = loaded.document->devices;
+        return show_plan(job, profiles.profile_for(declared.empty() ? nullptr : declared.data()), format,
+                         watch);
     }
     Engine& engine = watch.start_engine(request);
-    const Device* device = engine.open(loaded.diagnostics);
+    const Device* device = engine.open(loaded.diagnostics, &*loaded.document);
     if (device == nullptr) return watch.conclude(loaded.diagnostics);
     return show_plan(engine.prepare(loaded, request), device->profile(), format, watch);
 }

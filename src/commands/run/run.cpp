@@ -17,7 +17,7 @@ public:
 
     void show(const Outcome& outcome) {
         if (outcome.device && !std::exchange(has_device_, true)) {
-            report_.inform(device_notice(*outcome.device));
+            report_.inform(devices_notice(outcome));
             report_.set("device", device_json(*outcome.device));
         }
         // The parser's findings wait for those of the later stages, to come in the order of their lines.
@@ -64,8 +64,7 @@ ExitStatus run_file(const RunSettings& settings, Report& report) {
         outcome.status = outcome.diagnostics.status();
     }
     display.show(outcome);
-    if (outcome.status == ExitStatus::skipped)
-        report.inform(skip_notice(*outcome.unmet, outcome.device->name));
+    if (outcome.status == ExitStatus::skipped) report.inform(skip_notice(*outcome.unmet, outcome.unmet_on));
     if (!outcome.record) return outcome.status;
     if (request.mode.update_golden) update_goldens(request.file, outcome, display, report);
     report.inform(closing_text(outcome));

@@ -8,6 +8,7 @@
 #include "base/words.hpp"
 #include "commands/commands.hpp"
 #include "commands/run/goldens.hpp"
+#include "commands/test/dealer.hpp"
 #include "commands/test/select.hpp"
 #include "isolate/pool.hpp"
 #include "report/json.hpp"
@@ -33,6 +34,23 @@ std::vector<TestCase> chosen_cases(const SuiteSettings& settings, Report& report
                   fmt::format("shard {} is empty, with only {}", settings.shard, counted(matching, "case")),
                   "use no more shards than there are cases");
     return cases;
+}
+
+void check_device_choices(const SuiteSettings& settings, const std::vector<TestCase>& cases) {
+    std::vector<const Document*> documents;
+    for (const TestCase& test : cases) {
+        if (test.loaded->document) documents.push_back(&*test.loaded->document);
+    }
+    if (documents.size() == cases.size()) require_declared_devices(settings.request, documents);
+    const std::vector<std::string>& devices = settings.devices;
+    for (const std::string& each : devices) {
+        if (std::ranges::count(devices, each) > 1)
+            fail(error("bad-option", {}, fmt::format("--device {} is given twice", each))
+                     .help("--jobs runs several cases on one device at once"));
+    }
+    if (devices.empty() || settings.spread || !settings.request.mode.update_golden) return;
+    fail(error("bad-option", {}, "--update-golden cannot take a golden from each of several devices")
+             .help("update on one device, and then test on all"));
 }
 
 /// Seconds for a case when neither `--timeout` nor its file gives a limit.
@@ -61,6 +79,7 @@ Task task_for(const TestCase& test, Request request) {
     request.file = test.file;
     if (test.chosen != nullptr) request.case_name = test.chosen->name.text;
     request.mode.out /= test.folder;
+    request.has_other_files = true;
     request.mode.poison = true;
     request.mode.update_command = "clpipe test --update-golden";
     // A case that is known to be wrong must not write a golden.
@@ -93,7 +112,8 @@ void mark_failed(CaseResult& result) {
 void judge_case(const TestCase& test, bool no_skip, CaseResult& result) {
     Outcome& outcome = result.outcome;
     // A case that never reached a device has not shown its known fault.
-    if (outcome.diagnostics.has_errors() && test.expects_failure() && outcome.device) {
+    if (outcome.diagnostics.has_errors() && test.expects_failure() && outcome.device &&
+        !outcome.has_lost_device()) {
         result.kind = CaseKind::expected_failure;
         result.reason = *test.chosen->expected_failure;
         return;
@@ -109,47 +129,100 @@ void judge_case(const TestCase& test, bool no_skip, CaseResult& result) {
 class SuiteRun {
 public:
     SuiteRun(const std::vector<TestCase>& cases, const SuiteSettings& settings, Report& report)
-        : cases_(cases), settings_(settings), report_(report) {}
+        : cases_(cases),
+          settings_(settings),
+          report_(report),
+          choices_(settings.devices.empty() ? std::vector<std::string>(1) : settings.devices),
+          runs_on_each_(!settings.spread && choices_.size() > 1),
+          dealer_(cases.size(), choices_.size(), settings.spread) {
+        for (size_t device = 0; device < (runs_on_each_ ? choices_.size() : 1); ++device) {
+            for (const TestCase& test : cases_) {
+                results_.push_back(result_before_running(test, settings_.request));
+                if (runs_on_each_) results_.back().device = choices_[device];
+            }
+        }
+    }
 
     ExitStatus run() {
         const double start = host_clock();
         // Opened now, so that a bad path is refused before the suite takes its time.
         std::optional<AtomicFile> junit;
         if (!settings_.junit.empty()) junit.emplace(settings_.junit, Span());
-        std::vector<Task> tasks;
-        for (const TestCase& test : cases_) {
-            tasks.push_back(task_for(test, settings_.request));
-            results_.push_back(result_before_running(test, settings_.request));
-        }
-        Pool pool(report_, {.captures = true, .default_timeout = default_case_timeout}, settings_.jobs);
-        pool.run(tasks, std::bind_front(&SuiteRun::take, this));
+        Pool pool(report_, {.captures = true, .default_timeout = default_case_timeout},
+                  settings_.jobs * choices_.size(), choices_.size());
+        for (const TestCase& test : cases_) pool.share(test.file, test.loaded);
+        pool.run(Pool::Course{std::bind_front(&SuiteRun::deal, this), std::bind_front(&SuiteRun::take, this),
+                              [&](const Task& task, const Worker& worker) {
+                                  return progress_text(task, worker, finished_, results_.size());
+                              }});
         const bool interrupted = interrupting_signal() != 0;
         if (settings_.request.mode.update_golden && !interrupted) update_goldens();
         summarise(host_clock() - start);
         if (junit) {
-            junit->append(junit_xml(results_, device_));
+            junit->append(junit_xml(results_, reached_));
             junit->commit();
         }
         return interrupted ? report_.refuse(interruption()) : status();
     }
 
 private:
+    std::optional<Task> deal(size_t device) {
+        const std::optional<size_t> index = dealer_.next(device);
+        if (!index) return std::nullopt;
+        dealt_.emplace_back(*index, device);
+        Request request = settings_.request;
+        if (choices_.size() > 1) request.device = choices_[device];
+        // A choice need not be a name that a folder can have.
+        if (runs_on_each_) request.mode.out /= fmt::format("device-{}", device + 1);
+        return task_for(cases_[*index], request);
+    }
+
     /// False when no further case should start.
-    bool take(size_t index, Answer answer) {
+    bool take(size_t task, Answer answer) {
         if (interrupting_signal() != 0) return false;
+        ++finished_;
+        const auto [index, device] = dealt_[task];
         const TestCase& test = cases_[index];
-        CaseResult& result = results_[index];
+        const std::string& choice = choices_[device];
+        const std::optional<DeviceIdentity>& identity = answer.outcome.device;
+        if (identity && reached_.try_emplace(choice, *identity).second) {
+            reached_[choice].label = choice;
+            report_.inform(device_notice(reached_[choice]));
+        }
+        size_t place = index + (runs_on_each_ ? device * cases_.size() : 0);
+        // The failure stays on record beside the case's second run.
+        if (is_unusable(test, choice, answer.outcome) && retire(device, index)) {
+            results_.push_back(results_[place]);
+            place = results_.size() - 1;
+        }
+        CaseResult& result = results_[place];
+        result.device = choice;
         result.outcome = std::move(answer.outcome);
         result.seconds = answer.seconds;
         result.output = std::move(answer.output);
         result.errors = std::move(answer.errors);
-        goldens_.add(index, test.id(), result.outcome);
+        goldens_.add(place, test.id(), result.outcome);
         judge_case(test, settings_.no_skip, result);
-        if (!device_ && (device_ = result.outcome.device)) report_.inform(device_notice(*device_));
         show(result);
-        // If the first well-formed file cannot reach the device, no other case will.
-        const bool hopeless = !device_ && !test.is_malformed();
-        return result.kind != CaseKind::failed || !(settings_.fail_fast || hopeless);
+        return result.kind != CaseKind::failed || !settings_.fail_fast;
+    }
+
+    /// If the first well-formed file cannot reach the device, no other case will, unless that file has chosen
+    /// its own.
+    bool is_unusable(const TestCase& test, const std::string& choice, const Outcome& outcome) const {
+        if (outcome.has_lost_device()) return true;
+        return !reached_.contains(choice) && !test.is_malformed() && test.loaded->document->devices.empty();
+    }
+
+    bool retire(size_t device, size_t interrupted) {
+        const auto identity = reached_.find(choices_[device]);
+        // With a choice for one name, it may be that device which is gone.
+        if (identity != reached_.end() && identity->second.daemon &&
+            settings_.request.named_devices.empty()) {
+            lost_daemons_.push_back(*identity->second.daemon);
+            forget_daemons(lost_daemons_);
+        }
+        return dealer_.retire(device, interrupted);
     }
 
     void show(const CaseResult& result) {
@@ -191,11 +264,18 @@ private:
     }
 
     void summarise(double seconds) {
+        if (runs_on_each_) report_.print(devices_table(results_, choices_.size()));
         report_.print(summary_text(results_, seconds));
         if (!report_.wants_json()) return;
         Json entries = Json::array();
         for (const CaseResult& result : results_) entries.push_back(result_json(result));
-        report_.set("device", device_ ? device_json(*device_) : Json());
+        const auto identity = [&](const std::string& choice) {
+            return reached_.contains(choice) ? device_json(reached_.at(choice)) : Json();
+        };
+        report_.set("device", identity(choices_.front()));
+        Json all;
+        for (const std::string& choice : settings_.devices) all[choice] = identity(choice);
+        if (!all.is_null()) report_.set("chosen_devices", std::move(all));
         report_.set("seconds", seconds);
         report_.set("summary", summary_json(results_));
         report_.set("cases", std::move(entries));
@@ -214,9 +294,18 @@ private:
     const std::vector<TestCase>& cases_;
     const SuiteSettings& settings_;
     Report& report_;
+    /// Those of `--device`, or a single empty one.
+    const std::vector<std::string> choices_;
+    const bool runs_on_each_;
+    Dealer dealer_;
+    /// By task: the case and the device.
+    std::vector<std::pair<size_t, size_t>> dealt_;
+    size_t finished_ = 0;
     std::vector<CaseResult> results_;
     StagedGoldens goldens_;
-    std::optional<DeviceIdentity> device_;
+    /// By choice.
+    std::map<std::string, DeviceIdentity> reached_;
+    std::vector<uint32_t> lost_daemons_;
     std::set<std::string> shown_;
 };
 
@@ -224,6 +313,7 @@ private:
 
 ExitStatus run_suite(const SuiteSettings& settings, Report& report) {
     const std::vector<TestCase> cases = chosen_cases(settings, report);
+    check_device_choices(settings, cases);
     return settings.list ? list_cases(cases, report) : SuiteRun(cases, settings, report).run();
 }
 

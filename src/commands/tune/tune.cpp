@@ -75,6 +75,42 @@ ExitStatus conclude_tuning(const Tuning& tuning, Diagnostics findings, Report& r
     return report.conclude(findings);
 }
 
+/// Gives the survey of the first device, or one that has failed.
+Outcome survey_devices(const TuneSettings& settings, const std::shared_ptr<const Loaded>& loaded,
+                       Pool& pool) {
+    Request survey = settings.request;
+    survey.surveys = survey.mode.timed = true;
+    survey.repeats.emplace();
+    std::vector<Outcome> found;
+    const auto next = [&](size_t device) -> std::optional<Task> {
+        if (device != found.size()) return std::nullopt;
+        if (device > 0) survey.device = settings.devices[device];
+        found.emplace_back();
+        return Task{survey, loaded};
+    };
+    const auto handle = [&](size_t index, Answer answer) {
+        found[index] = std::move(answer.outcome);
+        return true;
+    };
+    pool.run(Pool::Course{next, handle, [](const Task& task, const Worker& worker) {
+                              return progress_text(task, worker, 0, 1);
+                          }});
+    for (size_t i = 0; i < found.size(); ++i) {
+        if (found[i].status != ExitStatus::ok) return found[i];
+        const DeviceIdentity& first = *found[0].device;
+        const DeviceIdentity& other = *found[i].device;
+        if (other.name == first.name && other.driver == first.driver) continue;
+        fail(error("bad-option", {},
+                   fmt::format("one search needs one model and driver, but device {} is {} ({}), and device "
+                               "{} is {} ({})",
+                               settings.devices[0], first.name, first.driver.value_or("unknown"),
+                               settings.devices[i], other.name, other.driver.value_or("unknown")))
+                 .help("tune each by itself; one --save file holds the winners of both"));
+    }
+    if (found.empty()) fail(interruption());
+    return found.front();
+}
+
 ExitStatus replay_log(const Document& document, const TuningLog& log, const TuneSettings& settings,
                       Report& report) {
     Tuning tuning{written_space(document, settings.request)};
@@ -105,13 +141,10 @@ ExitStatus tune_file(const TuneSettings& settings, Report& report) {
     if (settings.replays) return replay_log(document, log, settings, report);
 
     Pool pool(report, {.captures = true, .default_timeout = default_trial_timeout, .take_turns = true},
-              settings.jobs.value_or(default_builders()));
-    Request survey = request;
-    survey.surveys = survey.mode.timed = true;
-    survey.repeats.emplace();
-    const Outcome found = pool.run(survey, loaded);
+              settings.jobs.value_or(default_builders()), std::max<size_t>(settings.devices.size(), 1));
+    const Outcome found = survey_devices(settings, loaded, pool);
     if (found.status != ExitStatus::ok) return report.conclude(found.diagnostics);
-    report.inform(device_notice(*found.device));
+    report.inform(devices_notice(found));
 
     const DeviceProfile device = parse_profiles("the device", found.profile).front();
     Tuning tuning{allowed_space(document, request, *found.params, device), *found.device};

@@ -67,7 +67,7 @@ Task Tuner::task_for(uint64_t number, bool is_final) const {
 std::optional<Attempt> Tuner::judge(uint64_t number, Outcome& outcome) {
     if (is_stopped()) return std::nullopt;
     Attempt attempt = attempt_from(number, outcome);
-    Diagnostics problems = outcome.device ? Diagnostics() : outcome.diagnostics;
+    Diagnostics problems = outcome.device && !outcome.has_lost_device() ? Diagnostics() : outcome.diagnostics;
     problems.attempt([&] { log_.note_sources(outcome.sources); });
     if (problems.has_errors()) {
         findings_ = problems;
@@ -92,14 +92,16 @@ void Tuner::search() {
     const double start = host_clock();
     std::vector<uint64_t> started;
     // On a CPU the first runs overlap, so each worker would make the references. One goes ahead to make them.
-    bool goes_alone = tuning_.device.type == "cpu";
-    const auto next = [&]() -> std::optional<Task> {
+    bool goes_alone = tuning_.device.type == "cpu" && !tuning_.device.daemon;
+    const auto next = [&](size_t device) -> std::optional<Task> {
         const uint64_t tried = tuning_.reused + started.size();
         const bool is_late =
             settings_.seconds && !started.empty() && host_clock() - start >= *settings_.seconds;
         if (tried >= budget || is_late || (goes_alone && tried > tuning_.attempts.size()))
             return std::nullopt;
-        return task_for(started.emplace_back(searcher.next().value()), false);
+        Task task = task_for(started.emplace_back(searcher.next().value()), false);
+        if (device > 0) task.request.device = settings_.devices[device];
+        return task;
     };
     const auto handle = [&](size_t index, Answer answer) {
         const std::optional<Attempt> attempt = judge(started[index], answer.outcome);
@@ -131,10 +133,10 @@ void Tuner::time_finalists(const std::vector<Attempt>& contenders) {
         for (size_t i = 0; i < contenders.size(); ++i)
             turns.push_back(contenders[(i + round) % contenders.size()].number);
     }
-    // One at a time, so that no build runs beside them on any kind of device.
+    // One at a time, so that no build runs beside them on any kind of device, and all on the first device.
     bool is_busy = false;
-    const auto next = [&]() -> std::optional<Task> {
-        if (turns.empty() || std::exchange(is_busy, true)) return std::nullopt;
+    const auto next = [&](size_t device) -> std::optional<Task> {
+        if (device > 0 || turns.empty() || std::exchange(is_busy, true)) return std::nullopt;
         return task_for(turns.front(), true);
     };
     const auto handle = [&](size_t /*index*/, Answer answer) {

@@ -16,6 +16,8 @@ namespace {
 struct Target {
     DeviceIdentity device;
     std::function<Job(const Loaded&, const Request&)> check;
+    /// The names under a file's `devices` stand for live devices of their own.
+    bool is_live = false;
 };
 
 /// A null one stands for the defaults.
@@ -36,6 +38,7 @@ void judge_cases(const Loaded& loaded, const Target& target, const ValidateSetti
         request.case_name = chosen != nullptr ? chosen->name.text : "";
         const Job job = target.check(loaded, request);
         ++verdict.cases;
+        if (target.is_live) verdict.device = devices_text(job.pipeline, job.device->profile());
         if (heeds_xfail && chosen != nullptr && chosen->expected_failure &&
             job.status() == ExitStatus::invalid) {
             ++verdict.expected_failures;
@@ -74,6 +77,11 @@ ExitStatus overall_status(const std::vector<Verdict>& verdicts) {
 
 ExitStatus judge_files(const std::vector<Path>& files, const std::vector<Loaded>& loaded,
                        const std::vector<Target>& targets, const ValidateSettings& settings, Watch& watch) {
+    std::vector<const Document*> documents;
+    for (const Loaded& each : loaded) {
+        if (each.document) documents.push_back(&*each.document);
+    }
+    if (documents.size() == loaded.size()) require_declared_devices(settings.request, documents);
     Json devices = Json::array();
     for (const Target& target : targets) devices.push_back(device_json(target.device));
     watch.set("devices", std::move(devices));
@@ -105,9 +113,10 @@ ExitStatus validate_on_profiles(const std::vector<Path>& files, const ValidateSe
                                 Watch& watch) {
     const std::future<void> libclang = std::async(std::launch::async, preload_libclang);
     std::vector<Target> targets;
-    for (const DeviceProfile& profile : requested_profiles(settings.request)) {
-        targets.push_back({identity_of(profile), [profile](const Loaded& loaded, const Request& request) {
-                               return check_offline(loaded, request, profile);
+    for (const ProfileSet& set : requested_profile_sets(settings.request)) {
+        targets.push_back({set.named.empty() ? identity_of(*set.rest) : DeviceIdentity{set.name()},
+                           [set](const Loaded& loaded, const Request& request) {
+                               return check_offline(loaded, request, set);
                            }});
     }
     return judge_files(files, load_all(files), targets, settings, watch);
@@ -119,17 +128,19 @@ ExitStatus validate_on_device(const std::vector<Path>& files, const ValidateSett
     const std::vector<Loaded> loaded = load_all(files);
     Diagnostics found;
     for (const Loaded& each : loaded) found.merge(each.diagnostics);
-    const Device* device = engine.open(found);
+    const Device* device =
+        engine.open(found, files.size() == 1 && loaded[0].document ? &*loaded[0].document : nullptr);
     if (device == nullptr) return watch.conclude(found);
-    const Target target{identity_of(device->profile()), [&](const Loaded& file, const Request& request) {
-                            return engine.prepare(file, request);
-                        }};
+    const Target target{
+        identity_of(device->profile()),
+        [&](const Loaded& file, const Request& request) { return engine.prepare(file, request); }, true};
     return judge_files(files, loaded, {target}, settings, watch);
 }
 
 }  // namespace
 
-ExitStatus validate_files(const std::vector<Path>& files, const ValidateSettings& settings, Report& report) {
+ExitStatus validate_files(const std::vector<Path>& files, ValidateSettings settings, Report& report) {
+    settings.request.has_other_files = true;
     const auto validate = settings.request.profiles.empty() ? validate_on_device : validate_on_profiles;
     return supervise(report, settings.request,
                      [&](const Request& /*sent*/, Watch& watch) { return validate(files, settings, watch); });

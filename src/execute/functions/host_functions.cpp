@@ -69,8 +69,7 @@ HostFunctions::HostFunctions(const Pipeline& pipeline, const std::vector<std::st
     }
 }
 
-void HostFunctions::call(DeviceSession& session, const Turn& turn, const Command& command,
-                         const Launch& launch) {
+void HostFunctions::call(Session& session, const Turn& turn, const Command& command, const Launch& launch) {
     int result = 0;
     session.lend(turn, command.views(), [&](std::span<void* const> pointers) {
         auto pointer = pointers.begin();

@@ -16,7 +16,7 @@ public:
     HostFunctions(const Pipeline& pipeline, const std::vector<std::string>& libraries, Progress& progress);
 
     /// Returns when the function has. Fails if its result is not 0.
-    void call(DeviceSession& session, const Turn& turn, const Command& command, const Launch& launch);
+    void call(Session& session, const Turn& turn, const Command& command, const Launch& launch);
 
 private:
     using EntryPoint = int (*)(void* const* arguments);

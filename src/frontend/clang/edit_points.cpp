@@ -8,8 +8,9 @@ namespace {
 void find_offsets(const Unit& unit, const Cursor& kernel, Leeway& leeway) {
     leeway.name_offset = unit.offset_of_token(kernel, kernel.name());
     leeway.body_offset = unit.offset_of_token(kernel.body(), "{");
-    if (!leeway.body_offset) leeway.obstacle = "a macro makes its body";
+    if (!leeway.body_offset) leeway.edit_obstacle = "a macro makes its body";
     const std::vector<Cursor> parameters = kernel.arguments();
+    leeway.parameters.resize(parameters.size());
     for (size_t i = 0; i < parameters.size(); ++i) {
         Leeway::OfParameter& parameter = leeway.parameters[i];
         parameter.offset = unit.offset_of_token(parameters[i], parameters[i].name());
@@ -22,14 +23,12 @@ void find_offsets(const Unit& unit, const Cursor& kernel, Leeway& leeway) {
 
 void find_edit_points(const Unit& unit, const std::vector<Cursor>& declarations,
                       const std::vector<Cursor>& kernels, ProgramInfo& program) {
-    for (size_t i = 0; i < kernels.size(); ++i) {
-        if (program.leeways[i].obstacle.empty()) find_offsets(unit, kernels[i], program.leeways[i]);
-    }
+    for (size_t i = 0; i < kernels.size(); ++i) find_offsets(unit, kernels[i], program.leeways[i]);
     for (const Cursor& call : with_descendants(declarations)) {
         if (call.kind() != CXCursor_CallExpr) continue;
         const auto called = std::ranges::find(kernels, call.referenced().definition());
         if (called != kernels.end())
-            program.leeways[called - kernels.begin()].obstacle =
+            program.leeways[called - kernels.begin()].edit_obstacle =
                 "it is also called at " + unit.span(call).where();
     }
 }

@@ -108,6 +108,8 @@ std::string Lowering::obstacle_to(const Call& call, const Cursor& definition) co
 std::optional<Lowering::Registers> Lowering::work_item_call(const Call& call) {
     const IntegerType type = integer_type_of(call.node.type).value_or(IntegerType());
     const auto ask = [&](ItemQuery query, Register dimension) {
+        ir_.asks_indirectly |=
+            is_about_range(query) && (frame_->caller != nullptr || call.name == "get_global_linear_id");
         return builder_.compute_at(place_of(call), Opcode::query, type, dimension, no_register,
                                    static_cast<uint64_t>(query));
     };

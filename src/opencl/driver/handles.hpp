@@ -25,6 +25,8 @@ struct DriverTraits {
     bool overlaps_ranges = true;
     /// It compiles every kernel of a program, used or not, when it is asked for the binary.
     bool compiles_on_export = false;
+    /// A daemon of PoCL-Remote runs it. If that dies, its events claim success.
+    bool is_remote = false;
     /// Comes before the options of each program.
     std::string build_options;
 };
@@ -36,6 +38,8 @@ struct Device::Handles {
     cl::Device device;
     DeviceProfile profile;
     DriverTraits traits;
+    uint32_t index = 0;
+    std::optional<uint32_t> daemon;
     SharedContext coming_context;
     /// By their properties and their index.
     std::map<cl_command_queue_properties, std::map<uint32_t, cl::CommandQueue>> queues;

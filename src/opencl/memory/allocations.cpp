@@ -63,8 +63,12 @@ cl::Sampler create_sampler(const cl::Context& context, const SamplerInfo& info) 
 }  // namespace
 
 Allocations::Allocations(Device::Handles& device, const Pipeline& pipeline, uint64_t margin_bytes,
-                         std::vector<MemoryPtr>* kept)
-    : device_(device), pipeline_(pipeline), margin_bytes_(margin_bytes), transferred_(pipeline.resources) {
+                         std::vector<MemoryPtr>* kept, std::map<ResourceId, Range> windows)
+    : device_(device),
+      pipeline_(pipeline),
+      margin_bytes_(margin_bytes),
+      windows_(std::move(windows)),
+      transferred_(pipeline.resources) {
     all_.resize(pipeline.resources.size());
     leads_.assign(all_.size(), margin_bytes);
     for (ResourceId id; id < all_.size(); ++id) {
@@ -82,9 +86,7 @@ Allocations::Allocations(Device::Handles& device, const Pipeline& pipeline, uint
                 all_[id] = {given.buffer, given.buffer, given.image};
                 continue;
             }
-            const std::string subject =
-                fmt::format("allocating {} bytes for '{}'", resource.layout.bytes(), resource.name.text);
-            all_[id] = calling_driver(subject, resource.name.span, [&] { return allocate(id); });
+            if (kept != nullptr || pipeline.devices.empty()) require(id);
             if (kept == nullptr) continue;
             const DeviceMemory::Handles made{device.coming_context, all_[id].buffer, all_[id].image};
             (*kept)[id] = std::make_shared<DeviceMemory>(
@@ -92,10 +94,26 @@ Allocations::Allocations(Device::Handles& device, const Pipeline& pipeline, uint
                              resource.over ? (*kept)[*resource.over] : nullptr});
         }
     }
+    // Then they are meant for the other devices.
+    if (!pipeline.devices.empty() && device.profile.flag("image_support") == false) return;
     for (const SamplerDecl& sampler : pipeline.samplers) {
         samplers_.push_back(calling_driver("sampler '" + sampler.name.text + "'", sampler.name.span,
                                            [&] { return create_sampler(device.context(), sampler.info); }));
     }
+}
+
+bool Allocations::require(ResourceId resource) {
+    if (object(resource)() != nullptr) return false;
+    const Name& name = pipeline_.resources[resource].name;
+    const std::string subject =
+        fmt::format("allocating {} bytes for '{}'", held_bytes(resource).size(), name.text);
+    all_[resource] = calling_driver(subject, name.span, [&] { return allocate(resource); });
+    return true;
+}
+
+Range Allocations::held_bytes(ResourceId resource) const {
+    const auto window = windows_.find(resource);
+    return window != windows_.end() ? window->second : Range{0, pipeline_.resources[resource].layout.bytes()};
 }
 
 Allocations::Allocation Allocations::allocate(ResourceId id) const {
@@ -103,7 +121,7 @@ Allocations::Allocation Allocations::allocate(ResourceId id) const {
     const cl::Context& context = device_.context();
     const cl_mem_flags flags = access_flags(
         resource.image ? image_access(device_.profile, *resource.image, resource.access) : resource.access);
-    const uint64_t bytes = resource.layout.bytes();
+    const uint64_t bytes = held_bytes(id).size();
     if (resource.image) {
         const cl::Buffer pixels = resource.over ? buffer(*resource.over)
                                   : resource.image->kind == ImageKind::image1d_buffer
@@ -143,7 +161,8 @@ void Allocations::release_slices() {
 Range Allocations::bytes_of(const View& view) const {
     const uint64_t element = resource(view).layout.type->size;
     const Range elements = view.region.hull();
-    return {leads_[view.resource] + elements.begin * element, leads_[view.resource] + elements.end * element};
+    const uint64_t start = leads_[view.resource] - (windows_.empty() ? 0 : held_bytes(view.resource).begin);
+    return {start + elements.begin * element, start + elements.end * element};
 }
 
 ByteBoxes Allocations::boxes_of(const View& view, std::optional<Range> field) const {

@@ -13,12 +13,17 @@ namespace clpipe {
 /// The buffers, images and samplers of one run.
 class Allocations {
 public:
-    /// `kept` is `SessionOptions::memory`.
+    /// The last two are `SessionOptions::memory` and `windows`.
     Allocations(Device::Handles& device, const Pipeline& pipeline, uint64_t margin_bytes,
-                std::vector<MemoryPtr>* kept = nullptr);
+                std::vector<MemoryPtr>* kept = nullptr, std::map<ResourceId, Range> windows = {});
     Allocations(const Allocations&) = delete;
     Allocations& operator=(const Allocations&) = delete;
     ~Allocations() { release_slices(); }
+
+    /// One of several devices allocates only what it is asked for. False if it has that already.
+    bool require(ResourceId resource);
+    /// The bytes of the resource that it has room for.
+    Range held_bytes(ResourceId resource) const;
 
     Device::Handles& device() const { return device_; }
     const Pipeline& pipeline() const { return pipeline_; }
@@ -34,6 +39,7 @@ public:
     uint64_t lead_bytes(ResourceId buffer) const { return leads_[buffer]; }
     /// From the first element of `view` to the last.
     Range bytes_of(const View& view) const;
+    /// Not for a window.
     ByteBoxes boxes_of(const View& view, std::optional<Range> field = {}) const;
     const cl::Image& image(ResourceId resource) const { return all_[resource].image; }
 
@@ -60,6 +66,7 @@ private:
     Device::Handles& device_;
     const Pipeline& pipeline_;
     uint64_t margin_bytes_;
+    std::map<ResourceId, Range> windows_;
     std::vector<Resource> transferred_;
     std::vector<uint64_t> leads_;
     std::vector<Allocation> all_;

@@ -26,7 +26,7 @@ Compiler::Compiler(const Device::Handles& device, const BuildOptions& options)
     : device_(device), cache_folder_(device.traits.loads_binaries ? program_cache_folder(options) : Path()) {}
 
 std::string Compiler::key_of(std::string_view text, std::string_view options) const {
-    return cache_key({text, options, compiler_identity(device_.profile)});
+    return cache_key({text, device_.traits.build_options, options, compiler_identity(device_.profile)});
 }
 
 DiskCache Compiler::cache_for(const ProgramSource& source) const {

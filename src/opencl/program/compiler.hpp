@@ -21,6 +21,8 @@ struct BuiltPipeline::Handles {
     std::vector<cl::Kernel> kernels;
     /// Parallels `Specialization::variants`.
     std::vector<BuiltVariant> variants;
+    /// Those of the `PartProgram`s.
+    std::map<KernelId, cl::Kernel> part_kernels;
     BuildOptions options;
     bool has_run = false;
 };

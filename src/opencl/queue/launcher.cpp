@@ -41,7 +41,15 @@ void Launcher::use_variants(const BuiltPipeline& built) {
         kernels_.push_back({{Instance{variant.kernel}}});
 }
 
+void Launcher::add_part_kernels(const std::map<KernelId, cl::Kernel>& kernels) {
+    for (const auto& [id, kernel] : kernels) {
+        part_indices_[id] = kernels_.size();
+        kernels_.push_back({{Instance{kernel}}});
+    }
+}
+
 Launcher::KernelState& Launcher::choose_kernel(const Step& step, const Launch& launch) {
+    if (launch.is_adapted) return kernels_[part_indices_.at(launch.kernel)];
     KernelState& plain = kernels_[launch.kernel];
     if (specialized_ == nullptr) return plain;
     const Specialization& all = *specialized_->specialization;

@@ -18,6 +18,8 @@ public:
     /// From now on, a launch takes its step's variant if that fits it. `built` must outlive the launcher.
     void use_variants(const BuiltPipeline& built);
 
+    void add_part_kernels(const std::map<KernelId, cl::Kernel>& kernels);
+
     void launch(const Command& command, const Launch& launch);
 
 private:
@@ -67,8 +69,9 @@ private:
 
     Allocations& allocations_;
     Queues& queues_;
-    /// The plain kernels, and then the variants.
+    /// The plain kernels, then the variants, and then the part kernels.
     std::vector<KernelState> kernels_;
+    std::map<KernelId, size_t> part_indices_;
     /// Null without variants.
     const BuiltPipeline* specialized_ = nullptr;
 };

@@ -1,6 +1,7 @@
 #include "opencl/queue/progress_log.hpp"
 
 #include <mutex>
+#include <span>
 
 namespace clpipe {
 namespace {
@@ -31,10 +32,15 @@ struct ProgressLog::Notice {
     }
 };
 
-ProgressLog::ProgressLog(Progress& progress, size_t steps)
-    : progress_(progress), link_(std::make_shared<Link>()), seen_(steps) {
+ProgressLog::ProgressLog(Progress& progress, size_t steps, uint32_t device, uint32_t devices)
+    : progress_(progress),
+      first_queue_(device * queues_each(devices)),
+      link_(std::make_shared<Link>()),
+      seen_(steps) {
     link_->progress = &progress_;
-    for (Progress::Queue& queue : progress_.queues) queue.enqueued = queue.finished = 0;
+    for (Progress::Queue& queue : std::span(progress_.queues).subspan(first_queue_, queues_each(devices)))
+        queue.enqueued = queue.finished = 0;
+    progress_.devices = devices;
     progress_.current = 0;
     progress_.pass = progress_.passes = 0;
 }
@@ -52,7 +58,7 @@ bool ProgressLog::wants_watching(StepId step) {
 }
 
 Progress::Command& ProgressLog::add(uint32_t queue, StepId step, bool watched) {
-    Progress::Queue& state = progress_.queues[queue];
+    Progress::Queue& state = progress_.queues[index_of(queue)];
     const uint64_t count = state.enqueued.load(std::memory_order_relaxed);
     Progress::Command& command = state.commands[count % Progress::window];
     command.step.store(step, std::memory_order_relaxed);
@@ -63,11 +69,11 @@ Progress::Command& ProgressLog::add(uint32_t queue, StepId step, bool watched) {
 }
 
 void ProgressLog::finished(uint32_t queue, uint64_t count) {
-    raise_to(progress_.queues[queue].finished, count);
+    raise_to(progress_.queues[index_of(queue)].finished, count);
 }
 
 void ProgressLog::watch(uint32_t queue, uint64_t count, cl::Event& event) {
-    auto notice = std::make_unique<Notice>(Notice{link_, queue, count});
+    auto notice = std::make_unique<Notice>(Notice{link_, index_of(queue), count});
     event.setCallback(CL_COMPLETE, Notice::deliver, notice.get());
     [[maybe_unused]] const Notice* const owned_by_the_callback = notice.release();
 }

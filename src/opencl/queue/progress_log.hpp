@@ -11,13 +11,16 @@ namespace clpipe {
 /// Keeps a `Progress` up to date.
 class ProgressLog {
 public:
-    /// Resets `progress`. Only so many `steps` are watched.
-    ProgressLog(Progress& progress, size_t steps);
+    /// Resets the part of `progress` that belongs to one of so many devices. Only so many `steps` are
+    /// watched.
+    ProgressLog(Progress& progress, size_t steps, uint32_t device = 0, uint32_t devices = 1);
     ProgressLog(const ProgressLog&) = delete;
     ProgressLog& operator=(const ProgressLog&) = delete;
     ~ProgressLog();
 
     const Progress& progress() const { return progress_; }
+    /// The place in `Progress::queues` of one of the device's own.
+    uint32_t index_of(uint32_t queue) const { return first_queue_ + queue; }
     /// True for a step's first command, which is where kernels mostly crash or hang. Watching every
     /// command would slow loops down.
     bool wants_watching(StepId step);
@@ -32,6 +35,7 @@ private:
     struct Notice;
 
     Progress& progress_;
+    uint32_t first_queue_;
     std::shared_ptr<Link> link_;
     std::vector<bool> seen_;
     size_t watches_left_ = 1024;

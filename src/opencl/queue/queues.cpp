@@ -151,7 +151,7 @@ void Queues::gather_waits(const Placement& placement, Progress::Command& entry) 
         other.flush();
         waits_.push_back(mark.event);
         if (!mark.is_watched) continue;
-        entry.blocker = static_cast<uint8_t>(awaited.queue);
+        entry.blocker = static_cast<uint8_t>(log_.index_of(awaited.queue));
         entry.blocked_until = mark.count;
     }
 }
@@ -216,6 +216,17 @@ void Queues::wait() {
     flush_others();
     flushed_event().wait();
     stage_ = Stage::ended;
+}
+
+bool Queues::has_ended(const Ticket& ticket, bool waits) {
+    MarkedQueue& queue = open(ticket.queue);
+    if (queue.has_finished(ticket)) return true;
+    const cl::Event event = queue.mark_for(ticket).event;
+    flush_others();
+    if (waits) event.wait();
+    const cl_int status = event_status(event);
+    if (status < 0) throw cl::Error(status, "a command");
+    return waits || status == CL_COMPLETE;
 }
 
 void Queues::flush_others() {

@@ -137,6 +137,11 @@ public:
     void retire_earlier() { current_->retire_all(); }
     const cl::CommandQueue& current_queue() const { return current_->queue(); }
 
+    // These are for between commands.
+
+    void flush() { flush_others(); }
+    /// With `waits`, it returns only once that is so.
+    bool has_ended(const Ticket& ticket, bool waits);
     /// Waits for every command that has been through `end`.
     void drain() { drain_all_but(nullptr); }
     std::optional<FailedCommand> first_failure() const;

@@ -4,6 +4,7 @@
 
 #include "base/overloaded.hpp"
 #include "expr/list_tests.hpp"
+#include "pipeline/resolve/call.hpp"
 #include "pipeline/resolve/steps.hpp"
 
 namespace clpipe {
@@ -170,6 +171,35 @@ void require_fitting_range(const RunDecl& declaration, const KernelInfo& kernel,
     }
 }
 
+/// It stops with the first device that finds a mistake as the current one.
+void bind_on_other_devices(const RunDecl& declaration, const Name& name, Step& step, Resolver& resolver,
+                           RunStep& run, Diagnostics& mistakes) {
+    const auto agree = [](const Binding& a, const Binding& b) {
+        return a.kind == b.kind && (a.kind != Binding::Kind::value || same_type(*a.type, *b.type));
+    };
+    const KernelInfo& first = *resolver.pipeline.kernels[run.kernel].info;
+    std::vector<KernelId> kernels{run.kernel};
+    for (const Share& share : std::span(step.devices).subspan(1)) {
+        resolver.current_device = share.device;
+        if (!mistakes.attempt([&] { kernels.push_back(resolver.launched_kernel(name)); })) return;
+        const KernelInfo& kernel = *resolver.pipeline.kernels[kernels.back()].info;
+        RunStep other;
+        bind_arguments(declaration, kernel, step, resolver, other, mistakes);
+        if (mistakes.has_errors()) return;
+        if (std::ranges::equal(run.bindings, other.bindings, agree) &&
+            std::ranges::equal(first.parameters, kernel.parameters, {}, &Parameter::name, &Parameter::name) &&
+            first.required_group == kernel.required_group)
+            continue;
+        return mistakes.add(
+            error("unsafe-split", step.span,
+                  fmt::format("'{}' has other parameters or another required group size on {}", kernel.name,
+                              resolver.device().name))
+                .note("it is defined here", kernel.span)
+                .help("let its signature depend on nothing that differs between the devices"));
+    }
+    run.part_kernels = std::move(kernels);
+}
+
 Action resolve_run(const RunDecl& declaration, Step& step, Resolver& resolver, Diagnostics& problems) {
     Action action = bound(RunStep{.form = declaration.form,
                                   .size = declaration.size,
@@ -178,8 +208,9 @@ Action resolve_run(const RunDecl& declaration, Step& step, Resolver& resolver, D
                           step, resolver, problems);
     RunStep unusable;
     RunStep& run = std::holds_alternative<RunStep>(action) ? std::get<RunStep>(action) : unusable;
+    Name name;
     const bool found = problems.attempt([&] {
-        const Name name{resolver.constant_text(declaration.kernel).text, declaration.kernel.span};
+        name = {resolver.constant_text(declaration.kernel).text, declaration.kernel.span};
         if (!step.has_id) step.label += " " + name.text;
         run.kernel = resolver.launched_kernel(name);
     });
@@ -193,6 +224,16 @@ Action resolve_run(const RunDecl& declaration, Step& step, Resolver& resolver, D
     if (mistakes.has_errors() && !program.info->declarations_intact) {
         report_broken_program(program, resolver.diagnostics);
         return OpaqueStep{};
+    }
+    if (kernel.info->host) step.devices.clear();
+    if (step.devices.size() > 1 && !mistakes.has_errors())
+        bind_on_other_devices(declaration, name, step, resolver, run, mistakes);
+    if (!resolver.calls.devices.empty() && !kernel.info->host) {
+        mistakes.revise([&](Diagnostic& each) {
+            if (each.code == "element-type" || each.code == "struct-layout")
+                each.note("that is how " + resolver.device().name + " reads the source");
+            return true;
+        });
     }
     problems.merge(mistakes);
     return action;

@@ -245,7 +245,7 @@ void expand(const CallDecl& call, Resolver& caller) {
     for (const Code& code : step.allow.codes) options.allow.emplace_back(code.name());
     for (const Passed& each : arguments) options.bound.push_back(each.bound);
 
-    Resolver callee(document, caller.device, options, found, caller.calls);
+    Resolver callee(document, caller.device(), options, found, caller.calls, step.devices);
     resolve_document(options, callee);
     if (!caller.unmet) caller.unmet = callee.unmet;
     report_inside(found, callee.pipeline.allow, step, caller.diagnostics);

@@ -20,6 +20,10 @@ struct Calls {
         Diagnostics diagnostics;
     };
 
+    /// As in `ResolveOptions`, of the outermost file.
+    std::vector<NamedDevice> devices;
+    /// As in `Resolution`.
+    uint32_t unmet_device = 0;
     /// Each is parsed once, however its folder is spelled, so that equal calls have equal programs.
     std::map<Path, File> files;
     /// The files being resolved, outermost first.

@@ -103,7 +103,7 @@ private:
     /// Equal calls share a program, unless it has variables, which belong to the call.
     uint32_t move_program(Program& program) {
         const auto is_equal = [&](const Program& other) {
-            return other.source.span == program.source.span &&
+            return other.info && other.device == program.device && other.source.span == program.source.span &&
                    other.source.options == program.source.options && other.source.text == program.source.text;
         };
         const auto twin = std::ranges::find_if(to_.programs, is_equal);
@@ -237,6 +237,7 @@ private:
         std::visit(Overloaded{
                        [&](RunStep& run) {
                            run.kernel = kernels_[run.kernel];
+                           for (KernelId& each : run.part_kernels) each = kernels_[each];
                            for (Binding& binding : run.bindings) binding.sampler += first_sampler_;
                        },
                        [&](SwapStep& swap) {

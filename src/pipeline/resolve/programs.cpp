@@ -130,14 +130,41 @@ Program resolve_program(const ProgramDecl& declaration, Resolver& resolver) {
     Program program{.label = "inline code", .source = assemble_source(recipe)};
     if (!recipe.files.empty()) program.label = recipe.files.back().path.filename().string();
     if (declaration.name) program.label = declaration.name->text;
-    program.info = reflect(program.source, resolver.device);
+    program.info = reflect(program.source, resolver.device());
+    program.device = resolver.current_device;
     require_structs_header(*program.info, resolver);
     return program;
 }
 
+void Resolver::add_kernels(uint32_t declaration, uint32_t program) {
+    auto& by_name = kernels_[current_device];
+    for (const KernelInfo& kernel : pipeline.programs[program].info->kernels) {
+        by_name[kernel.name].push_back({program, &kernel});
+        if (const auto& prefix = document.programs[declaration].name)
+            by_name[prefix->text + "." + kernel.name].push_back({program, &kernel});
+    }
+    if (std::ranges::count(readings_[declaration], program) == 0) readings_[declaration].push_back(program);
+}
+
+/// Another device may define other macros, and so see other kernels and layouts.
+void Resolver::read_programs_again() {
+    for (uint32_t i = 0; i < document.programs.size(); ++i) {
+        if (!pipeline.programs[i].info) continue;
+        if (document.programs[i].is_host) {
+            add_kernels(i, i);
+            continue;
+        }
+        pipeline.programs.push_back(resolve_program(document.programs[i], *this));
+        pipeline.programs.back().allow = pipeline.allow;
+        add_kernels(i, static_cast<uint32_t>(pipeline.programs.size() - 1));
+    }
+}
+
 KernelId Resolver::launched_kernel(const Name& name) {
-    const auto found = kernels_.find(name.text);
-    std::vector<Kernel> matches = found != kernels_.end() ? found->second : std::vector<Kernel>();
+    if (!kernels_.contains(current_device)) read_programs_again();
+    const auto& by_name = kernels_[current_device];
+    const auto found = by_name.find(name.text);
+    std::vector<Kernel> matches = found != by_name.end() ? found->second : std::vector<Kernel>();
     // A helper in a host source may share a kernel's name.
     const auto is_helper = [](const Kernel& each) { return each.info->host && each.info->host->obstacle; };
     if (!matches.empty() && std::ranges::all_of(matches, is_helper)) {
@@ -159,18 +186,18 @@ KernelId Resolver::launched_kernel(const Name& name) {
         blame_broken_programs();
         std::vector<std::string> candidates;
         const auto has_dot = [](const std::string& text) { return text.find('.') != std::string::npos; };
-        for (auto each = kernels_.begin(); each != kernels_.end() && suggests(); ++each) {
+        for (auto each = by_name.begin(); each != by_name.end() && suggests(); ++each) {
             if (has_dot(name.text) || !has_dot(each->first)) candidates.push_back(each->first);
         }
         Diagnostic unknown =
             error("unknown-kernel", name.span, fmt::format("there is no {} '{}'", noun, name.text));
-        fail(kernels_.empty() ? unknown.help("list its source under `kernels`, and declare it `kernel void`")
-                              : unknown.suggest(name.text, candidates));
+        fail(by_name.empty() ? unknown.help("list its source under `kernels`, and declare it `kernel void`")
+                             : unknown.suggest(name.text, candidates));
     }
     Diagnostic ambiguous = error("ambiguous-kernel", name.span,
                                  fmt::format("{} sources have a {} '{}'", matches.size(), noun, name.text));
     for (const Kernel& match : matches)
-        ambiguous.note("one is in this entry", document.programs[match.program].span);
+        ambiguous.note("one is in this entry", pipeline.programs[match.program].source.span);
     fail(ambiguous.help(
         fmt::format("give each entry of `kernels`{} a `name` of its own, and write `run: NAME.{}`",
                     has_host ? " and `host`" : "", matches[0].info->name)));

@@ -75,6 +75,26 @@ void compare_declared_structs(Resolver& resolver) {
     }
 }
 
+/// Of every device that the file names, and of those of its call.
+void check_requirements(Resolver& resolver) {
+    const uint32_t first = resolver.current_device;
+    std::vector<uint32_t> devices{first};
+    for (const Share& share : resolver.default_devices) devices.push_back(share.device);
+    for (const DeviceDecl& declared : resolver.document.devices) {
+        const auto named = std::ranges::find(resolver.calls.devices, declared.name.text, &NamedDevice::name);
+        if (named != resolver.calls.devices.end()) devices.push_back(named - resolver.calls.devices.begin());
+    }
+    for (const uint32_t device : devices) {
+        resolver.current_device = device;
+        for (const Condition& requirement : resolver.document.requirements) {
+            if (resolver.unmet || !is_false(requirement, resolver)) continue;
+            resolver.unmet = requirement;
+            resolver.calls.unmet_device = device;
+        }
+    }
+    resolver.current_device = first;
+}
+
 void resolve_settings(const ResolveOptions& options, Resolver& resolver) {
     const Document& document = resolver.document;
     Pipeline& pipeline = resolver.pipeline;
@@ -108,13 +128,12 @@ void resolve_document(const ResolveOptions& options, Resolver& resolver) {
     resolver.calls.chain.push_back(document.path);
     resolver.resolve_params();
     resolve_settings(options, resolver);
-    for (const Condition& requirement : document.requirements) {
-        if (!resolver.unmet && is_false(requirement, resolver)) resolver.unmet = requirement;
-    }
+    check_requirements(resolver);
     if (!resolver.unmet && meets_constraints(resolver)) {
         resolver.resolve_declarations();
         compare_declared_structs(resolver);
         resolve_steps(resolver);
+        resolver.settle_programs();
     }
     std::erase(resolver.pipeline.structs, nullptr);
     resolver.calls.chain.pop_back();
@@ -122,10 +141,11 @@ void resolve_document(const ResolveOptions& options, Resolver& resolver) {
 
 Resolution resolve(const Document& document, const DeviceProfile& device, const ResolveOptions& options,
                    Diagnostics& diagnostics) {
-    Calls calls;
+    Calls calls{.devices = options.devices};
     Resolver resolver(document, device, options, diagnostics, calls);
     resolve_document(options, resolver);
-    return {std::move(resolver.pipeline), resolver.unmet, resolver.open_constraints};
+    resolver.pipeline.devices = options.devices;
+    return {std::move(resolver.pipeline), resolver.unmet, calls.unmet_device, resolver.open_constraints};
 }
 
 }  // namespace clpipe

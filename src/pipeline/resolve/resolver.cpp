@@ -80,12 +80,14 @@ std::vector<Expr> choose_params(const Document& document, const ResolveOptions& 
 }  // namespace
 
 Resolver::Resolver(const Document& source, const DeviceProfile& profile, const ResolveOptions& options,
-                   Diagnostics& sink, Calls& shared)
+                   Diagnostics& sink, Calls& shared, const std::vector<Share>& of_call)
     : document(source),
-      device(profile),
       diagnostics(sink),
       calls(shared),
+      default_devices(first_devices(source, shared, of_call)),
+      current_device(default_devices.empty() ? 0 : default_devices.front().device),
       given(options.bound, *this),
+      only_device_(profile),
       offline_(options.offline),
       param_values_(choose_params(source, options, sink)),
       lets_(source.lets.size()),
@@ -212,11 +214,7 @@ Type Resolver::declared_struct(uint32_t index, const Span& use) {
 const Program& Resolver::program(uint32_t index, const Span& use) {
     demand(program_stages_[index], "the kernel source", use, [&] {
         pipeline.programs[index] = resolve_program(document.programs[index], *this);
-        for (const KernelInfo& kernel : pipeline.programs[index].info->kernels) {
-            kernels_[kernel.name].push_back({index, &kernel});
-            if (const auto& prefix = document.programs[index].name)
-                kernels_[prefix->text + "." + kernel.name].push_back({index, &kernel});
-        }
+        add_kernels(index, index);
     });
     return pipeline.programs[index];
 }
@@ -264,11 +262,14 @@ Slot Resolver::resource_slot(const Name& name) {
 
 void Resolver::blame_broken_programs() {
     bool blamed = false;
-    for (size_t i = 0; i < document.programs.size(); ++i) {
-        const Program& each = pipeline.programs[i];
-        const bool untrusted = each.info && !each.info->declarations_intact;
-        if (untrusted) report_broken_program(each, diagnostics);
-        blamed = blamed || untrusted || program_stages_[i] == Stage::failed;
+    for (uint32_t i = 0; i < document.programs.size(); ++i) {
+        blamed = blamed || program_stages_[i] == Stage::failed;
+        for (const uint32_t reading : readings_[i]) {
+            const Program& each = pipeline.programs[reading];
+            if (each.device != current_device || each.info->declarations_intact) continue;
+            report_broken_program(each, diagnostics);
+            blamed = true;
+        }
     }
     if (blamed) throw AlreadyReported();
 }

@@ -30,8 +30,9 @@ public:
         Span span;
     };
 
+    /// `of_call` has the devices of the `call` step, if `source` is a called file.
     Resolver(const Document& source, const DeviceProfile& profile, const ResolveOptions& options,
-             Diagnostics& sink, Calls& shared);
+             Diagnostics& sink, Calls& shared, const std::vector<Share>& of_call = {});
 
     /// Resolves and reports those that nothing has used yet.
     void resolve_params();
@@ -50,8 +51,13 @@ public:
     const Resource& resource(uint32_t slot, const Span& use);
     const Program& program(uint32_t index, const Span& use);
     Type declared_struct(uint32_t index, const Span& use);
-    /// After `resolve_declarations`. Adds the kernel to `Pipeline::kernels` if it is not there.
+    /// After `resolve_declarations`. Adds the kernel, as `current_device` reads it, to `Pipeline::kernels` if
+    /// it is not there.
     KernelId launched_kernel(const Name& name);
+    /// After the steps. Drops the readings of sources that no step needs, and checks those that remain.
+    void settle_programs();
+    /// The profile of `current_device`.
+    const DeviceProfile& device() const;
 
     /// Evaluates an expression that may not depend on anything that the steps do.
     Value constant(const Expr& expr);
@@ -81,9 +87,12 @@ public:
     void warn(const Diagnostic& problem) override;
 
     const Document& document;
-    const DeviceProfile& device;
     Diagnostics& diagnostics;
     Calls& calls;
+    /// Of the steps that name none.
+    std::vector<Share> default_devices;
+    /// That of the step being resolved, and before the steps the first default one.
+    uint32_t current_device = 0;
     BoundNames given;
     Pipeline pipeline;
     /// As in `Resolution`.
@@ -105,12 +114,17 @@ private:
     Expr let(uint32_t index, const Span& use);
     Type kernel_type(const Name& name);
     bool needs_no_step(const Expr& bound);
+    void add_kernels(uint32_t declaration, uint32_t program);
+    void read_programs_again();
 
+    const DeviceProfile& only_device_;
     bool offline_;
     std::unordered_map<std::string, Symbol> symbols_;
     std::unordered_map<std::string, uint32_t> struct_indices_;
-    /// By "name" and by "program.name".
-    std::map<std::string, std::vector<Kernel>> kernels_;
+    /// By device, and then by "name" and by "program.name".
+    std::map<uint32_t, std::map<std::string, std::vector<Kernel>>> kernels_;
+    /// By declaration: the programs that are its readings.
+    std::map<uint32_t, std::vector<uint32_t>> readings_;
     std::map<std::pair<uint32_t, const KernelInfo*>, KernelId> kernel_ids_;
     /// Not yet bound; null where none is given.
     std::vector<Expr> param_values_;
@@ -136,6 +150,13 @@ Type resolve_type(const TypeRef& type, Resolver& resolver);
 Type resolve_struct(const StructDecl& declaration, Resolver& resolver);
 /// Fails if the host cannot share data of this type. `what` names its holder.
 void require_shareable(const Type& type, const std::string& what, const Span& span);
+
+/// Those that `shares` names, or else `inherited`.
+std::vector<Share> resolve_shares(const std::vector<ShareDecl>& shares, const std::vector<Share>& inherited,
+                                  Resolver& resolver);
+/// For `Resolver::default_devices`.
+std::vector<Share> first_devices(const Document& document, const Calls& calls,
+                                 const std::vector<Share>& of_call);
 
 Program resolve_program(const ProgramDecl& declaration, Resolver& resolver);
 /// The error for a source whose declarations cannot be trusted.

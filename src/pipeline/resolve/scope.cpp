@@ -240,7 +240,7 @@ const ResourceShape* Resolver::fixed_extents(uint32_t slot, const Span& span) {
 }
 
 Value Resolver::device_property(const Name& name) {
-    if (const auto found = device.properties.find(name.text); found != device.properties.end()) {
+    if (const auto found = device().properties.find(name.text); found != device().properties.end()) {
         return property_value(found->second);
     }
     std::vector<std::string> known;
@@ -251,18 +251,18 @@ Value Resolver::device_property(const Name& name) {
     }
     if (!offline_) {
         fail(error("unknown-property", name.span,
-                   fmt::format("{} does not report '{}'", device.name, name.text))
+                   fmt::format("{} does not report '{}'", device().name, name.text))
                  .help("it belongs to a later version of OpenCL or to an extension; use a param instead"));
     }
     diagnostics.not_checked(
-        fmt::format("what depends on device.{}, which {} does not give", name.text, device.name));
+        fmt::format("what depends on device.{}, which {} does not give", name.text, device().name));
     return {};
 }
 
 Value Resolver::has_extension(const std::string& name) {
-    const std::optional<bool> answer = device.has_extension(name);
+    const std::optional<bool> answer = device().has_extension(name);
     if (answer || !offline_) return Value::boolean(answer.value_or(false));
-    diagnostics.not_checked(fmt::format("what depends on {}, of which {} says nothing", name, device.name));
+    diagnostics.not_checked(fmt::format("what depends on {}, of which {} says nothing", name, device().name));
     return {};
 }
 

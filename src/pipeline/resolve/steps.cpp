@@ -92,6 +92,10 @@ private:
         Step step = common_keys(declaration, parent);
         Diagnostics problems;
         resolver_.warn_in_step = [&](const Diagnostic& problem) { problems.report(problem, step.allow); };
+        step.devices = parent ? pipeline_.steps[*parent].devices : resolver_.default_devices;
+        problems.attempt(
+            [&] { step.devices = resolve_shares(declaration.devices, step.devices, resolver_); });
+        resolver_.current_device = step.device();
         if (declaration.condition) {
             Expr condition = constant_expr({}, declaration.condition->span);
             problems.attempt([&] {
@@ -113,7 +117,8 @@ private:
         // A step that is switched off may be meant for other types or kernels, so only a misspelt name
         // counts.
         for (const Diagnostic& problem : problems.all()) {
-            if (!switched_off || problem.code == "unknown-name") resolver_.diagnostics.add(problem);
+            if (!switched_off || problem.code == "unknown-name" || problem.code == "unknown-device")
+                resolver_.diagnostics.add(problem);
         }
         const StepId id = step.id;
         pipeline_.steps.push_back(std::move(step));

@@ -1,4 +1,4 @@
-#include "opencl/session.hpp"
+#include "opencl/device_session.hpp"
 
 #include <algorithm>
 
@@ -11,14 +11,17 @@
 namespace clpipe {
 namespace {
 
-/// Keeps the bindings' exceptions inside this folder.
+/// Keeps the bindings' exceptions inside this folder. It also asks after a remote device each time, since
+/// only that shows whether the events and the data are real.
 template <typename Work>
-auto translating_errors(const Work& work) {
+void translating_errors(const Device& device, const Work& work) {
     try {
-        return work();
+        work();
     } catch (const cl::Error& cause) {
         throw DriverError(cause.what(), cause.err());
     }
+    if (device.handles().traits.is_remote && device.is_lost())
+        throw DriverError("a command", CL_DEVICE_NOT_AVAILABLE);
 }
 
 std::vector<bool> for_each_step(std::vector<bool> flags, const Pipeline& pipeline) {
@@ -29,13 +32,16 @@ std::vector<bool> for_each_step(std::vector<bool> flags, const Pipeline& pipelin
 }  // namespace
 
 struct DeviceSession::State {
-    State(Device::Handles& device, const Pipeline& pipeline, const std::vector<cl::Kernel>& kernels,
+    State(Device& live, const Pipeline& pipeline, const std::vector<cl::Kernel>& kernels,
           const BuildOptions& building, Progress& progress, const SessionOptions& options)
-        : is_serial(options.serial || !device.traits.is_thread_safe),
+        : device(live),
+          is_serial(options.serial || !live.handles().traits.is_thread_safe),
           timeline(options.timed ? std::make_unique<Timeline>() : nullptr),
-          log(progress, options.is_watched ? pipeline.steps.size() : 0),
-          allocations(device, pipeline, options.margin_bytes, options.memory),
-          queues(device, log, timeline.get(), for_each_step(options.signals, pipeline), is_serial),
+          log(progress, options.is_watched ? pipeline.steps.size() : 0, live.index(),
+              std::max<size_t>(pipeline.devices.size(), 1)),
+          allocations(live.handles(), pipeline, options.margin_bytes, options.memory,
+                      options.windows.empty() ? Windows::value_type() : options.windows[live.index()]),
+          queues(live.handles(), log, timeline.get(), for_each_step(options.signals, pipeline), is_serial),
           launcher(kernels, allocations, queues),
           transfers(allocations, queues),
           lender(allocations, queues, transfers),
@@ -44,12 +50,13 @@ struct DeviceSession::State {
     /// Runs the enqueues of one command. `moved` is the data that it moves, or null.
     template <typename Work>
     void submit(const Turn& turn, const View* moved, const Work& work) {
-        translating_errors([&] {
+        translating_errors(device, [&] {
             queues.begin(turn.placement);
             if (timeline && turn.placement != nullptr) begin_timing(turn, moved);
             work();
             queues.end();
         });
+        if (turn.placement != nullptr && !has_launched) latest_step = turn.placement->ticket.step;
     }
 
     void begin_timing(const Turn& turn, const View* moved) {
@@ -58,16 +65,20 @@ struct DeviceSession::State {
         if (moved != nullptr)
             command.bytes = moved->region.count() * allocations.resource(*moved).layout.type->size;
         command.position = turn.position;
+        command.device = device.index();
         for (const Edge& edge : turn.placement->edges) command.follows.push_back(edge.from.serial);
         timeline->begin(std::move(command));
     }
 
     uint64_t offset_of(ResourceId buffer, Margin margin) const {
         if (margin == Margin::before) return 0;
-        return allocations.lead_bytes(buffer) + allocations.pipeline().resources[buffer].layout.bytes();
+        return allocations.lead_bytes(buffer) + allocations.held_bytes(buffer).size();
     }
 
-    const double start = host_clock();
+    const Device& device;
+    /// Of its latest launch, or with none of any command.
+    std::optional<StepId> latest_step;
+    bool has_launched = false;
     const bool is_serial;
     std::unique_ptr<Timeline> timeline;
     ProgressLog log;
@@ -85,13 +96,14 @@ DeviceSession::DeviceSession(Device& device, const Pipeline& pipeline, const Bui
     handles.context();
     state_ = calling_driver("preparing the run", {}, [&] {
         if (!built.handles)
-            return std::make_unique<State>(handles, pipeline, std::vector<cl::Kernel>(), BuildOptions(),
+            return std::make_unique<State>(device, pipeline, std::vector<cl::Kernel>(), BuildOptions(),
                                            progress, options);
-        return std::make_unique<State>(handles, pipeline, kernels_for_run(handles, pipeline, *built.handles),
+        return std::make_unique<State>(device, pipeline, kernels_for_run(handles, pipeline, *built.handles),
                                        built.handles->options, progress, options);
     });
     if (built.specialization)
         calling_driver("preparing the run", {}, [&] { state_->launcher.use_variants(built); });
+    if (built.handles) state_->launcher.add_part_kernels(built.handles->part_kernels);
 }
 
 DeviceSession::~DeviceSession() = default;
@@ -100,12 +112,10 @@ bool DeviceSession::is_serial() const {
     return state_->is_serial;
 }
 
-double DeviceSession::seconds() const {
-    return host_clock() - state_->start;
-}
-
 void DeviceSession::launch(const Turn& turn, const Command& command, const Launch& launch) {
     state_->submit(turn, nullptr, [&] { state_->launcher.launch(command, launch); });
+    state_->latest_step = command.step->id;
+    state_->has_launched = true;
 }
 
 void DeviceSession::fill(const Turn& turn, const View& target, const DataSource& source) {
@@ -143,7 +153,11 @@ HostArray DeviceSession::borrow(const Turn& turn, const View& source) {
 std::function<HostArray()> DeviceSession::read_later(const Turn& turn, const View& source) {
     Download download;
     state_->submit(turn, &source, [&] { download = state_->transfers.read_later(source); });
-    return [download] { return translating_errors([&] { return download.take(); }); };
+    return [download, &device = state_->device] {
+        HostArray data;
+        translating_errors(device, [&] { data = download.take(); });
+        return data;
+    };
 }
 
 void DeviceSession::read_in_chunks(const Turn& turn, const View& source, const ChunkSink& sink) {
@@ -192,26 +206,60 @@ uint64_t DeviceSession::address_of(ResourceId buffer) const {
 }
 
 void DeviceSession::drain() {
-    translating_errors([&] {
+    translating_errors(state_->device, [&] {
         state_->queues.drain();
         state_->transfers.check_unmaps();
     });
 }
 
-std::vector<TimedCommand> DeviceSession::take_timings() {
-    if (!state_->timeline) return {};
-    return translating_errors([&] { return state_->timeline->take(); });
+void DeviceSession::finish(RunRecord& record) {
+    drain();
+    if (!state_->timeline) return;
+    translating_errors(state_->device, [&] {
+        std::ranges::move(state_->timeline->take(), std::back_inserter(record.commands));
+    });
+}
+
+bool DeviceSession::allocate(ResourceId resource) {
+    return state_->allocations.require(resource);
+}
+
+void DeviceSession::flush() {
+    translating_errors(state_->device, [&] { state_->queues.flush(); });
+}
+
+bool DeviceSession::has_ended(const Ticket& ticket, bool waits) {
+    bool ended = false;
+    translating_errors(state_->device, [&] { ended = state_->queues.has_ended(ticket, waits); });
+    return ended;
+}
+
+bool DeviceSession::is_lost() const {
+    return state_->device.is_lost();
 }
 
 Diagnostic DeviceSession::blame(Diagnostic problem) const {
     constexpr size_t most_named = 8;
-    const std::vector<Step>& steps = state_->allocations.pipeline().steps;
+    const Pipeline& pipeline = state_->allocations.pipeline();
+    const std::vector<Step>& steps = pipeline.steps;
+    const Progress& progress = state_->log.progress();
+    const Device& device = state_->device;
+    const std::string& name =
+        (pipeline.devices.empty() ? device.profile() : pipeline.devices[device.index()].profile).name;
+    if (is_lost()) {
+        const Step& step =
+            steps.at(state_->latest_step.value_or(StepId(std::max(progress.current.load(), 1U) - 1)));
+        Diagnostic lost = device.lost(name + " was lost at step '" + step.label + "'");
+        lost.span = step.span;
+        return lost;
+    }
     if (const auto failure = state_->queues.first_failure()) {
         const Step& step = steps[failure->ticket.step];
-        problem = driver_error("step '" + step.label + "' failed on the device", failure->status, step.span);
+        problem = driver_error(
+            "step '" + step.label + "' failed on " + (pipeline.devices.empty() ? "the device" : name),
+            failure->status, step.span);
     }
-    const Progress& progress = state_->log.progress();
-    std::vector<StepId> in_flight = steps_in_flight(progress);
+    std::vector<StepId> in_flight = steps_in_flight(progress, device.index());
     in_flight.resize(std::min(in_flight.size(), most_named));
     for (const StepId id : in_flight) {
         const Step& step = steps[id];

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <optional>
+#include <vector>
+
+namespace clpipe {
+
+/// Decides which case of a suite runs next on each device.
+class Dealer {
+public:
+    /// With `spread`, the devices share the cases. Otherwise each runs them all.
+    Dealer(size_t cases, size_t devices, bool spread);
+
+    std::optional<size_t> next(size_t device);
+    /// The device gets no further case. True if another one will run `interrupted`, the case that it was at.
+    bool retire(size_t device, size_t interrupted);
+
+private:
+    /// One for all the devices, or one for each.
+    std::vector<std::deque<size_t>> waiting_;
+    std::vector<bool> is_retired_;
+};
+
+/// PoCL-Remote gives a new process no device at all while one of its daemons is gone. So this points the
+/// variable of each lost one at a daemon that is still there, which also keeps the numbers of the devices.
+void forget_daemons(const std::vector<uint32_t>& lost);
+
+}  // namespace clpipe

@@ -1,0 +1,1 @@
+clpipe_library(route schedule)
