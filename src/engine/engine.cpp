@@ -21,8 +21,10 @@ namespace {
 /// A file's `timeout` is meant for its run, and says little about how long a cold build takes.
 constexpr double least_build_seconds = 60;
 
-/// A ping takes milliseconds even while the daemon's cores are busy.
+/// A daemon answers a heartbeat in milliseconds while its cores are busy with a kernel, but not at all while
+/// it builds.
 constexpr unsigned stall_seconds = 20;
+constexpr unsigned build_stall_seconds = 600;
 
 /// One for each of the document's `devices`, or a single one for them all.
 using Profiles = std::vector<const DeviceProfile*>;
@@ -103,15 +105,6 @@ void finish_checks(Job& job, const Document& document) {
     job.diagnostics.sort_by_line(*document.source);
 }
 
-void build_on_all(Job& job, const std::vector<Device*>& devices, const BuildOptions& options) {
-    job.built = build_pipeline(*devices[0], job.pipeline, options, job.diagnostics, job.dry.part_programs);
-    for (Device* device : std::span(devices).subspan(1)) {
-        if (job.diagnostics.has_errors()) return;
-        job.built.others.emplace_back(
-            device, build_pipeline(*device, job.pipeline, options, job.diagnostics, job.dry.part_programs));
-    }
-}
-
 void check_timer(const Device& device, const Request& request, Diagnostics& diagnostics,
                  const AllowList& allow) {
     if (!request.mode.timed || device.has_timer()) return;
@@ -174,6 +167,7 @@ Job check_offline(const Loaded& loaded, const Request& request, const ProfileSet
 
 Engine::Engine(const Request& request, Listener& listener, void* context)
     : listener_(listener), choices_(request), context_(context) {
+    if (request.only_daemon) keep_to_daemon(*request.only_daemon);
     if (request.sanitize != Sanitize::off)
         oclgrind_ = std::make_unique<Oclgrind>(request.sanitize == Sanitize::full);
     default_selector_ = oclgrind_            ? "Oclgrind"
@@ -197,10 +191,15 @@ Device& Engine::device_at(const std::string& selector, uint32_t index, const std
     if (!device.daemon() || !listener_.ends_stalls()) return device;
     const std::string label =
         (name.empty() ? device.profile() : named_device(name, device.profile()).profile).name;
-    heartbeats_.try_emplace(&device, device, [this, &device, label](unsigned seconds) {
-        if (seconds == stall_seconds)
-            listener_.stalled(device.lost(fmt::format("{} has not answered for {} s", label, seconds)));
-    });
+    heartbeats_.try_emplace(
+        &device, device, [this, &device, label, since_build = 0U](unsigned silent) mutable {
+            since_build = is_building_ ? 0 : since_build + 1;
+            // A run that waits for another device would not notice this.
+            if (device.is_lost()) return listener_.stalled(device.lost(label + " was lost"), true);
+            if (silent < stall_seconds) return;
+            listener_.stalled(device.lost(fmt::format("{} has not answered for {} s", label, silent)),
+                              since_build >= stall_seconds || silent >= build_stall_seconds);
+        });
     return device;
 }
 
@@ -324,6 +323,17 @@ void Engine::build(Job& job, const std::vector<Device*>& devices, const Request&
     for (const auto& [device, built] : job.built.others)
         check_built(job.pipeline, device->profile(), job.dry, built.kernels, job.diagnostics,
                     device->index());
+}
+
+void Engine::build_on_all(Job& job, const std::vector<Device*>& devices, const BuildOptions& options) {
+    is_building_ = true;
+    job.built = build_pipeline(*devices[0], job.pipeline, options, job.diagnostics, job.dry.part_programs);
+    for (Device* device : std::span(devices).subspan(1)) {
+        if (job.diagnostics.has_errors()) break;
+        job.built.others.emplace_back(
+            device, build_pipeline(*device, job.pipeline, options, job.diagnostics, job.dry.part_programs));
+    }
+    is_building_ = false;
 }
 
 RunRecord Engine::execute(const Job& job, const Request& request, RunOptions options,

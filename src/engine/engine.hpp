@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <future>
 #include <map>
 #include <memory>
@@ -75,8 +76,8 @@ public:
     /// Whether `stalled` ends the work. Otherwise nothing looks for stalls.
     virtual bool ends_stalls() const { return false; }
     /// A remote device does not answer, and a driver's call may wait for it for ever. Another thread calls
-    /// it.
-    virtual void stalled(const Diagnostic& /*cause*/) {}
+    /// it, each second. Until it `is_certain`, the daemon may only be busy with a build.
+    virtual void stalled(const Diagnostic& /*cause*/, bool /*is_certain*/) {}
     /// A diagnostic as soon as it is known. Any thread may call it.
     virtual void found(const Diagnostic& /*diagnostic*/) {}
     /// The text of a `print` step, with its line end.
@@ -119,6 +120,7 @@ private:
     Job check_and_build(const Loaded& loaded, const Request& asked, const std::vector<Bound>& bound,
                         bool will_run);
     void build(Job& job, const std::vector<Device*>& devices, const Request& request, bool will_run);
+    void build_on_all(Job& job, const std::vector<Device*>& devices, const BuildOptions& options);
     RunRecord simulate(const Job& job, RunOptions options, Diagnostics& diagnostics);
     void run_job(const Job& job, const Request& request, Outcome& outcome);
 
@@ -129,6 +131,7 @@ private:
     std::string default_selector_;
     /// By selector and `Device::index`.
     std::map<std::pair<std::string, uint32_t>, std::shared_future<std::unique_ptr<Device>>> devices_;
+    std::atomic<bool> is_building_ = false;
     std::map<const Device*, Heartbeat> heartbeats_;
     std::future<void> libclang_;
 };

@@ -62,6 +62,8 @@ struct Request {
     /// Each is "NAME=CHOICE" for one of the file's `devices`. It wins over `device`, which wins over the
     /// file.
     std::vector<std::string> named_devices;
+    /// As for `keep_to_daemon`.
+    std::optional<uint32_t> only_daemon;
     /// Names or files of profiles to check against, in place of a live device. "NAME=" in front limits one to
     /// that device.
     std::vector<std::string> profiles;

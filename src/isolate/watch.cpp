@@ -81,8 +81,8 @@ void Watch::take_turn(bool needs_cores) {
     show({Message::turn, needs_cores});
 }
 
-void Watch::stalled(const Diagnostic& cause) {
-    tell({Message::stalled, cause});
+void Watch::stalled(const Diagnostic& cause, bool is_certain) {
+    tell({Message::stalled, cause, is_certain});
 }
 
 void Watch::found(const Diagnostic& diagnostic) {

@@ -37,7 +37,7 @@ public:
     void reached(const Outcome& so_far) override;
     void take_turn(bool needs_cores) override;
     bool ends_stalls() const override { return true; }
-    void stalled(const Diagnostic& cause) override;
+    void stalled(const Diagnostic& cause, bool is_certain) override;
     void found(const Diagnostic& diagnostic) override;
     void printed(const std::string& text) override { output(text); }
 

@@ -85,8 +85,8 @@ CLPIPE_TRAVELS(Param, name, setting)
 CLPIPE_TRAVELS(Trial, timed, best_seconds, is_final)
 CLPIPE_TRAVELS(Winner, pipeline, device, problem, configuration)
 CLPIPE_TRAVELS(Request, file, case_name, assignments, params, winners, bound_files, allow, device,
-               named_devices, profiles, has_other_files, build, timeout, mode, sanitize, stop_after, dump,
-               timeline, repeats, trial, surveys)
+               named_devices, only_daemon, profiles, has_other_files, build, timeout, mode, sanitize,
+               stop_after, dump, timeline, repeats, trial, surveys)
 
 CLPIPE_TRAVELS(DeviceIdentity, name, type, vendor, version, platform, driver, label, daemon)
 CLPIPE_TRAVELS(GoldenUpdate, path, staged, span, differs)

@@ -69,6 +69,10 @@ void become_worker(pid_t parent, const Descriptor& output, const Descriptor& err
     std::signal(SIGTERM, SIG_DFL);
     dup2(output.number(), STDOUT_FILENO);
     dup2(errors.number(), STDERR_FILENO);
+    // PoCL-Remote 7.1 polls standard input by mistake, and hangs once that is readable, as /dev/null always
+    // is.
+    std::array<int, 2> idle{};
+    if (has_daemons() && pipe2(idle.data(), O_CLOEXEC) == 0) dup2(idle[0], STDIN_FILENO);
     // Some drivers print through stdio, and a crash would take the buffer with it.
     std::setvbuf(stdout, nullptr, _IOLBF, BUFSIZ);
     // Each file that a run appends to stays open.
@@ -143,7 +147,8 @@ std::optional<Answer> Worker::attend() {
         outcome_.status = ExitStatus::broken;
         return answer();
     }
-    if (limit_ && clock() - clock_start_ >= *limit_) return abandon(activity_.timed_out(*limit_));
+    if (limit_ && clock() - clock_start_ >= *limit_)
+        return abandon(silence_.value_or(activity_.timed_out(*limit_)));
     return std::nullopt;
 }
 
@@ -172,6 +177,7 @@ Answer Worker::answer() {
 bool Worker::handle(const Json& message) {
     const auto text = [&] { return message[1].get<std::string>(); };
     const auto kind = message[0].get<Message>();
+    silence_.reset();
     switch (kind) {
         case Message::diagnose:
             // These include what `found` has sent, which a later crash must not show again.
@@ -197,8 +203,12 @@ bool Worker::handle(const Json& message) {
             return false;
         case Message::found: outcome_.diagnostics.add(message[1].get<Diagnostic>()); return false;
         case Message::stalled:
+            silence_ = activity_.locate(message[1].get<Diagnostic>());
+            if (!message[2].get<bool>()) return false;
             end_process();
-            outcome_.add_failure(activity_.locate(message[1].get<Diagnostic>()));
+            // The run may have said so itself, and then gone on to wait for its other devices.
+            if (!outcome_.has_lost_device()) outcome_.diagnostics.add(*silence_);
+            outcome_.status = ExitStatus::broken;
             return true;
         case Message::done: outcome_ = message[1].get<Outcome>(); return true;
     }

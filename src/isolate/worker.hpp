@@ -94,6 +94,8 @@ private:
     // Of the current request.
     Outcome outcome_;
     Activity activity_;
+    /// A remote device is not answering, which is then what a timeout is put down to.
+    std::optional<Diagnostic> silence_;
     Transcript output_;
     Transcript errors_;
     bool is_simulated_ = false;

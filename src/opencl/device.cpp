@@ -41,6 +41,10 @@ std::vector<SupportedFormats> ask_image_formats(const cl::Context& context, cons
                           [&] { return supported_formats(context, profile); });
 }
 
+std::string daemon_variable(uint32_t daemon) {
+    return fmt::format("POCL_REMOTE{}_PARAMETERS", daemon);
+}
+
 bool is_remote(const DeviceProfile& device) {
     return device.text("version").value_or("").find("pocl-remote") != std::string::npos;
 }
@@ -94,8 +98,16 @@ Diagnostic driver_error(const std::string& what, int status, const Span& span) {
         .help(fmt::format("`clpipe explain {}` lists what causes this error", status));
 }
 
-std::string daemon_variable(uint32_t daemon) {
-    return fmt::format("POCL_REMOTE{}_PARAMETERS", daemon);
+bool has_daemons() {
+    return std::getenv(daemon_variable(0).c_str()) != nullptr;
+}
+
+void keep_to_daemon(uint32_t daemon) {
+    const char* found = std::getenv(daemon_variable(daemon).c_str());
+    if (found == nullptr) return;
+    const std::string address = found;
+    for (uint32_t each = 0; std::getenv(daemon_variable(each).c_str()) != nullptr; ++each)
+        setenv(daemon_variable(each).c_str(), address.c_str(), 1);
 }
 
 Diagnostic DriverError::describe(const std::string& subject) const {
@@ -166,13 +178,6 @@ Diagnostic Device::lost(const std::string& what) const {
     if (address == nullptr) return problem.help("look at its driver's log");
     return problem.note(fmt::format("its daemon is at {}", address))
         .help("look at that daemon's log and at the network, and start it again");
-}
-
-void Device::ping() const {
-    // A failure is an answer too, and the calls of the run will meet it.
-    Diagnostics().attempt([&] {
-        calling_driver("", {}, [&] { return cl::CommandQueue(handles_->context(), handles_->device); });
-    });
 }
 
 bool Device::has_timer() const {

@@ -35,8 +35,12 @@ private:
 /// `what` says what failed, and is followed by "with" and the name of the OpenCL error `status`.
 Diagnostic driver_error(const std::string& what, int status, const Span& span);
 
-/// The environment variable that says where the daemon of a remote device is.
-std::string daemon_variable(uint32_t daemon);
+/// The environment names daemons of PoCL-Remote.
+bool has_daemons();
+
+/// Before the driver starts: makes every remote device that one, so that the numbers stay as they are. When
+/// one of a process's daemons dies, the others stop serving it, and a new process gets no device at all.
+void keep_to_daemon(uint32_t daemon);
 
 /// Every device of every platform, with its image formats, in an order that does not depend on the loader's.
 std::vector<DeviceProfile> list_devices();
@@ -60,8 +64,6 @@ public:
     bool is_lost() const;
     /// The `device-lost` error. `what` starts with the device's name, as in "'left' (H100) was lost".
     Diagnostic lost(const std::string& what) const;
-    /// Makes a call that a daemon answers even while a kernel runs. Any thread may call it.
-    void ping() const;
     /// Has to wait for the context, which a pipeline without images need not do this early.
     void query_image_formats();
     /// False when its timer has a resolution of 0, so that its times are no measurements.

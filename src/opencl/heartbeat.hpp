@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <thread>
 
@@ -7,15 +8,17 @@
 
 namespace clpipe {
 
-/// Tells a daemon that has stalled from a kernel that takes long. It pings the device once a second, since
-/// the driver's own calls would wait for ever.
+/// Tells a daemon that has stalled from a kernel that takes long, since the driver's own calls would wait for
+/// ever. Once a second it makes a call that a daemon answers even while a kernel runs.
 class Heartbeat {
 public:
-    /// `silent` is called on another thread, with each further second that a ping goes unanswered.
-    Heartbeat(const Device& device, std::function<void(unsigned seconds)> silent);
+    /// Another thread calls `beat` each second, with the seconds for which there has been no answer.
+    Heartbeat(const Device& device, std::function<void(unsigned silent_seconds)> beat);
 
 private:
-    std::jthread thread_;
+    std::atomic<bool> has_answered_ = true;
+    std::jthread asker_;
+    std::jthread counter_;
 };
 
 }  // namespace clpipe

@@ -1,10 +1,9 @@
 #include "commands/test/dealer.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 #include <numeric>
 
-#include "opencl/device.hpp"
+#include "isolate/pool.hpp"
 
 namespace clpipe {
 
@@ -28,12 +27,24 @@ bool Dealer::retire(size_t device, size_t interrupted) {
     return true;
 }
 
-void forget_daemons(const std::vector<uint32_t>& lost) {
-    uint32_t alive = 0;
-    while (std::ranges::count(lost, alive) > 0) ++alive;
-    const char* address = std::getenv(daemon_variable(alive).c_str());
-    if (address == nullptr) return;
-    for (const uint32_t daemon : lost) setenv(daemon_variable(daemon).c_str(), address, 1);
+std::vector<std::optional<uint32_t>> find_daemons(const SuiteSettings& settings, Report& report) {
+    constexpr double most_seconds = 20;
+    std::vector<std::optional<uint32_t>> daemons(std::max<size_t>(settings.devices.size(), 1));
+    // With a choice for one name, a case may need another daemon too.
+    if (settings.devices.empty() || !settings.request.named_devices.empty() || !has_daemons()) return daemons;
+    const auto find = [&](const Request& /*request*/, Watch& /*watch*/) {
+        Outcome outcome;
+        for (const std::string& choice : settings.devices) {
+            DeviceIdentity& found = outcome.devices.emplace_back();
+            // The cases will say what is wrong with a choice.
+            Diagnostics().attempt([&] { found.daemon = Device(choice).daemon(); });
+        }
+        return outcome;
+    };
+    const Outcome found =
+        Pool(report, {.work = find, .captures = true, .default_timeout = most_seconds}).run(Request());
+    std::ranges::transform(found.devices, daemons.begin(), &DeviceIdentity::daemon);
+    return daemons;
 }
 
 }  // namespace clpipe

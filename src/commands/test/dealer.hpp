@@ -5,6 +5,8 @@
 #include <optional>
 #include <vector>
 
+#include "commands/commands.hpp"
+
 namespace clpipe {
 
 /// Decides which case of a suite runs next on each device.
@@ -23,8 +25,7 @@ private:
     std::vector<bool> is_retired_;
 };
 
-/// PoCL-Remote gives a new process no device at all while one of its daemons is gone. So this points the
-/// variable of each lost one at a daemon that is still there, which also keeps the numbers of the devices.
-void forget_daemons(const std::vector<uint32_t>& lost);
+/// For `Request::only_daemon`, by choice. It asks a worker, but only where PoCL-Remote is set up.
+std::vector<std::optional<uint32_t>> find_daemons(const SuiteSettings& settings, Report& report);
 
 }  // namespace clpipe

@@ -172,6 +172,7 @@ private:
         dealt_.emplace_back(*index, device);
         Request request = settings_.request;
         if (choices_.size() > 1) request.device = choices_[device];
+        request.only_daemon = daemons_[device];
         // A choice need not be a name that a folder can have.
         if (runs_on_each_) request.mode.out /= fmt::format("device-{}", device + 1);
         return task_for(cases_[*index], request);
@@ -191,7 +192,7 @@ private:
         }
         size_t place = index + (runs_on_each_ ? device * cases_.size() : 0);
         // The failure stays on record beside the case's second run.
-        if (is_unusable(test, choice, answer.outcome) && retire(device, index)) {
+        if (is_unusable(test, choice, answer.outcome) && dealer_.retire(device, index)) {
             results_.push_back(results_[place]);
             place = results_.size() - 1;
         }
@@ -212,17 +213,6 @@ private:
     bool is_unusable(const TestCase& test, const std::string& choice, const Outcome& outcome) const {
         if (outcome.has_lost_device()) return true;
         return !reached_.contains(choice) && !test.is_malformed() && test.loaded->document->devices.empty();
-    }
-
-    bool retire(size_t device, size_t interrupted) {
-        const auto identity = reached_.find(choices_[device]);
-        // With a choice for one name, it may be that device which is gone.
-        if (identity != reached_.end() && identity->second.daemon &&
-            settings_.request.named_devices.empty()) {
-            lost_daemons_.push_back(*identity->second.daemon);
-            forget_daemons(lost_daemons_);
-        }
-        return dealer_.retire(device, interrupted);
     }
 
     void show(const CaseResult& result) {
@@ -297,6 +287,7 @@ private:
     /// Those of `--device`, or a single empty one.
     const std::vector<std::string> choices_;
     const bool runs_on_each_;
+    const std::vector<std::optional<uint32_t>> daemons_ = find_daemons(settings_, report_);
     Dealer dealer_;
     /// By task: the case and the device.
     std::vector<std::pair<size_t, size_t>> dealt_;
@@ -305,7 +296,6 @@ private:
     StagedGoldens goldens_;
     /// By choice.
     std::map<std::string, DeviceIdentity> reached_;
-    std::vector<uint32_t> lost_daemons_;
     std::set<std::string> shown_;
 };
 

@@ -21,8 +21,10 @@ Transfers::Transfers(const Allocations& allocations, Queues& queues)
 }
 
 void Transfers::fill(const View& target, const DataSource& source) {
-    // A GPU fills by launching a kernel, which takes longer than sending a flag or a few counters.
-    const bool is_tiny = !traits_.maps_for_free && allocations_.bytes_of(target).size() <= 256;
+    // A GPU fills by launching a kernel, which takes longer than sending a flag or a few counters. Over
+    // a network, a small write may wait 40 ms for TCP.
+    const bool is_tiny =
+        !traits_.maps_for_free && !traits_.is_remote && allocations_.bytes_of(target).size() <= 256;
     // The simulator takes what the device has filled for uninitialised.
     if (!target.member && !is_tiny && !simulator_ && copier_.fill(target, source.uniform_element())) return;
     if (!target.member && is_bulk(target)) return bulk_.upload(target, source);
