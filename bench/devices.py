@@ -9,15 +9,18 @@ import json
 import statistics
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import daemons
-from measure import run_command
+from measure import Sample, run_command
 from rows import HERE
 
 STENCIL = str(HERE / "pipelines" / "split.yaml")
 ON_ONE = ["--set", "second=0"]
 COLUMNS = 1024
+# A daemon serves no new client for 3 s after one has left.
+RECOVERY_SECONDS = 3.2
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -30,10 +33,14 @@ def parse_arguments() -> argparse.Namespace:
     return parser.parse_args()
 
 
-def medians(commands: list[list[str]], repeats: int, folder: Path) -> list[float]:
+def medians(commands: list[list[str]], repeats: int, folder: Path, pause: float = 0) -> list[float]:
     """A run is timed without its start and its builds, and a suite as a whole. The first round warms the caches."""
-    rounds = [[run_command(command, folder)[0] for command in commands] for _ in range(repeats + 1)][1:]
-    return [statistics.median(sample.execution or sample.process for sample in samples) for samples in zip(*rounds)]
+    def sample(command: list[str]) -> Sample:
+        time.sleep(pause)
+        return run_command(command, folder)[0]
+
+    rounds = [list(map(sample, commands)) for _ in range(repeats + 1)][1:]
+    return [statistics.median(each.execution or each.process for each in samples) for samples in zip(*rounds)]
 
 
 def print_row(title: str, one: float, two: float, moved: str = "") -> None:
@@ -58,7 +65,7 @@ def main() -> None:
             one, two = medians([split + ON_ONE, split], arguments.repeats, folder)
             print_row(f"Stencil, work {work}", one, two, f"{moved:.2f}")
         suite = [*clpipe, "test", STENCIL, *size, *ON_ONE, "--device", "0"]
-        one, two = medians([suite, [*suite, "--device", "1", "--spread"]], arguments.repeats, folder)
+        one, two = medians([suite, [*suite, "--device", "1", "--spread"]], arguments.repeats, folder, RECOVERY_SECONDS)
         print_row("Suite of 12 cases", one, two)
 
 

@@ -31,6 +31,11 @@ bool simulator_broke_down(const Answer& answer) {
 }
 
 Diagnostic crash_not_repeated(const Diagnostic& crash) {
+    if (has_daemons()) {
+        return warning("crash-not-repeated", crash.span, "this case crashed, but not in a fresh process")
+            .note(crash.message)
+            .help("PoCL-Remote's client can crash by itself when it shares busy cores with its daemons");
+    }
     return warning("crash-not-repeated", crash.span,
                    "this case crashed after others had run in its process, but not in a fresh one")
         .note(crash.message)
@@ -97,8 +102,10 @@ std::optional<Answer> Pool::attend(Seat& seat) {
         sanitize = Sanitize::without_uninitialised;
         std::ranges::copy_if(answer->outcome.diagnostics.all(), std::back_inserter(seat.uninitialised),
                              [](const Diagnostic& each) { return each.code == "sanitizer-uninitialized"; });
-    } else if (answer->crashed && seat.is_used) {
-        // On a CPU device, an earlier task may have damaged the process's memory.
+    } else if (answer->crashed &&
+               (seat.is_used || (options_.captures && has_daemons() && !seat.earlier_crash))) {
+        // On a CPU device, an earlier task may have damaged the process's memory. PoCL-Remote has a race of
+        // its own.
         seat.earlier_crash = answer->outcome.diagnostics.all().back();
     } else {
         if (seat.earlier_crash && !answer->crashed)

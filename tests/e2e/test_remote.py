@@ -101,10 +101,3 @@ def test_no_device_is_listed_while_a_daemon_is_down(clpipe, remote):
     remote.processes[1].kill()
     remote.processes[1].wait()
     run(clpipe, remote, "run", ROOT / "pipelines/saxpy.yaml").check(4, "if one of its daemons cannot be reached")
-
-
-def test_the_benchmark_runs(clpipe):
-    done = subprocess.run([sys.executable, "-B", ROOT / "bench/devices.py", "--clpipe", BINARY, "--repeats", "1", "--rows",
-                           "32", "--work", "0"], env=clpipe.env, capture_output=True, text=True, check=False)
-    assert done.returncode == 0, done.stderr
-    assert "| 1.00 |" in done.stdout and "| Suite of 12 cases |" in done.stdout

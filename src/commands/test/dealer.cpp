@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <numeric>
 
-#include "isolate/pool.hpp"
-
 namespace clpipe {
 
 Dealer::Dealer(size_t cases, size_t devices, bool spread)
@@ -27,11 +25,9 @@ bool Dealer::retire(size_t device, size_t interrupted) {
     return true;
 }
 
-std::vector<std::optional<uint32_t>> find_daemons(const SuiteSettings& settings, Report& report) {
-    constexpr double most_seconds = 20;
-    std::vector<std::optional<uint32_t>> daemons(std::max<size_t>(settings.devices.size(), 1));
+DaemonFinder::DaemonFinder(const SuiteSettings& settings, Report& report) {
     // With a choice for one name, a case may need another daemon too.
-    if (settings.devices.empty() || !settings.request.named_devices.empty() || !has_daemons()) return daemons;
+    if (settings.devices.empty() || !settings.request.named_devices.empty() || !has_daemons()) return;
     const auto find = [&](const Request& /*request*/, Watch& /*watch*/) {
         Outcome outcome;
         for (const std::string& choice : settings.devices) {
@@ -41,10 +37,18 @@ std::vector<std::optional<uint32_t>> find_daemons(const SuiteSettings& settings,
         }
         return outcome;
     };
-    const Outcome found =
-        Pool(report, {.work = find, .captures = true, .default_timeout = most_seconds}).run(Request());
-    std::ranges::transform(found.devices, daemons.begin(), &DeviceIdentity::daemon);
-    return daemons;
+    constexpr double most_seconds = 20;
+    options_ = {.work = find, .captures = true, .default_timeout = most_seconds, .take_turns = true};
+    Worker& worker = worker_.emplace(options_, report);
+    worker.start({});
+    std::optional<Answer> answer;
+    while (!(answer = worker.attend())) Worker::wait_for_any({&worker});
+    worker.suspend(true);
+    found_ = std::move(answer->outcome.devices);
+}
+
+std::optional<uint32_t> DaemonFinder::daemon_of(size_t device) const {
+    return device < found_.size() ? found_[device].daemon : std::nullopt;
 }
 
 }  // namespace clpipe

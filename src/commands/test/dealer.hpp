@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "commands/commands.hpp"
+#include "isolate/worker.hpp"
 
 namespace clpipe {
 
@@ -25,7 +26,19 @@ private:
     std::vector<bool> is_retired_;
 };
 
-/// For `Request::only_daemon`, by choice. It asks a worker, but only where PoCL-Remote is set up.
-std::vector<std::optional<uint32_t>> find_daemons(const SuiteSettings& settings, Report& report);
+/// Finds the daemon of each of a suite's devices, for `Request::only_daemon`. It asks a worker, but only
+/// where PoCL-Remote is set up.
+class DaemonFinder {
+public:
+    DaemonFinder(const SuiteSettings& settings, Report& report);
+
+    std::optional<uint32_t> daemon_of(size_t device) const;
+
+private:
+    WorkerOptions options_;
+    /// It is stopped and not ended, since a daemon serves no new client for 3 s after one has left.
+    std::optional<Worker> worker_;
+    std::vector<DeviceIdentity> found_;
+};
 
 }  // namespace clpipe
