@@ -14,6 +14,7 @@
 #include "execute/observer.hpp"
 #include "execute/sanitize/sanitizer.hpp"
 #include "frontend/reflect.hpp"
+#include "opencl/remote.hpp"
 
 namespace clpipe {
 namespace {
@@ -420,6 +421,7 @@ Outcome Engine::run(const Loaded& loaded, const Request& request) {
         outcome.prepare_seconds = prepared - opened;
         outcome.unmet = job.unmet;
         outcome.unmet_on = job.unmet_on;
+        if (has_daemons()) latest_built_ = job.built;
         if (request.trial) outcome.sources = SourceFiles(job.pipeline).find_identities();
         if (job.status() == ExitStatus::ok) {
             drop_predictions(diagnostics);

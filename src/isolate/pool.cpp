@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "base/parallel.hpp"
+#include "opencl/remote.hpp"
 
 namespace clpipe {
 namespace {

@@ -18,6 +18,7 @@
 
 #include "base/subprocess.hpp"
 #include "isolate/wire.hpp"
+#include "opencl/remote.hpp"
 
 namespace clpipe {
 namespace {

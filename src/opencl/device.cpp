@@ -8,6 +8,7 @@
 #include "base/catalog.hpp"
 #include "opencl/driver/discover.hpp"
 #include "opencl/driver/handles.hpp"
+#include "opencl/remote.hpp"
 
 namespace clpipe {
 namespace {
@@ -16,6 +17,7 @@ FoundDevices find_live_devices() {
     // Drivers start at the first call, and not all of them expect two at once.
     static std::mutex mutex;
     const std::lock_guard lock(mutex);
+    const RemoteThreadsOnOneCore together;
     return calling_driver("listing the devices", {}, discover_devices);
 }
 
@@ -39,14 +41,6 @@ SharedContext shared_context(const Device::Handles& device) {
 std::vector<SupportedFormats> ask_image_formats(const cl::Context& context, const DeviceProfile& profile) {
     return calling_driver("listing the image formats of " + profile.name, {},
                           [&] { return supported_formats(context, profile); });
-}
-
-std::string daemon_variable(uint32_t daemon) {
-    return fmt::format("POCL_REMOTE{}_PARAMETERS", daemon);
-}
-
-bool is_remote(const DeviceProfile& device) {
-    return device.text("version").value_or("").find("pocl-remote") != std::string::npos;
 }
 
 DriverTraits traits_of(const DeviceProfile& device, uint32_t index) {
@@ -96,18 +90,6 @@ Diagnostic driver_error(const std::string& what, int status, const Span& span) {
     }
     return problem.note(first_paragraph(entry->text))
         .help(fmt::format("`clpipe explain {}` lists what causes this error", status));
-}
-
-bool has_daemons() {
-    return std::getenv(daemon_variable(0).c_str()) != nullptr;
-}
-
-void keep_to_daemon(uint32_t daemon) {
-    const char* found = std::getenv(daemon_variable(daemon).c_str());
-    if (found == nullptr) return;
-    const std::string address = found;
-    for (uint32_t each = 0; std::getenv(daemon_variable(each).c_str()) != nullptr; ++each)
-        setenv(daemon_variable(each).c_str(), address.c_str(), 1);
 }
 
 Diagnostic DriverError::describe(const std::string& subject) const {
@@ -173,8 +155,7 @@ bool Device::is_lost() const {
 
 Diagnostic Device::lost(const std::string& what) const {
     Diagnostic problem = error("device-lost", {}, "the device " + what).exits(ExitStatus::broken);
-    const char* address =
-        handles_->daemon ? std::getenv(daemon_variable(*handles_->daemon).c_str()) : nullptr;
+    const char* address = handles_->daemon ? daemon_address(*handles_->daemon) : nullptr;
     if (address == nullptr) return problem.help("look at its driver's log");
     return problem.note(fmt::format("its daemon is at {}", address))
         .help("look at that daemon's log and at the network, and start it again");

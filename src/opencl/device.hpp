@@ -35,13 +35,6 @@ private:
 /// `what` says what failed, and is followed by "with" and the name of the OpenCL error `status`.
 Diagnostic driver_error(const std::string& what, int status, const Span& span);
 
-/// The environment names daemons of PoCL-Remote.
-bool has_daemons();
-
-/// Before the driver starts: makes every remote device that one, so that the numbers stay as they are. When
-/// one of a process's daemons dies, the others stop serving it, and a new process gets no device at all.
-void keep_to_daemon(uint32_t daemon);
-
 /// Every device of every platform, with its image formats, in an order that does not depend on the loader's.
 std::vector<DeviceProfile> list_devices();
 

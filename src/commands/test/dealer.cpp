@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "opencl/remote.hpp"
+
 namespace clpipe {
 
 Dealer::Dealer(size_t cases, size_t devices, bool spread)
