@@ -29,7 +29,7 @@ def missing() -> str | None:
     """Why they cannot be started here."""
     if not (Path(os.environ.get("POCL_REMOTE_ENV", "/nowhere")) / "bin" / "pocld").exists():
         return "POCL_REMOTE_ENV names no environment with PoCL-Remote"
-    if not all(map(shutil.which, ["unshare", "nsenter", "ip", "ss"])):
+    if not all(map(shutil.which, ["unshare", "nsenter", "taskset", "ip", "ss"])):
         return "iproute2 or util-linux is not installed"
     if subprocess.run(["unshare", "--net", "true"], capture_output=True, check=False).returncode != 0:
         return "this user may not make a network namespace"
@@ -45,7 +45,8 @@ def await_ports(inside: list[str], count: int) -> None:
 
 
 @contextmanager
-def start(count: int, quick_acks: bool = True) -> Iterator[Daemons]:
+def start(count: int, quick_acks: bool = True, pinned: bool = True) -> Iterator[Daemons]:
+    """A daemon has a second thread that spins while a kernel runs, so only a `pinned` one keeps to one core."""
     home = Path(os.environ["POCL_REMOTE_ENV"])
     # The namespace lives as long as this shell waits for its input.
     script = "ip link set lo up && echo up && read line"
@@ -60,8 +61,10 @@ def start(count: int, quick_acks: bool = True) -> Iterator[Daemons]:
         ports = [FIRST_PORT + 10 * i for i in range(count)]
         server = [*inside, "env", "OCL_ICD_VENDORS=/etc/OpenCL/vendors/pocl.icd", "POCL_DEVICES=pthread",
                   "POCL_MAX_PTHREAD_COUNT=1", str(home / "bin" / "pocld"), "-a", "127.0.0.1", "-p"]
-        processes = [subprocess.Popen([*server, str(port)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-                     for port in ports]
+        cores = sorted(os.sched_getaffinity(0))
+        pins = [["taskset", "-c", str(cores[i % len(cores)])] if pinned else [] for i in range(count)]
+        processes = [subprocess.Popen([*pin, *server, str(port)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+                     for pin, port in zip(pins, ports)]
         try:
             await_ports(inside, PORTS_EACH * count)
             yield Daemons([*inside, "env", f"OCL_ICD_VENDORS={home}/etc/OpenCL/vendors/pocl.icd",

@@ -26,10 +26,11 @@ RECOVERY_SECONDS = 3.2
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--clpipe", type=Path, default=HERE.parent / "build" / "clpipe")
-    parser.add_argument("--repeats", type=int, default=5)
-    parser.add_argument("--rows", type=int, default=1024, help="of the stencil's grid")
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--rows", type=int, default=256, help="of the stencil's grid")
     parser.add_argument("--work", type=int, nargs="+", default=[64, 8, 0], help="extra divisions for each cell")
     parser.add_argument("--delayed-acks", action="store_true", help="leave TCP as it is by default")
+    parser.add_argument("--unpinned", action="store_true", help="let each daemon use every core")
     return parser.parse_args()
 
 
@@ -51,7 +52,8 @@ def main() -> None:
     arguments = parse_arguments()
     if reason := daemons.missing():
         sys.exit(reason)
-    with daemons.start(2, not arguments.delayed_acks) as remote, tempfile.TemporaryDirectory() as name:
+    with (daemons.start(2, not arguments.delayed_acks, not arguments.unpinned) as remote,
+          tempfile.TemporaryDirectory() as name):
         folder = Path(name)
         clpipe = [*remote.client, str(arguments.clpipe.resolve())]
         size = ["--set", f"rows={arguments.rows}", "--set", f"cols={COLUMNS}", "--json"]

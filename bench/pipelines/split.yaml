@@ -1,5 +1,5 @@
 # A stencil whose cost for each cell is set by `work`. With `second: 0` it runs on one device.
-params: {rows: 1024, cols: 1024, passes: 40, work: 64, first: 1, second: 1}
+params: {rows: 256, cols: 1024, passes: 40, work: 64, first: 1, second: 1}
 devices: {a: 0, b: 1}
 kernels:
   - defines: {WORK: work}

@@ -421,7 +421,6 @@ Outcome Engine::run(const Loaded& loaded, const Request& request) {
         outcome.prepare_seconds = prepared - opened;
         outcome.unmet = job.unmet;
         outcome.unmet_on = job.unmet_on;
-        if (has_daemons()) latest_built_ = job.built;
         if (request.trial) outcome.sources = SourceFiles(job.pipeline).find_identities();
         if (job.status() == ExitStatus::ok) {
             drop_predictions(diagnostics);

@@ -133,8 +133,6 @@ private:
     std::map<std::pair<std::string, uint32_t>, std::shared_future<std::unique_ptr<Device>>> devices_;
     std::atomic<bool> is_building_ = false;
     std::map<const Device*, Heartbeat> heartbeats_;
-    /// Each call to PoCL-Remote may crash, so the last run of a process does not release its kernels.
-    BuiltPipeline latest_built_;
     std::future<void> libclang_;
 };
 

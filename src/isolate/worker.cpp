@@ -70,10 +70,7 @@ void become_worker(pid_t parent, const Descriptor& output, const Descriptor& err
     std::signal(SIGTERM, SIG_DFL);
     dup2(output.number(), STDOUT_FILENO);
     dup2(errors.number(), STDERR_FILENO);
-    // PoCL-Remote 7.1 polls standard input by mistake, and hangs once that is readable, as /dev/null always
-    // is.
-    std::array<int, 2> idle{};
-    if (has_daemons() && pipe2(idle.data(), O_CLOEXEC) == 0) dup2(idle[0], STDIN_FILENO);
+    prepare_worker_for_daemons();
     // Some drivers print through stdio, and a crash would take the buffer with it.
     std::setvbuf(stdout, nullptr, _IOLBF, BUFSIZ);
     // Each file that a run appends to stays open.

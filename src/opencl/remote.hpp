@@ -19,6 +19,10 @@ inline bool has_daemons() {
     return daemon_address(0) != nullptr;
 }
 
+/// For a process that will be ended if a daemon fails, before the driver starts. It takes over standard
+/// input.
+void prepare_worker_for_daemons();
+
 /// Before the driver starts: makes every remote device that one, so that the numbers stay as they are. When
 /// one of a process's daemons dies, the others stop serving it, and a new process gets no device at all.
 void keep_to_daemon(uint32_t daemon);
@@ -28,7 +32,9 @@ void keep_to_daemon(uint32_t daemon);
 ///
 /// In version 7.1, the thread that sends a request writes to the caller's stack once more afterwards. A
 /// daemon on this machine can take the core from it and answer first, and the caller then crashes. On one
-/// core, the thread that reads the answer has to wait its turn behind the sender.
+/// core, the thread that reads the answer mostly waits its turn behind the sender. With real-time priority it
+/// always does, so a worker takes that where it may. No other process does, since those threads spin for ever
+/// once a daemon has died.
 class RemoteThreadsOnOneCore {
 public:
     RemoteThreadsOnOneCore();
