@@ -82,7 +82,10 @@ std::vector<std::string> take_named_devices(const std::vector<std::string>& choi
     for (const std::string& each : choices) {
         if (name_in_choice(each) && each.ends_with('='))
             throw CLI::ValidationError("--device", "'" + each + "' chooses nothing");
-        (name_in_choice(each) ? request.named_devices : plain).push_back(each);
+        const std::optional<std::string> name = name_in_choice(each);
+        if (name && std::ranges::count(request.named_devices, name, name_in_choice) > 0)
+            throw CLI::ValidationError("--device", "'" + *name + "' has two choices");
+        (name ? request.named_devices : plain).push_back(each);
     }
     return plain;
 }

@@ -276,12 +276,19 @@ BrokenDecl remains_of(StepAction action) {
 std::vector<ShareDecl> read_shares(const YamlNode& node, Reader& reader) {
     std::vector<ShareDecl> shares;
     if (node.is(YamlNode::Kind::mapping)) {
-        for (const YamlEntry& entry : node.entries)
+        for (const YamlEntry& entry : node.entries) {
+            if (lacks_colon(entry)) {
+                fail(error("bad-value", entry.key->span, "this device has no weight")
+                         .help("write [a, b] for equal shares, or {a: 3, b: 1}"));
+            }
             shares.push_back({reader.text_template(*entry.key), reader.expr(*entry.value)});
+        }
     } else {
         for (const YamlNode* item : one_or_more(node)) shares.push_back({reader.text_template(*item), {}});
     }
-    if (shares.empty()) fail_as_unexpected(node, "a name under `devices`, or several");
+    if (shares.empty())
+        fail(error("bad-value", node.span, "`device` is empty")
+                 .help("give a name under `devices`, or several"));
     return shares;
 }
 
@@ -291,7 +298,6 @@ void add_else(StepDecl& step, const Span& key, std::vector<StepDecl> otherwise) 
     branches.body.push_back({.span = step.span,
                              .condition = std::exchange(step.condition, nullptr),
                              .queue = std::exchange(step.queue, std::nullopt),
-                             .devices = std::exchange(step.devices, {}),
                              .action = std::move(step.action)});
     branches.body.push_back({.span = key, .is_else = true, .action = DoDecl{std::move(otherwise)}});
     step.action = std::move(branches);

@@ -249,8 +249,10 @@ bool Engine::open_for(const Document& document, Outcome& outcome) {
     }
     outcome.device = outcome.devices.front();
     if (outcome.devices.size() == 1) outcome.devices.clear();
-    for (size_t i = 0; i < outcome.devices.size(); ++i)
+    for (size_t i = 0; i < outcome.devices.size(); ++i) {
         outcome.devices[i].label = document.devices[i].name.text;
+        outcome.devices[i].choice = live_selector(choices_, document.devices[i]);
+    }
     return true;
 }
 

@@ -21,8 +21,9 @@ struct DeviceIdentity {
     std::optional<std::string> version;
     std::optional<std::string> platform;
     std::optional<std::string> driver;
-    /// Its name under `devices`, if it is one of several.
+    /// If it is one of several: its name under `devices`, and what has chosen it.
     std::string label;
+    std::string choice;
     /// As `Device::daemon` gives it.
     std::optional<uint32_t> daemon;
 };

@@ -88,7 +88,7 @@ CLPIPE_TRAVELS(Request, file, case_name, assignments, params, winners, bound_fil
                named_devices, only_daemon, profiles, has_other_files, build, timeout, mode, sanitize,
                stop_after, dump, timeline, repeats, trial, surveys)
 
-CLPIPE_TRAVELS(DeviceIdentity, name, type, vendor, version, platform, driver, label, daemon)
+CLPIPE_TRAVELS(DeviceIdentity, name, type, vendor, version, platform, driver, label, choice, daemon)
 CLPIPE_TRAVELS(GoldenUpdate, path, staged, span, differs)
 CLPIPE_TRAVELS(TimedCommand, step, serial, queue, start, end, bytes, follows, position, device, transfer,
                reason)

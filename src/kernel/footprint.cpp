@@ -122,6 +122,8 @@ private:
                 for (CodePath& path : paths) execute_loop(each, path);
             } else if (is_comparison(each.op)) {
                 for (CodePath& path : std::exchange(paths, {})) append(paths, compare(each, std::move(path)));
+            } else if (each.op == Opcode::remainder || each.op == Opcode::bit_and) {
+                for (CodePath& path : std::exchange(paths, {})) append(paths, wrap(each, std::move(path)));
             } else {
                 for (CodePath& path : paths) path.written[each.to] = result_of(each, path);
             }
@@ -195,6 +197,40 @@ private:
         add_outcome(std::nullopt, op == Opcode::less_equal ? 0 : -1, op != Opcode::equal);
         if (tests_equality) add_outcome(0, 0, op == Opcode::equal);
         add_outcome(op == Opcode::less ? 0 : 1, std::nullopt, op == Opcode::not_equal);
+        return outcomes;
+    }
+
+    /// `(y + 1) % h` and `(y - 1) & 255` wrap around only at the ends, so they stay linear on each of a few
+    /// paths.
+    Paths wrap(const Instruction& instruction, CodePath path) {
+        constexpr Int most_turns = 3;
+        const Symbol a = read(path, instruction.a);
+        const Symbol b = read(path, instruction.b);
+        const bool masks = instruction.op == Opcode::bit_and;
+        const bool is_plain = a && b && a->object == no_object && b->object == no_object && !a->is_constant();
+        const Int period = is_plain && b->is_constant() ? b->form.constant + (masks ? 1 : 0) : 0;
+        const Interval bounds = is_plain ? path.domain.bounds_of(a->form) : Interval();
+        // A remainder follows the sign of a negative number, and a mask does not.
+        const bool is_periodic =
+            period > 0 && values_of(instruction.type).holds(bounds) &&
+            (masks ? (period & (period - 1)) == 0 && bounds.low >= -period : bounds.low >= 0);
+        const auto turn_of = [&](Int value) { return value < 0 ? -1 : value / period; };
+        Paths outcomes;
+        if (!is_periodic || turn_of(bounds.high) - turn_of(bounds.low) >= most_turns) {
+            path.written[instruction.to] = result_of(instruction, path);
+            outcomes.push_back(std::move(path));
+            return outcomes;
+        }
+        for (Int turn = turn_of(bounds.low); turn <= turn_of(bounds.high); ++turn) {
+            CodePath narrowed = path;
+            work_ += path.written.size() / 8;
+            const LinearForm wrapped = a->form.plus({turn * period}, -1);
+            if (!narrowed.domain.require_at_most_zero(LinearForm().plus(wrapped, -1)) ||
+                !narrowed.domain.require_at_most_zero(wrapped.plus({period - 1}, -1)))
+                continue;
+            narrowed.written[instruction.to] = symbol(wrapped);
+            outcomes.push_back(std::move(narrowed));
+        }
         return outcomes;
     }
 

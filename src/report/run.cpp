@@ -44,7 +44,9 @@ std::vector<std::string> timing_row(const Name& step, const StepTime& time) {
 }  // namespace
 
 std::string device_notice(const DeviceIdentity& device) {
-    return printable_line("device" + (device.label.empty() ? "" : " " + device.label) + ": " + device.name +
+    const std::string which =
+        (device.label.empty() ? "" : " " + device.label) + (device.choice.empty() ? "" : "=" + device.choice);
+    return printable_line("device" + which + ": " + device.name +
                           (device.platform ? " (" + *device.platform + ")" : "")) +
            "\n";
 }

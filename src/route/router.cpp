@@ -98,7 +98,7 @@ Route Router::launch(const Step& step, const Launch& launch) {
         for (const PartUse& use : part.uses) {
             reach_for(part.device, use.memory, use.bytes, &step);
             bring(part.device, use.memory, use.bytes,
-                  "'" + use.parameter->name +
+                  "the argument '" + use.parameter->name +
                       (use.writes ? "' may be only partly overwritten" : "' may be read"));
         }
     }

@@ -47,7 +47,7 @@ struct DeviceTask {
     std::shared_ptr<Parcel> parcel;
     /// Of `view` in the parcel, in bytes.
     uint64_t offset = 0;
-    /// Why a transfer is needed, such as "'src' may be read".
+    /// Why a transfer is needed, such as "the argument 'src' may be read".
     std::string reason;
     /// As in `LaunchPart`.
     KernelId kernel;

@@ -245,6 +245,7 @@ private:
                       kernel_of(0).name, device(other), bytes, device(writer)));
         note_access(problem, writer, shared, true);
         note_access(problem, other, shared, false);
+        problem.note("these are bounds on the indices, so the parts need not really meet");
         fail(problem.help(
             other.use.writes
                 ? "let each work-item or group write elements of its own, or run the step on one device"

@@ -53,7 +53,8 @@ def test_the_rows_of_a_capture(clpipe):
 
 def test_the_split_stencil(clpipe):
     """bench/devices.py runs it on daemons, which take too long to start for that to be tested."""
-    clpipe("run", ROOT / "bench/pipelines/split.yaml", "--set", "rows=32", "--set", "passes=3", "--device", 0).clean("passed")
+    stencil = ROOT / "bench/pipelines/split.yaml"
+    clpipe("run", stencil, "--set", "rows=32", "--set", "passes=3", "--device", 0).clean("passed")
 
 
 def test_the_rows_at_two_sizes(clpipe):

@@ -55,13 +55,13 @@ def test_only_the_bytes_that_a_device_lacks_move(clpipe):
 
 
 def test_the_plan_and_the_trace_show_each_transfer(clpipe):
-    clpipe.run(BORDER, "--trace", "t.json").clean("device right: ", "96 bytes moved between devices")
+    clpipe.run(BORDER, "--trace", "t.json").clean("device right=1: ", "96 bytes moved between devices")
     send = slices(clpipe)["right", "send a[100:116] from left"]["args"]
-    assert (send["bytes"], send["reason"], send["step"]) == (64, "'src' may be read", "take")
+    assert (send["bytes"], send["reason"], send["step"]) == (64, "the argument 'src' may be read", "take")
     assert ("left", "fetch a[116:124]") in slices(clpipe)
 
-    clpipe("plan", "p.yaml").clean("transfer a from left to right", "data: a[100:116]", "reason: 'src' may be read",
-                                   "device: right", "Memory on right")
+    clpipe("plan", "p.yaml").clean("transfer a from left to right", "data: a[100:116]",
+                                   "reason: the argument 'src' may be read", "device: right", "Memory on right")
     clpipe("plan", "p.yaml", "--format", "dot").clean("transfer a from left to right")
     steps = clpipe("plan", "p.yaml", "--json").clean().json["steps"]
     assert [(step["from"], step["to"], step["bytes"]) for step in steps if step["kind"] == "transfer"] == [
@@ -163,7 +163,8 @@ def test_choices_on_the_command_line(clpipe):
 
 
 @pytest.mark.parametrize("device, phrase", [
-    ("rigth", "did you mean 'right'"), ("[left, left]", "has 'left' twice"), ("[]", "a name under `devices`"),
+    ("rigth", "did you mean 'right'"), ("[left, left]", "has 'left' twice"), ("[]", "is empty"),
+    ("{left, right}", "has no weight"),
     ("{left: 0, right: 0}", "every device has a weight of 0"), ("{left: -1}", "a weight of -1")])
 def test_a_wrong_device_is_refused_at_its_step(clpipe, device, phrase):
     clpipe.validate(HEAD + f"steps: [{{run: add, args: [a, 1], global: 4, device: {device}}}]").check(

@@ -57,7 +57,8 @@ def run(clpipe, remote, *arguments, after="", then=lambda: None):
 
 
 def test_the_heat_plate_is_split_between_two_daemons(clpipe, remote):
-    report = run(clpipe, remote, "run", ROOT / "pipelines/heat-split.yaml", "--device", "lower=1", "--json").clean().json
+    heat = ROOT / "pipelines/heat-split.yaml"
+    report = run(clpipe, remote, "run", heat, "--device", "lower=1", "--json").clean().json
     assert "pocl-remote" in report["named_devices"]["lower"]["version"]
     assert report["moved_bytes"] == 199 * 2 * 128 * 4
 
@@ -92,7 +93,7 @@ def test_a_spread_suite_finishes_on_the_other_daemon(clpipe, remote):
     result = run(clpipe, remote, "test", ".", "--device", 0, "--device", 1, "--spread", "--json", "--junit", "r.xml",
                  after="clpipe-out/**/*301*/started.npy", then=remote.processes[1].kill).check(3)
     cases = json.loads(result.stdout)["cases"]
-    assert [case["outcome"] for case in cases] == ["passed"] * 6 + ["expected-failure", "passed", "failed"], result.output
+    assert [case["outcome"] for case in cases] == ["passed"] * 6 + ["expected-failure", "passed", "failed"]
     assert (cases[-1]["device"], cases[-1]["diagnostics"][-1]["code"]) == ("1", "device-lost")
     assert ElementTree.parse(clpipe.folder / "r.xml").getroot().get("errors") == "1"
 

@@ -43,10 +43,9 @@ def test_a_spread_suite_runs_each_case_once(clpipe):
     assert names == ["n=1", "n=2", "n=3", "n=4"]
 
 
-def test_a_missing_device_fails_the_suite_but_the_other_finishes(clpipe):
-    options = ["--device", 0, "--device", 7, "--filter", "n=1", "--filter", "n=2"]
-    clpipe("test", "p.yaml", *options).check(4, "2 passed, 1 failed, 1 not run", "no device matches '7'")
-    clpipe("test", "p.yaml", *options, "--spread").check(4, "2 passed, 1 failed in")
+def test_a_missing_device_is_refused_even_if_no_case_would_reach_it(clpipe):
+    result = clpipe("test", "p.yaml", "--device", 0, "--device", 7, "--filter", "n=1", "--spread")
+    assert "PASS" not in result.check(4, "no device matches '7'").stdout
 
 
 def test_a_name_applies_to_the_files_that_have_it(clpipe):
@@ -58,6 +57,7 @@ def test_a_name_applies_to_the_files_that_have_it(clpipe):
 def test_what_several_devices_cannot_do(clpipe):
     clpipe("test", "p.yaml", *BOTH, "--update-golden").check(2, "update on one device")
     clpipe("test", "p.yaml", "--device", 0, "--device", 0).check(2, "given twice")
+    clpipe("test", "p.yaml", "--device", "a=0", "--device", "a=1").check(2, "'a' has two choices")
 
 
 def test_a_search_is_shared(clpipe):

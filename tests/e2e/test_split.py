@@ -1,5 +1,8 @@
 """One launch over several devices: its ids, its refusals, and buffers that fit on no one device."""
 
+import os
+import random
+
 import pytest
 from conftest import ROOT, TWO_DEVICES, faulty
 
@@ -15,9 +18,10 @@ def split(code, buffers, steps):
 
 
 def test_the_heat_plate_moves_one_row_each_way(clpipe):
-    result = clpipe("run", ROOT / "pipelines/heat-split.yaml", "--device", "lower=1", "--set", "upper_share=3", "--json")
+    heat = ROOT / "pipelines/heat-split.yaml"
+    result = clpipe("run", heat, "--device", "lower=1", "--set", "upper_share=3", "--json")
     assert result.clean().json["moved_bytes"] == 199 * 2 * 128 * 4
-    clpipe("plan", ROOT / "pipelines/heat-split.yaml", "--set", "upper_share=3").clean("upper 0:72, lower 72:96")
+    clpipe("plan", heat, "--set", "upper_share=3").clean("upper 0:72, lower 72:96")
 
 
 ASKS = ("get_global_id(D) + 100 * get_group_id(D) + 1000 * get_num_groups(D) + 10000 * get_global_size(D) + "
@@ -42,8 +46,8 @@ kernel void note(global ulong* out) {
     out[2 * y + x] = seen[get_local_id(2)][1 - x];
 }"""
     wanted = "(y, x) -> x * (y + 5 + 100 * (y // 2) + 5107000 + 10000000 * (y % 2) + 40000) + (1 - x) * 10021001"
-    steps = ("[{run: note, args: [out], global: [2, 1, 14], local: [2, 1, 2], offset: [0, 0, 5], device: [left, right]}, "
-             f'{{expect: out, equals: "{wanted}"}}]')
+    steps = ("[{run: note, args: [out], global: [2, 1, 14], local: [2, 1, 2], offset: [0, 0, 5], "
+             f'device: [left, right]}}, {{expect: out, equals: "{wanted}"}}]')
     clpipe.run(split(code, "{out: {type: ulong, shape: [14, 2]}}", steps)).clean("passed: 1 check")
 
 
@@ -63,7 +67,8 @@ kernel void turn(global const int* src, global int* dst) {
 def test_fewer_groups_than_devices(clpipe):
     clpipe.run(split("kernel void one(global int* a) { a[get_global_id(0)] = get_num_groups(0); }",
                      "{a: {type: int, shape: 8}}",
-                     "[{run: one, args: [a], global: 8, local: 8, device: [left, right]}, {expect: a, equals: 1}]")).clean()
+                     "[{run: one, args: [a], global: 8, local: 8, device: [left, right]}, "
+                     "{expect: a, equals: 1}]")).clean()
 
 
 REFUSED = {
@@ -85,7 +90,7 @@ def test_a_split_that_is_not_proved_safe_is_refused(clpipe, body):
 
 
 def test_two_names_for_one_buffer_are_compared(clpipe):
-    code = "kernel void k(global int* to, global const int* from) { to[get_global_id(0)] = from[63 - get_global_id(0)]; }"
+    code = "kernel void k(global int* to, global const int* from) { int i = get_global_id(0); to[i] = from[63 - i]; }"
     clpipe.run(split(code, "{a: {type: int, shape: 64, init: 0}}",
                      "[{run: k, args: [a, a], global: 64, device: [left, right]}]")).check(2, "unsafe-split", "'from'")
 
@@ -153,3 +158,48 @@ def test_a_part_outside_its_window_stops_the_run(clpipe):
     do:
       - {run: add, args: [a, by], global: 256, device: [left, right]}
       - {set: {by: by + 128}}"""), env=SMALL_DEVICES).check(2, "allocation-size")
+
+
+@pytest.mark.parametrize("wrap", ["(i + 64) % 64", "i & 63", "i < 0 ? 63 : i > 63 ? 0 : i"])
+def test_a_periodic_stencil_moves_only_its_borders(clpipe, wrap):
+    code = f"""int wrap(int i) {{ return {wrap}; }}
+kernel void sum(global const int* src, global int* dst) {{
+    int x = get_global_id(0), y = get_global_id(1), total = 0;
+    for (int dy = -1; dy <= 1; ++dy)
+        for (int dx = -1; dx <= 1; ++dx) total += src[wrap(y + dy) * 64 + wrap(x + dx)];
+    dst[y * 64 + x] = total;
+}}"""
+    result = clpipe.run(split(code, "{a: {type: int, shape: [64, 64], init: 1}, b: {like: a}}", """
+  - for: t in range(5)
+    do: [{run: sum, args: [a, b], global: [64, 64], device: [left, right]}, {swap: [a, b]}]
+  - {expect: a, equals: 9 ** 5}"""), "--json")
+    assert result.clean().json["moved_bytes"] == 4 * 4 * 64 * 4
+
+
+def random_index(rng, depth):
+    """C for a small number that may be negative, with nothing undefined in it."""
+    if depth == 0:
+        return rng.choice(["x", "y", "y", "k", "(int)get_group_id(1)", "(int)get_local_id(1)", str(rng.randrange(9))])
+    a, b, n = random_index(rng, depth - 1), random_index(rng, depth - 1), rng.choice([3, 8, 16, 32])
+    return rng.choice([f"({a} + {b})", f"({a} - {b})", f"({a} * 2)", f"(({a} + {n}) % {n})", f"({a} % {n})",
+                       f"({a} & {n - 1})", f"({a} / {n})", f"min({a}, {b})", f"max({a}, {b})",
+                       f"({a} < {n} ? {b} : y)", f"(int)((uint){a} % {n}u)"])
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("CLPIPE_RANDOM_SEEDS", 10)) // 10 + 1))
+def test_a_part_gets_all_that_it_reads_at_random_indices(clpipe, seed):
+    """Each element holds its own index, and before that the devices have only the last step's data."""
+    rng, count = random.Random(seed), 12
+    code = "".join(f"""kernel void k{i}(global const int* src, global int* dst) {{
+    int x = get_global_id(0), y = get_global_id(1), wrong = 0;
+    for (int k = -1; k < 2; ++k) {{
+        int at = 2048 + 8 * {random_index(rng, rng.choice([1, 2, 3]))} + x;
+        wrong += src[at] != at + {i};
+    }}
+    dst[y * 4 + x] = wrong;
+}}\n""" for i in range(count))
+    steps = "".join(f"""
+  - {{fill: src, with: j -> j + {i}}}
+  - {{run: k{i}, args: [src, dst], global: [4, 32], local: [4, 4], device: {{left: {rng.randrange(1, 4)}, right: 2}}}}
+  - {{expect: dst, equals: 0}}""" for i in range(count))
+    clpipe.run(split(code, "{src: {type: int, shape: 8192}, dst: {type: int, shape: 128}}", steps)).clean("12 checks")

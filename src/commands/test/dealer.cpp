@@ -27,29 +27,28 @@ bool Dealer::retire(size_t device, size_t interrupted) {
     return true;
 }
 
-DaemonFinder::DaemonFinder(const SuiteSettings& settings, Report& report) {
-    // With a choice for one name, a case may need another daemon too.
-    if (settings.devices.empty() || !settings.request.named_devices.empty() || !has_daemons()) return;
-    const auto find = [&](const Request& /*request*/, Watch& /*watch*/) {
+DeviceFinder::DeviceFinder(const SuiteSettings& settings, Report& report) {
+    if (settings.devices.empty() || settings.request.sanitize != Sanitize::off) return;
+    const auto find = [&](const Request& /*request*/, Watch& watch) {
+        watch.doing("starting the OpenCL driver");
         Outcome outcome;
-        for (const std::string& choice : settings.devices) {
-            DeviceIdentity& found = outcome.devices.emplace_back();
-            // The cases will say what is wrong with a choice.
-            Diagnostics().attempt([&] { found.daemon = Device(choice).daemon(); });
-        }
+        for (const std::string& choice : settings.devices)
+            outcome.devices.emplace_back().daemon = Device(choice).daemon();
         return outcome;
     };
-    constexpr double most_seconds = 20;
+    constexpr double most_seconds = 120;
     options_ = {.work = find, .captures = true, .default_timeout = most_seconds, .take_turns = true};
     Worker& worker = worker_.emplace(options_, report);
-    worker.start({});
-    std::optional<Answer> answer;
-    while (!(answer = worker.attend())) Worker::wait_for_any({&worker});
-    worker.suspend(true);
-    found_ = std::move(answer->outcome.devices);
+    worker.start({.timeout = settings.request.timeout});
+    std::optional<Answer> answer = worker.attend();
+    for (; !answer; answer = worker.attend()) Worker::wait_for_any({&worker});
+    if (const Diagnostic* problem = answer->outcome.diagnostics.first_error()) fail(*problem);
+    has_daemons() ? worker.suspend(true) : worker_.reset();
+    // With a choice for one name, a case may need another daemon too.
+    if (settings.request.named_devices.empty()) found_ = std::move(answer->outcome.devices);
 }
 
-std::optional<uint32_t> DaemonFinder::daemon_of(size_t device) const {
+std::optional<uint32_t> DeviceFinder::daemon_of(size_t device) const {
     return device < found_.size() ? found_[device].daemon : std::nullopt;
 }
 

@@ -26,17 +26,18 @@ private:
     std::vector<bool> is_retired_;
 };
 
-/// Finds the daemon of each of a suite's devices, for `Request::only_daemon`. It asks a worker, but only
-/// where PoCL-Remote is set up.
-class DaemonFinder {
+/// Looks for each of a suite's several devices, in a worker, and fails if one is missing.
+class DeviceFinder {
 public:
-    DaemonFinder(const SuiteSettings& settings, Report& report);
+    DeviceFinder(const SuiteSettings& settings, Report& report);
 
+    /// For `Request::only_daemon`.
     std::optional<uint32_t> daemon_of(size_t device) const;
 
 private:
     WorkerOptions options_;
-    /// It is stopped and not ended, since a daemon serves no new client for 3 s after one has left.
+    /// With daemons it is stopped and not ended, since a daemon serves no new client for 3 s after one has
+    /// left.
     std::optional<Worker> worker_;
     std::vector<DeviceIdentity> found_;
 };

@@ -172,7 +172,7 @@ private:
         dealt_.emplace_back(*index, device);
         Request request = settings_.request;
         if (choices_.size() > 1) request.device = choices_[device];
-        request.only_daemon = daemons_.daemon_of(device);
+        request.only_daemon = finder_.daemon_of(device);
         // A choice need not be a name that a folder can have.
         if (runs_on_each_) request.mode.out /= fmt::format("device-{}", device + 1);
         return task_for(cases_[*index], request);
@@ -188,6 +188,7 @@ private:
         const std::optional<DeviceIdentity>& identity = answer.outcome.device;
         if (identity && reached_.try_emplace(choice, *identity).second) {
             reached_[choice].label = choice;
+            reached_[choice].choice.clear();
             report_.inform(device_notice(reached_[choice]));
         }
         size_t place = index + (runs_on_each_ ? device * cases_.size() : 0);
@@ -287,7 +288,7 @@ private:
     /// Those of `--device`, or a single empty one.
     const std::vector<std::string> choices_;
     const bool runs_on_each_;
-    const DaemonFinder daemons_{settings_, report_};
+    const DeviceFinder finder_{settings_, report_};
     Dealer dealer_;
     /// By task: the case and the device.
     std::vector<std::pair<size_t, size_t>> dealt_;
