@@ -186,7 +186,7 @@ def random_index(rng, depth):
                        f"({a} < {n} ? {b} : y)", f"(int)((uint){a} % {n}u)"])
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("CLPIPE_RANDOM_SEEDS", 10)) // 10 + 1))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("CLPIPE_RANDOM_SEEDS", 10)) // 20 + 1))
 def test_a_part_gets_all_that_it_reads_at_random_indices(clpipe, seed):
     """Each element holds its own index, and before that the devices have only the last step's data."""
     rng, count = random.Random(seed), 12

@@ -175,3 +175,12 @@ def test_a_file_that_gave_a_size_is_read_again_when_it_changes(tmp_path):
     for text in ("1", "1,2,3"):
         (tmp_path / "a.csv").write_text(text)
         assert len(pipeline.run()["a"]) == len(text.split(","))
+
+
+def test_a_split_launch_takes_and_gives_arrays():
+    add = clpipe.loads("devices: {a: 0, b: 0}" + ADD.replace("global: n", "global: n, device: [a, b]"))
+    x = np.arange(100_000, dtype=np.float32)
+    first = add.run(x=x, amount=2)
+    second = add.run(x=first.on_device("x"), amount=3)
+    assert (first["x"] == x + 2).all() and (second["x"] == x + 5).all()
+    assert (add.run()["x"] == 1).all()
