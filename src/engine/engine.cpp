@@ -323,9 +323,10 @@ void Engine::build(Job& job, const std::vector<Device*>& devices, const Request&
     }
     if (job.diagnostics.has_errors()) return;
     check_built(job.pipeline, job.device->profile(), job.dry, job.built.kernels, job.diagnostics);
-    for (const auto& [device, built] : job.built.others)
-        check_built(job.pipeline, device->profile(), job.dry, built.kernels, job.diagnostics,
-                    device->index());
+    for (const BuiltPipeline& other : job.built.others) {
+        check_built(job.pipeline, other.device->profile(), job.dry, other.kernels, job.diagnostics,
+                    other.device->index());
+    }
 }
 
 void Engine::build_on_all(Job& job, const std::vector<Device*>& devices, const BuildOptions& options) {
@@ -333,8 +334,8 @@ void Engine::build_on_all(Job& job, const std::vector<Device*>& devices, const B
     job.built = build_pipeline(*devices[0], job.pipeline, options, job.diagnostics, job.dry.part_programs);
     for (Device* device : std::span(devices).subspan(1)) {
         if (job.diagnostics.has_errors()) break;
-        job.built.others.emplace_back(
-            device, build_pipeline(*device, job.pipeline, options, job.diagnostics, job.dry.part_programs));
+        job.built.others.push_back(
+            build_pipeline(*device, job.pipeline, options, job.diagnostics, job.dry.part_programs));
     }
     is_building_ = false;
 }

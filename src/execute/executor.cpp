@@ -425,7 +425,7 @@ RunRecord run_once(Device& device, const Pipeline& pipeline, const BuiltPipeline
                           options.memory,
                           options.is_watched,
                           dry.windows};
-    for (const auto& [other, own] : built.others) wanted.timed = wanted.timed && other->has_timer();
+    for (const BuiltPipeline& other : built.others) wanted.timed = wanted.timed && other.device->has_timer();
     for (const Observer* observer : options.observers) {
         wanted.serial = wanted.serial || observer->needs_serial_run();
         wanted.margin_bytes = std::max(wanted.margin_bytes, observer->margin_bytes(device.profile()));

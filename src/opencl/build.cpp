@@ -243,7 +243,7 @@ const std::vector<cl::Kernel>& kernels_for_run(const Device::Handles& device, co
 
 BuiltPipeline build_pipeline(Device& device, const Pipeline& pipeline, const BuildOptions& options,
                              Diagnostics& diagnostics, const std::vector<PartProgram>& part_programs) {
-    BuiltPipeline built{.handles = std::make_shared<BuiltPipeline::Handles>()};
+    BuiltPipeline built{.device = &device, .handles = std::make_shared<BuiltPipeline::Handles>()};
     built.handles->options = options;
     const Compiler compiler(device.handles(), options);
     diagnostics.attempt([&] { build_all(device.handles(), compiler, pipeline, built, diagnostics); });

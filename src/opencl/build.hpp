@@ -34,8 +34,10 @@ struct BuiltPipeline {
     /// Only for a run: what `build_host_libraries` gave.
     std::vector<std::string> host_libraries;
 
-    /// What the first device has of a pipeline with several: each of the others, with its own.
-    std::vector<std::pair<Device*, BuiltPipeline>> others;
+    /// What it was built for.
+    Device* device = nullptr;
+    /// In that of the first of several devices: those of the others.
+    std::vector<BuiltPipeline> others;
 
     struct Handles;
     std::shared_ptr<Handles> handles;

@@ -40,7 +40,7 @@ ExitStatus show_plan(const Job& job, const DeviceProfile& device, PlanFormat for
     // The first device's word on a split step comes last, and stands.
     for (auto index = static_cast<uint32_t>(std::max<size_t>(several.size(), 1)); index-- > 0;) {
         const BuiltPipeline& built =
-            index == 0 || job.built.others.empty() ? job.built : job.built.others[index - 1].second;
+            index == 0 || job.built.others.empty() ? job.built : job.built.others[index - 1];
         add_specialization(
             plan, built.specialization
                       ? *built.specialization

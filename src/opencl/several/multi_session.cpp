@@ -205,8 +205,8 @@ private:
         all.emplace_back(first, pipeline_, built, progress, options_);
         SessionOptions others = options_;
         others.memory = nullptr;
-        for (const auto& [device, own] : built.others)
-            all.emplace_back(*device, pipeline_, own, progress, others);
+        for (const BuiltPipeline& own : built.others)
+            all.emplace_back(*own.device, pipeline_, own, progress, others);
         return all;
     }
 
