@@ -344,8 +344,8 @@ void Router::drop_parcels() {
 
 Route Router::finish() {
     drop_parcels();
-    std::ranges::stable_partition(
-        route_.tasks, [](const DeviceTask& task) { return task.kind == DeviceTask::Kind::fetch; });
+    std::stable_partition(route_.tasks.begin(), route_.tasks.end(),
+                          [](const DeviceTask& task) { return task.kind == DeviceTask::Kind::fetch; });
     return std::exchange(route_, {});
 }
 
